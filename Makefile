@@ -1,0 +1,72 @@
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+BUILD ?= build
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
+USER_FLAGS := -std=c11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated
+BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_x86 -I.
+HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -fPIE
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBRARIES := -lbpf -lelf -lz -liberty -pthread
+
+SOURCES := $(wildcard user/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
+SANITIZED := $(SOURCES:%.c=$(BUILD)/sanitized/%.o)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+SKELETON := $(BUILD)/generated/dotprof.skel.h
+TEST_C := $(UNIT_SOURCES) $(wildcard tests/workloads/*.c tests/tools/*.c)
+TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_C) bpf/dotprof.bpf.c)
+HEADERS := $(wildcard bpf/*.h vmlinux/*.h user/*/*.h tests/*/*.h)
+
+.PHONY: all test-programs tidy clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/dotprof
+test-programs: $(BUILD)/dotprof $(BUILD)/dotprof-sanitized $(BUILD)/unit-tests $(TOOLS)
+tidy: $(TIDY_STAMPS)
+
+$(BUILD)/dotprof: $(OBJECTS)
+	$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/dotprof-sanitized: $(SANITIZED)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/sanitized/dotprof.a: $(filter-out %/main.o,$(SANITIZED))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/sanitized/dotprof.a
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+$(BUILD)/tools/%: $(BUILD)/sanitized/tests/tools/%.o $(BUILD)/sanitized/dotprof.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/release/%.o: %.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(WARNINGS) $(SANITIZERS) -MD -MP -c -o $@ $<
+
+$(BUILD)/generated/dotprof.bpf.o: bpf/dotprof.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -Wall -Wextra -Werror -O2 -g -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+$(SKELETON): $(BUILD)/generated/dotprof.bpf.o
+	$(BPFTOOL) gen skeleton $< name dotprof_bpf > $@
+
+$(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(SKELETON)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) -fno-caret-diagnostics
+	@touch $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(SANITIZED:.o=.d) $(UNIT_OBJECTS:.o=.d) $(wildcard $(BUILD)/sanitized/tests/tools/*.d)

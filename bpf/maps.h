@@ -1,0 +1,41 @@
+/* The maps and globals. User space sets the sizes that are 1 here. */
+#pragma once
+
+#include "bpf/shared.h"
+
+#include <bpf/bpf_helpers.h>
+
+#define HASH_MAP(name, key_type, value_type)                                                       \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_HASH);                                                           \
+        __uint(max_entries, 1);                                                                    \
+        __type(key, key_type);                                                                     \
+        __type(value, value_type);                                                                 \
+    } name SEC(".maps")
+
+HASH_MAP(stacks, struct chunk_key, struct chunk);
+HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is announced */
+HASH_MAP(scope_pids, __u32, __u32);
+HASH_MAP(unwind_processes, __u32, struct unwind_process);
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(union unwind_page));
+} unwind_pages SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 1);
+} announcements SEC(".maps");
+
+const volatile struct settings settings;
+volatile __u32 recording;
+volatile __u32 epoch;
+__u64 counters[COUNTER_COUNT];
+
+static __always_inline void count(enum counter counter)
+{
+    __sync_fetch_and_add(&counters[counter], 1);
+}

@@ -1,0 +1,219 @@
+/* Builds a sample in scratch memory, then counts or announces it. */
+#pragma once
+
+#include "bpf/maps.h"
+#include "bpf/scope.h"
+
+static __always_inline bool unwind_read(__u64 address, void *to, __u32 size)
+{
+    return bpf_probe_read_user(to, size, (const void *)address) == 0;
+}
+
+static __always_inline const union unwind_page *unwind_page(__u32 index)
+{
+    return bpf_map_lookup_elem(&unwind_pages, &index);
+}
+
+#define UNWIND_FUNCTION __noinline
+#include "bpf/unwind.h"
+
+enum {
+    SCRATCH_SLOTS = 8,
+    KEY_WORDS = sizeof(struct sample_key) / 8,
+    /* A power of two above any sample, so that a mask proves an index to the verifier. */
+    WORD_LIMIT = 1024,
+    MAX_CHUNKS = WORD_LIMIT / CHUNK_WORDS + 1,
+    USER_CODE_SEGMENT_64 = 0x33,
+};
+
+_Static_assert(KEY_WORDS + MAX_TYPE_WORDS + MAX_KERNEL_FRAMES + MAX_USER_FRAMES < WORD_LIMIT,
+               "a sample fits the scratch");
+
+struct scratch {
+    __u64 users;
+    __u64 last_id;
+    __u64 word_count;
+    struct unwinder unwinder;
+    struct chunk_key chunk_key;
+    struct announcement sample;
+    __u64 words[WORD_LIMIT + MAX_KERNEL_FRAMES];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, SCRATCH_SLOTS);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+/* A uprobe's program can be preempted by another on its CPU, so each CPU has several slots. */
+static __always_inline struct scratch *claim_scratch(void)
+{
+    for (__u32 i = 0; i < SCRATCH_SLOTS; i++) {
+        __u32 slot = i;
+        struct scratch *s = bpf_map_lookup_elem(&scratches, &slot);
+        if (!s)
+            break;
+        __sync_fetch_and_add(&s->users, 1);
+        if (*(volatile __u64 *)&s->users == 1) {
+            if (!s->last_id) /* each slot numbers chunks in a range of its own */
+                s->last_id = ((__u64)bpf_get_smp_processor_id() * SCRATCH_SLOTS + i + 1) << 44;
+            return s;
+        }
+        __sync_fetch_and_add(&s->users, -1);
+    }
+    count(COUNTER_NO_SCRATCH);
+    return NULL;
+}
+
+/* NULL if the current task is not to be recorded. Otherwise sample_finish must follow. */
+static __always_inline struct scratch *sample_begin(enum event event)
+{
+    __u32 pid = recording ? current_pid_in_scope() : 0;
+    struct scratch *s = pid ? claim_scratch() : NULL;
+    if (!s)
+        return NULL;
+    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    s->word_count = 0;
+    s->sample = (struct announcement){.weights.count = 1, .key = {.pid = pid, .event = event}};
+    s->sample.key.start_time = BPF_CORE_READ(task, group_leader, start_time);
+    s->sample.key.start_stack = BPF_CORE_READ(task, mm, start_stack);
+    bpf_get_current_comm(s->sample.key.thread, sizeof(s->sample.key.thread));
+    return s;
+}
+
+static __always_inline void sample_add_word(struct scratch *s, __u64 word)
+{
+    s->words[s->word_count++ & (WORD_LIMIT - 1)] = word;
+}
+
+static __always_inline void sample_add_kernel_stack(struct scratch *s, void *context)
+{
+    long size = bpf_get_stack(context, &s->words[s->word_count & (WORD_LIMIT - 1)],
+                              MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+    if (size < 0) {
+        count(COUNTER_KERNEL_STACK);
+        return;
+    }
+    s->sample.key.kernel_frames = (__u64)size / sizeof(__u64);
+    s->word_count += s->sample.key.kernel_frames;
+}
+
+__noinline int sample_add_user_frame(struct scratch *s)
+{
+    if (!s)
+        return UNWIND_LOST;
+    sample_add_word(s, unwind_frame_address(&s->unwinder));
+    s->sample.key.user_frames++;
+    return unwind_step(&s->unwinder);
+}
+
+/* Whether the current task has user-mode registers; if so, the unwinder starts from them. */
+static __always_inline bool load_user_registers(struct scratch *s, bool *is_64_bit)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pt_regs r;
+    if (BPF_CORE_READ(task, flags) & PF_KTHREAD || !s->sample.key.start_stack ||
+        bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !r.ip)
+        return false;
+    s->unwinder = (struct unwinder){
+        .pc = r.ip,
+        .sp = r.sp,
+        .bp = r.bp,
+        .registers = {r.ax, r.dx, r.cx, r.bx, r.si, r.di, r.bp, r.sp, r.r8, r.r9, r.r10, r.r11,
+                      r.r12, r.r13, r.r14, r.r15},
+        .start_stack = s->sample.key.start_stack,
+        .interrupted = true,
+    };
+    *is_64_bit = (r.cs & 0xffff) == USER_CODE_SEGMENT_64;
+    return true;
+}
+
+__noinline int sample_add_user_stack(struct scratch *s)
+{
+    bool is_64_bit = false;
+    if (!s || !load_user_registers(s, &is_64_bit))
+        return 0;
+    __u32 pid = s->sample.key.pid;
+    const struct unwind_process *process = bpf_map_lookup_elem(&unwind_processes, &pid);
+    if (process)
+        s->unwinder.process = *process;
+
+    int result = sample_add_user_frame(s);
+    if (!is_64_bit)
+        result = UNWIND_LOST;
+    for (int i = 1; i < MAX_USER_FRAMES && result == UNWIND_GOES_ON; i++)
+        result = sample_add_user_frame(s);
+    if (result == UNWIND_UNREADABLE)
+        count(COUNTER_STACK_READ);
+    if (result != UNWIND_COMPLETE)
+        s->sample.key.flags |= SAMPLE_TRUNCATED;
+    return 0;
+}
+
+/* Takes the next chunk from the root end, so that stacks share their common callers. */
+__noinline int store_next_chunk(struct scratch *s)
+{
+    if (!s)
+        return false;
+    struct chunk_key *key = &s->chunk_key;
+    __u64 words = key->words_left;
+    if (words > CHUNK_WORDS)
+        words = CHUNK_WORDS;
+    key->words_left -= words;
+    __builtin_memset(key->words, 0, sizeof(key->words));
+    bpf_probe_read_kernel(key->words, words * sizeof(__u64),
+                          (__u64 *)&s->sample.key + (key->words_left & (WORD_LIMIT - 1)));
+
+    struct chunk *chunk = bpf_map_lookup_elem(&stacks, key);
+    if (!chunk) {
+        struct chunk first = {.id = ++s->last_id};
+        bpf_map_update_elem(&stacks, key, &first, BPF_NOEXIST);
+        chunk = bpf_map_lookup_elem(&stacks, key); /* another CPU's may have won */
+    }
+    if (chunk && key->words_left)
+        key->parent_id = chunk->id;
+    return chunk != NULL;
+}
+
+/* The entry that counts this sample's repeats; NULL if the map is full. */
+static __always_inline struct chunk *store_sample(struct scratch *s)
+{
+    s->chunk_key.parent_id = 0;
+    s->chunk_key.epoch = epoch;
+    s->chunk_key.words_left = KEY_WORDS + s->word_count;
+    for (int i = 0; i < MAX_CHUNKS && store_next_chunk(s); i++)
+        if (!s->chunk_key.words_left)
+            return bpf_map_lookup_elem(&stacks, &s->chunk_key);
+    count(COUNTER_STACKS_FULL);
+    return NULL;
+}
+
+__noinline int sample_count(struct scratch *s)
+{
+    if (!s)
+        return 0;
+    struct chunk *chunk = store_sample(s);
+    __u64 id = chunk ? chunk->id : 0;
+    if (chunk && chunk->announced && !bpf_map_lookup_elem(&uncounted, &id)) {
+        __sync_fetch_and_add(&chunk->repeats.count, s->sample.weights.count);
+        __sync_fetch_and_add(&chunk->repeats.bytes, s->sample.weights.bytes);
+        __sync_fetch_and_add(&chunk->repeats.objects, s->sample.weights.objects);
+        return 0;
+    }
+    s->sample.stack_id = id;
+    s->sample.time = bpf_ktime_get_ns();
+    __u64 size = sizeof(s->sample) + (s->word_count & (WORD_LIMIT - 1)) * sizeof(__u64);
+    if (bpf_ringbuf_output(&announcements, &s->sample, size, 0))
+        count(COUNTER_RING_FULL);
+    else if (chunk)
+        chunk->announced = true;
+    return 0;
+}
+
+static __always_inline void sample_finish(struct scratch *s)
+{
+    sample_add_user_stack(s);
+    sample_count(s);
+    __sync_fetch_and_add(&s->users, -1);
+}

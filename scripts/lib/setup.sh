@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Installs what the other scripts need, if it is missing. They source this file.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
+    libiberty-dev)
+
+die() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "this needs root, and sudo is not installed; run it as root"
+    fi
+}
+
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "$0: not a Debian system; going on as if these were installed: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}" >&2
+    as_root apt-get update -qq >&2 </dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+has_sdk() {
+    [[ $(dotnet --list-sdks 2>/dev/null) =~ (^|$'\n')[1-9][0-9]\. ]]
+}
+
+# Puts a .NET SDK, version 10 or later, on PATH.
+need_dotnet() {
+    export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
+    has_sdk && return
+    local home=$ROOT/build/dotnet-sdk
+    export PATH=$home/lib/dotnet:$PATH DOTNET_ROOT=$home/lib/dotnet
+    has_sdk && return
+    echo "Installing the .NET SDK in $home" >&2
+    mkdir -p "$ROOT/build"
+    if command -v micromamba >/dev/null; then
+        micromamba create -q -y -p "$home" -c conda-forge 'dotnet-sdk=10' >&2
+    else
+        need_packages curl ca-certificates libssl-dev libstdc++6
+        curl -fsSL https://dot.net/v1/dotnet-install.sh -o "$ROOT/build/dotnet-install.sh"
+        bash "$ROOT/build/dotnet-install.sh" --channel 10.0 --install-dir "$DOTNET_ROOT" >&2
+    fi
+    hash -r
+    has_sdk || die "could not install a .NET SDK; install version 10 and put dotnet on PATH"
+}
+
+build() {
+    need_packages "${BUILD_PACKAGES[@]}"
+    make -s -C "$ROOT" -j"$(nproc)" "$@" >&2
+}
+
+# The tests load BPF, so they run as root.
+run_pytest() {
+    need_packages python3-pytest golang-go util-linux g++ binutils strace \
+        qemu-system-x86 busybox-static cpio
+    need_dotnet
+    as_root env "PATH=$PATH" "CI=${CI-}" "DOTNET_ROOT=${DOTNET_ROOT-}" PYTHONDONTWRITEBYTECODE=1 \
+        /usr/bin/python3 -m pytest "$@"
+}

@@ -1,0 +1,20 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from lab import Lab
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-kernels", action="store_true", help="boot every kernel, not only 6.1")
+
+
+@pytest.fixture
+def lab():
+    # A short path: the diagnostics socket's must fit in 108 bytes.
+    lab = Lab(Path(tempfile.mkdtemp(prefix="dotprof-")))
+    yield lab
+    lab.close()
+    shutil.rmtree(lab.directory)

@@ -1,0 +1,164 @@
+"""GC triggers and allocation ticks, and the session that turns them on."""
+
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+import toolchain
+from lab import wait_until
+from toolchain import RUNTIMES
+
+TRIM = "Shop.Memory.TrimCache(int)"
+SWEEP = "Shop.Memory.Sweep(int)"
+GC_MODES = pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
+
+
+def caller(sample):
+    return sample.nearest("Shop.")
+
+
+@GC_MODES
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_induced_gcs_are_exact(lab, major, server):
+    app = lab.shop(major, gcServer=server, PerfMapEnabled=1)
+    assert app.do("IsServerGc") == str(bool(server))
+    app.do("Collect 3 3")
+    capture = lab.record_job(app, "Collect 50 17")
+    profile = capture.profile
+    assert profile.by("induced_gcs", caller) == {TRIM: 50, SWEEP: 17}
+    assert profile.by("induced_gcs", lambda sample: sample.labels["thread"])["janitor"] == 17
+    assert profile.by("gc_triggers", lambda sample: sample.labels["reason"]) == {"induced": 67}
+    assert capture.answer == "67"
+    assert re.search(rf"Induced GCs by caller: 67\n +50 +74.6%  {re.escape(TRIM)}", capture.summary)
+    assert not capture.notes("missing")
+
+
+@GC_MODES
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_allocations_by_type_and_caller(lab, major, server):
+    app = lab.shop(major, gcServer=server, PerfMapEnabled=1)
+    capture = lab.record_job(app, "Allocate 400")
+    orders, lists, buffers = map(int, capture.answer.split())
+
+    def key(sample):
+        return caller(sample), sample.labels["type"], sample.labels["heap"]
+
+    space, objects = (capture.profile.by(type, key) for type in ("alloc_space", "alloc_objects"))
+    for method, type, heap, total, size in [
+        ("MakeOrders", "Shop.Order", "soh", orders, 40),
+        ("MakeLists", "System.Collections.Generic.List<Shop.Order>", "soh", lists, 32),
+        ("MakeBuffers", "byte[]", "loh", buffers, 1_000_024),
+    ]:
+        row = f"Shop.Memory.{method}(int)", type, heap
+        assert space[row] == pytest.approx(total, rel=0.1)
+        assert objects[row] == pytest.approx(total / size, rel=0.1)
+    assert capture.profile.total("gc_triggers") > 0
+    assert capture.profile.total("induced_gcs") == 0
+    assert re.search(
+        r"Large object heap.*\n.*byte\[\]  from  Shop.Memory.MakeBuffers", capture.summary
+    )
+
+
+@pytest.mark.parametrize("major", [6, 10])
+@pytest.mark.parametrize(
+    "events, types",
+    [("gc", ["gc_triggers", "induced_gcs"]), ("alloc", ["alloc_objects", "alloc_space"])],
+)
+def test_one_event_alone(lab, major, events, types):
+    app = lab.shop(major)
+    with lab.recording("-p", app.pid, "-e", events) as capture:
+        app.do("Collect 5 0")
+        app.do("Allocate 5")
+    assert [name for name, _ in capture.profile.types] == types
+    assert capture.profile.default_type in types
+    assert capture.profile.total(types[1]) >= 5
+
+
+def runtime_code(pid):
+    line = re.search(r"(\w+)-(\w+) r-xp .*libcoreclr.so", Path(f"/proc/{pid}/maps").read_text())
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        memory.seek(int(line[1], 16))
+        return memory.read(int(line[2], 16) - int(line[1], 16))
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_process_is_left_as_it_was(lab, major):
+    app, bystander = lab.shop(major), lab.shop(major)
+    code, files = runtime_code(app.pid), set(lab.directory.iterdir())
+    with lab.recording("-p", app.pid) as capture:
+        wait_until(lambda: ".NET EventPipe" in app.threads()[1:] or major == 6)
+        assert sum(a != b for a, b in zip(code, runtime_code(app.pid))) == 2
+        assert runtime_code(bystander.pid) == code
+        assert ".NET EventPipe" not in bystander.threads()
+    assert not capture.profile.comments
+    assert runtime_code(app.pid) == code
+    assert set(lab.directory.iterdir()) == files | {capture.path}
+    assert app.do("Collect 1 1") == "2"
+
+
+def test_sessions_do_not_pile_up(lab):
+    """A runtime allows 64, and an idle one never notices that a client has gone."""
+    app = lab.shop(8)
+    for _ in range(66):
+        capture = lab.capture("-p", app.pid, "-d", "1ms", "-e", "gc", binary=toolchain.RELEASE)
+        assert not capture.profile.comments
+
+
+def test_cpu_alone_does_not_contact_the_process(lab):
+    app = lab.shop()
+    for events, connects in [("cpu", False), ("gc", True)]:
+        trace = lab.directory / "trace"
+        strace = ["strace", "-f", "-e", "trace=connect", "-o", trace]
+        lab.capture(
+            "-p", app.pid, "-d", "0.1", "-e", events, prefix=strace, binary=toolchain.RELEASE
+        )
+        assert ("connect(" in trace.read_text()) == connects
+
+
+def test_socket_off(lab):
+    app = lab.shop(EnableDiagnostics=0)
+    capture = lab.record_job(app, "Burn 0.5")
+    assert capture.profile.total("samples") > 0
+    assert "DOTNET_EnableDiagnostics=0" in capture.notes("are missing")[0]
+
+
+def test_socket_deleted(lab):
+    app = lab.shop()
+    next(lab.directory.glob("dotnet-diagnostic-*")).unlink()
+    assert lab.record_job(app, "Burn 0.1").notes("socket was deleted")
+
+
+def test_socket_does_not_answer(lab):
+    stopped, running = lab.shop(), lab.shop()
+    stopped.process.send_signal(signal.SIGSTOP)
+    with lab.recording("-p", f"{stopped.pid},{running.pid}") as capture:
+        running.do("Collect 4 0")
+        running.do("Burn 0.3")
+    stopped.process.send_signal(signal.SIGCONT)
+    assert capture.profile.total("induced_gcs") == 4
+    assert capture.profile.total("samples") > 0
+    assert f"(pid {stopped.pid})" in capture.notes("did not answer")[0]
+    assert stopped.do("Collect 1 1") == "2"
+
+
+def test_unrecognised_runtime_gets_no_probe(lab):
+    root = lab.directory / "runtime"
+    toolchain.run("cp", "-r", toolchain.host(10).parent, root)
+    library = next(root.rglob("libcoreclr.so"))
+    library.write_bytes(library.read_bytes().replace(b":GCTriggered", b":GCTriggerex"))
+    app = lab.app(root / "dotnet", toolchain.built("Shop"))
+    capture = lab.record_job(app, "Allocate 5")
+    assert capture.notes("no GCTriggered tracepoint")
+    assert capture.profile.total("gc_triggers") == 0
+    assert capture.profile.total("alloc_space") > 0
+
+
+def test_two_captures_at_once(lab):
+    app = lab.shop()
+    with lab.recording("-p", app.pid) as first:
+        with lab.recording("-p", app.pid) as second:
+            app.do("Collect 10 0")
+        app.do("Collect 5 0")
+    assert (first.profile.total("induced_gcs"), second.profile.total("induced_gcs")) == (15, 10)

@@ -1,0 +1,86 @@
+"""Perf maps and jitdumps."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+import toolchain
+from lab import OWN_NAMESPACE
+from test_cpu import HEAVY, LIGHT
+from toolchain import RUNTIMES
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+@pytest.mark.parametrize("kind, pattern", [(2, "jit-*.dump"), (3, "perf-*.map")])
+def test_code_compiled_during_the_capture(lab, major, kind, pattern):
+    app = lab.shop(major, PerfMapEnabled=kind)
+    assert list(lab.directory.glob(pattern))
+    profile = lab.record_job(app, "Burn 1").profile
+    assert profile.under(HEAVY) > profile.under(LIGHT) > 0.1
+
+
+def test_double_mapped_code(lab):
+    app = lab.shop(PerfMapEnabled=3, EnableWriteXorExecute=1)
+    assert "memfd:doublemapper" in Path(f"/proc/{app.pid}/maps").read_text()
+    assert lab.record_job(app, "Burn 0.5").profile.under(HEAVY) > 0.5
+
+
+def test_jitdump_names_precompiled_code(lab):
+    app = lab.shop(8, PerfMapEnabled=2)
+    profile = lab.record_job(app, "Collect 1 0").profile
+    assert (
+        "System.Threading.Thread.StartCallback()"
+        in lab.record_job(app, "Collect 0 1").profile.names()
+    )
+    assert profile.total("induced_gcs") == 1
+
+
+def left_map_capture(lab, prepare):
+    """Shop with a /tmp of its own, where `prepare` puts a map that names every JIT address."""
+    script = 'mount --bind "$TMPDIR" /tmp && cd / && TMPDIR=/tmp exec "$@"'
+    app = lab.app(*OWN_NAMESPACE, "sh", "-c", script, "sh", *copy_shop(lab))
+    app.pid = int(Path(f"/proc/{app.pid}/task/{app.pid}/children").read_text())
+    app.do("Burn 0.1")
+    rows = ["a line that is no row\n"]
+    for line in Path(f"/proc/{app.pid}/maps").read_text().splitlines():
+        if "r-xs" in line:
+            start, end = (int(word, 16) for word in line.split()[0].split("-"))
+            rows.append(f"{start:x} {end - start:x} Planted\n")
+    path = lab.directory / "perf-1.map"
+    path.write_text("".join(rows))
+    prepare(path)
+    return lab.record_job(app, "Burn 0.5")
+
+
+def copy_shop(lab):
+    """The checkout may itself be under /tmp."""
+    toolchain.run("cp", "-r", toolchain.host(10).parent, lab.directory / "runtime")
+    toolchain.run("cp", "-r", toolchain.built("Shop").parent, lab.directory / "shop")
+    return "/tmp/runtime/dotnet", "/tmp/shop/Shop.dll"
+
+
+def test_map_that_the_process_does_not_hold_open(lab):
+    capture = left_map_capture(lab, lambda path: None)
+    assert "Planted" in capture.profile.names()
+    assert capture.notes("1 lines of its perf map")
+
+
+def make_link(path):
+    path.symlink_to(path.rename(path.with_name("elsewhere")).name)
+
+
+@pytest.mark.parametrize(
+    "prepare, reason",
+    [
+        (lambda path: os.utime(path, (0, time.time() - 3600)), "older than the process"),
+        (lambda path: os.chown(path, 1234, 1234), "belongs to neither"),
+        (make_link, "not a regular file"),
+    ],
+    ids=["stale", "foreign", "link"],
+)
+def test_map_of_someone_else_is_refused(lab, prepare, reason):
+    capture = left_map_capture(lab, prepare)
+    assert "Planted" not in capture.profile.names()
+    assert reason in capture.notes("refused /tmp/perf-1.map")[0]

@@ -1,0 +1,148 @@
+"""Gets runtimes and builds workloads, once for a test run."""
+
+import os
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = ROOT / "tests/workloads"
+BUILT = ROOT / "build/e2e"
+RELEASE = ROOT / "build/dotprof"
+SANITIZED = ROOT / "build/dotprof-sanitized"
+
+RUNTIME_VERSIONS = {6: "6.0.36", 7: "7.0.20", 8: "8.0.30", 9: "9.0.20", 10: "10.0.12"}
+RUNTIMES = list(RUNTIME_VERSIONS)
+
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if value},
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+    "DOTNET_NOLOGO": "1",
+    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+}
+
+
+def attempt(*command, **options):
+    options = {"env": ENVIRONMENT, "timeout": 600, "stdin": subprocess.DEVNULL, **options}
+    return subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, errors="replace", **options
+    )
+
+
+def run(*command, **options):
+    result = attempt(*command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def unavailable(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def fresh_directory(path):
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(parents=True)
+    return path
+
+
+def run_sdk(*arguments):
+    result = attempt("dotnet", *arguments, "--disable-build-servers")
+    missing = [line for line in result.stdout.splitlines() if "error NU1" in line]
+    if missing:
+        unavailable(f"a NuGet package cannot be had: {missing[0]}")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@cache
+def sdk_directory():
+    version, parent = run("dotnet", "--list-sdks").splitlines()[-1].split(" ", 1)
+    return Path(parent.strip("[]")) / version
+
+
+def dotnet_root():
+    return sdk_directory().parents[1]
+
+
+def sdk_framework():
+    return "net" + ".".join(sdk_directory().name.split(".")[:2])
+
+
+@cache
+def nuget_directory():
+    return Path(run("dotnet", "nuget", "locals", "global-packages", "-l").split(": ")[1].strip())
+
+
+def package(name, version):
+    path = nuget_directory() / name.lower() / version
+    if not (path / ".nupkg.metadata").exists():
+        project = fresh_directory(BUILT / "download") / "download.csproj"
+        project.write_text(
+            f"""<Project Sdk="Microsoft.NET.Sdk">
+            <PropertyGroup><TargetFramework>{sdk_framework()}</TargetFramework></PropertyGroup>
+            <ItemGroup><PackageDownload Include="{name}" Version="[{version}]"/></ItemGroup>
+            </Project>"""
+        )
+        run_sdk("restore", project)
+    return path
+
+
+@cache
+def framework(major, platform="linux-x64"):
+    """A runtime pack, laid out as an installation's shared framework."""
+    version = RUNTIME_VERSIONS[major]
+    pack = package(f"Microsoft.NETCore.App.Runtime.{platform}", version) / "runtimes" / platform
+    root = fresh_directory(BUILT / f"runtime-{platform}-{major}")
+    shared = root / "shared/Microsoft.NETCore.App" / version
+    shutil.copytree(pack / "native", shared)
+    shutil.copytree(next((pack / "lib").iterdir()), shared, dirs_exist_ok=True)
+    resolver = fresh_directory(root / "host/fxr" / version)
+    shutil.copy(shared / "libhostfxr.so", resolver)
+    return shared
+
+
+@cache
+def host(major):
+    """A `dotnet` that knows only this runtime."""
+    return Path(shutil.copy(dotnet_root() / "dotnet", framework(major).parents[2]))
+
+
+def crossgen(major, *arguments):
+    version = {6: "6.0.13"}.get(major, RUNTIME_VERSIONS[major])
+    tool = package("Microsoft.NETCore.App.Crossgen2.linux-x64", version) / "tools/crossgen2"
+    tool.chmod(0o755)
+    run(tool, "-r", framework(major) / "*.dll", *arguments)
+
+
+def build_project(verb, project, name, *options):
+    output = fresh_directory(BUILT / name)
+    artifacts = fresh_directory(BUILT / "artifacts" / name)
+    run_sdk(verb, project, "-c", "Release", "-o", output, "--artifacts-path", artifacts, *options)
+    return output
+
+
+@cache
+def built(project):
+    return build_project("build", WORKLOADS / project, project) / f"{project}.dll"
+
+
+@cache
+def published(name, *properties):
+    """The directory of Shop, published for the SDK's own runtime with these MSBuild properties."""
+    options = [f"-p:{each}" for each in (f"TargetFramework={sdk_framework()}", *properties)]
+    return build_project("publish", WORKLOADS / "Shop", name, "-r", "linux-x64", *options)
+
+
+@cache
+def native(name="spin", *flags):
+    BUILT.mkdir(parents=True, exist_ok=True)
+    run("gcc", "-O2", "-fomit-frame-pointer", WORKLOADS / "spin.c", "-o", BUILT / name, *flags)
+    return BUILT / name
+
+
+def plugin(name):
+    return native(f"lib{name}.so", "-shared", "-fPIC", f"-DBURN=burn_{name}")

@@ -1,0 +1,97 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Shop;
+
+internal static partial class Jobs
+{
+    public static bool IsServerGc() => GCSettings.IsServerGC;
+
+    /// <summary>Induces GCs from two methods, one of them on a thread of its own.</summary>
+    public static int Collect(int byCache, int byJanitor)
+    {
+        int before = GC.CollectionCount(0);
+        Memory.TrimCache(byCache);
+        var janitor = new Thread(() => Memory.Sweep(byJanitor)) { Name = "janitor" };
+        janitor.Start();
+        janitor.Join();
+        return GC.CollectionCount(0) - before;
+    }
+
+    /// <summary>Returns the bytes that each of three methods allocated, by the runtime's count.</summary>
+    public static string Allocate(int rounds)
+    {
+        var random = new Random(1);
+        long orders = 0, lists = 0, buffers = 0;
+        for (int i = 0; i < rounds; i++)
+        {
+            orders += Measure(Memory.MakeOrders, random.Next(20_000, 40_000));
+            lists += Measure(Memory.MakeLists, random.Next(10_000, 20_000));
+            buffers += Measure(Memory.MakeBuffers, 1);
+        }
+        return $"{orders} {lists} {buffers}";
+    }
+
+    private static long Measure(Action<int> make, int count)
+    {
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        make(count);
+        return GC.GetAllocatedBytesForCurrentThread() - before;
+    }
+}
+
+/// <summary>40 bytes.</summary>
+internal sealed record Order(long Id, long Price, long Count);
+
+internal static class Memory
+{
+    public static object? Last { get; private set; }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void TrimCache(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            GC.Collect();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Sweep(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            GC.Collect(0);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void MakeOrders(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Last = new Order(i, 2, 3);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void MakeLists(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Last = new List<Order>();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void MakeBuffers(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Last = new byte[1_000_000];
+        }
+    }
+}

@@ -1,0 +1,98 @@
+#include "base/buffer.h"
+
+#include "base/vector.h"
+
+#include <stdio.h>
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}
+
+char *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    size_t needed = buffer->size + size + 1;
+    if (buffer->failed || needed <= size ||
+        (needed > buffer->capacity &&
+         !vector_grow(&buffer->data, &buffer->capacity, needed < 64 ? 64 : needed, 1))) {
+        buffer->failed = true;
+        return NULL;
+    }
+    buffer->data[buffer->size] = '\0';
+    return buffer->data + buffer->size;
+}
+
+void buffer_commit(struct buffer *buffer, size_t size)
+{
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
+}
+
+void buffer_truncate(struct buffer *buffer, size_t size)
+{
+    if (size < buffer->size) {
+        buffer->size = size;
+        buffer->data[size] = '\0';
+    }
+}
+
+void buffer_add(struct buffer *buffer, struct span bytes)
+{
+    char *room = bytes.size ? buffer_reserve(buffer, bytes.size) : NULL;
+    if (room) {
+        memcpy(room, bytes.data, bytes.size);
+        buffer_commit(buffer, bytes.size);
+    }
+}
+
+void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, span_from(text));
+}
+
+void buffer_add_byte(struct buffer *buffer, int byte)
+{
+    buffer_add_uint(buffer, (uint64_t)byte, 1);
+}
+
+void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size)
+{
+    buffer_add(buffer, span_head(SPAN_OF(value), size));
+}
+
+void buffer_add_hex(struct buffer *buffer, struct span bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        buffer_printf(buffer, "%02x", (uint8_t)bytes.data[i]);
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    char *text;
+    int size = vasprintf(&text, format, arguments);
+    if (size < 0) {
+        buffer->failed = true;
+        return;
+    }
+    buffer_add(buffer, (struct span){text, (size_t)size});
+    free(text);
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+struct span buffer_span(const struct buffer *buffer)
+{
+    return (struct span){buffer_text(buffer), buffer->failed ? 0 : buffer->size};
+}
+
+const char *buffer_text(const struct buffer *buffer)
+{
+    return buffer->data && !buffer->failed ? buffer->data : "";
+}

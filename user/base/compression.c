@@ -1,0 +1,28 @@
+#include "base/compression.h"
+
+#define ZLIB_CONST
+#include <limits.h>
+#include <zlib.h>
+
+enum {
+    GZIP_WINDOW = MAX_WBITS + 16,
+    MEMORY_LEVEL = 8,
+};
+
+void gzip_add(struct buffer *out, struct span plain)
+{
+    z_stream stream = {.next_in = (const Bytef *)plain.data, .avail_in = (uInt)plain.size};
+    if (plain.size > INT_MAX ||
+        deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
+        out->failed = true;
+        return;
+    }
+    stream.avail_out = (uInt)deflateBound(&stream, plain.size);
+    stream.next_out = (Bytef *)buffer_reserve(out, stream.avail_out);
+    if (stream.next_out && deflate(&stream, Z_FINISH) == Z_STREAM_END)
+        buffer_commit(out, stream.total_out);
+    else
+        out->failed = true;
+    deflateEnd(&stream);
+}

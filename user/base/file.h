@@ -1,0 +1,31 @@
+/* Opening and reading files. Functions return a descriptor or 0, or else a negative errno. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Closes *fd if it is open, and marks it closed. */
+void close_fd(int *fd);
+#define SCOPED_FD __attribute__((cleanup(close_fd))) int
+
+/* A path that reaches the very file that a descriptor refers to. */
+struct fd_path {
+    char text[32];
+};
+struct fd_path fd_path(int fd);
+
+/* An O_PATH descriptor, resolved as if root_fd were "/". open_flags may add O_NOFOLLOW. */
+int file_locate_in_root(int root_fd, const char *path, int open_flags);
+/*
+ * Turns an O_PATH descriptor, which it closes, into a readable one; passes an error through.
+ * Anything but a regular file gives -EINVAL and is never opened: a FIFO would block, and a device
+ * might act.
+ */
+int file_open_located(int path_fd);
+int file_open_regular(const char *path);
+
+/* Adds up to size bytes from an offset; fewer at the end of the file. */
+int file_read_at(int fd, uint64_t offset, size_t size, struct buffer *out);
+/* Adds all that is left to read; -EFBIG beyond limit bytes. */
+int file_read_all(int fd, size_t limit, struct buffer *out);
+int file_read_path(const char *path, size_t limit, struct buffer *out);
+int file_write_all(int fd, struct span bytes);

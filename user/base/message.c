@@ -1,0 +1,36 @@
+#include "base/message.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+enum {
+    MAX_NOTES = 1000,
+};
+
+void say(const char *format, ...)
+{
+    SCOPED_BUFFER(text);
+    SCOPED_BUFFER(line);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    text_add_printable(&line, buffer_span(&text));
+    fprintf(stderr, "dotprof: %s\n",
+            text.failed || line.failed ? "out of memory" : buffer_text(&line));
+}
+
+void note(struct notes *notes, const char *format, ...)
+{
+    SCOPED_BUFFER(text);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (intern_find(&notes->lines, buffer_span(&text)))
+        return;
+    if (text.failed || intern_count(&notes->lines) >= MAX_NOTES ||
+        !intern_add(&notes->lines, buffer_span(&text)))
+        notes->dropped++;
+}

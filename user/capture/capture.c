@@ -1,0 +1,274 @@
+#include "capture/capture.h"
+
+#include "base/clock.h"
+#include "capture/losses.h"
+#include "capture/recorder.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#define SHORTEST_PASS (2 * MILLISECOND) /* so that a storm of changes is handled in batches */
+#define LONGEST_WAIT (100 * MILLISECOND)
+#define START_UP_POLL (5 * MILLISECOND)
+#define SESSION_PATIENCE (2 * SECOND)
+#define COLLECT_INTERVAL (10 * SECOND)
+
+enum {
+    MAX_BATCH_BYTES = 16 << 20,
+};
+
+struct capture {
+    const struct capture_options *options;
+    struct profile *profile;
+    struct notes notes;
+    struct modules modules;
+    struct programs programs;
+    struct ring_buffer *ring;
+    struct buffer announcements; /* each after its size */
+    struct sideband sideband;
+    uint64_t changes_known_lost;
+    struct symbolizer symbolizer;
+    struct targets targets;
+    struct recorder recorder;
+    int64_t last_pass, last_collection;
+};
+
+static int queue_announcement(void *context, void *data, size_t size)
+{
+    struct capture *capture = context;
+    struct buffer *queue = &capture->announcements;
+    if (!buffer_reserve(queue, sizeof(uint64_t) + size)) {
+        queue->failed = false; /* what it holds is intact */
+        capture->recorder.dropped++;
+        return 0;
+    }
+    buffer_add_uint(queue, size, sizeof(uint64_t));
+    buffer_add(queue, (struct span){data, size});
+    return queue->size > MAX_BATCH_BYTES ? -ENOBUFS : 0;
+}
+
+/* Applies the changes up to a time, from *next on. */
+static void apply_changes(struct capture *capture, size_t *next, uint64_t time)
+{
+    for (size_t end = VECTOR_RANK(&capture->sideband.changes, time); *next < end; ++*next)
+        targets_apply(&capture->targets, &capture->sideband.changes.items[*next]);
+}
+
+/*
+ * Handles samples and changes in order of time, so that each sample meets the mappings it ran in.
+ * Changes that arrive while the samples are being read wait: their samples may not be here yet.
+ */
+static bool handle_batch(struct capture *capture)
+{
+    struct sideband *sideband = &capture->sideband;
+    sideband_read(sideband);
+    uint64_t settled =
+        sideband->changes.count ? sideband->changes.items[sideband->changes.count - 1].time : 0;
+    bool has_more = ring_buffer__consume(capture->ring) == -ENOBUFS;
+    sideband_read(sideband);
+    TARGETS_FOR_EACH (target, &capture->targets)
+        capture->targets.code_was_replaced |= jit_logs_follow(&target->names.logs);
+
+    size_t applied = 0;
+    for (struct cursor queue = cursor_over(buffer_span(&capture->announcements));
+         cursor_left(&queue);) {
+        struct span record = cursor_take(&queue, cursor_u64(&queue));
+        struct announcement announcement = {0};
+        memcpy(&announcement, record.data, span_head(record, sizeof(announcement)).size);
+        apply_changes(capture, &applied, announcement.time);
+        recorder_add(&capture->recorder, targets_sampled(&capture->targets, &announcement.key),
+                     &announcement, span_after(record, sizeof(announcement)));
+    }
+    buffer_truncate(&capture->announcements, 0);
+    apply_changes(capture, &applied, has_more ? 0 : settled);
+    sideband->changes.count -= applied;
+    for (size_t i = 0; i < sideband->changes.count; i++)
+        sideband->changes.items[i] = sideband->changes.items[applied + i];
+    return has_more;
+}
+
+static void run_pass(struct capture *capture)
+{
+    handle_batch(capture);
+    if (capture->targets.code_was_replaced) /* a new epoch has every stack named afresh */
+        capture->programs.bpf->bss->epoch++;
+    capture->targets.code_was_replaced = false;
+    if (capture->sideband.lost != capture->changes_known_lost)
+        targets_scan(&capture->targets);
+    capture->changes_known_lost = capture->sideband.lost;
+    targets_prepare(&capture->targets);
+    TARGETS_FOR_EACH (target, &capture->targets)
+        runtime_events_advance(&target->events, &target->process);
+    targets_reap(&capture->targets);
+}
+
+static void collect_counts(struct capture *capture)
+{
+    capture->programs.bpf->bss->epoch++;
+    programs_wait_for_running();
+    /* The ring holds this many batches at most, however fast new stacks keep coming. */
+    for (uint32_t batches = capture->options->ring_size / MAX_BATCH_BYTES;
+         handle_batch(capture) && batches > 0;)
+        batches--;
+    recorder_collect(&capture->recorder);
+    capture->last_collection = clock_now();
+}
+
+static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd)
+{
+    int64_t rest = capture->last_pass + SHORTEST_PASS - clock_now();
+    if (rest > 0)
+        nanosleep(&(struct timespec){.tv_nsec = rest}, NULL);
+
+    /* Without memory for a descriptor, the time-out finds its work. */
+    VECTOR(struct pollfd) fds = {0};
+    int64_t longest = capture->sideband.changes.count ? 0 : LONGEST_WAIT;
+    (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wake_fd, .events = POLLIN});
+    (void)VECTOR_PUSH(
+        &fds, (struct pollfd){.fd = ring_buffer__epoll_fd(capture->ring), .events = POLLIN});
+    VECTOR_FOR_EACH (fd, &capture->sideband.events.fds)
+        (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
+    TARGETS_FOR_EACH (target, &capture->targets) {
+        if (session_is_live(&target->events.session))
+            (void)VECTOR_PUSH(
+                &fds, (struct pollfd){.fd = target->events.session.stream, .events = POLLIN});
+        if (target->events.awaits_start_up && !target->exited_at &&
+            clock_now() - target->events.attached_at < SESSION_PATIENCE && longest)
+            longest = START_UP_POLL;
+    }
+    int64_t left = deadline - clock_now();
+    ppoll(fds.items, fds.count,
+          &(struct timespec){.tv_nsec = left < 0         ? 0
+                                        : left < longest ? left
+                                                         : longest},
+          NULL);
+    VECTOR_FREE(&fds);
+    capture->last_pass = clock_now();
+}
+
+void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
+{
+    wait_for_work(capture, deadline, wake_fd);
+    run_pass(capture);
+    if (clock_now() - capture->last_collection > COLLECT_INTERVAL ||
+        capture->recorder.stacks.count > capture->options->stack_entries / 4)
+        collect_counts(capture);
+}
+
+static void wait_for_sessions_to_open(struct capture *capture)
+{
+    int64_t deadline = clock_now() + SESSION_PATIENCE;
+    for (bool is_pending = true; is_pending && clock_now() < deadline;) {
+        run_pass(capture);
+        is_pending = false;
+        TARGETS_FOR_EACH (target, &capture->targets)
+            is_pending |= !target->exited_at && runtime_events_pending(&target->events);
+        if (is_pending)
+            wait_for_work(capture, deadline, -1);
+    }
+}
+
+static void close_sessions(struct capture *capture)
+{
+    int64_t deadline = clock_now() + SESSION_PATIENCE;
+    for (bool is_live = true; is_live && clock_now() < deadline;) {
+        is_live = false;
+        TARGETS_FOR_EACH (target, &capture->targets) {
+            session_advance(&target->events.session, &target->process);
+            session_stop(&target->events.session, &target->process);
+            is_live |= session_is_live(&target->events.session);
+        }
+        if (is_live)
+            nanosleep(&(struct timespec){.tv_nsec = SHORTEST_PASS}, NULL);
+    }
+}
+
+static bool open_ring(struct capture *capture)
+{
+    capture->ring = ring_buffer__new(bpf_map__fd(capture->programs.bpf->maps.announcements),
+                                     queue_announcement, capture, NULL);
+    return capture->ring ||
+           fail("cannot map the BPF ring buffer: %s; lower --buffer-size", strerror(errno));
+}
+
+struct capture *capture_start(const struct capture_options *options, struct profile *profile)
+{
+    struct capture *capture = calloc(1, sizeof(*capture));
+    if (!capture) {
+        say("out of memory");
+        return NULL;
+    }
+    capture->options = options;
+    capture->profile = profile;
+    capture->modules.notes = &capture->notes;
+    capture->sideband.paths = &capture->modules.paths;
+    capture->symbolizer.context = (struct symbol_context){
+        &options->symbols, &capture->modules, &capture->notes, {.profile = profile}};
+    if (!programs_load(&capture->programs, options) || !open_ring(capture) ||
+        !sideband_open(&capture->sideband)) {
+        capture_free(capture);
+        return NULL;
+    }
+    targets_init(&capture->targets, options, capture->programs.bpf, &capture->modules);
+    recorder_init(&capture->recorder, options, &capture->symbolizer, capture->programs.bpf);
+    targets_scan(&capture->targets);
+    wait_for_sessions_to_open(capture);
+
+    capture->targets.recording_since = capture->last_collection = clock_now();
+    profile->start_time = clock_read(CLOCK_REALTIME);
+    capture->programs.bpf->bss->recording = true;
+    return capture;
+}
+
+struct capture_progress capture_progress(const struct capture *capture)
+{
+    return (struct capture_progress){capture->targets.count_in_scope,
+                                     intern_count(&capture->profile->samples)};
+}
+
+static void add_comment(struct profile *profile, struct span text)
+{
+    uint32_t id = profile_add_string(profile, text);
+    if (!id || !VECTOR_PUSH(&profile->comments, id))
+        say("%.*s", SPAN_ARGS(text));
+}
+
+void capture_finish(struct capture *capture)
+{
+    capture->programs.bpf->bss->recording = false;
+    capture->profile->duration = clock_now() - capture->targets.recording_since;
+    collect_counts(capture);
+    close_sessions(capture);
+    losses_note(capture->programs.bpf->bss->counters, capture->sideband.lost,
+                capture->recorder.dropped, &capture->notes);
+    if (!capture->targets.count_in_scope)
+        note(&capture->notes,
+             "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
+    targets_free(&capture->targets);
+
+    for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
+        add_comment(capture->profile, intern_get(&capture->notes.lines, id));
+    if (capture->notes.dropped) {
+        SCOPED_BUFFER(text);
+        buffer_printf(&text, "%zu more notes were left out; narrow the scope to see them",
+                      capture->notes.dropped);
+        add_comment(capture->profile, buffer_span(&text));
+    }
+}
+
+void capture_free(struct capture *capture)
+{
+    if (!capture)
+        return;
+    targets_free(&capture->targets);
+    recorder_free(&capture->recorder);
+    symbolizer_free(&capture->symbolizer);
+    sideband_close(&capture->sideband);
+    ring_buffer__free(capture->ring);
+    buffer_free(&capture->announcements);
+    programs_close(&capture->programs);
+    prober_free(&capture->targets.prober);
+    modules_free(&capture->modules);
+    intern_free(&capture->notes.lines);
+    free(capture);
+}

@@ -1,0 +1,88 @@
+#include "capture/programs.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+                                                              const char *format, va_list arguments)
+{
+    return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+static bool configure(struct dotprof_bpf *bpf, const struct capture_options *options)
+{
+    struct stat pid_namespace;
+    if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
+        return fail("cannot read /proc/self/ns/pid: %s; mount proc on /proc", strerror(errno));
+    struct settings settings = {.pid_namespace = (__u32)pid_namespace.st_ino};
+    scope_to_settings(&options->scope, &settings);
+    bpf->rodata->settings = settings;
+    bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
+    bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
+    bpf_map__set_max_entries(bpf->maps.announcements, options->ring_size);
+    bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);
+    bpf_map__set_max_entries(bpf->maps.unwind_processes, MAX_PROCESSES);
+    bpf_map__set_max_entries(bpf->maps.unwind_pages, UNWIND_PAGE_COUNT);
+    bpf_program__set_autoload(bpf->progs.on_cpu_timer, captures(options, EVENT_CPU));
+    bpf_program__set_autoload(bpf->progs.on_gc_triggered, captures(options, EVENT_GC));
+    bpf_program__set_autoload(bpf->progs.on_allocation_tick, captures(options, EVENT_ALLOC));
+    return true;
+}
+
+static bool start_timers(struct programs *programs, unsigned frequency)
+{
+    struct perf_event_attr timer = {.config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .sample_period = SECOND / frequency,
+                                    .exclude_idle = true};
+    if (!perf_events_open(&programs->timers, timer))
+        return false;
+    VECTOR_FOR_EACH (fd, &programs->timers.fds)
+        if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF,
+                  bpf_program__fd(programs->bpf->progs.on_cpu_timer)) != 0)
+            return fail("cannot attach the sampler: %s", strerror(errno));
+    return true;
+}
+
+bool programs_load(struct programs *programs, const struct capture_options *options)
+{
+    libbpf_set_print(getenv("DOTPROF_DEBUG") ? print_libbpf : NULL);
+    programs->bpf = dotprof_bpf__open();
+    if (!programs->bpf)
+        return fail("cannot open the BPF programs: %s", strerror(errno));
+    if (!configure(programs->bpf, options))
+        return false;
+    int error = dotprof_bpf__load(programs->bpf);
+    if (!error)
+        error = dotprof_bpf__attach(programs->bpf);
+    if (error == -EPERM)
+        return fail("the kernel refuses BPF; run as root outside any user namespace, and in a "
+                    "container allow the bpf system call");
+    if (error)
+        return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
+                    "(DOTPROF_DEBUG=1 shows its log)",
+                    strerror(-error));
+    return !captures(options, EVENT_CPU) || start_timers(programs, options->frequency);
+}
+
+void programs_close(struct programs *programs)
+{
+    perf_events_close(&programs->timers);
+    dotprof_bpf__destroy(programs->bpf);
+    programs->bpf = NULL;
+}
+
+void programs_wait_for_running(void)
+{
+    /* Programs run inside RCU read sections, and this waits out a grace period. nohz_full lacks it.
+     */
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0 ||
+        sysconf(_SC_NPROCESSORS_ONLN) == 1)
+        nanosleep(&(struct timespec){.tv_nsec = 20 * MILLISECOND}, NULL);
+}

@@ -1,0 +1,50 @@
+#include "capture/scope.h"
+
+void scope_free(struct scope *scope)
+{
+    VECTOR_FOR_EACH (cgroup, &scope->cgroups)
+        buffer_free(&cgroup->path);
+    VECTOR_FREE(&scope->cgroups);
+    VECTOR_FREE(&scope->pids);
+    VECTOR_FREE(&scope->names);
+}
+
+bool scope_is_everything(const struct scope *scope)
+{
+    return !scope->pids.count && !scope->names.count && !scope->cgroups.count &&
+           !scope->command_pid;
+}
+
+bool scope_is_open(const struct scope *scope)
+{
+    return scope_is_everything(scope) || scope->names.count || scope->cgroups.count;
+}
+
+bool scope_selects_name(const struct scope *scope, const char *name)
+{
+    VECTOR_FOR_EACH (wanted, &scope->names)
+        if (strcmp(*wanted, name) == 0)
+            return true;
+    return false;
+}
+
+bool scope_selects(const struct scope *scope, const struct process *process)
+{
+    VECTOR_FOR_EACH (name, &scope->names)
+        if (strncmp(*name, process->comm, COMM_SIZE - 1) == 0)
+            return true;
+    VECTOR_FOR_EACH (cgroup, &scope->cgroups)
+        if (cgroup_contains(cgroup, process->pid))
+            return true;
+    return scope_is_everything(scope) || scope_selects_name(scope, process->application);
+}
+
+void scope_to_settings(const struct scope *scope, struct settings *settings)
+{
+    settings->everything = scope_is_everything(scope);
+    VECTOR_FOR_EACH (name, &scope->names)
+        memcpy(settings->names[settings->name_count++], *name, strnlen(*name, COMM_SIZE - 1));
+    VECTOR_FOR_EACH (cgroup, &scope->cgroups)
+        settings->cgroups[settings->cgroup_count++] =
+            (struct scope_cgroup){cgroup->id, cgroup->hierarchy};
+}

@@ -1,0 +1,22 @@
+/* Which processes to profile: any that a pid, a name or a cgroup selects. bpf/scope.h agrees. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "process/cgroup.h"
+#include "process/process.h"
+
+struct scope {
+    VECTOR(int) pids;
+    VECTOR(const char *) names;
+    VECTOR(struct cgroup) cgroups;
+    int command_pid; /* selects its descendants too; or 0 */
+};
+
+void scope_free(struct scope *scope);
+bool scope_is_everything(const struct scope *scope);
+/* Whether it may select processes other than by their pids. */
+bool scope_is_open(const struct scope *scope);
+/* By anything but its pid. */
+bool scope_selects(const struct scope *scope, const struct process *process);
+bool scope_selects_name(const struct scope *scope, const char *name);
+void scope_to_settings(const struct scope *scope, struct settings *settings);

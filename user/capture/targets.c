@@ -1,0 +1,315 @@
+#include "capture/targets.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "process/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+
+/* A process's last samples come after the report of its exit. */
+#define LINGER (500 * MILLISECOND)
+
+void targets_init(struct targets *targets, const struct capture_options *options,
+                  struct dotprof_bpf *bpf, struct modules *modules)
+{
+    *targets = (struct targets){
+        .options = options,
+        .bpf = bpf,
+        .modules = modules,
+        .notes = modules->notes,
+        .unwind_loader = {.bpf = bpf, .modules = modules},
+        .prober = {.bpf = bpf, .options = options, .notes = modules->notes},
+    };
+}
+
+static void mark_changed(struct targets *targets, struct target *target)
+{
+    if (!target->is_changed)
+        target->is_changed = VECTOR_PUSH(&targets->changed, target->process.pid);
+}
+
+/* Leaves the target as a process of which nothing is known yet. */
+static void end_program(struct targets *targets, struct target *target)
+{
+    int pid = target->process.pid;
+    runtime_events_close(&target->events, &target->process, targets->recording_since,
+                         targets->notes);
+    process_names_close(&target->names, &target->process, targets->notes);
+    unwind_loader_release(&targets->unwind_loader, &target->unwinding, pid);
+    process_free(&target->process);
+    *target = (struct target){.scope_flags = target->scope_flags};
+    process_init(&target->process, pid);
+    process_names_init(&target->names);
+}
+
+void targets_free(struct targets *targets)
+{
+    TARGETS_FOR_EACH (target, targets) {
+        end_program(targets, target);
+        free(target);
+    }
+    id_map_free(&targets->by_pid);
+    VECTOR_FREE(&targets->changed);
+    unwind_loader_free(&targets->unwind_loader);
+}
+
+static struct target *find_or_add(struct targets *targets, int pid)
+{
+    struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)pid);
+    if (target)
+        return target;
+    target = calloc(1, sizeof(*target));
+    if (!target || !id_map_put_pointer(&targets->by_pid, (uint64_t)pid, target)) {
+        free(target);
+        return NULL;
+    }
+    process_init(&target->process, pid);
+    process_names_init(&target->names);
+    return target;
+}
+
+static void add_to_scope(struct targets *targets, struct target *target, __u32 flags)
+{
+    target->scope_flags |= flags;
+    if (bpf_map_update_elem(bpf_map__fd(targets->bpf->maps.scope_pids), &target->process.pid,
+                            &target->scope_flags, BPF_ANY))
+        note_about(targets->notes, &target->process,
+                   "not profiled: more than %d processes are selected by pid; use --cgroup",
+                   MAX_PROCESSES);
+}
+
+static void read_comm(struct process *process)
+{
+    SCOPED_FD directory = procfs_open(process->pid);
+    struct procfs_stat stat;
+    if (procfs_read_stat(directory, &stat))
+        memcpy(process->comm, stat.name, sizeof(process->comm));
+}
+
+/* From a process that runs the target's program. A start_stack of 0 accepts any program. */
+static bool read_code(struct targets *targets, struct target *target, int pid, uint64_t start_stack)
+{
+    SCOPED_FD directory = procfs_open(pid);
+    SCOPED_BUFFER(maps);
+    struct procfs_stat stat;
+    if (!procfs_read(directory, "maps", &maps) || !procfs_read_stat(directory, &stat) ||
+        (start_stack && stat.start_stack != start_stack)) {
+        if (errno == EACCES && pid == target->process.pid)
+            note_about(targets->notes, &target->process,
+                       "no names: its mappings cannot be read; run with CAP_SYS_PTRACE");
+        return false;
+    }
+    target->start_stack = stat.start_stack;
+    target->knows_code = address_space_read(&target->process.code, buffer_span(&maps), true,
+                                            &targets->modules->paths);
+    target->files_changed = true;
+    return true;
+}
+
+static void find_runtime(struct targets *targets, struct target *target)
+{
+    VECTOR_FOR_EACH (mapping, &target->process.code.mappings) {
+        struct span name = span_basename(mapping_path(mapping));
+        if (!span_is(name, "libcoreclr.so") &&
+            (span_contains(name, ".so") || span_ends_with(name, ".dll")))
+            continue;
+        const struct module *module = modules_open(targets->modules, &target->process, mapping);
+        if (module && module->is_coreclr) {
+            target->names.is_dotnet = target->wants_unwinding = true;
+            if (!target->exited_at)
+                runtime_events_attach(&target->events, &targets->prober, &target->process, module);
+            return;
+        }
+    }
+}
+
+static void enter_scope(struct targets *targets, struct target *target)
+{
+    targets->count_in_scope += !target->in_scope;
+    target->in_scope = true;
+    process_open(&target->process);
+}
+
+static void prepare(struct targets *targets, struct target *target)
+{
+    const struct scope *scope = &targets->options->scope;
+    struct process *process = &target->process;
+    if (!process->comm[0])
+        read_comm(process);
+    if (target->in_scope || target->scope_flags || scope->names.count ||
+        scope_selects(scope, process))
+        process_find_application(process);
+    /* BPF knows such a process only as "dotnet". */
+    if (!target->scope_flags && scope_selects_name(scope, process->application))
+        add_to_scope(targets, target, SCOPE_MEMBER);
+    if (!target->in_scope && !target->scope_flags && !scope_selects(scope, process))
+        return;
+    enter_scope(targets, target);
+    if (!target->knows_code)
+        read_code(targets, target, process->pid, 0);
+    if (target->files_changed && !target->names.is_dotnet)
+        find_runtime(targets, target);
+    if (target->files_changed && target->wants_unwinding && !target->exited_at) {
+        unwind_loader_update(&targets->unwind_loader, &target->unwinding, process);
+        target->files_changed = false;
+    }
+}
+
+void targets_prepare(struct targets *targets)
+{
+    VECTOR_FOR_EACH (pid, &targets->changed) {
+        struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)*pid);
+        if (target && target->is_changed) {
+            target->is_changed = false;
+            prepare(targets, target);
+        }
+    }
+    targets->changed.count = 0;
+}
+
+static struct target *take_in(struct targets *targets, int pid)
+{
+    struct target *target = find_or_add(targets, pid);
+    if (target) {
+        target->knows_code = false;
+        /* On a whole host most processes sleep, so each waits for its first sample. */
+        target->wants_unwinding |= !scope_is_everything(&targets->options->scope);
+        mark_changed(targets, target);
+    }
+    return target;
+}
+
+static bool take_in_entry(int parent, const char *entry, void *targets)
+{
+    (void)parent;
+    take_in(targets, (int)strtol(entry, NULL, 10));
+    return false;
+}
+
+static void take_in_chosen(struct targets *targets, int pid, __u32 flags)
+{
+    struct target *target = take_in(targets, pid);
+    if (target)
+        add_to_scope(targets, target, flags);
+}
+
+void targets_scan(struct targets *targets)
+{
+    const struct scope *scope = &targets->options->scope;
+    if (!targets->by_pid.count) {
+        VECTOR_FOR_EACH (pid, &scope->pids)
+            take_in_chosen(targets, *pid, SCOPE_MEMBER);
+        if (scope->command_pid)
+            take_in_chosen(targets, scope->command_pid, SCOPE_MEMBER | SCOPE_INHERITED);
+    }
+    TARGETS_FOR_EACH (target, targets)
+        take_in(targets, target->process.pid);
+    if (scope_is_open(scope))
+        procfs_find_entry(AT_FDCWD, "/proc", take_in_entry, targets);
+    targets_prepare(targets);
+}
+
+static void start_child(struct targets *targets, struct target *child, const struct target *parent)
+{
+    end_program(targets, child);
+    child->scope_flags = parent && parent->scope_flags & SCOPE_INHERITED ? parent->scope_flags : 0;
+    if (!parent)
+        return;
+    child->parent_pid = parent->process.pid;
+    child->knows_code =
+        parent->knows_code && address_space_copy(&child->process.code, &parent->process.code);
+    /* The fork of a .NET process runs no managed code, and must get no probe. */
+    child->names.is_dotnet = parent->names.is_dotnet;
+    memcpy(child->process.comm, parent->process.comm, sizeof(child->process.comm));
+    memcpy(child->process.application, parent->process.application,
+           sizeof(child->process.application));
+    memcpy(child->process.container_id, parent->process.container_id,
+           sizeof(child->process.container_id));
+}
+
+static void map_code(struct targets *targets, struct target *target, const struct mapping *mapping)
+{
+    uint64_t replacements = target->process.code.replacements;
+    target->knows_code &= address_space_add(&target->process.code, *mapping);
+    bool replaced = target->process.code.replacements != replacements;
+    targets->code_was_replaced |= replaced && target->in_scope;
+    target->files_changed |= replaced || mapping_is_file(mapping) || mapping->path[0] == '[';
+}
+
+void targets_apply(struct targets *targets, const struct change *change)
+{
+    struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)change->pid);
+    const struct target *parent =
+        id_map_get_pointer(&targets->by_pid, (uint64_t)change->parent_pid);
+    bool is_inherited =
+        change->kind == CHANGE_FORK && parent && parent->scope_flags & SCOPE_INHERITED;
+    if (!target && change->kind != CHANGE_EXIT &&
+        (is_inherited || scope_is_open(&targets->options->scope)))
+        target = find_or_add(targets, change->pid);
+    if (!target)
+        return;
+    if (change->kind == CHANGE_FORK) {
+        start_child(targets, target, parent);
+    } else if (change->kind == CHANGE_EXEC) {
+        end_program(targets, target);
+        target->knows_code = true;
+    } else if (change->kind == CHANGE_MAP) {
+        map_code(targets, target, &change->mapping);
+    } else if (change->kind == CHANGE_EXIT) {
+        target->exited_at = clock_now();
+    }
+    if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC)
+        target->wants_unwinding = target->files_changed = true;
+    if (change->comm[0])
+        memcpy(target->process.comm, change->comm, sizeof(change->comm));
+    mark_changed(targets, target);
+}
+
+struct target *targets_sampled(struct targets *targets, const struct sample_key *key)
+{
+    struct target *target = find_or_add(targets, (int)key->pid);
+    if (!target)
+        return NULL;
+    struct process *process = &target->process;
+    if (!target->in_scope || !target->wants_unwinding || !target->knows_code)
+        mark_changed(targets, target);
+    target->wants_unwinding = true;
+    if (!process->comm[0])
+        read_comm(process);
+    if (!process->comm[0])
+        snprintf(process->comm, sizeof(process->comm), "%.15s", key->thread);
+    if (target->is_changed)
+        process_find_application(process);
+    enter_scope(targets, target);
+    /* A child that has gone, or runs another program by now, had its parent's mappings. */
+    if (!target->knows_code && key->start_stack &&
+        !read_code(targets, target, process->pid, key->start_stack))
+        read_code(targets, target, target->parent_pid, key->start_stack);
+    if (target->files_changed && !target->names.is_dotnet)
+        find_runtime(targets, target);
+    return target;
+}
+
+void targets_reap(struct targets *targets)
+{
+    VECTOR(struct target *) gone = {0};
+    int64_t now = clock_now();
+    TARGETS_FOR_EACH (target, targets) {
+        /* The other threads can outlive the first. */
+        if (target->exited_at && now - target->exited_at > LINGER &&
+            kill(target->process.pid, 0) != 0 && errno == ESRCH && !VECTOR_PUSH(&gone, target))
+            break;
+    }
+    VECTOR_FOR_EACH (each, &gone) {
+        int pid = (*each)->process.pid;
+        if ((*each)->scope_flags)
+            bpf_map_delete_elem(bpf_map__fd(targets->bpf->maps.scope_pids), &pid);
+        end_program(targets, *each);
+        id_map_remove(&targets->by_pid, (uint64_t)pid);
+        free(*each);
+    }
+    VECTOR_FREE(&gone);
+}

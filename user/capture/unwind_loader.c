@@ -1,0 +1,158 @@
+#include "capture/unwind_loader.h"
+
+#include "native/unwind_table.h"
+
+struct loaded_table {
+    struct page_run pages;
+    uint32_t row_count;
+    uint32_t users;
+    bool is_settled; /* loaded, or found not to fit */
+};
+
+static void mark_pages(struct unwind_loader *loader, struct page_run run, bool is_used)
+{
+    memset(&loader->page_is_used[run.first], is_used, run.count);
+}
+
+/* Goes on from the last run, so that freed pages rest while programs may still be reading them. */
+static bool find_pages(struct unwind_loader *loader, struct page_run *run)
+{
+    uint32_t free_pages = 0;
+    for (uint32_t step = 0; step < 2 * UNWIND_PAGE_COUNT; step++) {
+        uint32_t page = (loader->next_page + step) % UNWIND_PAGE_COUNT;
+        free_pages = loader->page_is_used[page] ? 0 : page ? free_pages + 1 : 1;
+        if (free_pages == run->count) {
+            run->first = page + 1 - run->count;
+            loader->next_page = page + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Unused tables stay until room is needed: the next short-lived process will want them again. */
+static void evict_unused(struct unwind_loader *loader)
+{
+    size_t position = 0;
+    for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));) {
+        if (table->users == 0) {
+            mark_pages(loader, table->pages, false);
+            *table = (struct loaded_table){0};
+        }
+    }
+}
+
+static bool store(struct unwind_loader *loader, struct span bytes, struct page_run *stored)
+{
+    struct page_run run = {.count = (uint32_t)((bytes.size + sizeof(union unwind_page) - 1) /
+                                               sizeof(union unwind_page))};
+    if (run.count && !find_pages(loader, &run)) {
+        evict_unused(loader);
+        if (!find_pages(loader, &run))
+            return false;
+    }
+    for (uint32_t index = run.first; index < run.first + run.count; index++) {
+        union unwind_page page = {0};
+        memcpy(&page, bytes.data, span_head(bytes, sizeof(page)).size);
+        bytes = span_after(bytes, sizeof(page));
+        if (bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.unwind_pages), &index, &page,
+                                BPF_ANY))
+            return false;
+    }
+    mark_pages(loader, run, true);
+    *stored = run;
+    return true;
+}
+
+static void load_table(struct unwind_loader *loader, const struct mapping *mapping,
+                       struct loaded_table *table)
+{
+    struct unwind_table built = {0};
+    if (unwind_table_build(elf_image_section(&mapping->module->elf, ".eh_frame"), &built) &&
+        store(loader,
+              (struct span){(const char *)built.rows.items,
+                            built.rows.count * sizeof(struct unwind_row)},
+              &table->pages))
+        table->row_count = (uint32_t)built.rows.count;
+    else
+        note(loader->modules->notes,
+             "stacks through %s rely on frame pointers: no room for its unwind table; profile "
+             "fewer processes",
+             mapping->path);
+    table->is_settled = true;
+    VECTOR_FREE(&built.rows);
+}
+
+static struct loaded_table *use_table(struct unwind_loader *loader, struct unwind_lease *lease,
+                                      const struct mapping *mapping)
+{
+    struct loaded_table *table = id_map_get_pointer(&loader->tables, mapping->module->id);
+    if (!table) {
+        table = calloc(1, sizeof(*table));
+        if (!table || !id_map_put_pointer(&loader->tables, mapping->module->id, table)) {
+            free(table);
+            return NULL;
+        }
+    }
+    if (!VECTOR_PUSH(&lease->tables, table))
+        return NULL;
+    table->users++;
+    if (!table->is_settled)
+        load_table(loader, mapping, table);
+    return table;
+}
+
+static void end_lease(struct unwind_loader *loader, struct unwind_lease *lease)
+{
+    VECTOR_FOR_EACH (table, &lease->tables)
+        (*table)->users--;
+    VECTOR_FREE(&lease->tables);
+    mark_pages(loader, lease->pages, false);
+    lease->pages = (struct page_run){0};
+}
+
+void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
+                          struct process *process)
+{
+    struct unwind_lease next = {0};
+    SCOPED_BUFFER(entries);
+    VECTOR_FOR_EACH (mapping, &process->code.mappings) {
+        uint64_t bias;
+        modules_open(loader->modules, process, mapping);
+        const struct loaded_table *table =
+            mapping_elf_bias(mapping, &bias) ? use_table(loader, &next, mapping) : NULL;
+        if (table) {
+            struct unwind_mapping entry = {mapping->start, mapping->end, bias, table->pages.first,
+                                           table->row_count};
+            buffer_add(&entries, SPAN_OF(entry));
+        }
+    }
+    bool is_stored = !entries.failed && store(loader, buffer_span(&entries), &next.pages);
+    struct unwind_process entry = {next.pages.first,
+                                   (__u32)(entries.size / sizeof(struct unwind_mapping))};
+    if (is_stored && bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.unwind_processes),
+                                         &process->pid, &entry, BPF_ANY) == 0) {
+        end_lease(loader, lease);
+        *lease = next;
+        return;
+    }
+    end_lease(loader, &next);
+    unwind_loader_release(loader, lease, process->pid);
+    note(loader->modules->notes, "some stacks rely on frame pointers: no room for more unwind "
+                                 "tables; profile fewer processes");
+}
+
+void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *lease, int pid)
+{
+    if (lease->pages.count)
+        bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.unwind_processes), &pid);
+    end_lease(loader, lease);
+}
+
+void unwind_loader_free(struct unwind_loader *loader)
+{
+    size_t position = 0;
+    for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));)
+        free(table);
+    id_map_free(&loader->tables);
+}

@@ -1,0 +1,150 @@
+#include "cli/record.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/capture.h"
+#include "cli/command.h"
+#include "cli/endings.h"
+#include "cli/exit_status.h"
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/preflight.h"
+#include "profile/pprof_writer.h"
+#include "report/summary.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define PROGRESS_INTERVAL (250 * MILLISECOND)
+#define CLEAR_LINE "\r\033[K"
+
+static void announce(const struct record_options *options)
+{
+    SCOPED_BUFFER(length);
+    if (options->duration) {
+        buffer_add_text(&length, "for ");
+        text_add_duration(&length, options->duration);
+    } else if (options->command) {
+        buffer_add_text(&length, "until the command ends");
+    } else {
+        buffer_add_text(&length, "until Ctrl-C");
+    }
+    say("recording %s", buffer_text(&length));
+}
+
+static void show_progress(const struct capture *capture, int64_t elapsed, int64_t duration)
+{
+    struct capture_progress progress = capture_progress(capture);
+    fprintf(stderr, CLEAR_LINE "%.1f s", (double)elapsed / SECOND);
+    if (duration)
+        fprintf(stderr, " of %.1f", (double)duration / SECOND);
+    fprintf(stderr, ", processes: %zu, distinct stacks: %zu", progress.processes, progress.stacks);
+}
+
+static void run_to_the_end(struct capture *capture, const struct record_options *options,
+                           struct endings *endings)
+{
+    /* A command's own output would be garbled by the line. */
+    bool shows_progress = isatty(STDERR_FILENO) && !options->command;
+    int64_t start = clock_now(),
+            deadline = options->duration ? start + options->duration : INT64_MAX;
+    for (int64_t now = start, shown = 0; now < deadline && !endings_check(endings);
+         now = clock_now()) {
+        if (shows_progress && now - shown >= PROGRESS_INTERVAL) {
+            show_progress(capture, now - start, options->duration);
+            shown = now;
+        }
+        capture_step(capture, deadline, endings->fd);
+    }
+    if (shows_progress)
+        fputs(CLEAR_LINE, stderr);
+}
+
+static bool deliver(const struct profile *profile, struct output *output)
+{
+    SCOPED_BUFFER(bytes);
+    SCOPED_BUFFER(summary);
+    SCOPED_BUFFER(length);
+    pprof_write(profile, &bytes);
+    bool is_written = bytes.failed ? fail("out of memory while writing the profile")
+                                   : output_write(output, buffer_span(&bytes));
+    summary_write(profile, &summary);
+    fprintf(stderr, "%s\n",
+            summary.failed ? "No summary: out of memory.\n" : buffer_text(&summary));
+    text_add_duration(&length, profile->duration);
+    if (is_written && output->stream < 0)
+        say("wrote %s, %s long; open it with: go tool pprof -http=localhost:8080 %s", output->path,
+            buffer_text(&length), output->path);
+    return is_written;
+}
+
+/* Each process and each mapped file takes a descriptor or two. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* False if dotprof failed, as opposed to the command. */
+static bool record(const struct record_options *options, struct output *output,
+                   struct command *command)
+{
+    /* The command is forked by now, and inherits none of this. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    raise_descriptor_limit();
+
+    struct endings endings;
+    struct profile profile = {0};
+    struct capture *capture = endings_open(&endings, &options->capture.scope)
+                                  ? capture_start(&options->capture, &profile)
+                                  : NULL;
+    bool is_done = capture != NULL;
+    if (capture) {
+        announce(options);
+        bool runs = !command->pid || command_release(command);
+        if (runs)
+            run_to_the_end(capture, options, &endings);
+        capture_finish(capture);
+        is_done = !runs || deliver(&profile, output);
+        capture_free(capture);
+        if (runs && !endings_check(&endings) && endings_command_runs(&endings))
+            say("waiting for the command to end");
+        endings_await_command(&endings);
+    }
+    endings_close(&endings);
+    profile_free(&profile);
+    return is_done;
+}
+
+static int run(struct record_options *options)
+{
+    struct output output = {.stream = -1};
+    struct command command = {0};
+    int status = STATUS_FAILED;
+    if (preflight_check(options) && output_open(&output, options->output) &&
+        (!options->command ||
+         command_fork(&command, options->command, output_is_standard(options->output)))) {
+        options->capture.scope.command_pid = command.pid;
+        bool is_done = record(options, &output, &command);
+        output_close(&output);
+        status = command.pid ? command_wait(&command) : STATUS_DONE;
+        status = is_done ? status : STATUS_FAILED;
+    }
+    output_close(&output);
+    return status;
+}
+
+int record_main(int count, char **arguments)
+{
+    struct record_options options;
+    int status = STATUS_USAGE;
+    if (record_options_read(count, arguments, &options))
+        status = options.wants_help ? help_print() : run(&options);
+    record_options_free(&options);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* The messages of the runtime's diagnostics socket. One connection carries one command. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* CollectTracing's versions, cheapest for the process first. */
+enum ipc_collect {
+    IPC_COLLECT_FILTERED = 0x06,  /* .NET 10: records almost no event */
+    IPC_COLLECT_STACKLESS = 0x04, /* .NET 9: records events without walking the stack */
+    IPC_COLLECT_PLAIN = 0x03,
+};
+
+/* What a session turns on in the provider Microsoft-Windows-DotNETRuntime. */
+struct ipc_events {
+    uint64_t keywords;
+    uint32_t level;
+};
+
+#define IPC_KEYWORD_GC 0x1
+#define IPC_LEVEL_INFORMATIONAL 4
+#define IPC_LEVEL_VERBOSE 5
+#define IPC_ERROR_UNKNOWN_COMMAND 0x80131385U
+
+enum ipc_reply {
+    IPC_INCOMPLETE,
+    IPC_ACCEPTED, /* the value is the session's id */
+    IPC_REFUSED,  /* the value is an HRESULT */
+    IPC_MALFORMED,
+};
+
+void ipc_add_collect(struct buffer *out, enum ipc_collect command, struct ipc_events events);
+void ipc_add_stop(struct buffer *out, uint64_t session);
+enum ipc_reply ipc_read_reply(struct span bytes, uint64_t *value);

@@ -1,0 +1,18 @@
+/* Finds the functions that write the runtime's LTTng events, in a binary that has no symbols. */
+#pragma once
+
+#include "native/elf_image.h"
+
+enum tracepoint {
+    TRACEPOINT_GC_TRIGGERED,
+    TRACEPOINT_ALLOCATION_TICK,
+    TRACEPOINT_COUNT,
+};
+
+/* The address of each function's first instruction; 0 unless exactly one function fits. */
+struct tracepoints {
+    uint64_t functions[TRACEPOINT_COUNT];
+};
+
+const char *tracepoint_name(enum tracepoint tracepoint);
+void tracepoints_find(const struct elf_image *image, struct tracepoints *found);

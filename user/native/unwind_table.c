@@ -1,0 +1,81 @@
+#include "native/unwind_table.h"
+
+#include "native/cfi.h"
+
+enum {
+    FUNCTION_ALIGNMENT = 16,
+};
+
+static struct unwind_row encode(const struct cfi_state *state, bool is_signal_frame)
+{
+    if (is_signal_frame)
+        return (struct unwind_row){.kind = UNWIND_SIGNAL_FRAME};
+    if (state->return_address.kind == SAVED_NOWHERE)
+        return (struct unwind_row){.kind = UNWIND_OUTERMOST};
+    if (state->cfa_kind == UNWIND_PLT)
+        return (struct unwind_row){.kind = UNWIND_PLT};
+
+    const struct unwind_row unsupported = {.kind = UNWIND_UNSUPPORTED, .base = REGISTER_SP};
+    int64_t offset = state->cfa_offset / 8;
+    if (state->cfa_kind == UNWIND_UNSUPPORTED || state->cfa_register >= REGISTER_COUNT ||
+        state->cfa_offset % 8 || offset > MAX_UNWIND_OFFSET || offset < -MAX_UNWIND_OFFSET ||
+        state->return_address.kind != SAVED_AT_CFA || state->return_address.offset != -8)
+        return unsupported;
+    struct unwind_row row = {
+        .kind = state->cfa_kind, .base = (unsigned)state->cfa_register, .offset = (int)offset};
+    int64_t slot = state->bp.offset / -8;
+    if (state->bp.kind == SAVED_AT_CFA && state->bp.offset % 8 == 0 && slot > 0 && slot < BP_AT_BP)
+        row.bp_slot = (unsigned)slot;
+    else if (state->bp.kind == SAVED_AT_BP)
+        row.bp_slot = BP_AT_BP;
+    else if (state->bp.kind != SAVED_IN_PLACE)
+        return unsupported;
+    return row;
+}
+
+static bool add_row(struct unwind_table *table, uint64_t address, struct unwind_row row)
+{
+    while (table->rows.count && table->rows.items[table->rows.count - 1].address >= address)
+        table->rows.count--;
+    if (table->rows.count) {
+        row.address = table->rows.items[table->rows.count - 1].address;
+        if (span_equals(SPAN_OF(row), SPAN_OF(table->rows.items[table->rows.count - 1])))
+            return true;
+    }
+    row.address = (uint32_t)address;
+    return VECTOR_PUSH(&table->rows, row);
+}
+
+static bool add_function(struct unwind_table *table, const struct fde *fde)
+{
+    struct cfi_machine machine;
+    cfi_start(&machine, fde);
+    for (uint64_t address; cfi_next_row(&machine, &address);)
+        if (!add_row(table, address, encode(&machine.state, fde->cie.is_signal_frame)))
+            return false;
+    return true;
+}
+
+bool unwind_table_build(struct elf_section eh_frame, struct unwind_table *table)
+{
+    VECTOR(struct fde) functions = {0};
+    bool has_memory = true;
+    struct eh_frame_reader reader = eh_frame_read(eh_frame);
+    for (struct fde fde; has_memory && eh_frame_next(&reader, &fde);)
+        if (fde.start < UINT32_MAX && fde.size < UINT32_MAX - fde.start)
+            has_memory = VECTOR_PUSH(&functions, fde);
+    VECTOR_SORT(&functions, compare_first_u64);
+
+    for (size_t i = 0; has_memory && i < functions.count; i++) {
+        const struct fde *fde = &functions.items[i];
+        uint64_t end = fde->start + fde->size;
+        /* The padding before the next function is never run, and needs no row. */
+        uint64_t padded_end = end + -end % FUNCTION_ALIGNMENT;
+        bool is_followed = i + 1 < functions.count && fde[1].start <= padded_end;
+        has_memory =
+            add_function(table, fde) &&
+            (is_followed || add_row(table, end, (struct unwind_row){.kind = UNWIND_NO_ENTRY}));
+    }
+    VECTOR_FREE(&functions);
+    return has_memory;
+}

@@ -1,0 +1,12 @@
+/* Turns .eh_frame into the rows that the BPF unwinder searches. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "native/elf_image.h"
+
+struct unwind_table {
+    VECTOR(struct unwind_row) rows;
+};
+
+/* False when out of memory. The caller frees table->rows either way. */
+bool unwind_table_build(struct elf_section eh_frame, struct unwind_table *table);

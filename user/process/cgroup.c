@@ -1,0 +1,100 @@
+#include "process/cgroup.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct mount {
+    struct span root, point, type, options;
+};
+
+static struct mount find_mount(struct span mounts, uint64_t id)
+{
+    struct mount mount = {0};
+    for (struct cursor lines = cursor_over(mounts); cursor_left(&lines);) {
+        struct cursor line = cursor_over(cursor_line(&lines));
+        if (cursor_decimal(&line) != id)
+            continue;
+        cursor_word(&line); /* parent */
+        cursor_word(&line); /* device */
+        mount.root = cursor_word(&line);
+        mount.point = cursor_word(&line);
+        cursor_skip(&line, span_find(cursor_rest(&line), " - ") + strlen(" - "));
+        mount.type = cursor_word(&line);
+        cursor_word(&line); /* source */
+        mount.options = cursor_word(&line);
+    }
+    return mount;
+}
+
+/* A v1 mount's options name its controllers, and /proc/self/cgroup numbers them. */
+static uint64_t find_v1_hierarchy(struct span options)
+{
+    SCOPED_BUFFER(own);
+    procfs_read(AT_FDCWD, "/proc/self/cgroup", &own);
+    for (struct cursor lines = cursor_over(buffer_span(&own)); cursor_left(&lines);) {
+        struct cursor line = cursor_over(cursor_line(&lines));
+        uint64_t hierarchy = cursor_decimal(&line);
+        cursor_accept(&line, ":");
+        struct cursor controllers = cursor_over(cursor_until(&line, ':'));
+        struct span first = cursor_until(&controllers, ',');
+        for (struct cursor option = cursor_over(options); cursor_left(&option);)
+            if (span_equals(cursor_until(&option, ','), first))
+                return hierarchy;
+    }
+    return 0;
+}
+
+static bool open_directory(const char *path, struct cgroup *cgroup)
+{
+    SCOPED_BUFFER(mounts);
+    char real[PATH_MAX];
+    struct statx status;
+    if (!realpath(path, real) ||
+        statx(AT_FDCWD, real, 0, STATX_TYPE | STATX_INO | STATX_MNT_ID, &status) != 0 ||
+        !S_ISDIR(status.stx_mode) || !procfs_read(AT_FDCWD, "/proc/self/mountinfo", &mounts))
+        return false;
+    struct mount mount = find_mount(buffer_span(&mounts), status.stx_mnt_id);
+    cgroup->id = status.stx_ino;
+    cgroup->hierarchy = span_is(mount.type, "cgroup") ? find_v1_hierarchy(mount.options) : 0;
+    if (!cgroup->hierarchy && !span_is(mount.type, "cgroup2"))
+        return false;
+    buffer_add(&cgroup->path, span_without_suffix(mount.root, "/"));
+    buffer_add(&cgroup->path, span_after(span_from(real), mount.point.size));
+    return !cgroup->path.failed;
+}
+
+bool cgroup_open(const char *path, struct cgroup *cgroup)
+{
+    static const char *const prefixes[] = {"", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/"};
+    *cgroup = (struct cgroup){0};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        SCOPED_BUFFER(candidate);
+        buffer_printf(&candidate, "%s%s", prefixes[i], path);
+        if (open_directory(buffer_text(&candidate), cgroup))
+            return true;
+    }
+    return false;
+}
+
+bool cgroup_contains(const struct cgroup *cgroup, int pid)
+{
+    SCOPED_FD directory = procfs_open(pid);
+    SCOPED_BUFFER(file);
+    procfs_read(directory, "cgroup", &file);
+    for (struct cursor lines = cursor_over(buffer_span(&file)); cursor_left(&lines);) {
+        struct cursor line = cursor_over(cursor_until(&lines, '\n'));
+        if (cursor_decimal(&line) != cgroup->hierarchy || !cursor_accept(&line, ":"))
+            continue;
+        cursor_until(&line, ':');
+        return cursor_accept(&line, buffer_text(&cgroup->path)) &&
+               !span_starts_with(cursor_rest(&line), "/..") &&
+               (!cursor_left(&line) || cursor_peek(&line) == '/');
+    }
+    return false;
+}

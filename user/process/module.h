@@ -1,0 +1,30 @@
+/* The files that processes have mapped: each opened once, and shared. */
+#pragma once
+
+#include "base/message.h"
+#include "native/elf_image.h"
+#include "process/process.h"
+
+struct module {
+    uint32_t id;
+    int fd;
+    struct span bytes;
+    bool is_elf;
+    bool is_coreclr; /* libcoreclr.so, or a single-file host that contains it */
+    struct elf_image elf;
+};
+
+/* A zeroed one with notes set is empty. */
+struct modules {
+    struct notes *notes;
+    struct intern identities;
+    struct id_map by_id;
+    struct intern paths; /* of all mappings */
+};
+
+void modules_free(struct modules *modules);
+/* The very file that is mapped, even if it was replaced or deleted; or NULL. */
+struct module *modules_open(struct modules *modules, const struct process *process,
+                            struct mapping *mapping);
+/* What to subtract from an address in an ELF mapping to get the file's own. */
+bool mapping_elf_bias(const struct mapping *mapping, uint64_t *bias);

@@ -1,0 +1,60 @@
+#include "process/process.h"
+
+#include "base/file.h"
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+void process_init(struct process *process, int pid)
+{
+    *process = (struct process){.pid = pid, .inner_pid = pid, .directory = -1, .root = -1};
+}
+
+void process_free(struct process *process)
+{
+    close_fd(&process->directory);
+    close_fd(&process->root);
+    address_space_free(&process->code);
+}
+
+bool process_open(struct process *process)
+{
+    if (process->directory >= 0)
+        return true;
+    process->directory = procfs_open(process->pid);
+    if (process->directory < 0)
+        return false;
+    process->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    uint64_t value;
+    if (procfs_read_status(process->directory, "NSpid:", &value))
+        process->inner_pid = (int)value;
+    if (procfs_read_status(process->directory, "Uid:", &value))
+        process->uid = (uint32_t)value;
+    SCOPED_BUFFER(cgroups);
+    if (procfs_read(process->directory, "cgroup", &cgroups))
+        snprintf(process->container_id, sizeof(process->container_id), "%.*s",
+                 SPAN_ARGS(container_id_of(buffer_span(&cgroups))));
+    return true;
+}
+
+void process_find_application(struct process *process)
+{
+    if (process->application[0] || strcmp(process->comm, "dotnet") != 0)
+        return;
+    SCOPED_FD directory = procfs_open(process->pid);
+    SCOPED_BUFFER(arguments);
+    procfs_read(directory, "cmdline", &arguments);
+    snprintf(process->application, sizeof(process->application), "%.*s",
+             SPAN_ARGS(dotnet_application_name(buffer_span(&arguments))));
+}
+
+const char *process_name(const struct process *process)
+{
+    return process->application[0] ? process->application : process->comm;
+}
+
+int process_open_file(const struct process *process, const char *path)
+{
+    return file_open_located(file_locate_in_root(process->root, path, 0));
+}

@@ -1,0 +1,37 @@
+/* One program that a process runs: from fork or exec to the next exec or exit. */
+#pragma once
+
+#include "base/buffer.h"
+#include "process/address_space.h"
+
+enum {
+    PROCESS_NAME_SIZE = 128,
+};
+
+struct process {
+    int pid;
+    int inner_pid; /* as it sees itself */
+    uint32_t uid;
+    int directory; /* /proc/PID, which cannot come to mean another process; or -1 */
+    int root;      /* or -1 */
+    char comm[16];
+    char application[PROCESS_NAME_SIZE]; /* for `dotnet App.dll` */
+    char container_id[65];
+    struct address_space code; /* its executable mappings */
+};
+
+void process_init(struct process *process, int pid);
+void process_free(struct process *process);
+
+/* Takes hold of the process's directory and root. False if it is gone. */
+bool process_open(struct process *process);
+/* Asks the arguments of `dotnet` for the application's name, until they tell. */
+void process_find_application(struct process *process);
+const char *process_name(const struct process *process);
+
+/* A regular file in the process's root: a descriptor, or a negative errno. */
+int process_open_file(const struct process *process, const char *path);
+
+/* A note that starts with the process's name and id. */
+#define note_about(notes, process, format, ...)                                                    \
+    note(notes, "%s (pid %d): " format, process_name(process), (process)->pid, ##__VA_ARGS__)

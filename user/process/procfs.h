@@ -1,0 +1,32 @@
+/* What /proc tells about a process. `directory` is a descriptor for /proc/PID. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct procfs_stat {
+    char name[16];
+    char state;
+    uint64_t start_stack;
+    int64_t age; /* in nanoseconds */
+};
+
+/* A descriptor, or -1. */
+int procfs_open(int pid);
+bool procfs_read(int directory, const char *name, struct buffer *out);
+bool procfs_read_stat(int directory, struct procfs_stat *stat);
+/* The last number on a line of the status file, such as "NSpid:" or "Uid:". */
+bool procfs_read_status(int directory, const char *key, uint64_t *value);
+
+/* These call visit for each entry until it returns true, and then return true. */
+typedef bool procfs_visitor(int parent, const char *entry, void *context);
+bool procfs_find_entry(int directory, const char *name, procfs_visitor *visit, void *context);
+typedef bool procfs_link_visitor(int descriptors, const char *entry, struct span target,
+                                 void *context);
+bool procfs_find_descriptor(int directory, procfs_link_visitor *visit, void *context);
+
+bool procfs_has_thread(int directory, const char *name);
+
+/* "App" from the NUL-separated arguments of `dotnet [OPTIONS] path/App.dll`; else empty. */
+struct span dotnet_application_name(struct span arguments);
+/* The innermost 64-digit id in the text of a cgroup file; else empty. */
+struct span container_id_of(struct span cgroups);

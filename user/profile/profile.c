@@ -1,0 +1,132 @@
+#include "profile/profile.h"
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+void profile_free(struct profile *profile)
+{
+    intern_free(&profile->strings);
+    intern_free(&profile->mappings);
+    intern_free(&profile->functions);
+    intern_free(&profile->locations);
+    intern_free(&profile->samples);
+    VECTOR_FREE(&profile->values);
+    VECTOR_FREE(&profile->comments);
+}
+
+uint32_t profile_add_string(struct profile *profile, struct span text)
+{
+    uint32_t id = intern_find(&profile->strings, text);
+    if (id)
+        return id;
+    SCOPED_BUFFER(printable);
+    text_add_printable(&printable, text);
+    return printable.size && !printable.failed
+               ? intern_add(&profile->strings, buffer_span(&printable))
+               : 0;
+}
+
+uint32_t profile_add_text(struct profile *profile, const char *text)
+{
+    return profile_add_string(profile, span_from(text));
+}
+
+uint32_t profile_add_mapping(struct profile *profile, struct profile_mapping mapping)
+{
+    return mapping.file ? intern_add(&profile->mappings, SPAN_OF(mapping)) : 0;
+}
+
+uint32_t profile_add_function(struct profile *profile, struct profile_function function)
+{
+    return function.name ? intern_add(&profile->functions, SPAN_OF(function)) : 0;
+}
+
+uint32_t profile_add_location(struct profile *profile, struct profile_location location)
+{
+    return location.function ? intern_add(&profile->locations, SPAN_OF(location)) : 0;
+}
+
+/* A sample's key is its label count, its labels and its locations. */
+uint32_t profile_add_sample(struct profile *profile, struct profile_sample sample)
+{
+    for (size_t i = 0; i < sample.location_count; i++)
+        if (!sample.locations[i])
+            return 0;
+    SCOPED_BUFFER(key);
+    buffer_add_uint(&key, sample.label_count, 8);
+    buffer_add(&key, (struct span){(const char *)sample.labels,
+                                   sample.label_count * sizeof(*sample.labels)});
+    buffer_add(&key, (struct span){(const char *)sample.locations,
+                                   sample.location_count * sizeof(*sample.locations)});
+    if (key.failed || !VECTOR_RESERVE(&profile->values, profile->type_count))
+        return 0;
+    uint32_t id = intern_add(&profile->samples, buffer_span(&key));
+    while (profile->values.count < id * profile->type_count)
+        profile->values.items[profile->values.count++] = 0;
+    return id;
+}
+
+const char *profile_string(const struct profile *profile, uint32_t id)
+{
+    return intern_get(&profile->strings, id).data;
+}
+
+static void copy_out(const struct intern *table, uint32_t id, void *record)
+{
+    struct span bytes = intern_get(table, id);
+    memcpy(record, bytes.data, bytes.size);
+}
+
+struct profile_mapping profile_mapping(const struct profile *profile, uint32_t id)
+{
+    struct profile_mapping mapping = {0};
+    copy_out(&profile->mappings, id, &mapping);
+    return mapping;
+}
+
+struct profile_function profile_function(const struct profile *profile, uint32_t id)
+{
+    struct profile_function function = {0};
+    copy_out(&profile->functions, id, &function);
+    return function;
+}
+
+struct profile_location profile_location(const struct profile *profile, uint32_t id)
+{
+    struct profile_location location = {0};
+    copy_out(&profile->locations, id, &location);
+    return location;
+}
+
+struct profile_sample profile_sample(const struct profile *profile, uint32_t id)
+{
+    struct cursor key = cursor_over(intern_get(&profile->samples, id));
+    struct profile_sample sample = {.label_count = cursor_u64(&key)};
+    sample.labels =
+        (const void *)cursor_take(&key, sample.label_count * sizeof(*sample.labels)).data;
+    sample.location_count = cursor_left(&key) / sizeof(*sample.locations);
+    sample.locations = (const void *)cursor_rest(&key).data;
+    return sample;
+}
+
+int64_t *profile_values(const struct profile *profile, uint32_t sample)
+{
+    return &profile->values.items[(sample - 1) * profile->type_count];
+}
+
+int profile_find_type(const struct profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->type_count; i++)
+        if (strcmp(profile_string(profile, profile->types[i].name), name) == 0)
+            return (int)i;
+    return -1;
+}
+
+struct profile_label profile_find_label(const struct profile *profile, struct profile_sample sample,
+                                        const char *key)
+{
+    for (size_t i = 0; i < sample.label_count; i++)
+        if (strcmp(profile_string(profile, sample.labels[i].key), key) == 0)
+            return sample.labels[i];
+    return (struct profile_label){0};
+}

@@ -1,0 +1,79 @@
+/*
+ * A profile in memory, in pprof's shape. Every string, mapping, function, location and sample is
+ * stored once and has an id counted from 1. The empty string's id is 0; for the others, 0 means
+ * that memory ran out. A zeroed profile is empty.
+ */
+#pragma once
+
+#include "base/intern.h"
+
+enum {
+    MAX_SAMPLE_TYPES = 16,
+};
+
+struct profile_value_type {
+    uint32_t name, unit;
+};
+
+struct profile_mapping {
+    uint32_t file, build_id;
+};
+
+struct profile_function {
+    uint32_t name, system_name, file;
+};
+
+/* Only a frame with no name keeps its address. */
+struct profile_location {
+    uint64_t address;
+    uint32_t mapping, function, line, reserved;
+};
+
+/* Has a text or a number. */
+struct profile_label {
+    uint32_t key, text;
+    int64_t number;
+};
+
+struct profile_sample {
+    const struct profile_label *labels;
+    size_t label_count;
+    const uint32_t *locations; /* leaf first */
+    size_t location_count;
+};
+
+struct profile {
+    struct intern strings, mappings, functions, locations, samples;
+    struct profile_value_type types[MAX_SAMPLE_TYPES];
+    size_t type_count;
+    VECTOR(int64_t) values; /* type_count for each sample */
+    VECTOR(uint32_t) comments;
+    struct profile_value_type period_type;
+    uint32_t default_type;
+    int64_t period, start_time, duration;
+};
+
+void profile_free(struct profile *profile);
+
+/* Stores the text as printable UTF-8. */
+uint32_t profile_add_string(struct profile *profile, struct span text);
+uint32_t profile_add_text(struct profile *profile, const char *text);
+uint32_t profile_add_mapping(struct profile *profile, struct profile_mapping mapping);
+uint32_t profile_add_function(struct profile *profile, struct profile_function function);
+uint32_t profile_add_location(struct profile *profile, struct profile_location location);
+/* A new sample's values are zero. All sample types must be set first. */
+uint32_t profile_add_sample(struct profile *profile, struct profile_sample sample);
+
+const char *profile_string(const struct profile *profile, uint32_t id);
+struct profile_mapping profile_mapping(const struct profile *profile, uint32_t id);
+struct profile_function profile_function(const struct profile *profile, uint32_t id);
+struct profile_location profile_location(const struct profile *profile, uint32_t id);
+struct profile_sample profile_sample(const struct profile *profile, uint32_t id);
+/* Valid until the next sample is added. */
+int64_t *profile_values(const struct profile *profile, uint32_t sample);
+
+/* The index of a sample type, or -1. */
+int profile_find_type(const struct profile *profile, const char *name);
+/* Zeroed if the sample has no such label. */
+struct profile_label profile_find_label(const struct profile *profile, struct profile_sample sample,
+                                        const char *key);

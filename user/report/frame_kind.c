@@ -1,0 +1,56 @@
+#include "report/frame_kind.h"
+
+const char *frame_name(const struct profile *profile, uint32_t location)
+{
+    return profile_string(
+        profile, profile_function(profile, profile_location(profile, location).function).name);
+}
+
+bool frame_is_named(const struct profile *profile, uint32_t location)
+{
+    struct span name = span_from(frame_name(profile, location));
+    return !span_starts_with(name, "[") || !span_ends_with(name, "]");
+}
+
+static struct span file_of(const struct profile *profile, uint32_t location)
+{
+    uint32_t mapping = profile_location(profile, location).mapping;
+    return span_basename(
+        span_from(profile_string(profile, profile_mapping(profile, mapping).file)));
+}
+
+bool frame_is_managed(const struct profile *profile, uint32_t location)
+{
+    struct span file = file_of(profile, location);
+    return span_ends_with(file, ".dll") || span_is(file, "[jit]");
+}
+
+static bool is_framework(const struct profile *profile, uint32_t location)
+{
+    static const char *const prefixes[] = {"System.",
+                                           "Microsoft.AspNetCore.",
+                                           "Microsoft.Extensions.",
+                                           "Microsoft.Win32.",
+                                           "Microsoft.FSharp.",
+                                           "Interop.",
+                                           "stub: "};
+    struct span name = span_from(frame_name(profile, location));
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (span_starts_with(name, prefixes[i]))
+            return true;
+    return span_starts_with(file_of(profile, location), "System.");
+}
+
+uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample)
+{
+    uint32_t managed = 0;
+    for (size_t i = 0; i < sample.location_count; i++) {
+        uint32_t location = sample.locations[i];
+        if (!frame_is_managed(profile, location))
+            continue;
+        if (!is_framework(profile, location))
+            return location;
+        managed = managed ? managed : location;
+    }
+    return managed || !sample.location_count ? managed : sample.locations[0];
+}

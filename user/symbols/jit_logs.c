@@ -1,0 +1,155 @@
+#include "symbols/jit_logs.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "dotnet/perf_map.h"
+#include "process/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+    WINDOW_SIZE = 256 * 1024,
+    MAX_WINDOWS = 1024, /* in one go, so that a huge file cannot stall the capture */
+};
+
+void jit_logs_init(struct jit_logs *logs)
+{
+    *logs = (struct jit_logs){.map.fd = -1, .dump.fd = -1};
+}
+
+void jit_logs_close(struct jit_logs *logs, const struct process *process, struct notes *notes)
+{
+    if (logs->refused_lines)
+        note_about(notes, process,
+                   "%llu lines of its perf map are not \"START SIZE NAME\", and were skipped",
+                   (unsigned long long)logs->refused_lines);
+    if (logs->jitdump.refused)
+        note_about(notes, process,
+                   "%llu records of its jitdump are too many or too large, and were skipped",
+                   (unsigned long long)logs->jitdump.refused);
+    if (logs->jitdump.problem)
+        note_about(notes, process,
+                   "its jitdump was read only up to byte %llu: %s; DOTNET_PerfMapEnabled=3 writes "
+                   "a perf map instead",
+                   (unsigned long long)logs->jitdump.offset, logs->jitdump.problem);
+    close_fd(&logs->map.fd);
+    close_fd(&logs->dump.fd);
+    code_log_free(&logs->map.log);
+    code_log_free(&logs->dump.log);
+    jit_logs_init(logs);
+}
+
+struct search {
+    struct jit_logs *logs;
+    char map_name[32], dump_name[32];
+};
+
+/* The runtime keeps both files open, wherever it was told to put them. */
+static bool take_open_file(int descriptors, const char *entry, struct span target, void *context)
+{
+    struct search *search = context;
+    struct span name = span_basename(span_without_suffix(target, " (deleted)"));
+    struct jit_file *file = span_is(name, search->map_name)    ? &search->logs->map
+                            : span_is(name, search->dump_name) ? &search->logs->dump
+                                                               : NULL;
+    if (file && file->fd < 0)
+        file->fd = file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC));
+    return search->logs->map.fd >= 0 && search->logs->dump.fd >= 0;
+}
+
+/* Anyone can write to /tmp, and a process that had this pid before may have left a file there. */
+static int open_left_map(const struct process *process, const char *name, struct notes *notes)
+{
+    char path[48];
+    snprintf(path, sizeof(path), "/tmp/%s", name);
+    int fd = file_open_located(file_locate_in_root(process->root, path, O_NOFOLLOW));
+    struct stat status;
+    struct procfs_stat stat;
+    if (fd == -EINVAL)
+        note_about(notes, process, "refused %s: it is not a regular file", path);
+    if (fd < 0 || fstat(fd, &status) != 0 || !procfs_read_stat(process->directory, &stat))
+        close_fd(&fd);
+    else if (status.st_uid != 0 && status.st_uid != process->uid)
+        note_about(notes, process, "refused %s: it belongs to neither the process's user nor root",
+                   path);
+    else if (nanoseconds_of(status.st_mtim) + 10 * MILLISECOND <
+             clock_read(CLOCK_REALTIME) - stat.age)
+        note_about(notes, process, "refused %s: it is older than the process", path);
+    else
+        return fd;
+    close_fd(&fd);
+    return -1;
+}
+
+void jit_logs_search(struct jit_logs *logs, const struct process *process, struct notes *notes)
+{
+    int64_t now = clock_now();
+    if (logs->map.fd >= 0 || logs->dump.fd >= 0 || now < logs->next_search)
+        return;
+    logs->next_search = now + logs->search_interval;
+    if (logs->search_interval < 2 * SECOND)
+        logs->search_interval = logs->search_interval * 2 + 10 * MILLISECOND;
+
+    struct search search = {.logs = logs};
+    snprintf(search.map_name, sizeof(search.map_name), "perf-%d.map", process->inner_pid);
+    snprintf(search.dump_name, sizeof(search.dump_name), "jit-%d.dump", process->inner_pid);
+    procfs_find_descriptor(process->directory, take_open_file, &search);
+    if (logs->map.fd < 0 && logs->dump.fd < 0)
+        logs->map.fd = open_left_map(process, search.map_name, notes);
+    jit_logs_follow(logs);
+}
+
+static uint64_t size_of(int fd)
+{
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+static void follow_map(struct jit_logs *logs)
+{
+    uint64_t size = size_of(logs->map.fd);
+    if (size < logs->map_offset) /* written afresh */
+        logs->map_offset = 0;
+    for (int i = 0; i < MAX_WINDOWS && logs->map_offset < size; i++) {
+        SCOPED_BUFFER(window);
+        file_read_at(logs->map.fd, logs->map_offset, WINDOW_SIZE, &window);
+        size_t used = perf_map_read(buffer_span(&window), &logs->map.log, &logs->refused_lines);
+        if (used == 0 && window.size < WINDOW_SIZE)
+            return;
+        logs->refused_lines += used == 0;
+        logs->map_offset += used ? used : window.size;
+    }
+}
+
+static void follow_dump(struct jit_logs *logs)
+{
+    uint64_t size = size_of(logs->dump.fd);
+    for (int i = 0; i < MAX_WINDOWS && logs->jitdump.offset < size && !logs->jitdump.problem; i++) {
+        SCOPED_BUFFER(window);
+        uint64_t offset = logs->jitdump.offset;
+        file_read_at(logs->dump.fd, offset, WINDOW_SIZE, &window);
+        jitdump_read(&logs->jitdump, buffer_span(&window), &logs->dump.log);
+        if (logs->jitdump.offset == offset)
+            break;
+    }
+    logs->dump_is_cut = logs->jitdump.offset != size;
+}
+
+bool jit_logs_follow(struct jit_logs *logs)
+{
+    uint64_t before = logs->map.log.replacements + logs->dump.log.replacements;
+    follow_map(logs);
+    follow_dump(logs);
+    return logs->map.log.replacements + logs->dump.log.replacements != before;
+}
+
+const char *jit_logs_find(const struct jit_logs *logs, uint64_t address, uint64_t time)
+{
+    const char *dumped = code_log_find(&logs->dump.log, address, time);
+    const char *mapped = code_log_find(&logs->map.log, address, time);
+    /* Only the dump has times, but one that has stopped is out of date. */
+    return dumped && !(logs->dump_is_cut && mapped) ? dumped : mapped;
+}

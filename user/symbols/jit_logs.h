@@ -1,0 +1,30 @@
+/* Follows the perf map and the jitdump that a process writes. */
+#pragma once
+
+#include "base/message.h"
+#include "dotnet/jitdump.h"
+#include "process/process.h"
+
+struct jit_file {
+    int fd;
+    struct code_log log;
+};
+
+struct jit_logs {
+    struct jit_file map, dump;
+    uint64_t map_offset, refused_lines;
+    struct jitdump jitdump;
+    bool dump_is_cut;
+    int64_t next_search, search_interval;
+};
+
+void jit_logs_init(struct jit_logs *logs);
+/* Notes what could not be read. */
+void jit_logs_close(struct jit_logs *logs, const struct process *process, struct notes *notes);
+
+/* Looks for the files, ever more rarely while there are none. */
+void jit_logs_search(struct jit_logs *logs, const struct process *process, struct notes *notes);
+/* Reads what was added. True if code has taken the place of other code. */
+bool jit_logs_follow(struct jit_logs *logs);
+/* The name, valid until the next jit_logs_follow; or NULL. */
+const char *jit_logs_find(const struct jit_logs *logs, uint64_t address, uint64_t time);

@@ -1,0 +1,15 @@
+/* Names the kernel's frames. */
+#pragma once
+
+#include "symbols/context.h"
+
+/* A zeroed one is ready. */
+struct kernel_names {
+    bool is_loaded;
+    struct symbol_table symbols;
+    struct id_map locations;
+};
+
+void kernel_names_free(struct kernel_names *names);
+uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *context,
+                             uint64_t address);

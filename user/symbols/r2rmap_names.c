@@ -1,0 +1,50 @@
+#include "symbols/r2rmap_names.h"
+
+#include "symbols/symbol_search.h"
+
+static bool accept_map(struct span bytes, struct buffer *problem, void *context)
+{
+    struct image *image = context;
+    if (r2rmap_read(bytes, &image->r2rmap, problem) &&
+        r2rmap_matches(&image->r2rmap, &image->r2r, problem))
+        return true;
+    symbol_table_free(&image->r2rmap.methods);
+    image->r2rmap = (struct r2rmap){0};
+    return false;
+}
+
+static void search_map(struct image *image, const struct process *process,
+                       struct symbol_context *context)
+{
+    SCOPED_BUFFER(version_1);
+    SCOPED_BUFFER(version_0);
+    struct span path = buffer_span(&image->path), file = span_basename(path);
+    struct span stem = span_head(file, span_find_last(file, '.'));
+    buffer_add(&version_1, r2r_map_reference(&image->r2r).file_name);
+    if (!span_ends_with(buffer_span(&version_1), ".r2rmap")) {
+        buffer_truncate(&version_1, 0);
+        buffer_printf(&version_1, "%.*s.ni.r2rmap", SPAN_ARGS(stem));
+    }
+    buffer_printf(&version_0, "%.*s.ni.{", SPAN_ARGS(stem));
+    if (image->r2r.is_composite)
+        buffer_add_text(&version_0, "composite");
+    else
+        guid_add(&version_0, metadata_mvid(&image->metadata), "-");
+    buffer_add_text(&version_0, "}.map");
+
+    struct symbol_search search = {process, span_directory(path), buffer_span(&version_1),
+                                   accept_map, image};
+    if (symbol_search_run(&search, context))
+        return;
+    search.file_name = buffer_span(&version_0);
+    symbol_search_run(&search, context);
+}
+
+const char *r2rmap_names_find(struct image *image, uint32_t rva, const struct process *process,
+                              struct symbol_context *context)
+{
+    if (!image->searched_r2rmap)
+        search_map(image, process, context);
+    image->searched_r2rmap = true;
+    return symbol_table_find(&image->r2rmap.methods, rva);
+}

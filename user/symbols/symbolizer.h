@@ -1,0 +1,33 @@
+/* Turns addresses into the profile's locations, asking each source of names in turn. */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/jit_logs.h"
+#include "symbols/kernel_names.h"
+#include "symbols/native_names.h"
+
+/* A zeroed one with its context set is ready. */
+struct symbolizer {
+    struct symbol_context context;
+    struct kernel_names kernel;
+    struct native_names native;
+    struct images images;
+};
+
+/* What is known of one process's generated code. */
+struct process_names {
+    bool is_dotnet;
+    bool has_unnamed_code;
+    struct jit_logs logs;
+};
+
+void symbolizer_free(struct symbolizer *symbolizer);
+
+void process_names_init(struct process_names *names);
+/* Notes what stayed unnamed, and why. */
+void process_names_close(struct process_names *names, const struct process *process,
+                         struct notes *notes);
+
+/* A location's id; 0 when out of memory. query->mapping may be NULL. */
+uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *names,
+                           const struct frame_query *query);
