@@ -108,14 +108,20 @@ __noinline int sample_add_user_frame(struct scratch *s)
     return unwind_step(&s->unwinder);
 }
 
-/* Whether the current task has user-mode registers; if so, the unwinder starts from them. */
-static __always_inline bool load_user_registers(struct scratch *s, bool *is_64_bit)
+enum user_mode {
+    USER_MODE_NONE,
+    USER_MODE_32_BIT,
+    USER_MODE_64_BIT,
+};
+
+/* Starts the unwinder from the current task's user-mode registers, if it has any. */
+__noinline int load_user_registers(struct scratch *s)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs r;
-    if (BPF_CORE_READ(task, flags) & PF_KTHREAD || !s->sample.key.start_stack ||
+    if (!s || BPF_CORE_READ(task, flags) & PF_KTHREAD || !s->sample.key.start_stack ||
         bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !r.ip)
-        return false;
+        return USER_MODE_NONE;
     s->unwinder = (struct unwinder){
         .pc = r.ip,
         .sp = r.sp,
@@ -125,14 +131,13 @@ static __always_inline bool load_user_registers(struct scratch *s, bool *is_64_b
         .start_stack = s->sample.key.start_stack,
         .interrupted = true,
     };
-    *is_64_bit = (r.cs & 0xffff) == USER_CODE_SEGMENT_64;
-    return true;
+    return (r.cs & 0xffff) == USER_CODE_SEGMENT_64 ? USER_MODE_64_BIT : USER_MODE_32_BIT;
 }
 
 __noinline int sample_add_user_stack(struct scratch *s)
 {
-    bool is_64_bit = false;
-    if (!s || !load_user_registers(s, &is_64_bit))
+    int mode = load_user_registers(s);
+    if (!s || mode == USER_MODE_NONE)
         return 0;
     __u32 pid = s->sample.key.pid;
     const struct unwind_process *process = bpf_map_lookup_elem(&unwind_processes, &pid);
@@ -140,7 +145,7 @@ __noinline int sample_add_user_stack(struct scratch *s)
         s->unwinder.process = *process;
 
     int result = sample_add_user_frame(s);
-    if (!is_64_bit)
+    if (mode != USER_MODE_64_BIT)
         result = UNWIND_LOST;
     for (int i = 1; i < MAX_USER_FRAMES && result == UNWIND_GOES_ON; i++)
         result = sample_add_user_frame(s);
@@ -165,11 +170,12 @@ __noinline int store_next_chunk(struct scratch *s)
     bpf_probe_read_kernel(key->words, words * sizeof(__u64),
                           (__u64 *)&s->sample.key + (key->words_left & (WORD_LIMIT - 1)));
 
-    struct chunk *chunk = bpf_map_lookup_elem(&stacks, key);
+    struct chunk_key copy = *key; /* older verifiers take keys only from the stack or a map */
+    struct chunk *chunk = bpf_map_lookup_elem(&stacks, &copy);
     if (!chunk) {
         struct chunk first = {.id = ++s->last_id};
-        bpf_map_update_elem(&stacks, key, &first, BPF_NOEXIST);
-        chunk = bpf_map_lookup_elem(&stacks, key); /* another CPU's may have won */
+        bpf_map_update_elem(&stacks, &copy, &first, BPF_NOEXIST);
+        chunk = bpf_map_lookup_elem(&stacks, &copy); /* another CPU's may have won */
     }
     if (chunk && key->words_left)
         key->parent_id = chunk->id;
@@ -189,17 +195,15 @@ static __always_inline struct chunk *store_sample(struct scratch *s)
     return NULL;
 }
 
-__noinline int sample_count(struct scratch *s)
+static __always_inline void sample_count(struct scratch *s)
 {
-    if (!s)
-        return 0;
     struct chunk *chunk = store_sample(s);
     __u64 id = chunk ? chunk->id : 0;
     if (chunk && chunk->announced && !bpf_map_lookup_elem(&uncounted, &id)) {
         __sync_fetch_and_add(&chunk->repeats.count, s->sample.weights.count);
         __sync_fetch_and_add(&chunk->repeats.bytes, s->sample.weights.bytes);
         __sync_fetch_and_add(&chunk->repeats.objects, s->sample.weights.objects);
-        return 0;
+        return;
     }
     s->sample.stack_id = id;
     s->sample.time = bpf_ktime_get_ns();
@@ -208,7 +212,6 @@ __noinline int sample_count(struct scratch *s)
         count(COUNTER_RING_FULL);
     else if (chunk)
         chunk->announced = true;
-    return 0;
 }
 
 static __always_inline void sample_finish(struct scratch *s)

@@ -20,6 +20,7 @@ enum unwind_result {
 enum {
     SEARCH_STEPS = 24,
     PROLOGUE_INSTRUCTIONS = 10,
+    OSR_SEARCH_WORDS = 128,
     /* Offsets in ucontext_t. */
     CONTEXT_BP = 120,
     CONTEXT_SP = 160,
@@ -116,6 +117,37 @@ UNWIND_FUNCTION int unwind_follows_call(__u64 address)
     return (code[4] == 0xff && code[5] == 0x54) || (code[1] == 0xff && code[2] == 0x94);
 }
 
+/*
+ * If an address follows the runtime's on-stack replacement (OSR) check, how far below its frame
+ * pointer the method keeps the check's counter; otherwise 0. The check ends in:
+ *   jg done; lea rdi, [rbp - counter]; mov esi, il_offset; call patchpoint; done:
+ */
+UNWIND_FUNCTION int unwind_patchpoint_depth(__u64 address)
+{
+    __u8 code[24];
+    if (!unwind_read(address - sizeof(code), code, sizeof(code)))
+        return 0;
+#pragma GCC unroll 8
+    for (int shape = 0; shape < 8; shape++) {
+        /* Each of the three instructions has a short and a long form. */
+        int lea = shape & 1 ? 7 : 4, mov = shape & 2 ? 5 : 2, call = shape & 4 ? 6 : 5;
+        const __u8 *at = code + sizeof(code) - lea - mov - call;
+        if (at[-2] != 0x7f || at[-1] != lea + mov + call || at[0] != 0x48 || at[1] != 0x8d ||
+            at[2] != (shape & 1 ? 0xbd : 0x7d) || at[lea] != (shape & 2 ? 0xbe : 0x33))
+            continue;
+        return shape & 1 ? 0x1000000 - (at[3] | at[4] << 8 | at[5] << 16) : 0x100 - at[3];
+    }
+    return 0;
+}
+
+/* Whether a frame of u->bp's callee starts at an address. */
+UNWIND_FUNCTION int unwind_is_frame(struct unwinder *u, __u64 address)
+{
+    __u64 frame[2];
+    return u && unwind_read(address, frame, sizeof(frame)) && frame[0] == u->bp &&
+           unwind_follows_call(frame[1]);
+}
+
 enum prologue_step {
     PROLOGUE_GOES_ON,
     PROLOGUE_SETS_FRAME,
@@ -183,9 +215,28 @@ static inline __u64 unwind_frameless_cfa(struct unwinder *u)
     }
     /* A call leaves rsp misaligned by 8, and a frame realigns it: a leaf, a stub or an epilogue. */
     __u64 top;
-    if (u->sp % 16 == 8 && unwind_read(u->sp, &top, sizeof(top)) && unwind_follows_call(top))
+    if (u->sp % 16 == 8 && unwind_read(u->sp, &top, sizeof(top)) && unwind_follows_call(top) &&
+        !unwind_patchpoint_depth(top))
         return u->sp + 8;
     return 0;
+}
+
+/*
+ * An OSR method runs on top of the frame of the code that it replaced. It saves its caller's frame
+ * pointer, but has a stale return address: the true one is at the far end of that older frame.
+ */
+UNWIND_FUNCTION int unwind_replaced_frame(struct unwinder *u)
+{
+    int depth = u ? unwind_patchpoint_depth(u->pc) : 0;
+    if (!u || depth <= 0)
+        return UNWIND_GOES_ON;
+    u->probe_sp = (u->sp + (__u64)depth) & ~7ULL;
+    for (int i = 0; i < OSR_SEARCH_WORDS && u->probe_sp < u->bp; i++) {
+        if (unwind_is_frame(u, u->probe_sp))
+            return unwind_return(u, u->probe_sp + 16);
+        u->probe_sp += 8;
+    }
+    return UNWIND_GOES_ON;
 }
 
 UNWIND_FUNCTION int unwind_by_frame_pointer(struct unwinder *u, int in_known_file)
@@ -203,7 +254,8 @@ UNWIND_FUNCTION int unwind_by_frame_pointer(struct unwinder *u, int in_known_fil
     cfa = u->bp + 16;
     if (!unwind_read(u->bp, &u->bp, sizeof(u->bp)))
         return UNWIND_UNREADABLE;
-    return unwind_return(u, cfa);
+    int result = unwind_return(u, cfa);
+    return result == UNWIND_GOES_ON && !in_known_file ? unwind_replaced_frame(u) : result;
 }
 
 static inline int unwind_signal_frame(struct unwinder *u)

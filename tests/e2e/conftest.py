@@ -7,10 +7,6 @@ import pytest
 from lab import Lab
 
 
-def pytest_addoption(parser):
-    parser.addoption("--all-kernels", action="store_true", help="boot every kernel, not only 6.1")
-
-
 @pytest.fixture
 def lab():
     # A short path: the diagnostics socket's must fit in 108 bytes.

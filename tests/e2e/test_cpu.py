@@ -4,6 +4,7 @@ import pytest
 
 from toolchain import RUNTIMES
 
+BURN = "Shop.Jobs.Burn(double)"
 HEAVY = "Shop.Cpu.Heavy(int)"
 LIGHT = "Shop.Cpu.Light(int, string)"
 
@@ -55,3 +56,15 @@ def test_deep_stacks(lab, depth, is_whole):
         else:
             assert len(sample.stack) == 512 + 1
         assert (sample.stack[-1] != "[truncated]") == is_whole
+
+
+@pytest.mark.parametrize("major", [7, 8, 9, 10])
+def test_on_stack_replacement_keeps_the_caller(lab, major):
+    """Tiering up is put off, so every call of Spin starts in Tier-0 code and ends in OSR code."""
+    app = lab.shop(major, PerfMapEnabled=3, TC_CallCounting=0)
+    profile = lab.record_job(app, "Burn 1", "-F", 999).profile
+    assert "Spin(int32)[OptimizedTier1OSR]" in next(lab.directory.glob("perf-*.map")).read_text()
+    stacks = profile.by("samples", lambda sample: tuple(sample.stack[:4]))
+    spinning = {stack for stack in stacks if stack[0] == "Shop.Cpu.Spin(int)"}
+    assert {stack[1:3] for stack in spinning} == {(HEAVY, BURN), (LIGHT, BURN)}
+    assert BURN not in {stack[3] for stack in spinning}

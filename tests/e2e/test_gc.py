@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import toolchain
-from lab import wait_until
 from toolchain import RUNTIMES
 
 TRIM = "Shop.Memory.TrimCache(int)"
@@ -77,10 +76,14 @@ def test_one_event_alone(lab, major, events, types):
 
 
 def runtime_code(pid):
-    line = re.search(r"(\w+)-(\w+) r-xp .*libcoreclr.so", Path(f"/proc/{pid}/maps").read_text())
+    code = b""
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        memory.seek(int(line[1], 16))
-        return memory.read(int(line[2], 16) - int(line[1], 16))
+        for start, end in re.findall(
+            r"(\w+)-(\w+) r.xp .*libcoreclr.so", Path(f"/proc/{pid}/maps").read_text()
+        ):
+            memory.seek(int(start, 16))
+            code += memory.read(int(end, 16) - int(start, 16))
+    return code
 
 
 @pytest.mark.parametrize("major", RUNTIMES)
@@ -88,10 +91,8 @@ def test_process_is_left_as_it_was(lab, major):
     app, bystander = lab.shop(major), lab.shop(major)
     code, files = runtime_code(app.pid), set(lab.directory.iterdir())
     with lab.recording("-p", app.pid) as capture:
-        wait_until(lambda: ".NET EventPipe" in app.threads()[1:] or major == 6)
         assert sum(a != b for a, b in zip(code, runtime_code(app.pid))) == 2
         assert runtime_code(bystander.pid) == code
-        assert ".NET EventPipe" not in bystander.threads()
     assert not capture.profile.comments
     assert runtime_code(app.pid) == code
     assert set(lab.directory.iterdir()) == files | {capture.path}

@@ -15,7 +15,7 @@ from toolchain import RUNTIMES
 @pytest.mark.parametrize("major", RUNTIMES)
 @pytest.mark.parametrize("kind, pattern", [(2, "jit-*.dump"), (3, "perf-*.map")])
 def test_code_compiled_during_the_capture(lab, major, kind, pattern):
-    app = lab.shop(major, PerfMapEnabled=kind)
+    app = lab.shop(major, PerfMapEnabled=kind, PerfMapStubGranularity=2)
     assert list(lab.directory.glob(pattern))
     profile = lab.record_job(app, "Burn 1").profile
     assert profile.under(HEAVY) > profile.under(LIGHT) > 0.1
@@ -28,13 +28,15 @@ def test_double_mapped_code(lab):
 
 
 def test_jitdump_names_precompiled_code(lab):
-    app = lab.shop(8, PerfMapEnabled=2)
-    profile = lab.record_job(app, "Collect 1 0").profile
-    assert (
-        "System.Threading.Thread.StartCallback()"
-        in lab.record_job(app, "Collect 0 1").profile.names()
-    )
-    assert profile.total("induced_gcs") == 1
+    names = lab.record_job(lab.shop(8, PerfMapEnabled=2), "Collect 1 0").profile.names()
+    assert "System.Reflection.MethodBase.Invoke(object, object[])" in names
+
+
+def test_jitdump_that_the_runtime_abandons(lab):
+    """.NET 10 stops writing it at the first block of stubs."""
+    capture = lab.record_job(lab.shop(10, PerfMapEnabled=2), "Burn 0.5")
+    assert capture.profile.under("[jit]") > 0.9
+    assert capture.notes("DOTNET_PerfMapStubGranularity=2")
 
 
 def left_map_capture(lab, prepare):

@@ -4,17 +4,14 @@ import io
 import tarfile
 from pathlib import Path
 
+import pytest
+
 import toolchain
 from guest import Guest
 from pprof import Profile
 
 
-def pytest_generate_tests(metafunc):
-    metafunc.parametrize(
-        "series", ["6.1", "6.12"] if metafunc.config.option.all_kernels else ["6.1"]
-    )
-
-
+@pytest.mark.parametrize("series", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
 def test_whole_guest(lab, series):
     guest = Guest(lab.directory)
     guest.add(toolchain.RELEASE, "dotprof")

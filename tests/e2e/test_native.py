@@ -25,7 +25,8 @@ def follows(stack, names):
 @pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-static",)], ids=str)
 def test_names_are_demangled_and_stacks_whole(lab, flags):
     profile = capture_spin(lab, "chain", program=native("spin" + "".join(flags), *flags)).profile
-    assert profile.share(lambda s: s.stack[:4] == CHAIN and s.stack[-1] == "_start") > 0.9
+    assert profile.share(lambda s: follows(s.stack, CHAIN) and s.stack[-1] == "_start") > 0.95
+    assert profile.by("samples", lambda s: tuple(s.stack[:4])).most_common(1)[0][0] == tuple(CHAIN)
     assert "_ZN4shop4Cart5totalEi" in {frame.system_name for frame in profile.frames()}
 
 
@@ -44,7 +45,11 @@ def test_stacks_through_libc_and_the_kernel(lab, job, names):
 
 def test_too_deep_keeps_the_leaf_end(lab):
     expected = ["burn"] + ["descend"] * 511 + ["[truncated]"]
-    assert capture_spin(lab, "deep").profile.share(lambda s: s.stack == expected) > 0.9
+    profile = capture_spin(lab, "deep").profile
+    assert (
+        profile.share(lambda s: s.stack == expected) / profile.share(lambda s: s.stack[0] == "burn")
+        > 0.98
+    )
 
 
 def test_stripped_code_keeps_its_address(lab):

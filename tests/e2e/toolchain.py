@@ -133,7 +133,7 @@ def built(project):
 @cache
 def published(name, *properties):
     """The directory of Shop, published for the SDK's own runtime with these MSBuild properties."""
-    options = [f"-p:{each}" for each in (f"TargetFramework={sdk_framework()}", *properties)]
+    options = [f"-p:{each}" for each in (f"PublishFor={sdk_framework()}", *properties)]
     return build_project("publish", WORKLOADS / "Shop", name, "-r", "linux-x64", *options)
 
 

@@ -19,7 +19,6 @@ struct ipc_events {
 #define IPC_KEYWORD_GC 0x1
 #define IPC_LEVEL_INFORMATIONAL 4
 #define IPC_LEVEL_VERBOSE 5
-#define IPC_ERROR_UNKNOWN_COMMAND 0x80131385U
 
 enum ipc_reply {
     IPC_INCOMPLETE,

@@ -29,7 +29,7 @@ bool r2r_open(const struct pe *pe, struct r2r *r2r)
     r2r->core_header = cursor_rest(&cursor);
     r2r->is_arm64 =
         pe->machine == MACHINE_ARM64 || (pe->machine ^ MACHINE_LINUX_MASK) == MACHINE_ARM64;
-    r2r->is_composite = r2r_section(r2r, r2r->core_header, R2R_COMPONENTS).size > 0;
+    r2r->is_composite = r2r_component_count(r2r) > 0;
     r2r->functions = r2r_section(r2r, r2r->core_header, R2R_RUNTIME_FUNCTIONS);
     r2r->function_count = (uint32_t)(r2r->functions.size / function_size(r2r));
     return !cursor.failed;
@@ -45,6 +45,11 @@ struct span r2r_section(const struct r2r *r2r, struct span core_header, enum r2r
         cursor_skip(&cursor, 8);
     }
     return span_from("");
+}
+
+size_t r2r_component_count(const struct r2r *r2r)
+{
+    return r2r_section(r2r, r2r->core_header, R2R_COMPONENTS).size / R2R_COMPONENT_SIZE;
 }
 
 uint32_t r2r_function_start(const struct r2r *r2r, uint32_t index)

@@ -18,6 +18,7 @@ enum r2r_section {
 
 enum {
     R2R_SIGNATURE_SIZE = 16,
+    R2R_COMPONENT_SIZE = 16,
 };
 
 /* Borrows the PE that it was opened on. */
@@ -35,6 +36,9 @@ struct r2r {
 bool r2r_open(const struct pe *pe, struct r2r *r2r);
 /* Of the image's own core header, or a component's. Empty if absent. */
 struct span r2r_section(const struct r2r *r2r, struct span core_header, enum r2r_section type);
+
+/* How many assemblies a composite image was made from. */
+size_t r2r_component_count(const struct r2r *r2r);
 
 /* A function is a method's body, one of its funclets, or a cold part. */
 uint32_t r2r_function_start(const struct r2r *r2r, uint32_t index);

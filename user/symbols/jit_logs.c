@@ -35,6 +35,10 @@ void jit_logs_close(struct jit_logs *logs, const struct process *process, struct
                    "its jitdump was read only up to byte %llu: %s; DOTNET_PerfMapEnabled=3 writes "
                    "a perf map instead",
                    (unsigned long long)logs->jitdump.offset, logs->jitdump.problem);
+    else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0)
+        note_about(notes, process,
+                   "its jitdump stops in the middle of a record, so later code has no names; on "
+                   ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
     close_fd(&logs->map.fd);
     close_fd(&logs->dump.fd);
     code_log_free(&logs->map.log);
@@ -146,10 +150,11 @@ bool jit_logs_follow(struct jit_logs *logs)
     return logs->map.log.replacements + logs->dump.log.replacements != before;
 }
 
-const char *jit_logs_find(const struct jit_logs *logs, uint64_t address, uint64_t time)
+const char *jit_logs_find(struct jit_logs *logs, uint64_t address, uint64_t time)
 {
     const char *dumped = code_log_find(&logs->dump.log, address, time);
     const char *mapped = code_log_find(&logs->map.log, address, time);
+    logs->has_missed |= !dumped && !mapped;
     /* Only the dump has times, but one that has stopped is out of date. */
     return dumped && !(logs->dump_is_cut && mapped) ? dumped : mapped;
 }

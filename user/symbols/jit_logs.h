@@ -14,7 +14,7 @@ struct jit_logs {
     struct jit_file map, dump;
     uint64_t map_offset, refused_lines;
     struct jitdump jitdump;
-    bool dump_is_cut;
+    bool dump_is_cut, has_missed;
     int64_t next_search, search_interval;
 };
 
@@ -27,4 +27,4 @@ void jit_logs_search(struct jit_logs *logs, const struct process *process, struc
 /* Reads what was added. True if code has taken the place of other code. */
 bool jit_logs_follow(struct jit_logs *logs);
 /* The name, valid until the next jit_logs_follow; or NULL. */
-const char *jit_logs_find(const struct jit_logs *logs, uint64_t address, uint64_t time);
+const char *jit_logs_find(struct jit_logs *logs, uint64_t address, uint64_t time);

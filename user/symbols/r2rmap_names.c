@@ -26,10 +26,12 @@ static void search_map(struct image *image, const struct process *process,
         buffer_printf(&version_1, "%.*s.ni.r2rmap", SPAN_ARGS(stem));
     }
     buffer_printf(&version_0, "%.*s.ni.{", SPAN_ARGS(stem));
-    if (image->r2r.is_composite)
+    struct span mvids = r2r_section(&image->r2r, image->r2r.core_header, R2R_MANIFEST_MVIDS);
+    if (r2r_component_count(&image->r2r) > 1)
         buffer_add_text(&version_0, "composite");
     else
-        guid_add(&version_0, metadata_mvid(&image->metadata), "-");
+        guid_add(&version_0, image->r2r.is_composite ? mvids : metadata_mvid(&image->metadata),
+                 "-");
     buffer_add_text(&version_0, "}.map");
 
     struct symbol_search search = {process, span_directory(path), buffer_span(&version_1),

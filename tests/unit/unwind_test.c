@@ -1,0 +1,135 @@
+/* The BPF unwinder's own source, run over made-up memory. */
+#include "base/cursor.h"
+#include "bpf/shared.h"
+#include "tests/unit/unit.h"
+
+enum {
+    CODE = 0x10000,
+    CALLER = CODE + 0x805, /* follows a call */
+    TABLE_CODE = CODE + 0x900,
+    STACK = CODE + 0x1000,
+};
+
+static char memory[0x2000];
+static union unwind_page pages[2];
+
+static bool unwind_read(__u64 address, void *to, __u32 size)
+{
+    struct span bytes = span_slice(SPAN_OF(memory), address - CODE, size);
+    memcpy(to, bytes.data, bytes.size);
+    return bytes.size == size;
+}
+
+static const union unwind_page *unwind_page(__u32 index)
+{
+    return index < COUNT_OF(pages) ? &pages[index] : NULL;
+}
+
+#define UNWIND_FUNCTION static
+#include "bpf/unwind.h"
+
+static void put(uint64_t address, struct span bytes)
+{
+    memcpy(memory + (address - CODE), bytes.data, bytes.size);
+}
+
+static void put_word(uint64_t address, uint64_t word)
+{
+    put(address, SPAN_OF(word));
+}
+
+static struct unwinder start(uint64_t pc, uint64_t sp, uint64_t bp)
+{
+    memset(memory, 0, sizeof(memory));
+    put(CALLER - 5, BYTES("\xe8\0\0\0\0"));
+    pages[0].mappings[0] = (struct unwind_mapping){TABLE_CODE, STACK, TABLE_CODE, 1, 1};
+    return (struct unwinder){.pc = pc, .sp = sp, .bp = bp, .interrupted = true, .process = {0, 1}};
+}
+
+static void assert_in_caller(struct unwinder *u, uint64_t sp, uint64_t bp)
+{
+    assert_int_equal(unwind_step(u), UNWIND_GOES_ON);
+    assert_int_equal(u->pc, CALLER);
+    assert_int_equal(u->sp, sp);
+    assert_int_equal(u->bp, bp);
+}
+
+TEST(every_instruction_of_a_jitted_method_finds_its_caller)
+{
+    const uint64_t entry_sp = STACK + 0x108, own_bp = entry_sp - 8, caller_bp = STACK + 0x200;
+    const struct {
+        uint64_t offset, pushed, bp;
+    } steps[] = {
+        {0, 0, caller_bp},   /* push rbp */
+        {1, 8, caller_bp},   /* push r15 */
+        {3, 16, caller_bp},  /* push rbx */
+        {4, 24, caller_bp},  /* sub rsp, 0x10 */
+        {8, 40, caller_bp},  /* vzeroupper */
+        {11, 40, caller_bp}, /* lea rbp, [rsp + 0x20] */
+        {16, 40, own_bp},    /* add rsp, 0x10 */
+        {20, 24, own_bp},    /* pop rbx */
+        {21, 16, own_bp},    /* pop r15 */
+        {23, 8, own_bp},     /* pop rbp */
+        {24, 0, caller_bp},  /* ret */
+    };
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        struct unwinder u = start(CODE + steps[i].offset, entry_sp - steps[i].pushed, steps[i].bp);
+        put(CODE, BYTES("\x55\x41\x57\x53\x48\x83\xec\x10\xc5\xf8\x77\x48\x8d\x6c\x24\x20\x48\x83"
+                        "\xc4\x10\x5b\x41\x5f\x5d\xc3"));
+        put_word(entry_sp, CALLER);
+        put_word(own_bp, i ? caller_bp : 0);
+        assert_in_caller(&u, entry_sp + 8, caller_bp);
+    }
+}
+
+TEST(a_frame_pointer_that_points_down_ends_the_walk)
+{
+    struct unwinder u = start(CODE, STACK + 0x100, STACK);
+    assert_int_equal(unwind_step(&u), UNWIND_LOST);
+    u = start(CODE, STACK, STACK + 0x100000);
+    assert_int_equal(unwind_step(&u), UNWIND_UNREADABLE);
+}
+
+TEST(rows_restore_the_stack_and_frame_pointers)
+{
+    struct unwinder u = start(TABLE_CODE + 4, STACK, 1);
+    pages[1].rows[0] = (struct unwind_row){
+        .kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = 4, .bp_slot = 3};
+    put_word(STACK + 24, CALLER);
+    put_word(STACK + 8, 77);
+    assert_in_caller(&u, STACK + 32, 77);
+
+    u = start(TABLE_CODE, STACK, 5);
+    pages[1].rows[0] =
+        (struct unwind_row){.kind = UNWIND_SAVED_SP, .base = REGISTER_SP, .offset = 1};
+    put_word(STACK + 8, STACK + 0x80);
+    put_word(STACK + 0x80, CALLER);
+    assert_in_caller(&u, STACK + 0x88, 5);
+
+    u = start(TABLE_CODE, STACK, 5);
+    pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_OUTERMOST};
+    assert_int_equal(unwind_step(&u), UNWIND_COMPLETE);
+}
+
+TEST(a_plt_entry_pushes_one_word)
+{
+    for (uint64_t offset = 6; offset <= 11; offset += 5) {
+        struct unwinder u = start(TABLE_CODE + offset, STACK, 5);
+        pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_PLT};
+        uint64_t slot = offset == 11 ? STACK + 8 : STACK;
+        put_word(slot, CALLER);
+        assert_in_caller(&u, slot + 8, 5);
+    }
+}
+
+TEST(only_the_leaf_has_its_other_registers)
+{
+    for (__u32 depth = 0; depth < 2; depth++) {
+        struct unwinder u = start(TABLE_CODE, STACK, 5);
+        pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_REGISTER, .base = 3, .offset = 1};
+        u.registers[3] = STACK + 0x40;
+        u.depth = depth;
+        put_word(STACK + 0x40, CALLER);
+        assert_int_equal(unwind_step(&u), depth ? UNWIND_LOST : UNWIND_GOES_ON);
+    }
+}
