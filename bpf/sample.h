@@ -122,15 +122,20 @@ __noinline int load_user_registers(struct scratch *s)
     if (!s || BPF_CORE_READ(task, flags) & PF_KTHREAD || !s->sample.key.start_stack ||
         bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !r.ip)
         return USER_MODE_NONE;
-    s->unwinder = (struct unwinder){
-        .pc = r.ip,
-        .sp = r.sp,
-        .bp = r.bp,
-        .registers = {r.ax, r.dx, r.cx, r.bx, r.si, r.di, r.bp, r.sp, r.r8, r.r9, r.r10, r.r11,
-                      r.r12, r.r13, r.r14, r.r15},
-        .start_stack = s->sample.key.start_stack,
-        .interrupted = true,
-    };
+    /* Field by field: a compound literal would take half of BPF's stack. */
+    struct unwinder *u = &s->unwinder;
+    __builtin_memset(u, 0, sizeof(*u));
+    u->pc = r.ip;
+    u->sp = r.sp;
+    u->bp = r.bp;
+    u->start_stack = s->sample.key.start_stack;
+    u->interrupted = true;
+    const __u64 *in_dwarf_order[REGISTER_COUNT] = {&r.ax,  &r.dx,  &r.cx,  &r.bx, &r.si,  &r.di,
+                                                   &r.bp,  &r.sp,  &r.r8,  &r.r9, &r.r10, &r.r11,
+                                                   &r.r12, &r.r13, &r.r14, &r.r15};
+#pragma unroll
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        u->registers[i] = *in_dwarf_order[i];
     return (r.cs & 0xffff) == USER_CODE_SEGMENT_64 ? USER_MODE_64_BIT : USER_MODE_32_BIT;
 }
 

@@ -4,7 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    libiberty-dev)
+    libiberty-dev libjansson-dev libcurl4-openssl-dev)
 
 die() {
     echo "$0: $*" >&2
@@ -69,7 +69,7 @@ build() {
 
 # The tests load BPF, so they run as root.
 run_pytest() {
-    need_packages python3-pytest golang-go util-linux g++ binutils strace \
+    need_packages python3-pytest golang-go util-linux g++ binutils strace wrk libcurl4 libssl3 \
         qemu-system-x86 busybox-static cpio
     need_dotnet
     as_root env "PATH=$PATH" "CI=${CI-}" "DOTNET_ROOT=${DOTNET_ROOT-}" PYTHONDONTWRITEBYTECODE=1 \

@@ -13,7 +13,7 @@ await() {
 }
 
 mkfifo /jobs
-DOTNET_PerfMapEnabled=3 /dotnet/dotnet /shop/Shop.dll </jobs >/answers &
+/dotnet/dotnet /shop/Shop.dll </jobs >/answers &
 exec 3>/jobs
 await ready /answers
 

@@ -141,6 +141,13 @@ class Lab:
         yield capture
         capture.stop()
 
+    @contextmanager
+    def stopped(self, process):
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        yield
+        process.send_signal(signal.SIGCONT)
+
     def record_job(self, app, job, *options):
         with self.recording("--pid", app.pid, *options) as capture:
             capture.answer = app.do(job)

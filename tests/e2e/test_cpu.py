@@ -11,7 +11,7 @@ LIGHT = "Shop.Cpu.Light(int, string)"
 
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_three_to_one(lab, major):
-    app = lab.shop(major, PerfMapEnabled=1)
+    app = lab.shop(major)
     app.do("Burn 0.3")
     profile = lab.record_job(app, "Burn 4", "-F", 1999, "-e", "cpu").profile
     assert profile.under(HEAVY) == pytest.approx(0.75, abs=0.03)
@@ -33,7 +33,7 @@ def test_total_is_the_kernels_cpu_time(lab):
 
 
 def test_labels_and_spelling(lab):
-    app = lab.shop(PerfMapEnabled=3)
+    app = lab.shop()
     profile = lab.record_job(app, "Burn 1").profile
     sample = next(sample for sample in profile.samples if LIGHT in sample.stack)
     assert sample.labels["pid"] == app.pid
@@ -45,7 +45,7 @@ def test_labels_and_spelling(lab):
 
 @pytest.mark.parametrize("depth, is_whole", [(450, True), (700, False)])
 def test_deep_stacks(lab, depth, is_whole):
-    app = lab.shop(PerfMapEnabled=3)
+    app = lab.shop()
     profile = lab.record_job(app, f"Recurse {depth} 1").profile
     samples = [sample for sample in profile.samples if sample.stack[0] == "Shop.Cpu.Spin(int)"]
     assert samples

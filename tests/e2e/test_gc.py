@@ -21,7 +21,7 @@ def caller(sample):
 @GC_MODES
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_induced_gcs_are_exact(lab, major, server):
-    app = lab.shop(major, gcServer=server, PerfMapEnabled=1)
+    app = lab.shop(major, gcServer=server)
     assert app.do("IsServerGc") == str(bool(server))
     app.do("Collect 3 3")
     capture = lab.record_job(app, "Collect 50 17")
@@ -37,7 +37,7 @@ def test_induced_gcs_are_exact(lab, major, server):
 @GC_MODES
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_allocations_by_type_and_caller(lab, major, server):
-    app = lab.shop(major, gcServer=server, PerfMapEnabled=1)
+    app = lab.shop(major, gcServer=server)
     capture = lab.record_job(app, "Allocate 400")
     orders, lists, buffers = map(int, capture.answer.split())
 

@@ -14,7 +14,7 @@ def pprof(*arguments):
 
 
 def test_every_sample_type(lab):
-    app = lab.shop(PerfMapEnabled=1)
+    app = lab.shop()
     with lab.recording("-p", app.pid) as capture:
         for job in ["Burn 1", "Collect 11 2", "Allocate 50"]:
             app.do(job)

@@ -11,30 +11,32 @@ from lab import OWN_NAMESPACE
 from test_cpu import HEAVY, LIGHT
 from toolchain import RUNTIMES
 
+LOGS_ONLY = ["--names", "perfmap,jitdump", "-F", 499]
+
 
 @pytest.mark.parametrize("major", RUNTIMES)
 @pytest.mark.parametrize("kind, pattern", [(2, "jit-*.dump"), (3, "perf-*.map")])
 def test_code_compiled_during_the_capture(lab, major, kind, pattern):
     app = lab.shop(major, PerfMapEnabled=kind, PerfMapStubGranularity=2)
     assert list(lab.directory.glob(pattern))
-    profile = lab.record_job(app, "Burn 1").profile
+    profile = lab.record_job(app, "Burn 1", *LOGS_ONLY).profile
     assert profile.under(HEAVY) > profile.under(LIGHT) > 0.1
 
 
 def test_double_mapped_code(lab):
     app = lab.shop(PerfMapEnabled=3, EnableWriteXorExecute=1)
     assert "memfd:doublemapper" in Path(f"/proc/{app.pid}/maps").read_text()
-    assert lab.record_job(app, "Burn 0.5").profile.under(HEAVY) > 0.5
+    assert lab.record_job(app, "Burn 0.5", *LOGS_ONLY).profile.under(HEAVY) > 0.5
 
 
 def test_jitdump_names_precompiled_code(lab):
-    names = lab.record_job(lab.shop(8, PerfMapEnabled=2), "Collect 1 0").profile.names()
+    names = lab.record_job(lab.shop(8, PerfMapEnabled=2), "Collect 1 0", *LOGS_ONLY).profile.names()
     assert "System.Reflection.MethodBase.Invoke(object, object[])" in names
 
 
 def test_jitdump_that_the_runtime_abandons(lab):
     """.NET 10 stops writing it at the first block of stubs."""
-    capture = lab.record_job(lab.shop(10, PerfMapEnabled=2), "Burn 0.5")
+    capture = lab.record_job(lab.shop(10, PerfMapEnabled=2), "Burn 0.5", *LOGS_ONLY)
     assert capture.profile.under("[jit]") > 0.9
     assert capture.notes("DOTNET_PerfMapStubGranularity=2")
 
@@ -53,7 +55,7 @@ def left_map_capture(lab, prepare):
     path = lab.directory / "perf-1.map"
     path.write_text("".join(rows))
     prepare(path)
-    return lab.record_job(app, "Burn 0.5")
+    return lab.record_job(app, "Burn 0.5", *LOGS_ONLY)
 
 
 def copy_shop(lab):

@@ -12,7 +12,7 @@ from test_cpu import HEAVY, LIGHT
 def record(lab, directory, *options, major=10):
     """With no tiered compilation, precompiled code is never replaced."""
     app = lab.app(toolchain.host(major), directory / "Shop.dll", TieredCompilation=0)
-    return lab.record_job(app, "Burn 1", "-F", 499, *options)
+    return lab.record_job(app, "Burn 1", "-F", 499, "--names", "r2rmap", *options)
 
 
 def assert_named(capture):

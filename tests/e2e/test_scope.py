@@ -145,7 +145,7 @@ def test_whole_host_in_a_pid_namespace(lab):
         exec "$@"
     """
     prefix = [*OWN_NAMESPACE, "sh", "-c", script, "sh"]
-    capture = lab.launch("-d", 3, prefix=prefix, env={"DOTNET_PerfMapEnabled": 1}).await_start()
+    capture = lab.launch("-d", 3, prefix=prefix).await_start()
     (lab.directory / "jobs").write_text("Collect 9 0\n")
     profile = capture.finish().profile
     spin, shop = map(int, capture.output.split())
@@ -164,7 +164,7 @@ def test_process_in_other_namespaces(lab):
     """With its own pids and its own /tmp, seen from outside."""
     script = 'mount -t tmpfs none "$TMPDIR" && exec "$@"'
     shop = [toolchain.host(8), toolchain.built("Shop")]
-    app = lab.app(*OWN_NAMESPACE, "sh", "-c", script, "sh", *shop, PerfMapEnabled=3)
+    app = lab.app(*OWN_NAMESPACE, "sh", "-c", script, "sh", *shop)
     app.pid = int(Path(f"/proc/{app.pid}/task/{app.pid}/children").read_text())
     profile = lab.record_job(app, "Collect 6 0").profile
     assert profile.by("induced_gcs", lambda s: s.nearest("Shop.")) == {

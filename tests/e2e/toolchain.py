@@ -126,8 +126,10 @@ def build_project(verb, project, name, *options):
 
 
 @cache
-def built(project):
-    return build_project("build", WORKLOADS / project, project) / f"{project}.dll"
+def built(project, *properties):
+    name = "-".join([project, *(each.split("=")[1] for each in properties)])
+    options = [f"-p:{each}" for each in properties]
+    return build_project("build", WORKLOADS / project, name, *options) / f"{project}.dll"
 
 
 @cache

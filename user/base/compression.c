@@ -26,3 +26,17 @@ void gzip_add(struct buffer *out, struct span plain)
         out->failed = true;
     deflateEnd(&stream);
 }
+
+bool inflate_add(struct buffer *out, struct span deflated, size_t size)
+{
+    z_stream stream = {.next_in = (const Bytef *)deflated.data,
+                       .avail_in = (uInt)deflated.size,
+                       .avail_out = (uInt)size};
+    if (size > INT_MAX || !(stream.next_out = (Bytef *)buffer_reserve(out, size)) ||
+        inflateInit2(&stream, -MAX_WBITS) != Z_OK)
+        return false;
+    bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
+    buffer_commit(out, is_whole ? size : 0);
+    inflateEnd(&stream);
+    return is_whole;
+}

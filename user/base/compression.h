@@ -5,3 +5,5 @@
 
 /* Sets out->failed when out of memory. */
 void gzip_add(struct buffer *out, struct span plain);
+/* Raw deflate data that must inflate to exactly `size` bytes. On false, nothing is added. */
+bool inflate_add(struct buffer *out, struct span deflated, size_t size);

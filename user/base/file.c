@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -93,4 +94,34 @@ int file_write_all(int fd, struct span bytes)
         bytes = span_after(bytes, (size_t)written);
     }
     return 0;
+}
+
+int file_create_temporary(const char *path, struct buffer *name)
+{
+    buffer_printf(name, "%.*s.dotprof-XXXXXX", SPAN_ARGS(span_directory(span_from(path))));
+    int fd = name->failed ? -1 : mkostemp(name->data, O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+int file_fill(int fd, struct span bytes, const struct file_owner *owner)
+{
+    /* Some file systems have no owners, and the contents matter more. */
+    if (owner && fchown(fd, owner->user, owner->group) != 0 && errno == EDQUOT)
+        return -errno;
+    int error = file_write_all(fd, bytes);
+    return error || fsync(fd) == 0 ? error : -errno;
+}
+
+int file_replace(const char *path, struct span bytes, const struct file_owner *owner)
+{
+    SCOPED_BUFFER(name);
+    SCOPED_FD fd = file_create_temporary(path, &name);
+    if (fd < 0)
+        return fd;
+    int error = file_fill(fd, bytes, owner);
+    if (!error && rename(buffer_text(&name), path) != 0)
+        error = -errno;
+    if (error)
+        unlink(buffer_text(&name));
+    return error;
 }

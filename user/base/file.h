@@ -29,3 +29,14 @@ int file_read_at(int fd, uint64_t offset, size_t size, struct buffer *out);
 int file_read_all(int fd, size_t limit, struct buffer *out);
 int file_read_path(const char *path, size_t limit, struct buffer *out);
 int file_write_all(int fd, struct span bytes);
+
+struct file_owner {
+    uint32_t user, group;
+};
+
+/* Beside a path, so that a rename can put it in place. Only its owner can read it. */
+int file_create_temporary(const char *path, struct buffer *name);
+/* Writes, and waits for the disk. `owner` may be NULL. */
+int file_fill(int fd, struct span bytes, const struct file_owner *owner);
+/* The file appears whole or not at all. */
+int file_replace(const char *path, struct span bytes, const struct file_owner *owner);

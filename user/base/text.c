@@ -44,6 +44,8 @@ void text_add_printable(struct buffer *out, struct span text)
 {
     while (text.size > 0) {
         size_t run = 0;
+        while (run < text.size && (uint8_t)(text.data[run] - ' ') < 0x7f - ' ') /* the usual case */
+            run++;
         for (size_t size; (size = printable_size(span_after(text, run))) > 0;)
             run += size;
         buffer_add(out, span_head(text, run));

@@ -202,14 +202,18 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     capture->profile = profile;
     capture->modules.notes = &capture->notes;
     capture->sideband.paths = &capture->modules.paths;
-    capture->symbolizer.context = (struct symbol_context){
-        &options->symbols, &capture->modules, &capture->notes, {.profile = profile}};
+    capture->symbolizer.context = (struct symbol_context){.options = &options->symbols,
+                                                          .modules = &capture->modules,
+                                                          .notes = &capture->notes,
+                                                          .frames.profile = profile};
+    if (captures(options, EVENT_CPU))
+        kernel_names_preload(&capture->symbolizer.kernel);
     if (!programs_load(&capture->programs, options) || !open_ring(capture) ||
         !sideband_open(&capture->sideband)) {
         capture_free(capture);
         return NULL;
     }
-    targets_init(&capture->targets, options, capture->programs.bpf, &capture->modules);
+    targets_init(&capture->targets, options, capture->programs.bpf, &capture->symbolizer);
     recorder_init(&capture->recorder, options, &capture->symbolizer, capture->programs.bpf);
     targets_scan(&capture->targets);
     wait_for_sessions_to_open(capture);

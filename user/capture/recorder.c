@@ -39,6 +39,7 @@ struct sample_builder {
     struct profile_label labels[MAX_LABELS];
     uint32_t locations[MAX_LOCATIONS];
     size_t label_count, location_count;
+    bool may_change;
 };
 
 void recorder_init(struct recorder *recorder, const struct capture_options *options,
@@ -65,6 +66,7 @@ void recorder_init(struct recorder *recorder, const struct capture_options *opti
 void recorder_free(struct recorder *recorder)
 {
     id_map_free(&recorder->stacks);
+    id_map_free(&recorder->uncounted);
 }
 
 static void add_weights(struct recorder *recorder, union recorded_stack stack,
@@ -150,10 +152,19 @@ static bool add_user_frames(struct sample_builder *builder, struct symbolizer *s
         if (query.mapping || is_leaf)
             builder->locations[builder->location_count++] =
                 symbolizer_locate(symbolizer, &target->names, &query);
+        builder->may_change |= query.may_change;
         if (!query.mapping)
             return false;
     }
     return true;
+}
+
+static void keep_announcing(struct recorder *recorder, uint64_t stack_id)
+{
+    if (!id_map_get(&recorder->uncounted, stack_id) &&
+        id_map_put(&recorder->uncounted, stack_id, true))
+        bpf_map_update_elem(bpf_map__fd(recorder->bpf->maps.uncounted), &stack_id, &(__u8){true},
+                            BPF_ANY);
 }
 
 static uint32_t add_sample(struct recorder *recorder, struct target *target,
@@ -174,6 +185,9 @@ static uint32_t add_sample(struct recorder *recorder, struct target *target,
         key->flags & SAMPLE_TRUNCATED || !builder.location_count)
         builder.locations[builder.location_count++] =
             frames_unnamed(&recorder->symbolizer->context.frames, 0, span_from("truncated"), 0);
+    /* Repeats of this stack may mean other code, so each has to be named in its turn. */
+    if (builder.may_change && announcement->stack_id)
+        keep_announcing(recorder, announcement->stack_id);
     return profile_add_sample(recorder->profile,
                               (struct profile_sample){builder.labels, builder.label_count,
                                                       builder.locations, builder.location_count});
@@ -190,6 +204,16 @@ void recorder_add(struct recorder *recorder, struct target *target,
     if (stack.sample && announcement->stack_id &&
         !id_map_get(&recorder->stacks, announcement->stack_id))
         id_map_put(&recorder->stacks, announcement->stack_id, stack.bits);
+}
+
+static void collect_chunk(struct recorder *recorder, const struct chunk *chunk)
+{
+    add_weights(recorder, (union recorded_stack){.bits = id_map_get(&recorder->stacks, chunk->id)},
+                &chunk->repeats);
+    id_map_remove(&recorder->stacks, chunk->id);
+    if (id_map_get(&recorder->uncounted, chunk->id))
+        bpf_map_delete_elem(bpf_map__fd(recorder->bpf->maps.uncounted), &chunk->id);
+    id_map_remove(&recorder->uncounted, chunk->id);
 }
 
 void recorder_collect(struct recorder *recorder)
@@ -210,10 +234,7 @@ void recorder_collect(struct recorder *recorder)
         for (__u32 i = 0; i < count; i++) {
             if (keys[i].epoch == recorder->bpf->bss->epoch)
                 continue;
-            add_weights(recorder,
-                        (union recorded_stack){.bits = id_map_get(&recorder->stacks, chunks[i].id)},
-                        &chunks[i].repeats);
-            id_map_remove(&recorder->stacks, chunks[i].id);
+            collect_chunk(recorder, &chunks[i]);
             keys[old++] = keys[i];
         }
         if (old)

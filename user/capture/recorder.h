@@ -19,6 +19,7 @@ struct recorder {
     struct dotprof_bpf *bpf;
     size_t columns[COLUMN_COUNT]; /* each one's place among the profile's sample types */
     struct id_map stacks;         /* by id: what was made of the announcement */
+    struct id_map uncounted;      /* the ids in the BPF map of that name */
     uint64_t dropped;             /* samples for which there was no memory */
 };
 

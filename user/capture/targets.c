@@ -13,10 +13,12 @@
 #define LINGER (500 * MILLISECOND)
 
 void targets_init(struct targets *targets, const struct capture_options *options,
-                  struct dotprof_bpf *bpf, struct modules *modules)
+                  struct dotprof_bpf *bpf, struct symbolizer *symbolizer)
 {
+    struct modules *modules = symbolizer->context.modules;
     *targets = (struct targets){
         .options = options,
+        .symbolizer = symbolizer,
         .bpf = bpf,
         .modules = modules,
         .notes = modules->notes,
@@ -37,12 +39,12 @@ static void end_program(struct targets *targets, struct target *target)
     int pid = target->process.pid;
     runtime_events_close(&target->events, &target->process, targets->recording_since,
                          targets->notes);
-    process_names_close(&target->names, &target->process, targets->notes);
+    process_names_close(&target->names);
     unwind_loader_release(&targets->unwind_loader, &target->unwinding, pid);
     process_free(&target->process);
     *target = (struct target){.scope_flags = target->scope_flags};
     process_init(&target->process, pid);
-    process_names_init(&target->names);
+    process_names_init(&target->names, targets->symbolizer, &target->process);
 }
 
 void targets_free(struct targets *targets)
@@ -67,7 +69,7 @@ static struct target *find_or_add(struct targets *targets, int pid)
         return NULL;
     }
     process_init(&target->process, pid);
-    process_names_init(&target->names);
+    process_names_init(&target->names, targets->symbolizer, &target->process);
     return target;
 }
 

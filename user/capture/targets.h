@@ -25,6 +25,7 @@ struct target {
 struct targets {
     const struct capture_options *options;
     struct dotprof_bpf *bpf;
+    struct symbolizer *symbolizer;
     struct modules *modules;
     struct notes *notes;
     struct unwind_loader unwind_loader;
@@ -37,7 +38,7 @@ struct targets {
 };
 
 void targets_init(struct targets *targets, const struct capture_options *options,
-                  struct dotprof_bpf *bpf, struct modules *modules);
+                  struct dotprof_bpf *bpf, struct symbolizer *symbolizer);
 /* Notes what was missed of each process. */
 void targets_free(struct targets *targets);
 

@@ -6,6 +6,7 @@
 
 static const char help[] =
     "Usage: dotprof [record] [OPTIONS] [-- COMMAND...]\n"
+    "       dotprof symbols IMAGE    a ReadyToRun image's methods, as an r2rmap\n"
     "\n"
     "Shows where CPU time goes, who induces .NET GCs and who allocates. Run it as root.\n"
     "\n"
@@ -21,7 +22,11 @@ static const char help[] =
     "  -o, --output FILE      the pprof file, or - for standard output (dotprof.pb.gz)\n"
     "  -F, --frequency HZ     CPU samples a second on each CPU (99)\n"
     "  -e, --events LIST      of cpu, gc and alloc (all)\n"
-    "      --symbol-path DIR  another place for r2rmaps; repeatable\n"
+    "      --symbol-path DIR|URL  another place for PDBs and r2rmaps: a directory, a\n"
+    "                         symbol store or a symbol server; repeatable\n"
+    "      --symbol-cache DIR where downloads are kept (/var/cache/dotprof)\n"
+    "      --names LIST       sources of managed names: memory, image, r2rmap,\n"
+    "                         jitdump and perfmap (all)\n"
     "      --max-stacks N     entries in the kernel's map of stacks (32768)\n"
     "      --buffer-size SIZE the kernel's buffer for new stacks (8M)\n"
     "  -h, --help\n"

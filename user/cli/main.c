@@ -1,5 +1,6 @@
 #include "cli/help.h"
 #include "cli/record.h"
+#include "cli/symbols.h"
 
 #include <string.h>
 
@@ -10,6 +11,8 @@ int main(int count, char **arguments)
         return help_print_version();
     if (strcmp(first, "help") == 0)
         return help_print();
+    if (strcmp(first, "symbols") == 0)
+        return symbols_main(count - 1, arguments + 1);
     if (strcmp(first, "record") == 0)
         return record_main(count - 1, arguments + 1);
     return record_main(count, arguments);

@@ -10,18 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Beside the path, so that a rename can put it in place. */
-static int create_temporary(const char *path, struct buffer *name)
-{
-    buffer_printf(name, "%.*s.dotprof-XXXXXX", SPAN_ARGS(span_directory(span_from(path))));
-    int fd = name->failed ? -1 : mkostemp(name->data, O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
-}
-
 static int check_file(const char *path)
 {
     SCOPED_BUFFER(name);
-    SCOPED_FD fd = create_temporary(path, &name);
+    SCOPED_FD fd = file_create_temporary(path, &name);
     if (fd < 0)
         return fd;
     int error = file_write_all(fd, span_from("?")); /* finds a full disk */
@@ -59,29 +51,15 @@ static bool read_id(const char *variable, uint64_t *id)
     return text && value_read_number(span_from(text), 0, UINT32_MAX - 1, id);
 }
 
-static int fill(int fd, struct span bytes)
+/* NULL unless dotprof runs under sudo. */
+static const struct file_owner *sudo_user(void)
 {
+    static struct file_owner owner;
     uint64_t user, group;
-    /* Some file systems have no owners; the profile matters more. */
-    if (read_id("SUDO_UID", &user) && read_id("SUDO_GID", &group) &&
-        fchown(fd, (uid_t)user, (gid_t)group) != 0)
-        say("the profile stays root's: %s", strerror(errno));
-    int error = file_write_all(fd, bytes);
-    return error || fsync(fd) == 0 ? error : -errno;
-}
-
-static int replace_file(const char *path, struct span bytes)
-{
-    SCOPED_BUFFER(name);
-    SCOPED_FD fd = create_temporary(path, &name);
-    if (fd < 0)
-        return fd;
-    int error = fill(fd, bytes);
-    if (!error && rename(buffer_text(&name), path) != 0)
-        error = -errno;
-    if (error)
-        unlink(buffer_text(&name));
-    return error;
+    if (!read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group))
+        return NULL;
+    owner = (struct file_owner){(uint32_t)user, (uint32_t)group};
+    return &owner;
 }
 
 static void rescue(struct span bytes)
@@ -89,7 +67,7 @@ static void rescue(struct span bytes)
     SCOPED_BUFFER(name);
     buffer_printf(&name, "%s/dotprof-XXXXXX.pb.gz", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
     SCOPED_FD fd = name.failed ? -1 : mkostemps(name.data, (int)strlen(".pb.gz"), O_CLOEXEC);
-    if (fd >= 0 && fill(fd, bytes) == 0)
+    if (fd >= 0 && file_fill(fd, bytes, sudo_user()) == 0)
         say("saved the profile as %s instead", buffer_text(&name));
     else if (fd >= 0)
         unlink(buffer_text(&name));
@@ -98,7 +76,7 @@ static void rescue(struct span bytes)
 bool output_write(struct output *output, struct span bytes)
 {
     int error = output->stream >= 0 ? file_write_all(output->stream, bytes)
-                                    : replace_file(output->path, bytes);
+                                    : file_replace(output->path, bytes, sudo_user());
     if (error) {
         say("cannot write '%s': %s", output->path, strerror(-error));
         rescue(bytes);

@@ -63,11 +63,14 @@ static bool open_cgroup(const char *path, struct scope *scope)
     return VECTOR_PUSH(&scope->cgroups, cgroup);
 }
 
-static bool check_symbol_path(const char *path)
+static bool check_symbol_path(const char *path, const char *cache)
 {
     struct stat status;
+    if (symbol_path_is_url(path))
+        return symbol_servers_check(cache);
     return (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) ||
-           fail("--symbol-path '%s' is not a directory; give the directory that holds the files",
+           fail("--symbol-path '%s' is not a directory; give the directory that holds the files, "
+                "or an http(s) URL",
                 path);
 }
 
@@ -82,7 +85,7 @@ bool preflight_check(struct record_options *options)
         if (!open_cgroup(*path, &options->capture.scope))
             return false;
     VECTOR_FOR_EACH (path, &options->capture.symbols.paths)
-        if (!check_symbol_path(*path))
+        if (!check_symbol_path(*path, options->capture.symbols.cache))
             return false;
     return true;
 }

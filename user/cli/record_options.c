@@ -20,6 +20,8 @@ enum {
     OPTION_COMM = 256,
     OPTION_CGROUP,
     OPTION_SYMBOL_PATH,
+    OPTION_SYMBOL_CACHE,
+    OPTION_NAMES,
     OPTION_MAX_STACKS,
     OPTION_BUFFER_SIZE,
 };
@@ -33,6 +35,8 @@ static const struct option long_options[] = {
     {"comm", required_argument, NULL, OPTION_COMM},
     {"cgroup", required_argument, NULL, OPTION_CGROUP},
     {"symbol-path", required_argument, NULL, OPTION_SYMBOL_PATH},
+    {"symbol-cache", required_argument, NULL, OPTION_SYMBOL_CACHE},
+    {"names", required_argument, NULL, OPTION_NAMES},
     {"max-stacks", required_argument, NULL, OPTION_MAX_STACKS},
     {"buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE},
     {"help", no_argument, NULL, 'h'},
@@ -62,6 +66,19 @@ static bool read_events(const char *list, unsigned *events)
         [EVENT_CPU] = "cpu", [EVENT_GC] = "gc", [EVENT_ALLOC] = "alloc"};
     return read_names(list, names, EVENT_COUNT, events) ||
            fail("bad --events '%s': use a list of cpu, gc and alloc, or all", list);
+}
+
+static bool read_sources(const char *list, unsigned *sources)
+{
+    static const char *const names[SOURCE_COUNT] = {[SOURCE_MEMORY] = "memory",
+                                                    [SOURCE_IMAGE] = "image",
+                                                    [SOURCE_R2RMAP] = "r2rmap",
+                                                    [SOURCE_JITDUMP] = "jitdump",
+                                                    [SOURCE_PERF_MAP] = "perfmap"};
+    return read_names(list, names, SOURCE_COUNT, sources) ||
+           fail(
+               "bad --names '%s': use a list of memory, image, r2rmap, jitdump and perfmap, or all",
+               list);
 }
 
 static bool read_pids(const char *list, struct scope *scope)
@@ -137,6 +154,11 @@ static bool read_option(int option, const char *value, struct record_options *op
                fail("too many --cgroup options: use at most %d", MAX_SCOPE_CGROUPS);
     case OPTION_SYMBOL_PATH:
         return VECTOR_PUSH(&capture->symbols.paths, value) || fail("out of memory");
+    case OPTION_SYMBOL_CACHE:
+        capture->symbols.cache = value;
+        return true;
+    case OPTION_NAMES:
+        return read_sources(value, &capture->symbols.sources);
     case OPTION_MAX_STACKS:
         return read_count("max-stacks", value, MAX_STACK_ENTRIES, &capture->stack_entries);
     default:
@@ -156,7 +178,8 @@ bool record_options_read(int count, char **arguments, struct record_options *opt
 {
     *options = (struct record_options){.capture = {.frequency = DEFAULT_FREQUENCY,
                                                    .stack_entries = DEFAULT_STACK_ENTRIES,
-                                                   .ring_size = DEFAULT_RING_SIZE},
+                                                   .ring_size = DEFAULT_RING_SIZE,
+                                                   .symbols.cache = "/var/cache/dotprof"},
                                        .output = "dotprof.pb.gz"};
     optind = 0;
     int first_unread = 1;
@@ -181,6 +204,8 @@ bool record_options_read(int count, char **arguments, struct record_options *opt
     options->command = optind < count ? arguments + optind : NULL;
     if (!options->capture.events)
         options->capture.events = ALL_EVENTS;
+    if (!options->capture.symbols.sources)
+        options->capture.symbols.sources = (1 << SOURCE_COUNT) - 1;
     return true;
 }
 

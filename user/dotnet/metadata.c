@@ -202,8 +202,9 @@ uint32_t metadata_cell(const struct metadata *metadata, uint32_t token, unsigned
         return 0;
     const struct metadata_table *table = &metadata->tables[TOKEN_TABLE(token)];
     uint64_t row = (uint64_t)(TOKEN_ROW(token) - 1) * table->row_size;
-    return (uint32_t)span_uint(table->rows, row + table->offsets[column],
-                               table->offsets[column + 1] - table->offsets[column]);
+    struct cursor cell = cursor_at(table->rows, row + table->offsets[column]);
+    return table->offsets[column + 1] - table->offsets[column] == 2 ? cursor_u16(&cell)
+                                                                    : cursor_u32(&cell);
 }
 
 uint32_t metadata_reference(const struct metadata *metadata, uint32_t token, unsigned column)
@@ -245,6 +246,13 @@ uint32_t metadata_search(const struct metadata *metadata, enum table table, unsi
             high = middle;
     }
     return low ? TOKEN(table, low) : 0;
+}
+
+uint32_t metadata_method_owner(const struct metadata *metadata, uint32_t token)
+{
+    return metadata_has(metadata, token)
+               ? metadata_search(metadata, TABLE_TYPE_DEF, TYPE_DEF_METHODS, TOKEN_ROW(token))
+               : 0;
 }
 
 struct span metadata_mvid(const struct metadata *metadata)

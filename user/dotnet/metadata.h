@@ -76,6 +76,8 @@ struct span metadata_blob_at(const struct metadata *metadata, uint32_t offset);
 uint32_t metadata_search(const struct metadata *metadata, enum table table, unsigned column,
                          uint32_t value);
 
+/* The TypeDef that declares a MethodDef; or 0. */
+uint32_t metadata_method_owner(const struct metadata *metadata, uint32_t token);
 struct span metadata_mvid(const struct metadata *metadata);
 struct span metadata_assembly_name(const struct metadata *metadata);
 

@@ -1,6 +1,7 @@
 #include "dotnet/method_name.h"
 
 #include "dotnet/source_name.h"
+#include "dotnet/stubs.h"
 
 enum {
     MAX_NAME_SIZE = 64 * 1024,
@@ -31,7 +32,9 @@ static bool read_stub(struct span text, struct method_name *name)
     struct span maker = cursor_until(&cursor, '<');
     struct span kind = span_without_suffix(cursor_rest(&cursor), ">");
     bool is_kind = kind.size > 0 && !span_contains(kind, " ") && !span_contains(kind, "::");
-    buffer_printf(&name->csharp, "stub: %.*s", SPAN_ARGS(is_kind ? kind : maker));
+    kind = is_kind ? kind : maker;
+    const char *common = stub_kind_of_log_name(kind);
+    buffer_printf(&name->csharp, "stub: %.*s", SPAN_ARGS(common ? span_from(common) : kind));
     return true;
 }
 

@@ -100,6 +100,7 @@ struct pe_debug_entry pe_debug_entry(const struct pe *pe, enum pe_debug_type typ
         if (span_uint(entry, 12, 4) == type && index-- == 0) {
             struct span data = pe_from(pe, (uint32_t)span_uint(entry, 20, 4));
             return (struct pe_debug_entry){(uint32_t)span_uint(entry, 4, 4),
+                                           (uint16_t)span_uint(entry, 10, 2),
                                            span_slice(data, 0, span_uint(entry, 16, 4))};
         }
     }

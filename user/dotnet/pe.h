@@ -37,6 +37,7 @@ struct pe {
 
 struct pe_debug_entry {
     uint32_t stamp;
+    uint16_t minor_version;
     struct span data;
 };
 

@@ -21,12 +21,21 @@ enum {
     R2R_COMPONENT_SIZE = 16,
 };
 
+enum r2r_architecture {
+    R2R_UNKNOWN,
+    R2R_ARM,
+    R2R_ARM64,
+    R2R_X64,
+    R2R_X86,
+};
+
 /* Borrows the PE that it was opened on. */
 struct r2r {
     const struct pe *pe;
     uint16_t major, minor;
     bool is_composite;
-    bool is_arm64;
+    uint32_t system; /* 0 if unknown; like architecture, numbered as in an r2rmap */
+    enum r2r_architecture architecture;
     struct span core_header;
     struct span functions;
     uint32_t function_count;
@@ -44,6 +53,10 @@ size_t r2r_component_count(const struct r2r *r2r);
 uint32_t r2r_function_start(const struct r2r *r2r, uint32_t index);
 uint32_t r2r_function_end(const struct r2r *r2r, uint32_t index);
 bool r2r_find_function(const struct r2r *r2r, uint32_t rva, uint32_t *index);
+
+bool r2r_function_is_cold(const struct r2r *r2r, uint32_t rva);
+/* The stubs through which a call first reaches another method. */
+bool r2r_is_call_thunk(const struct r2r *r2r, uint32_t rva);
 
 /* What the image says of its r2rmap. Both are empty if it was built without one. */
 struct r2r_map_reference {

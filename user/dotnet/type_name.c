@@ -43,15 +43,23 @@ void name_add_escaped(struct buffer *out, struct span name)
     static const bool special[256] = {
         ['\\'] = true, [','] = true, ['['] = true, [']'] = true, ['('] = true, [')'] = true,
         ['+'] = true,  ['/'] = true, ['&'] = true, ['*'] = true, [' '] = true, [':'] = true};
-    size_t plain = 0;
+    /* type_read takes all that is within a made name's brackets as it is. */
+    size_t plain = 0,
+           made = span_starts_with(name, "<") ? span_find_last(name, '>') % name.size : 0;
     for (size_t i = 0; i < name.size; i++) {
-        if (special[(uint8_t)name.data[i]]) {
+        if (special[(uint8_t)name.data[i]] && (i >= made || name.data[i] == '\\')) {
             buffer_add(out, span_slice(name, plain, i - plain));
             buffer_add_byte(out, '\\');
             plain = i;
         }
     }
     buffer_add(out, span_after(name, plain));
+}
+
+void type_list_end_item(struct type_list *list)
+{
+    list->ends[list->count++] = (uint32_t)list->text.size;
+    buffer_add_text(&list->text, ", ");
 }
 
 struct span type_list_range(const struct type_list *list, size_t first, size_t last)
@@ -111,8 +119,7 @@ void type_read_list(struct type_reader *reader, const char *closer, struct type_
     do {
         cursor_skip_blanks(&reader->text);
         type_read(reader, &list->text);
-        list->ends[list->count++] = (uint32_t)list->text.size;
-        buffer_add_text(&list->text, ", ");
+        type_list_end_item(list);
     } while (list->count < MAX_TYPE_LIST && cursor_accept(&reader->text, ","));
     reader->blank_ends_name = blank_ends_name;
     if (!cursor_accept(&reader->text, closer) || list->text.failed)

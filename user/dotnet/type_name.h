@@ -39,6 +39,8 @@ void type_read(struct type_reader *reader, struct buffer *out);
 void type_read_list(struct type_reader *reader, const char *closer, struct type_list *list);
 void type_read_named(struct type_reader *reader, struct named_type *type);
 
+/* After an item was added to list->text. There must be room for it. */
+void type_list_end_item(struct type_list *list);
 /* Items first to last - 1, separated by commas. */
 struct span type_list_range(const struct type_list *list, size_t first, size_t last);
 /* Adds the first part_count parts. Returns how many type arguments they took. */

@@ -100,21 +100,27 @@ static int open_by_path(const struct process *process, const struct mapping *map
     return -ESTALE;
 }
 
-static struct module *open_file(struct modules *modules, const struct process *process,
-                                const struct mapping *mapping)
+struct module *modules_add_file(struct modules *modules, int fd)
 {
-    struct stat status = {0};
-    int fd = open_through_mapping(process, mapping, &status);
-    if (fd < 0)
-        fd = open_by_path(process, mapping, &status);
+    struct stat status;
     if (fd == -EMFILE || fd == -ENFILE)
         note(modules->notes, "some files were not read, so their frames have no names: too many "
                              "open files; raise `ulimit -n`");
-    if (fd < 0)
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        close_fd(&fd);
         return NULL;
+    }
     int64_t identity[] = {(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
                           nanoseconds_of(status.st_mtim)};
     return add_module(modules, SPAN_OF(identity), fd);
+}
+
+static struct module *open_file(struct modules *modules, const struct process *process,
+                                const struct mapping *mapping)
+{
+    struct stat status;
+    int fd = open_through_mapping(process, mapping, &status);
+    return modules_add_file(modules, fd >= 0 ? fd : open_by_path(process, mapping, &status));
 }
 
 struct module *modules_open(struct modules *modules, const struct process *process,

@@ -26,5 +26,7 @@ void modules_free(struct modules *modules);
 /* The very file that is mapped, even if it was replaced or deleted; or NULL. */
 struct module *modules_open(struct modules *modules, const struct process *process,
                             struct mapping *mapping);
+/* Takes a descriptor, or the error from opening a file. NULL on failure. */
+struct module *modules_add_file(struct modules *modules, int fd);
 /* What to subtract from an address in an ELF mapping to get the file's own. */
 bool mapping_elf_bias(const struct mapping *mapping, uint64_t *bias);

@@ -3,18 +3,22 @@
 #include "base/file.h"
 #include "process/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 void process_init(struct process *process, int pid)
 {
-    *process = (struct process){.pid = pid, .inner_pid = pid, .directory = -1, .root = -1};
+    *process =
+        (struct process){.pid = pid, .inner_pid = pid, .directory = -1, .root = -1, .memory = -1};
 }
 
 void process_free(struct process *process)
 {
     close_fd(&process->directory);
     close_fd(&process->root);
+    close_fd(&process->memory);
     address_space_free(&process->code);
 }
 
@@ -57,4 +61,23 @@ const char *process_name(const struct process *process)
 int process_open_file(const struct process *process, const char *path)
 {
     return file_open_located(file_locate_in_root(process->root, path, 0));
+}
+
+struct span process_program_path(const struct process *process)
+{
+    VECTOR_FOR_EACH (mapping, &process->code.mappings)
+        if (mapping_is_file(mapping))
+            return mapping_path(mapping);
+    return span_from("");
+}
+
+bool process_read(struct process *process, uint64_t address, void *to, size_t size)
+{
+    /* The descriptor stays with this program's memory, whatever the pid does later. */
+    if (process->memory < 0 && !process->memory_is_denied) {
+        process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
+        process->memory_is_denied = process->memory < 0 && (errno == EACCES || errno == EPERM);
+    }
+    return address <= INT64_MAX &&
+           pread(process->memory, to, size, (off_t)address) == (ssize_t)size;
 }

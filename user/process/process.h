@@ -14,6 +14,8 @@ struct process {
     uint32_t uid;
     int directory; /* /proc/PID, which cannot come to mean another process; or -1 */
     int root;      /* or -1 */
+    int memory;    /* or -1 */
+    bool memory_is_denied;
     char comm[16];
     char application[PROCESS_NAME_SIZE]; /* for `dotnet App.dll` */
     char container_id[65];
@@ -29,6 +31,11 @@ bool process_open(struct process *process);
 void process_find_application(struct process *process);
 const char *process_name(const struct process *process);
 
+/* The first file that it has mapped code from; or empty. */
+struct span process_program_path(const struct process *process);
+
+/* Reads all of a range of its memory, or fails. */
+bool process_read(struct process *process, uint64_t address, void *to, size_t size);
 /* A regular file in the process's root: a descriptor, or a negative errno. */
 int process_open_file(const struct process *process, const char *path);
 

@@ -68,3 +68,21 @@ uint32_t frames_managed(struct frames *frames, struct span name, struct span fil
         id_map_put(&frames->managed_locations, id, location);
     return location;
 }
+
+uint32_t frames_stub(struct frames *frames, const char *kind, struct span file)
+{
+    SCOPED_BUFFER(name);
+    buffer_printf(&name, "stub: %s", kind);
+    return frames_named(frames, frames_mapping(frames, file, span_from("")), buffer_span(&name),
+                        span_from(""));
+}
+
+uint32_t frames_at_line(struct frames *frames, uint32_t location, struct span file, uint32_t line)
+{
+    struct profile_location placed = profile_location(frames->profile, location);
+    struct profile_function function = profile_function(frames->profile, placed.function);
+    function.file = profile_add_string(frames->profile, file);
+    placed.function = profile_add_function(frames->profile, function);
+    placed.line = line;
+    return profile_add_location(frames->profile, placed);
+}

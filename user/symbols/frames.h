@@ -21,3 +21,6 @@ uint32_t frames_unnamed(struct frames *frames, uint32_t mapping, struct span pla
 /* From a name in one of the runtime's spellings. The mapping is `file` unless it names an assembly.
  */
 uint32_t frames_managed(struct frames *frames, struct span name, struct span file);
+uint32_t frames_stub(struct frames *frames, const char *kind, struct span file);
+/* The same function as a location's, at a line of source. */
+uint32_t frames_at_line(struct frames *frames, uint32_t location, struct span file, uint32_t line);

@@ -15,9 +15,10 @@ enum {
     MAX_WINDOWS = 1024, /* in one go, so that a huge file cannot stall the capture */
 };
 
-void jit_logs_init(struct jit_logs *logs)
+void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump)
 {
-    *logs = (struct jit_logs){.map.fd = -1, .dump.fd = -1};
+    *logs = (struct jit_logs){.map = {.is_wanted = wants_map, .fd = -1},
+                              .dump = {.is_wanted = wants_dump, .fd = -1}};
 }
 
 void jit_logs_close(struct jit_logs *logs, const struct process *process, struct notes *notes)
@@ -43,7 +44,6 @@ void jit_logs_close(struct jit_logs *logs, const struct process *process, struct
     close_fd(&logs->dump.fd);
     code_log_free(&logs->map.log);
     code_log_free(&logs->dump.log);
-    jit_logs_init(logs);
 }
 
 struct search {
@@ -59,7 +59,7 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
     struct jit_file *file = span_is(name, search->map_name)    ? &search->logs->map
                             : span_is(name, search->dump_name) ? &search->logs->dump
                                                                : NULL;
-    if (file && file->fd < 0)
+    if (file && file->is_wanted && file->fd < 0)
         file->fd = file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC));
     return search->logs->map.fd >= 0 && search->logs->dump.fd >= 0;
 }
@@ -101,7 +101,7 @@ void jit_logs_search(struct jit_logs *logs, const struct process *process, struc
     snprintf(search.map_name, sizeof(search.map_name), "perf-%d.map", process->inner_pid);
     snprintf(search.dump_name, sizeof(search.dump_name), "jit-%d.dump", process->inner_pid);
     procfs_find_descriptor(process->directory, take_open_file, &search);
-    if (logs->map.fd < 0 && logs->dump.fd < 0)
+    if (logs->map.is_wanted && logs->map.fd < 0 && logs->dump.fd < 0)
         logs->map.fd = open_left_map(process, search.map_name, notes);
     jit_logs_follow(logs);
 }

@@ -6,6 +6,7 @@
 #include "process/process.h"
 
 struct jit_file {
+    bool is_wanted;
     int fd;
     struct code_log log;
 };
@@ -18,7 +19,7 @@ struct jit_logs {
     int64_t next_search, search_interval;
 };
 
-void jit_logs_init(struct jit_logs *logs);
+void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump);
 /* Notes what could not be read. */
 void jit_logs_close(struct jit_logs *logs, const struct process *process, struct notes *notes);
 

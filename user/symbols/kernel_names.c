@@ -7,20 +7,37 @@
 
 void kernel_names_free(struct kernel_names *names)
 {
+    if (names->is_loading)
+        pthread_join(names->loader, NULL);
     symbol_table_free(&names->symbols);
     id_map_free(&names->locations);
 }
 
-static void load(struct kernel_names *names, struct notes *notes)
+static void *read_symbols(void *table)
 {
     SCOPED_BUFFER(text);
+    if (!procfs_read(AT_FDCWD, "/proc/kallsyms", &text) ||
+        !kallsyms_read(buffer_span(&text), table))
+        symbol_table_free(table);
+    return NULL;
+}
+
+void kernel_names_preload(struct kernel_names *names)
+{
+    names->is_loading = pthread_create(&names->loader, NULL, read_symbols, &names->symbols) == 0;
+}
+
+static void load(struct kernel_names *names, struct notes *notes)
+{
+    if (names->is_loading)
+        pthread_join(names->loader, NULL);
+    else
+        read_symbols(&names->symbols);
+    names->is_loading = false;
     names->is_loaded = true;
-    if (procfs_read(AT_FDCWD, "/proc/kallsyms", &text) &&
-        kallsyms_read(buffer_span(&text), &names->symbols) && names->symbols.symbols.count)
-        return;
-    symbol_table_free(&names->symbols);
-    note(notes, "kernel frames have no names: /proc/kallsyms gives no addresses; set "
-                "kernel.kptr_restrict to 1 or 0, and run with CAP_SYSLOG");
+    if (!names->symbols.symbols.count)
+        note(notes, "kernel frames have no names: /proc/kallsyms gives no addresses; set "
+                    "kernel.kptr_restrict to 1 or 0, and run with CAP_SYSLOG");
 }
 
 uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *context,

@@ -20,7 +20,8 @@ static void search_map(struct image *image, const struct process *process,
     SCOPED_BUFFER(version_0);
     struct span path = buffer_span(&image->path), file = span_basename(path);
     struct span stem = span_head(file, span_find_last(file, '.'));
-    buffer_add(&version_1, r2r_map_reference(&image->r2r).file_name);
+    struct r2r_map_reference reference = r2r_map_reference(&image->r2r);
+    buffer_add(&version_1, reference.file_name);
     if (!span_ends_with(buffer_span(&version_1), ".r2rmap")) {
         buffer_truncate(&version_1, 0);
         buffer_printf(&version_1, "%.*s.ni.r2rmap", SPAN_ARGS(stem));
@@ -34,19 +35,27 @@ static void search_map(struct image *image, const struct process *process,
                  "-");
     buffer_add_text(&version_0, "}.map");
 
-    struct symbol_search search = {process, span_directory(path), buffer_span(&version_1),
-                                   accept_map, image};
+    SCOPED_BUFFER(key);
+    buffer_add_text(&key, "r2rmap-v1-");
+    buffer_add_hex(&key, reference.signature);
+    struct symbol_search search = {.process = process,
+                                   .directory = span_directory(path),
+                                   .file_name = buffer_span(&version_1),
+                                   .store_key = reference.signature.size ? buffer_text(&key) : NULL,
+                                   .accept = accept_map,
+                                   .context = image};
     if (symbol_search_run(&search, context))
         return;
     search.file_name = buffer_span(&version_0);
+    search.store_key = NULL;
     symbol_search_run(&search, context);
 }
 
 const char *r2rmap_names_find(struct image *image, uint32_t rva, const struct process *process,
                               struct symbol_context *context)
 {
-    if (!image->searched_r2rmap)
+    if (!image->has_sought_r2rmap)
         search_map(image, process, context);
-    image->searched_r2rmap = true;
+    image->has_sought_r2rmap = true;
     return symbol_table_find(&image->r2rmap.methods, rva);
 }

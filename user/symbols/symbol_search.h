@@ -7,6 +7,8 @@ struct symbol_search {
     const struct process *process;
     struct span directory; /* the image's, with its closing slash */
     struct span file_name;
+    const char *store_key; /* in a symbol store it is at NAME/KEY/NAME; or NULL */
+    const char *checksum;  /* for a server's SymbolChecksum header; or NULL */
     /* Reads a candidate. On false, it adds why the file was refused to problem. */
     bool (*accept)(struct span bytes, struct buffer *problem, void *context);
     void *context;

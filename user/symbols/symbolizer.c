@@ -1,30 +1,34 @@
 #include "symbols/symbolizer.h"
 
-#include "symbols/r2rmap_names.h"
+#include "symbols/image_names.h"
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     frames_free(&symbolizer->context.frames);
+    intern_free(&symbolizer->context.servers.unreachable);
     kernel_names_free(&symbolizer->kernel);
     native_names_free(&symbolizer->native);
     images_free(&symbolizer->images);
 }
 
-void process_names_init(struct process_names *names)
+void process_names_init(struct process_names *names, struct symbolizer *symbolizer,
+                        struct process *process)
 {
-    *names = (struct process_names){0};
-    jit_logs_init(&names->logs);
+    *names = (struct process_names){.loaded = {.images = &symbolizer->images,
+                                               .context = &symbolizer->context,
+                                               .process = process},
+                                    .memory.runtime.loaded = &names->loaded};
+    jit_logs_init(&names->logs, uses_source(&symbolizer->context, SOURCE_PERF_MAP),
+                  uses_source(&symbolizer->context, SOURCE_JITDUMP));
 }
 
-void process_names_close(struct process_names *names, const struct process *process,
-                         struct notes *notes)
+void process_names_close(struct process_names *names)
 {
-    if (names->is_dotnet && names->has_unnamed_code && names->logs.map.fd < 0 &&
-        names->logs.dump.fd < 0)
-        note_about(notes, process,
-                   "managed frames have no names; start it with DOTNET_PerfMapEnabled=1");
-    jit_logs_close(&names->logs, process, notes);
-    process_names_init(names);
+    struct notes *notes = names->loaded.context->notes;
+    memory_names_note(&names->memory, names->loaded.process, notes);
+    memory_names_free(&names->memory);
+    jit_logs_close(&names->logs, names->loaded.process, notes);
+    loaded_images_free(&names->loaded);
 }
 
 /* 0 if no perf map or jitdump names the address. */
@@ -33,7 +37,6 @@ static uint32_t locate_in_logs(struct symbol_context *context, struct process_na
 {
     jit_logs_search(&names->logs, query->process, context->notes);
     const char *name = jit_logs_find(&names->logs, query->address, query->time);
-    names->has_unnamed_code |= !name;
     if (!name)
         return 0;
     if (names->is_dotnet)
@@ -53,21 +56,40 @@ static uint32_t locate_in_file(struct symbolizer *symbolizer, struct process_nam
 {
     struct symbol_context *context = &symbolizer->context;
     const struct mapping *mapping = query->mapping;
+    struct span path = mapping_path(mapping);
     uint64_t offset = query->address - mapping->start + mapping->offset;
-    struct image *image = mapping->module ? images_find(&symbolizer->images, mapping) : NULL;
-    uint32_t rva;
-    if (!image || !image->has_code || !pe_rva_of_offset(&image->pe, offset, &rva))
-        return locate_unnamed(context, mapping_path(mapping), offset);
+    struct image *image =
+        mapping->module ? images_in_file(&symbolizer->images, mapping->module, offset, path) : NULL;
+    uint32_t rva, location = 0;
+    bool is_readable =
+        image && image->has_code && pe_rva_of_offset(&image->pe, offset - image->file_offset, &rva);
+    if (is_readable)
+        location = image_names_locate(&names->loaded, image, rva);
+    else if (names->is_dotnet && span_ends_with(path, ".dll"))
+        note(context->notes, "%.*s has no names: it %s", SPAN_ARGS(path),
+             mapping->module ? "is cut or corrupt; deploy it again" : "could not be opened");
+    if (!location && names->is_dotnet)
+        location = locate_in_logs(context, names, query);
+    if (location)
+        return location;
+    return is_readable ? locate_unnamed(context, span_basename(buffer_span(&image->path)), rva)
+                       : locate_unnamed(context, path, offset);
+}
 
-    struct span file = span_basename(buffer_span(&image->path));
-    const char *name = r2rmap_names_find(image, rva, query->process, context);
-    uint32_t location = name ? frames_managed(&context->frames, span_from(name), file)
-                             : locate_in_logs(context, names, query);
-    return location ? location : locate_unnamed(context, file, rva);
+static uint32_t locate_generated(struct symbol_context *context, struct process_names *names,
+                                 struct frame_query *query)
+{
+    bool reads_memory = names->is_dotnet && uses_source(context, SOURCE_MEMORY);
+    uint32_t location = reads_memory ? memory_names_locate(&names->memory, query) : 0;
+    if (!location)
+        location = locate_in_logs(context, names, query);
+    if (!location && reads_memory)
+        memory_names_count_miss(&names->memory, query);
+    return location ? location : locate_unnamed(context, span_from("[jit]"), query->address);
 }
 
 uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *names,
-                           const struct frame_query *query)
+                           struct frame_query *query)
 {
     struct symbol_context *context = &symbolizer->context;
     if (!query->mapping)
@@ -76,8 +98,6 @@ uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *
     uint64_t bias;
     if (mapping_elf_bias(query->mapping, &bias))
         return native_names_locate(&symbolizer->native, context, query, query->address - bias);
-    if (mapping_is_file(query->mapping))
-        return locate_in_file(symbolizer, names, query);
-    uint32_t location = locate_in_logs(context, names, query);
-    return location ? location : locate_unnamed(context, span_from("[jit]"), query->address);
+    return mapping_is_file(query->mapping) ? locate_in_file(symbolizer, names, query)
+                                           : locate_generated(context, names, query);
 }

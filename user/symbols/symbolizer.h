@@ -1,9 +1,9 @@
 /* Turns addresses into the profile's locations, asking each source of names in turn. */
 #pragma once
 
-#include "symbols/image.h"
 #include "symbols/jit_logs.h"
 #include "symbols/kernel_names.h"
+#include "symbols/memory_names.h"
 #include "symbols/native_names.h"
 
 /* A zeroed one with its context set is ready. */
@@ -14,20 +14,21 @@ struct symbolizer {
     struct images images;
 };
 
-/* What is known of one process's generated code. */
+/* What is known of one process's managed and generated code. It must not move. */
 struct process_names {
     bool is_dotnet;
-    bool has_unnamed_code;
+    struct loaded_images loaded;
+    struct memory_names memory;
     struct jit_logs logs;
 };
 
 void symbolizer_free(struct symbolizer *symbolizer);
 
-void process_names_init(struct process_names *names);
+void process_names_init(struct process_names *names, struct symbolizer *symbolizer,
+                        struct process *process);
 /* Notes what stayed unnamed, and why. */
-void process_names_close(struct process_names *names, const struct process *process,
-                         struct notes *notes);
+void process_names_close(struct process_names *names);
 
 /* A location's id; 0 when out of memory. query->mapping may be NULL. */
 uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *names,
-                           const struct frame_query *query);
+                           struct frame_query *query);

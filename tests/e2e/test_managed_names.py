@@ -1,0 +1,272 @@
+"""Managed frames of processes that nobody prepared, named from memory and images."""
+
+import re
+import shutil
+
+import pytest
+
+import toolchain
+from lab import read_line
+from runtime_names import disagreement
+from toolchain import RELEASE, RUNTIMES
+
+SHAPES = {
+    "Shop.Shapes.Plain()",
+    "Shop.Shapes.Identity<long>(long)",
+    "Shop.Shapes.Identity<__Canon>(__Canon)",
+    "Shop.Shapes.Identity<{0}>({0})".format(
+        "System.Collections.Generic.KeyValuePair<__Canon, Shop.Money>"
+    ),
+    "Shop.Box<Shop.Money>.Put(System.Collections.Generic.List<Shop.Money>, int[,], ref Shop.Money)",
+    "Shop.Box<byte>.Lid<__Canon>.Close<double?>(byte, __Canon, double?)",
+    "Shop.Shapes.PayAsync() [async]",
+    "Shop.Shapes.Items() [iterator]",
+    "Shop.Shapes.Closures.Tax(int)",
+    "Shop.Shapes.Closures() [lambda 1]",
+    "Shop.Shapes.Funclets()",
+    "Shop.Shapes.Compare(int*, int*)",
+    "Shop.Program.Main(string[])",
+}
+
+
+def named_share(profile):
+    """Of the managed frames of all CPU samples."""
+    managed = [
+        (frame, s.values["samples"])
+        for s in profile.samples
+        for frame in s.frames
+        if frame.is_managed
+    ]
+    assert managed
+    return sum(count for frame, count in managed if frame.is_named) / sum(
+        count for _, count in managed
+    )
+
+
+def record(lab, app, *jobs, options=()):
+    with lab.recording("-p", app.pid, "-F", 999, "-e", "cpu", *options) as capture:
+        capture.answers = [app.do(job) for job in jobs]
+    return capture
+
+
+def assert_shapes_are_named(capture):
+    assert SHAPES - capture.profile.names() == set()
+    assert named_share(capture.profile) >= 0.999
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+@pytest.mark.parametrize(
+    "settings", [{}, {"TieredCompilation": 0, "ReadyToRun": 0}], ids=["tiered", "optimized"]
+)
+def test_every_shape(lab, major, settings):
+    app = lab.shop(major, EnableDiagnostics=0, **settings)
+    capture = record(lab, app, "ShowShapes", "Allocate 50")
+    assert_shapes_are_named(capture)
+    assert not list(lab.directory.glob("*.map"))
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_generated_code(lab, major):
+    app = lab.shop(major, EnableDiagnostics=0)
+    profile = record(
+        lab, app, "ShowGenerated", f"LoadBytes {toolchain.built('Plugin')}", "ShowEmitted"
+    ).profile
+    names = profile.names()
+    assert {
+        "lambda_method1(System.Runtime.CompilerServices.Closure, Shop.Money) [dynamic]",
+        "Small(System.Func<int>) [dynamic]",
+        "Huge(System.Func<int>) [dynamic]",
+        "Plugin.Entry.Alpha(System.Func<int>)",
+        "Made.First.Call(System.Func<int>)",
+        "Made.Second.Call(System.Func<int>)",
+    } - names == set()
+    assert any(re.match(r"Regex1_\w+\(.*RegexRunner.*\) \[dynamic\]", name) for name in names)
+    assert named_share(profile) >= 0.999
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_unloaded_assemblies_at_one_address(lab, major):
+    app = lab.shop(major, EnableDiagnostics=0)
+    alpha, omega = toolchain.built("Plugin"), toolchain.built("Plugin", "DefineConstants=SECOND")
+    capture = record(
+        lab, app, *[f"LoadAndUnload {path}" for path in [alpha, omega, omega, omega] * 5]
+    )
+    assert len(set(capture.answers)) < 5, "no address was used again"
+    first, second = (
+        capture.profile.under(f"Plugin.Entry.{name}(System.Func<int>)")
+        for name in ("Alpha", "Omega")
+    )
+    assert first / (first + second) == pytest.approx(0.25, abs=0.05)
+    assert named_share(capture.profile) >= 0.99
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_freed_dynamic_methods_at_one_address(lab, major):
+    app = lab.shop(major, PerfMapEnabled=3)
+    names = [f"Method{number}" for number in range(10)]
+    profile = record(
+        lab, app, *[f"RunAndFree {name}" for name in names], options=["--names", "memory,image"]
+    ).profile
+    rows = re.findall(r"(\w+) \w+ .*::Method\d", next(lab.directory.glob("perf-*.map")).read_text())
+    assert len(set(rows)) < len(rows), "no address was used again"
+    for name in names:
+        assert profile.under(f"{name}(System.Func<int>) [dynamic]") == pytest.approx(0.1, abs=0.05)
+
+
+def compare_with_perf_map(lab, pid):
+    rows = [
+        line.split(" ", 2) for line in (lab.directory / f"perf-{pid}.map").read_text().splitlines()
+    ]
+    # A later row replaces an earlier one, and each is tried at its first and last byte.
+    methods = {
+        int(start, 16): (int(size, 16), name)
+        for start, size, name in rows
+        if "::" in name and not name.startswith("stub")
+    }
+    queries = [
+        (address, name)
+        for start, (size, name) in methods.items()
+        for address in (start, start + size - 1)
+    ]
+    text = "".join(f"{address:x}\n" for address, _ in queries)
+    answers = toolchain.run(
+        toolchain.ROOT / "build/tools/name_addresses", pid, input=text, stdin=None
+    ).splitlines()
+    wrong = []
+    for (_, row), answer in zip(queries, answers, strict=True):
+        if fault := disagreement(row, *answer.split("\t")[1:]):
+            wrong.append(f"{fault}: {row} is not {answer}")
+    assert not wrong, f"{len(wrong)} of {len(queries)}\n" + "\n".join(wrong[:20:2])
+    return len(methods)
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_every_row_of_the_perf_map(lab, major):
+    app = lab.shop(major, PerfMapEnabled=3, ReadyToRun=0)
+    for job in ["ShowShapes", "ShowGenerated", "Allocate 5", "Burn 0.5"]:
+        app.do(job)
+    with lab.stopped(app.process):
+        assert compare_with_perf_map(lab, app.pid) > 2500
+
+
+def test_the_comparison_can_fail():
+    row = "instance void [A] N.C`1[System.Int32]::F(!0,!!0[])[Tier1]"
+    assert not disagreement(row, "N.C`1[System.Int32]::F[X](System.Int32, X[])", "A.dll")
+    assert disagreement(row, "N.C`1[System.Int64]::F[X](System.Int32, X[])", "A.dll") == "type"
+    assert disagreement(row, "N.C`1[System.Int32]::G[X](System.Int32, X[])", "A.dll") == "method"
+    assert disagreement(row, "N.C`1[System.Int32]::F[X](System.Int32, X)", "A.dll") == "parameters"
+    assert disagreement(row, "N.C`1[System.Int32]::F[X](System.Int32, X[])", "B.dll") == "assembly"
+
+
+def test_one_name_whichever_source(lab):
+    """Only a generic method's own type arguments are missing from the runtime's logs."""
+    expected = {name for name in SHAPES if not re.search(r"(Identity|Close)<", name)}
+    app = lab.shop(8, PerfMapEnabled=1)
+    for source in ["memory", "perfmap", "jitdump"]:
+        assert (
+            expected <= record(lab, app, "ShowShapes", options=["--names", source]).profile.names()
+        )
+
+
+def start_web(lab, **settings):
+    env = {f"DOTNET_{name}": value for name, value in settings.items()}
+    service = lab.start("dotnet", toolchain.built("Web"), env=env)
+    return service, read_line(service.stdout).split()
+
+
+def load(url, seconds):
+    assert url.split("/")[2].startswith("127.0.0.1:")
+    report = toolchain.run(
+        "wrk", "-t1", "-c8", f"-d{seconds}s", "-H", "Accept-Encoding: gzip", f"{url}/orders/200"
+    )
+    assert "Non-2xx" not in report
+
+
+def test_web_service_under_load(lab):
+    service, urls = start_web(lab, EnableDiagnostics=0)
+    with lab.recording("-p", service.pid, "-F", 499, binary=RELEASE) as capture:
+        for url in urls:
+            load(url, 5)
+    assert named_share(capture.profile) >= 0.999
+    assert capture.profile.share(lambda s: s.nearest("Microsoft.AspNetCore.")) > 0.3
+    assert capture.profile.under("[truncated]") <= 0.005
+
+
+def test_every_row_of_a_web_services_perf_map(lab):
+    service, urls = start_web(lab, PerfMapEnabled=3, ReadyToRun=0)
+    for url in urls:
+        load(url, 3)
+    with lab.stopped(service):
+        assert compare_with_perf_map(lab, service.pid) > 10000
+
+
+def compiler_command(lab, language):
+    references = next((toolchain.package("Microsoft.NETCore.App.Ref", "6.0.36") / "ref").iterdir())
+    options = [f"-r:{path}" for path in references.glob("*.dll")] + [
+        "-out:out.dll" if language == "C#" else "--out:out.dll"
+    ]
+    if language == "C#":
+        return [
+            "Roslyn/bincore/csc.dll",
+            *options,
+            "-unsafe",
+            "-nullable",
+            *(toolchain.WORKLOADS / "Shop").glob("*.cs"),
+        ]
+    (lab.directory / "main.fs").write_text(
+        '[ 1 .. 9 ] |> List.map (fun n -> n * n) |> printfn "%A"'
+    )
+    return ["FSharp/fsc.dll", *options, "--targetprofile:netcore", "main.fs"]
+
+
+@pytest.mark.parametrize(
+    "language, own", [("C#", "Microsoft.CodeAnalysis."), ("F#", "FSharp.Compiler.")]
+)
+def test_compiler_from_start_to_exit(lab, language, own):
+    compiler, *arguments = compiler_command(lab, language)
+    command = ["dotnet", toolchain.sdk_directory() / compiler, *arguments]
+    profile = lab.capture(
+        "-F", 999, "--", *command, binary=RELEASE, env={"DOTNET_EnableDiagnostics": 0}
+    ).profile
+    assert named_share(profile) >= 0.995
+    assert profile.share(lambda sample: sample.nearest(own)) > 0.3
+
+
+@pytest.mark.parametrize("major", [6, 10])
+def test_short_lived_process(lab, major):
+    command = [toolchain.host(major), toolchain.built("Shop"), "Burn 0.2"]
+    profile = lab.capture("-F", 999, "--", *command, binary=RELEASE).profile
+    assert named_share(profile) >= 0.99
+    assert profile.under("Shop.Cpu.Heavy(int)") > 0.2
+
+
+def shop_with_descriptor(lab, old, new):
+    root = shutil.copytree(toolchain.host(10).parent, lab.directory / "runtime")
+    library = next(root.rglob("libcoreclr.so"))
+    assert old in library.read_bytes()
+    library.write_bytes(library.read_bytes().replace(old, new))
+    return lab.app(root / "dotnet", toolchain.built("Shop"))
+
+
+@pytest.mark.parametrize(
+    "old, new, reason",
+    [
+        (
+            b'"RealCodeHeader":{"MethodDesc":24',
+            b'"RealCodeHeader":{"MethodDesc":16',
+            "fail dotprof's checks",
+        ),
+        (b'"FlagsAndTokenRange":18', b'"FlagsAndTokenRange":16', "fail dotprof's checks"),
+        (b'"ExecutionManager":2', b'"ExecutionManager":7', "newer than this dotprof"),
+    ],
+)
+def test_wrong_layout_gives_no_name(lab, old, new, reason):
+    capture = record(lab, shop_with_descriptor(lab, old, new), "Burn 0.3")
+    assert capture.profile.under("[jit]") > 0.9
+    assert not [name for name in capture.profile.names() if name.startswith("Shop.")]
+    assert capture.notes(reason)
+
+
+def test_next_release_goes_by_its_descriptor(lab):
+    app = shop_with_descriptor(lab, b"@(#)Version 10.", b"@(#)Version 11.")
+    assert_shapes_are_named(record(lab, app, "ShowShapes"))

@@ -1,0 +1,15 @@
+/* Spells the methods and types that the runtime has loaded, as spelling.h describes. */
+#pragma once
+
+#include "dotnet/clr.h"
+
+/* Where a method is defined. A dynamic one has a token of 0. */
+struct clr_method {
+    const struct metadata *metadata;
+    uint32_t token;
+};
+
+/* False unless every part of the name was read, and the parts agree with each other. */
+bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_method *method,
+                      struct buffer *out);
+bool clr_spell_type(const struct clr *clr, uint64_t handle, struct buffer *out);

@@ -1,0 +1,243 @@
+#include "dotnet/r2r_methods.h"
+
+#include "dotnet/native_format.h"
+#include "dotnet/spelling.h"
+
+enum entry_kind {
+    ENTRY_NONE,
+    ENTRY_DEFINITION,
+    ENTRY_INSTANCE,
+};
+
+enum signature_flag {
+    HAS_METHOD_ARGUMENTS = 0x04,
+    HAS_SLOT = 0x08,
+    HAS_MEMBER_REF = 0x10,
+    HAS_CONSTRAINT = 0x20,
+    HAS_OWNER = 0x40,
+    HAS_MODULE = 0x80,
+};
+
+enum {
+    MAX_FUNCLETS = 4096,
+};
+
+struct reading {
+    struct r2r_methods *methods;
+    struct assembly_finder finder;
+};
+
+/* Module 0 is the image's own; then come its AssemblyRefs, the manifest (from 6.3), and the
+ * manifest's. */
+static uint32_t first_manifest_module(const struct r2r_methods *methods)
+{
+    bool counts_manifest =
+        methods->r2r->major > 6 || (methods->r2r->major == 6 && methods->r2r->minor >= 3);
+    return (methods->own ? methods->own->tables[TABLE_ASSEMBLY_REF].count : 0) + 1 +
+           counts_manifest;
+}
+
+static const struct metadata *open_module(const struct reading *reading, uint32_t index)
+{
+    const struct r2r_methods *methods = reading->methods;
+    const struct metadata *own = methods->own, *referrer = own;
+    struct span mvid = {0};
+    uint32_t first = first_manifest_module(methods);
+    if (index == 0)
+        return own;
+    if (index >= first) {
+        referrer = &methods->manifest;
+        index -= first - 1;
+        struct span mvids =
+            r2r_section(methods->r2r, methods->r2r->core_header, R2R_MANIFEST_MVIDS);
+        mvid = span_slice(mvids, (uint64_t)(index - 1) * GUID_SIZE, GUID_SIZE);
+        /* Zero for an assembly whose build does not matter, and whose tokens are never used. */
+        mvid.size = span_uint(mvid, 0, 8) ? mvid.size : 0;
+    } else if (!own || index > own->tables[TABLE_ASSEMBLY_REF].count) {
+        return &methods->manifest;
+    }
+    struct span name =
+        metadata_string(referrer, TOKEN(TABLE_ASSEMBLY_REF, index), ASSEMBLY_REF_NAME);
+    if (own && span_equals(name, metadata_assembly_name(own)))
+        return own;
+    return name.size ? reading->finder.find(reading->finder.context, name, mvid) : NULL;
+}
+
+static const struct metadata *find_module(void *context, uint32_t index)
+{
+    const struct reading *reading = context;
+    struct r2r_methods *methods = reading->methods;
+    if (!reading->finder.find || index >= methods->modules.count)
+        return NULL;
+    if (!methods->modules.items[index])
+        methods->modules.items[index] = open_module(reading, index);
+    return methods->modules.items[index];
+}
+
+/* A method's token belongs to the module of its owner. In a composite, only primitives name none.
+ */
+static const struct metadata *module_of_owner(struct reading *reading, struct cursor signature)
+{
+    if (cursor_u8(&signature) == ELEMENT_IN_MODULE)
+        return find_module(reading, cursor_compressed(&signature));
+    if (reading->methods->own || !reading->finder.find)
+        return find_module(reading, 0);
+    return reading->finder.find(reading->finder.context, span_from("System.Private.CoreLib"),
+                                span_from(""));
+}
+
+/* With no finder, this only moves the cursor past the signature. */
+static void read_instance(struct speller *speller, struct cursor *signature,
+                          struct r2r_method *method, struct method_spelling *spelling)
+{
+    uint32_t flags = cursor_compressed(signature);
+    const struct metadata *context =
+        find_module(speller->context, flags & HAS_MODULE ? cursor_compressed(signature) : 0);
+    method->metadata = context;
+    if (flags & HAS_OWNER) {
+        if (!(flags & HAS_MODULE))
+            method->metadata = module_of_owner(speller->context, *signature);
+        spell_type(speller, context, signature, &spelling->owner, &spelling->class_arguments);
+    }
+    uint32_t row = TOKEN_ROW(cursor_compressed(signature));
+    method->token = TOKEN(flags & HAS_MEMBER_REF ? TABLE_MEMBER_REF : TABLE_METHOD_DEF,
+                          flags & HAS_SLOT ? 0 : row);
+    if (flags & HAS_METHOD_ARGUMENTS)
+        spell_type_list(speller, context, signature, &spelling->method_arguments);
+    if (flags & HAS_CONSTRAINT) {
+        SCOPED_BUFFER(ignored);
+        spell_type(speller, context, signature, &ignored, NULL);
+    }
+}
+
+static void add_entry(struct r2r_methods *methods, struct cursor *element, struct r2r_entry entry)
+{
+    uint32_t value = cursor_varint(element), function = value & 1 ? value >> 2 : value >> 1;
+    if (element->failed || function >= methods->r2r->function_count)
+        methods->is_damaged = true;
+    else if (methods->entries[function].kind == ENTRY_NONE)
+        methods->entries[function] = entry;
+}
+
+static void read_definitions(struct r2r_methods *methods, struct span core_header, uint32_t module)
+{
+    struct span section = r2r_section(methods->r2r, core_header, R2R_METHOD_ENTRIES);
+    uint32_t count = sparse_array_count(section);
+    /* Each block of 16 elements takes a byte at least. */
+    if (section.size == 0 || count / 16 > section.size) {
+        methods->is_damaged = true;
+        return;
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        struct cursor element = sparse_array_at(section, index);
+        if (!element.failed)
+            add_entry(methods, &element, (struct r2r_entry){index + 1, module, ENTRY_DEFINITION});
+    }
+}
+
+static struct span instance_table(const struct r2r_methods *methods)
+{
+    return r2r_section(methods->r2r, methods->r2r->core_header, R2R_INSTANCE_ENTRIES);
+}
+
+static void read_instances(struct r2r_methods *methods)
+{
+    size_t end;
+    struct cursor entries = hash_table_entries(instance_table(methods), &end);
+    struct reading reading = {.methods = methods};
+    while (!entries.failed && entries.at < end) {
+        struct cursor signature = hash_table_next(&entries);
+        struct r2r_entry entry = {.value = (uint32_t)signature.at, .kind = ENTRY_INSTANCE};
+        struct speller speller = {.find_module = find_module, .context = &reading};
+        struct method_spelling ignored = {0};
+        read_instance(&speller, &signature, &(struct r2r_method){0}, &ignored);
+        method_spelling_free(&ignored);
+        add_entry(methods, &signature, entry);
+    }
+    methods->is_damaged |= entries.failed;
+}
+
+bool r2r_methods_read(const struct r2r *r2r, const struct metadata *own,
+                      struct r2r_methods *methods)
+{
+    *methods = (struct r2r_methods){.r2r = r2r, .own = r2r->is_composite ? NULL : own};
+    metadata_open(r2r_section(r2r, r2r->core_header, R2R_MANIFEST), &methods->manifest);
+    uint32_t module = first_manifest_module(methods);
+    size_t module_count = module + methods->manifest.tables[TABLE_ASSEMBLY_REF].count;
+    methods->entries = calloc(r2r->function_count + 1, sizeof(*methods->entries));
+    if (!methods->entries || !VECTOR_RESERVE(&methods->modules, module_count)) {
+        r2r_methods_free(methods);
+        return false;
+    }
+    while (methods->modules.count < module_count)
+        methods->modules.items[methods->modules.count++] = NULL;
+    if (r2r->function_count == 0)
+        return true;
+
+    struct cursor components = cursor_over(r2r_section(r2r, r2r->core_header, R2R_COMPONENTS));
+    for (; cursor_left(&components) >= R2R_COMPONENT_SIZE && module < module_count; module++) {
+        cursor_skip(&components, R2R_COMPONENT_SIZE / 2); /* its CLI header */
+        read_definitions(methods, pe_read_range(r2r->pe, &components), module);
+    }
+    methods->is_damaged |= cursor_left(&components) > 0;
+    if (!r2r->is_composite)
+        read_definitions(methods, r2r->core_header, 0);
+    read_instances(methods);
+    return true;
+}
+
+void r2r_methods_free(struct r2r_methods *methods)
+{
+    free(methods->entries);
+    VECTOR_FREE(&methods->modules);
+    *methods = (struct r2r_methods){0};
+}
+
+/* The map has pairs {first cold function, hot function}, in order, and all cold code comes last. */
+static uint32_t hot_function_of(const struct r2r *r2r, uint32_t function)
+{
+    struct span pairs = r2r_section(r2r, r2r->core_header, R2R_HOT_COLD_MAP);
+    size_t low = 0, high = pairs.size / 8;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (span_uint(pairs, middle * 8, 4) <= function)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? (uint32_t)span_uint(pairs, low * 8 - 4, 4) : function;
+}
+
+bool r2r_methods_find_entry(const struct r2r_methods *methods, uint32_t function, uint32_t *entry)
+{
+    *entry = methods->entries ? hot_function_of(methods->r2r, function) : 0;
+    if (!methods->entries || *entry >= methods->r2r->function_count)
+        return false;
+    /* Funclets follow their method. */
+    for (int steps = methods->is_damaged ? 0 : MAX_FUNCLETS;
+         steps > 0 && *entry > 0 && methods->entries[*entry].kind == ENTRY_NONE; steps--)
+        --*entry;
+    return methods->entries[*entry].kind != ENTRY_NONE;
+}
+
+bool r2r_methods_spell(struct r2r_methods *methods, struct assembly_finder finder,
+                       struct r2r_method *method, struct buffer *out)
+{
+    struct r2r_entry entry = methods->entries[method->entry];
+    struct reading reading = {methods, finder};
+    struct speller speller = {.find_module = find_module, .context = &reading};
+    struct method_spelling spelling = {0};
+    if (entry.kind == ENTRY_INSTANCE) {
+        struct cursor signature = cursor_at(instance_table(methods), entry.value);
+        read_instance(&speller, &signature, method, &spelling);
+    } else {
+        method->metadata = find_module(&reading, entry.module);
+        method->token = TOKEN(TABLE_METHOD_DEF, TOKEN_ROW(entry.value));
+    }
+    spell_member(&speller, method->metadata, method->token, &spelling);
+    bool is_whole = spell_method(&speller, &spelling, out);
+    method_spelling_free(&spelling);
+    if (TOKEN_TABLE(method->token) != TABLE_METHOD_DEF || method->metadata == &methods->manifest)
+        method->metadata = NULL;
+    return is_whole;
+}

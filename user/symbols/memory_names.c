@@ -1,0 +1,228 @@
+#include "symbols/memory_names.h"
+
+#include "base/clock.h"
+#include "dotnet/clr_names.h"
+#include "dotnet/stubs.h"
+#include "symbols/image_names.h"
+#include "symbols/source_lines.h"
+
+/* Freeing code takes a GC and a finalizer, and then other code has to be compiled in its place. */
+#define PROMPT_ENOUGH (50 * MILLISECOND)
+
+struct jitted_method {
+    uint64_t start, size;
+    uint32_t location; /* without a line */
+    uint32_t token;
+    const struct image *image; /* if it has a PDB */
+    struct buffer il_map;
+    int64_t seen, sure_from;
+};
+
+static void method_free(struct jitted_method *method)
+{
+    if (method)
+        buffer_free(&method->il_map);
+    free(method);
+}
+
+void memory_names_free(struct memory_names *names)
+{
+    size_t position = 0;
+    for (struct jitted_method *method;
+         (method = id_map_next_pointer(&names->passing_methods, &position));)
+        method_free(method);
+    VECTOR_FOR_EACH (known, &names->methods)
+        method_free(known->method);
+    VECTOR_FREE(&names->methods);
+    id_map_free(&names->passing_methods);
+    id_map_free(&names->locations);
+    id_map_free(&names->copied_images);
+    live_runtime_free(&names->runtime);
+}
+
+static struct frames *frames_of(const struct memory_names *names)
+{
+    return &names->runtime.loaded->context->frames;
+}
+
+static struct jitted_method *read_method(struct memory_names *names, const struct clr_code *code)
+{
+    SCOPED_BUFFER(name);
+    SCOPED_BUFFER(file);
+    struct clr_method defined;
+    struct jitted_method *method =
+        clr_spell_method(&names->runtime.clr, code->method, &defined, &name)
+            ? malloc(sizeof(*method))
+            : NULL;
+    if (!method)
+        return NULL;
+    *method =
+        (struct jitted_method){.start = code->start, .size = code->size, .token = defined.token};
+    method->seen = clock_now();
+    method->sure_from = method->seen - PROMPT_ENOUGH;
+    struct image *image = defined.metadata ? image_of(defined.metadata) : NULL;
+    if (image)
+        image_add_file_name(image, &file);
+    method->location = frames_managed(frames_of(names), buffer_span(&name),
+                                      image ? buffer_span(&file) : span_from("[jit]"));
+    if (image && source_lines_available(names->runtime.loaded, image) &&
+        clr_add_il_map(&names->runtime.clr, code, &method->il_map))
+        method->image = image;
+    return method;
+}
+
+static uint32_t locate_in_method(struct memory_names *names, const struct jitted_method *method,
+                                 uint64_t address)
+{
+    uint32_t il_offset;
+    if (method->image &&
+        il_map_find(buffer_span(&method->il_map), names->runtime.clr.layout.il_map_format,
+                    (uint32_t)(address - method->start), &il_offset))
+        return source_lines_locate(frames_of(names), method->location, method->image, method->token,
+                                   il_offset);
+    return method->location;
+}
+
+static uint32_t locate_lasting(struct memory_names *names, struct jitted_method *method,
+                               uint64_t address)
+{
+    uint32_t location = locate_in_method(names, method, address);
+    if (!VECTOR_RESERVE(&names->methods, 1)) {
+        method_free(method);
+        return location;
+    }
+    size_t rank = VECTOR_RANK(&names->methods, method->start);
+    struct known_method *place = &names->methods.items[rank];
+    memmove(place + 1, place, (names->methods.count++ - rank) * sizeof(*place));
+    *place = (struct known_method){method->start, method};
+    return location;
+}
+
+/*
+ * Memory shows the code that is there now, and the sample is older. It ran this code if the code
+ * was seen before it, or very soon after with no other code there lately.
+ */
+static uint32_t locate_passing(struct memory_names *names, struct jitted_method *now,
+                               const struct frame_query *query)
+{
+    struct jitted_method *before = id_map_get_pointer(&names->passing_methods, now->start);
+    if (before && before->location == now->location)
+        now->sure_from = before->sure_from;
+    else if (before && before->seen > now->sure_from - PROMPT_ENOUGH)
+        now->sure_from = now->seen;
+    uint32_t location =
+        (int64_t)query->time >= now->sure_from ? locate_in_method(names, now, query->address) : 0;
+    method_free(id_map_put_pointer(&names->passing_methods, now->start, now) ? before : now);
+    return location;
+}
+
+static uint32_t locate_stub(struct memory_names *names, uint64_t address, const char *known_kind,
+                            bool is_surely_stub)
+{
+    const char *kind = known_kind ? known_kind : stub_kind_at(&names->runtime.clr, address);
+    return kind || is_surely_stub
+               ? frames_stub(frames_of(names), kind ? kind : "other", span_from("[jit]"))
+               : 0;
+}
+
+static uint32_t locate_in_heap(struct memory_names *names, const struct clr_section *heap,
+                               const struct frame_query *query)
+{
+    struct clr_code code = clr_find_code(&names->runtime.clr, heap, query->address);
+    if (code.kind == CODE_STUBS)
+        return locate_stub(names, query->address, stub_kind_of_block(code.stub_block), true);
+    struct jitted_method *method = code.kind == CODE_METHOD ? read_method(names, &code) : NULL;
+    if (!method)
+        return 0;
+    return heap->is_collectible ? locate_passing(names, method, query)
+                                : locate_lasting(names, method, query->address);
+}
+
+/* Precompiled code that is in no file, as in a compressed single-file application. */
+static uint32_t locate_in_copy(struct memory_names *names, const struct clr_section *section,
+                               uint64_t address)
+{
+    struct image *image = id_map_get_pointer(&names->copied_images, section->begin);
+    if (!image && (image = loaded_images_copy(names->runtime.loaded, section->begin)))
+        id_map_put_pointer(&names->copied_images, section->begin, image);
+    return image && image->has_code ? image_names_locate(names->runtime.loaded, image,
+                                                         (uint32_t)(address - section->begin))
+                                    : 0;
+}
+
+static bool is_alive(const struct memory_names *names)
+{
+    char byte;
+    struct process *process = names->runtime.loaded->process;
+    return process->code.mappings.count &&
+           process_read(process, process->code.mappings.items[0].start, &byte, 1);
+}
+
+static uint32_t locate_afresh(struct memory_names *names, struct frame_query *query)
+{
+    size_t rank = VECTOR_RANK(&names->methods, query->address);
+    const struct jitted_method *known = rank ? names->methods.items[rank - 1].method : NULL;
+    if (known && query->address - known->start < known->size)
+        return locate_in_method(names, known, query->address);
+    if (!live_runtime_open(&names->runtime))
+        return 0;
+    struct clr_section section = live_runtime_section(&names->runtime, query->address);
+    query->may_change = section.is_collectible;
+    switch (section.kind) {
+    case SECTION_JIT_HEAP:
+        return locate_in_heap(names, &section, query);
+    case SECTION_IMAGE:
+        return locate_in_copy(names, &section, query->address);
+    case SECTION_STUBS:
+        return locate_stub(names, query->address, NULL, true);
+    default:
+        /* Up to .NET 9 some stubs are in no section. Freed code looks the same, so shapes decide.
+         */
+        query->may_change = true;
+        return locate_stub(names, query->address, NULL, false);
+    }
+}
+
+uint32_t memory_names_locate(struct memory_names *names, struct frame_query *query)
+{
+    uint32_t location = (uint32_t)id_map_get(&names->locations, query->address);
+    if (location)
+        return location;
+    location = locate_afresh(names, query);
+    if (location && !query->may_change)
+        id_map_put(&names->locations, query->address, location);
+    return location;
+}
+
+void memory_names_count_miss(struct memory_names *names, const struct frame_query *query)
+{
+    if (!is_alive(names))
+        names->after_exit++;
+    else if (query->may_change)
+        names->replaced++;
+    else
+        names->unreadable++;
+}
+
+static void note_count(const struct process *process, struct notes *notes, uint64_t count,
+                       const char *cause)
+{
+    if (count)
+        note_about(notes, process,
+                   "%llu [jit] frames have no names: %s; DOTNET_PerfMapEnabled=1 in its "
+                   "environment would name them",
+                   (unsigned long long)count, cause);
+}
+
+void memory_names_note(const struct memory_names *names, const struct process *process,
+                       struct notes *notes)
+{
+    note_count(process, notes, names->after_exit,
+               process->memory_is_denied ? "its memory cannot be read without CAP_SYS_PTRACE"
+                                         : "it exited before they were read");
+    note_count(process, notes, names->replaced,
+               "their code was freed before they were read, or is not the runtime's");
+    note_count(process, notes, names->unreadable,
+               names->runtime.problem ? names->runtime.problem
+                                      : "the runtime's records of them fail dotprof's checks");
+}

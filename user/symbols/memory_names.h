@@ -1,0 +1,29 @@
+/* Names generated code from the runtime's own memory. */
+#pragma once
+
+#include "symbols/live_runtime.h"
+
+struct known_method {
+    uint64_t start;
+    struct jitted_method *method;
+};
+
+/* A zeroed one with runtime.loaded set is ready. */
+struct memory_names {
+    struct live_runtime runtime;
+    struct id_map locations;             /* by address, in code that stays */
+    VECTOR(struct known_method) methods; /* those that stay, sorted */
+    struct id_map passing_methods;       /* by start: the last seen of code that can be freed */
+    struct id_map copied_images;         /* by base */
+    /* Frames that got no name, by cause. */
+    uint64_t after_exit, replaced, unreadable;
+};
+
+void memory_names_free(struct memory_names *names);
+/* A location's id, or 0. Sets query->may_change for code that can be freed. */
+uint32_t memory_names_locate(struct memory_names *names, struct frame_query *query);
+/* For a frame that no other source could name either. */
+void memory_names_count_miss(struct memory_names *names, const struct frame_query *query);
+/* Says why frames had no names. */
+void memory_names_note(const struct memory_names *names, const struct process *process,
+                       struct notes *notes);

@@ -1,0 +1,99 @@
+#include "symbols/source_lines.h"
+
+#include "base/compression.h"
+#include "dotnet/pdb.h"
+#include "symbols/symbol_search.h"
+
+enum {
+    MAX_PDB_SIZE = 512 << 20,
+};
+
+struct wanted_pdb {
+    struct image *image;
+    struct pdb_reference reference;
+};
+
+/* Takes the bytes in image->pdb_bytes, or drops them. */
+static bool open_pdb(const struct wanted_pdb *wanted, struct buffer *problem)
+{
+    struct image *image = wanted->image;
+    const char *fault = pdb_open(buffer_span(&image->pdb_bytes), &wanted->reference, &image->pdb);
+    if (fault) {
+        buffer_add_text(problem, image->pdb_bytes.failed ? "it does not fit in memory" : fault);
+        buffer_free(&image->pdb_bytes);
+        image->pdb = (struct metadata){0};
+    }
+    return !fault;
+}
+
+static bool accept_pdb(struct span bytes, struct buffer *problem, void *context)
+{
+    const struct wanted_pdb *wanted = context;
+    wanted->image->pdb_bytes.failed = bytes.size > MAX_PDB_SIZE;
+    buffer_add(&wanted->image->pdb_bytes, bytes);
+    return open_pdb(wanted, problem);
+}
+
+/* In the image itself, or in the same bundle. */
+static bool find_inside(struct loaded_images *loaded, const struct wanted_pdb *wanted)
+{
+    SCOPED_BUFFER(problem);
+    struct image *image = wanted->image;
+    const struct bundle_file *member =
+        image->host ? bundle_file_named(images_bundle(loaded->images, image->host),
+                                        wanted->reference.file_name)
+                    : NULL;
+    if (member && member->is_compressed && member->size <= MAX_PDB_SIZE)
+        inflate_add(&image->pdb_bytes, member->stored, member->size);
+    else if (member)
+        buffer_add(&image->pdb_bytes, member->stored);
+    else if (!pdb_add_embedded(&image->pe, &image->pdb_bytes))
+        return false;
+    if (open_pdb(wanted, &problem))
+        return true;
+    note(loaded->context->notes, "refused the embedded %.*s: %s",
+         SPAN_ARGS(wanted->reference.file_name), buffer_text(&problem));
+    return false;
+}
+
+static void find_pdb(struct loaded_images *loaded, struct image *image)
+{
+    struct wanted_pdb wanted = {image, pdb_reference_of(&image->pe)};
+    if (!wanted.reference.guid.size || find_inside(loaded, &wanted))
+        return;
+    SCOPED_BUFFER(key);
+    SCOPED_BUFFER(checksum);
+    guid_add(&key, wanted.reference.guid, "");
+    buffer_add_text(&key, "FFFFFFFF");
+    if (wanted.reference.checksum.size &&
+        span_starts_with(wanted.reference.checksum_algorithm, "SHA")) {
+        buffer_printf(&checksum, "SHA%zu:", wanted.reference.checksum.size * 8);
+        buffer_add_hex(&checksum, wanted.reference.checksum);
+    }
+    struct symbol_search search = {
+        .process = loaded->process,
+        .directory = span_directory(image->path.size ? buffer_span(&image->path)
+                                                     : process_program_path(loaded->process)),
+        .file_name = wanted.reference.file_name,
+        .store_key = buffer_text(&key),
+        .checksum = checksum.size ? buffer_text(&checksum) : NULL,
+        .accept = accept_pdb,
+        .context = &wanted};
+    symbol_search_run(&search, loaded->context);
+}
+
+bool source_lines_available(struct loaded_images *loaded, struct image *image)
+{
+    if (!image->has_sought_pdb)
+        find_pdb(loaded, image);
+    image->has_sought_pdb = true;
+    return image->pdb_bytes.size > 0;
+}
+
+uint32_t source_lines_locate(struct frames *frames, uint32_t location, const struct image *image,
+                             uint32_t token, uint32_t il_offset)
+{
+    SCOPED_BUFFER(file);
+    uint32_t line = pdb_find_line(&image->pdb, token, il_offset, &file);
+    return line ? frames_at_line(frames, location, buffer_span(&file), line) : location;
+}
