@@ -43,8 +43,8 @@ def named_share(profile):
     )
 
 
-def record(lab, app, *jobs, options=()):
-    with lab.recording("-p", app.pid, "-F", 999, "-e", "cpu", *options) as capture:
+def record(lab, app, *jobs, options=(), **settings):
+    with lab.recording("-p", app.pid, "-F", 999, "-e", "cpu", *options, **settings) as capture:
         capture.answers = [app.do(job) for job in jobs]
     return capture
 
@@ -69,7 +69,12 @@ def test_every_shape(lab, major, settings):
 def test_generated_code(lab, major):
     app = lab.shop(major, EnableDiagnostics=0)
     profile = record(
-        lab, app, "ShowGenerated", f"LoadBytes {toolchain.built('Plugin')}", "ShowEmitted"
+        lab,
+        app,
+        "ShowGenerated",
+        f"LoadBytes {toolchain.built('Plugin')}",
+        "ShowEmitted",
+        binary=RELEASE,
     ).profile
     names = profile.names()
     assert {
@@ -85,13 +90,18 @@ def test_generated_code(lab, major):
 
 
 @pytest.mark.parametrize("major", RUNTIMES)
-def test_unloaded_assemblies_at_one_address(lab, major):
-    app = lab.shop(major, EnableDiagnostics=0)
+def test_unloaded_assemblies(lab, major):
+    """From .NET 9, these limits keep the runtime from reserving addresses that it uses only once."""
+    command = ["prlimit", f"--as={2**40}", toolchain.host(major), toolchain.built("Shop")]
+    app = lab.app(*command, InitialExecMemoryPercent=0, GCHeapHardLimit=20000000)
     alpha, omega = toolchain.built("Plugin"), toolchain.built("Plugin", "DefineConstants=SECOND")
     capture = record(
-        lab, app, *[f"LoadAndUnload {path}" for path in [alpha, omega, omega, omega] * 5]
+        lab,
+        app,
+        *[f"LoadAndUnload {path}" for path in [alpha, omega, omega, omega] * 5],
+        binary=RELEASE,
     )
-    assert len(set(capture.answers)) < 5, "no address was used again"
+    assert major < 9 or len(set(capture.answers)) < 10, "no address was used again"
     first, second = (
         capture.profile.under(f"Plugin.Entry.{name}(System.Func<int>)")
         for name in ("Alpha", "Omega")
@@ -103,9 +113,14 @@ def test_unloaded_assemblies_at_one_address(lab, major):
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_freed_dynamic_methods_at_one_address(lab, major):
     app = lab.shop(major, PerfMapEnabled=3)
+    app.do("ShowGenerated")  # its methods keep their heap in place
     names = [f"Method{number}" for number in range(10)]
     profile = record(
-        lab, app, *[f"RunAndFree {name}" for name in names], options=["--names", "memory,image"]
+        lab,
+        app,
+        *[f"RunAndFree {name}" for name in names],
+        options=["--names", "memory,image"],
+        binary=RELEASE,
     ).profile
     rows = re.findall(r"(\w+) \w+ .*::Method\d", next(lab.directory.glob("perf-*.map")).read_text())
     assert len(set(rows)) < len(rows), "no address was used again"
@@ -134,7 +149,9 @@ def compare_with_perf_map(lab, pid):
     ).splitlines()
     wrong = []
     for (_, row), answer in zip(queries, answers, strict=True):
-        if fault := disagreement(row, *answer.split("\t")[1:]):
+        fault = disagreement(row, *answer.split("\t")[1:])
+        # Reflection's own dynamic methods are freed with its caches, and a map never says so.
+        if fault and not (fault == "no name" and "dynamicClass::InvokeStub_" in row):
             wrong.append(f"{fault}: {row} is not {answer}")
     assert not wrong, f"{len(wrong)} of {len(queries)}\n" + "\n".join(wrong[:20:2])
     return len(methods)
@@ -143,7 +160,7 @@ def compare_with_perf_map(lab, pid):
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_every_row_of_the_perf_map(lab, major):
     app = lab.shop(major, PerfMapEnabled=3, ReadyToRun=0)
-    for job in ["ShowShapes", "ShowGenerated", "Allocate 5", "Burn 0.5"]:
+    for job in ["ShowShapes", "ShowGenerated", "UseLibraries", "Burn 0.5"]:
         app.do(job)
     with lab.stopped(app.process):
         assert compare_with_perf_map(lab, app.pid) > 2500

@@ -38,10 +38,15 @@ def assert_agrees(image, theirs):
         rva: (size, as_crossgen_spells(name))
         for rva, (size, name) in rows_of(run(SANITIZED, "symbols", image)).items()
     }
+
+    def agrees(row, size, name):
+        """A method's row in crossgen's map also covers the constants that follow its code."""
+        return row and row[1] == name and 0 <= size - row[0] < 32
+
     wrong = [
         f"{rva:X}: {row} is not {ours.get(rva)}"
         for rva, row in theirs.items()
-        if ours.get(rva) != row
+        if not agrees(ours.get(rva), *row)
     ]
     assert not wrong, f"{len(wrong)} of {len(theirs)}\n" + "\n".join(wrong[:10])
     assert len(theirs) > 500

@@ -2,6 +2,7 @@
  * name_addresses PID: names each hexadecimal address of its input from a .NET process's memory and
  * images alone, as "NAME<tab>SYSTEM_NAME<tab>MAPPING".
  */
+#include "base/clock.h"
 #include "process/procfs.h"
 #include "symbols/symbolizer.h"
 
@@ -15,7 +16,7 @@ static void name_all(struct symbolizer *symbolizer, struct process *process)
     names.is_dotnet = true;
     for (char text[64]; fgets(text, sizeof(text), stdin);) {
         struct frame_query query = {
-            .process = process, .address = strtoull(text, NULL, 16), .time = INT64_MAX};
+            .process = process, .address = strtoull(text, NULL, 16), .time = (uint64_t)clock_now()};
         query.mapping = address_space_find(&process->code, query.address);
         struct profile_location location =
             profile_location(profile, symbolizer_locate(symbolizer, &names, &query));

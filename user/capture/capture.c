@@ -217,6 +217,7 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     recorder_init(&capture->recorder, options, &capture->symbolizer, capture->programs.bpf);
     targets_scan(&capture->targets);
     wait_for_sessions_to_open(capture);
+    kernel_names_await(&capture->symbolizer.kernel);
 
     capture->targets.recording_since = capture->last_collection = clock_now();
     profile->start_time = clock_read(CLOCK_REALTIME);

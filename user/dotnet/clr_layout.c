@@ -40,11 +40,11 @@ static const struct version_row {
     uint32_t patchpoint_size, patchpoint_locals;
     enum il_map_format il_map_format;
 } versions[] = {
-    /* 6 */ {14, 8, 0, 16, 20, 0, IL_MAP_NIBBLES},
-    /* 7 */ {13, 256, 0, 16, 32, 8, IL_MAP_NIBBLES},
-    /* 8 */ {12, 264, 0, 16, 32, 8, IL_MAP_NIBBLES},
+    /* 6 */ {14, 8, 1736, 16, 20, 0, IL_MAP_NIBBLES},
+    /* 7 */ {13, 256, 1688, 16, 32, 8, IL_MAP_NIBBLES},
+    /* 8 */ {12, 264, 1688, 16, 32, 8, IL_MAP_NIBBLES},
     /* 9 */ {0, 0, 0, 0, 32, 8, IL_MAP_NIBBLES},
-    /* 10 */ {0, 0, 0, 0, 32, 8, IL_MAP_PACKED},
+    /* 10 */ {0, 0, 0, 0, 40, 16, IL_MAP_PACKED},
     /* later */ {0, 0, 0, 0, 0, 0, IL_MAP_UNKNOWN},
 };
 
@@ -129,7 +129,7 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
     layout->il_map_format = row->il_map_format;
     layout->has_relative_dac_table = major == 6;
     layout->has_section_list = major <= 7;
-    layout->has_module_override = major <= 8;
+    layout->has_module_override = layout->has_metadata_buffer = major <= 8;
     if (!layout->has_section_list) {
         layout->section.flags = 16;
         layout->section.heap = 40;

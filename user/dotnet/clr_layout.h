@@ -42,6 +42,7 @@ struct clr_layout {
     bool has_relative_dac_table; /* 32-bit offsets in place of pointers */
     bool has_section_list;       /* in place of the five-level map */
     bool has_module_override;    /* a MethodTable's module may be only the one that loaded it */
+    bool has_metadata_buffer;    /* dynamic metadata lies behind a pointer, not after its size */
     bool has_nibble_pointers;
 };
 

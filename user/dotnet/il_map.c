@@ -9,6 +9,7 @@ enum {
     STORED_NO_MAPPING = 2,
     STORED_BIAS = 3,
     PACKED_SOURCE_BITS = 2,
+    MAX_PADDING = 1,
     FIRST_PACKED_VERSION = 16,
 };
 
@@ -66,16 +67,17 @@ bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_
         if (is_packed)
             read_bits(&reader, PACKED_SOURCE_BITS);
         native += is_packed ? read_bits(&reader, native_bits + 1) : read_nibbles(&reader);
-        if (native > native_offset)
-            break;
-        stored = is_packed ? read_bits(&reader, il_bits + 1) : read_nibbles(&reader);
+        uint32_t entry = is_packed ? read_bits(&reader, il_bits + 1) : read_nibbles(&reader);
         if (!is_packed)
             read_nibbles(&reader);
+        stored = native <= native_offset ? entry : stored;
     }
     *il_offset = stored == STORED_EPILOGUE   ? IL_METHOD_END
                  : stored == STORED_PROLOGUE ? 0
                                              : stored - STORED_BIAS;
-    return stored != STORED_NO_MAPPING && !reader.bytes.failed;
+    /* Bytes that are not really bounds seldom end where their entries do. */
+    return stored != STORED_NO_MAPPING && !reader.bytes.failed &&
+           cursor_left(&reader.bytes) <= MAX_PADDING;
 }
 
 bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva,

@@ -1,7 +1,7 @@
 #include "dotnet/metadata.h"
 
 enum {
-    METADATA_SIGNATURE = 0x424a5342,
+
     MAX_ROWS = 0xffffff,
     EXTRA_DATA_FLAG = 0x40,
 };

@@ -44,6 +44,7 @@ enum {
 };
 
 enum {
+    METADATA_SIGNATURE = 0x424a5342,
     GUID_SIZE = 16,
 };
 

@@ -64,9 +64,9 @@ bool r2rmap_matches(const struct r2rmap *map, const struct r2r *image, struct bu
     }
     /* The signature covers the IL, but neither the compiler nor its options. */
     VECTOR_FOR_EACH (method, &map->methods.symbols) {
-        uint32_t start = (uint32_t)method->start, first, last;
+        uint32_t start = (uint32_t)method->start, first;
         if (!r2r_find_function(image, start, &first) || r2r_function_start(image, first) != start ||
-            (method->size && !r2r_find_function(image, start + method->size - 1, &last))) {
+            r2r_function_end(image, first) - start > method->size) {
             buffer_printf(problem,
                           "it is for another build: the image has no method of %u bytes at %08X",
                           method->size, start);

@@ -5,10 +5,16 @@
 
 #include <fcntl.h>
 
-void kernel_names_free(struct kernel_names *names)
+void kernel_names_await(struct kernel_names *names)
 {
     if (names->is_loading)
         pthread_join(names->loader, NULL);
+    names->is_loading = false;
+}
+
+void kernel_names_free(struct kernel_names *names)
+{
+    kernel_names_await(names);
     symbol_table_free(&names->symbols);
     id_map_free(&names->locations);
 }
@@ -25,19 +31,8 @@ static void *read_symbols(void *table)
 void kernel_names_preload(struct kernel_names *names)
 {
     names->is_loading = pthread_create(&names->loader, NULL, read_symbols, &names->symbols) == 0;
-}
-
-static void load(struct kernel_names *names, struct notes *notes)
-{
-    if (names->is_loading)
-        pthread_join(names->loader, NULL);
-    else
+    if (!names->is_loading)
         read_symbols(&names->symbols);
-    names->is_loading = false;
-    names->is_loaded = true;
-    if (!names->symbols.symbols.count)
-        note(notes, "kernel frames have no names: /proc/kallsyms gives no addresses; set "
-                    "kernel.kptr_restrict to 1 or 0, and run with CAP_SYSLOG");
 }
 
 uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *context,
@@ -46,8 +41,9 @@ uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *
     uint32_t location = (uint32_t)id_map_get(&names->locations, address);
     if (location)
         return location;
-    if (!names->is_loaded)
-        load(names, context->notes);
+    if (!names->symbols.symbols.count)
+        note(context->notes, "kernel frames have no names: /proc/kallsyms gives no addresses; set "
+                             "kernel.kptr_restrict to 1 or 0, and run with CAP_SYSLOG");
     uint32_t mapping =
         frames_mapping(&context->frames, span_from("[kernel.kallsyms]"), span_from(""));
     const char *name = symbol_table_find(&names->symbols, address);

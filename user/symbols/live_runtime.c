@@ -25,9 +25,11 @@ static struct loaded_image copy_dynamic_metadata(struct live_runtime *runtime, u
 {
     SCOPED_BUFFER(bytes);
     size_t size = clr_uint(&runtime->clr, saved, 4);
-    uint64_t data = runtime->clr.layout.has_module_override ? clr_pointer(&runtime->clr, saved + 16)
+    uint64_t data = runtime->clr.layout.has_metadata_buffer ? clr_pointer(&runtime->clr, saved + 16)
                                                             : saved + 4;
-    if (size > MAX_DYNAMIC_METADATA_SIZE || !clr_add_bytes(&runtime->clr, data, size, &bytes))
+    if (size > MAX_DYNAMIC_METADATA_SIZE ||
+        clr_uint(&runtime->clr, data, 4) != METADATA_SIGNATURE ||
+        !clr_add_bytes(&runtime->clr, data, size, &bytes))
         return (struct loaded_image){0};
     struct image *image = images_from_copy(runtime->loaded->images, &bytes, false);
     struct span mvid = image ? metadata_mvid(&image->metadata) : span_from("");

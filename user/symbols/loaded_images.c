@@ -95,7 +95,8 @@ static struct image *copy_image(struct loaded_images *loaded, uint64_t base, boo
     /* Read in the wrong layout, an image has neither metadata nor code. */
     struct pe pe;
     bool is_image = pe_open(buffer_span(&copy), is_loaded, &pe) &&
-                    (span_starts_with(pe_metadata(&pe), "BSJB") || r2r_open(&pe, &(struct r2r){0}));
+                    (span_uint(pe_metadata(&pe), 0, 4) == METADATA_SIGNATURE ||
+                     r2r_open(&pe, &(struct r2r){0}));
     return is_image ? images_from_copy(loaded->images, &copy, is_loaded) : NULL;
 }
 

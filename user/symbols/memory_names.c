@@ -9,32 +9,9 @@
 /* Freeing code takes a GC and a finalizer, and then other code has to be compiled in its place. */
 #define PROMPT_ENOUGH (50 * MILLISECOND)
 
-struct jitted_method {
-    uint64_t start, size;
-    uint32_t location; /* without a line */
-    uint32_t token;
-    const struct image *image; /* if it has a PDB */
-    struct buffer il_map;
-    int64_t seen, sure_from;
-};
-
-static void method_free(struct jitted_method *method)
-{
-    if (method)
-        buffer_free(&method->il_map);
-    free(method);
-}
-
 void memory_names_free(struct memory_names *names)
 {
-    size_t position = 0;
-    for (struct jitted_method *method;
-         (method = id_map_next_pointer(&names->passing_methods, &position));)
-        method_free(method);
-    VECTOR_FOR_EACH (known, &names->methods)
-        method_free(known->method);
-    VECTOR_FREE(&names->methods);
-    id_map_free(&names->passing_methods);
+    jitted_methods_free(&names->methods);
     id_map_free(&names->locations);
     id_map_free(&names->copied_images);
     live_runtime_free(&names->runtime);
@@ -45,21 +22,16 @@ static struct frames *frames_of(const struct memory_names *names)
     return &names->runtime.loaded->context->frames;
 }
 
-static struct jitted_method *read_method(struct memory_names *names, const struct clr_code *code)
+static bool read_method(struct memory_names *names, const struct clr_code *code,
+                        struct jitted_method *method)
 {
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(file);
     struct clr_method defined;
-    struct jitted_method *method =
-        clr_spell_method(&names->runtime.clr, code->method, &defined, &name)
-            ? malloc(sizeof(*method))
-            : NULL;
-    if (!method)
-        return NULL;
+    if (!clr_spell_method(&names->runtime.clr, code->method, &defined, &name))
+        return false;
     *method =
         (struct jitted_method){.start = code->start, .size = code->size, .token = defined.token};
-    method->seen = clock_now();
-    method->sure_from = method->seen - PROMPT_ENOUGH;
     struct image *image = defined.metadata ? image_of(defined.metadata) : NULL;
     if (image)
         image_add_file_name(image, &file);
@@ -68,7 +40,7 @@ static struct jitted_method *read_method(struct memory_names *names, const struc
     if (image && source_lines_available(names->runtime.loaded, image) &&
         clr_add_il_map(&names->runtime.clr, code, &method->il_map))
         method->image = image;
-    return method;
+    return true;
 }
 
 static uint32_t locate_in_method(struct memory_names *names, const struct jitted_method *method,
@@ -83,37 +55,26 @@ static uint32_t locate_in_method(struct memory_names *names, const struct jitted
     return method->location;
 }
 
-static uint32_t locate_lasting(struct memory_names *names, struct jitted_method *method,
-                               uint64_t address)
+/*
+ * Memory shows the code that is there now, and samples are older. They ran this code if it was
+ * seen before them, or very soon after with no other code there lately.
+ */
+static void date_method(struct jitted_method *method, const struct jitted_method *before,
+                        int64_t now)
 {
-    uint32_t location = locate_in_method(names, method, address);
-    if (!VECTOR_RESERVE(&names->methods, 1)) {
-        method_free(method);
-        return location;
-    }
-    size_t rank = VECTOR_RANK(&names->methods, method->start);
-    struct known_method *place = &names->methods.items[rank];
-    memmove(place + 1, place, (names->methods.count++ - rank) * sizeof(*place));
-    *place = (struct known_method){method->start, method};
-    return location;
+    method->sure_until = now;
+    if (before && before->start == method->start && before->location == method->location)
+        method->sure_from = before->sure_from;
+    else if (before && before->sure_until > now - 2 * PROMPT_ENOUGH)
+        method->sure_from = now;
+    else
+        method->sure_from = now - PROMPT_ENOUGH;
 }
 
-/*
- * Memory shows the code that is there now, and the sample is older. It ran this code if the code
- * was seen before it, or very soon after with no other code there lately.
- */
-static uint32_t locate_passing(struct memory_names *names, struct jitted_method *now,
-                               const struct frame_query *query)
+static bool was_there(const struct jitted_method *method, uint64_t time)
 {
-    struct jitted_method *before = id_map_get_pointer(&names->passing_methods, now->start);
-    if (before && before->location == now->location)
-        now->sure_from = before->sure_from;
-    else if (before && before->seen > now->sure_from - PROMPT_ENOUGH)
-        now->sure_from = now->seen;
-    uint32_t location =
-        (int64_t)query->time >= now->sure_from ? locate_in_method(names, now, query->address) : 0;
-    method_free(id_map_put_pointer(&names->passing_methods, now->start, now) ? before : now);
-    return location;
+    return !method->can_be_freed ||
+           ((int64_t)time >= method->sure_from && (int64_t)time <= method->sure_until);
 }
 
 static uint32_t locate_stub(struct memory_names *names, uint64_t address, const char *known_kind,
@@ -128,14 +89,19 @@ static uint32_t locate_stub(struct memory_names *names, uint64_t address, const 
 static uint32_t locate_in_heap(struct memory_names *names, const struct clr_section *heap,
                                const struct frame_query *query)
 {
+    int64_t now = clock_now();
     struct clr_code code = clr_find_code(&names->runtime.clr, heap, query->address);
     if (code.kind == CODE_STUBS)
         return locate_stub(names, query->address, stub_kind_of_block(code.stub_block), true);
-    struct jitted_method *method = code.kind == CODE_METHOD ? read_method(names, &code) : NULL;
-    if (!method)
+    struct jitted_method method;
+    if (code.kind != CODE_METHOD || !read_method(names, &code, &method))
         return 0;
-    return heap->is_collectible ? locate_passing(names, method, query)
-                                : locate_lasting(names, method, query->address);
+    method.can_be_freed = heap->is_collectible;
+    date_method(&method, jitted_methods_find(&names->methods, query->address), now);
+    uint32_t location =
+        was_there(&method, query->time) ? locate_in_method(names, &method, query->address) : 0;
+    jitted_methods_add(&names->methods, method);
+    return location;
 }
 
 /* Precompiled code that is in no file, as in a compressed single-file application. */
@@ -160,9 +126,9 @@ static bool is_alive(const struct memory_names *names)
 
 static uint32_t locate_afresh(struct memory_names *names, struct frame_query *query)
 {
-    size_t rank = VECTOR_RANK(&names->methods, query->address);
-    const struct jitted_method *known = rank ? names->methods.items[rank - 1].method : NULL;
-    if (known && query->address - known->start < known->size)
+    const struct jitted_method *known = jitted_methods_find(&names->methods, query->address);
+    query->may_change = known && known->can_be_freed;
+    if (known && was_there(known, query->time))
         return locate_in_method(names, known, query->address);
     if (!live_runtime_open(&names->runtime))
         return 0;

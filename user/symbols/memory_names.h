@@ -1,20 +1,15 @@
 /* Names generated code from the runtime's own memory. */
 #pragma once
 
+#include "symbols/jitted_methods.h"
 #include "symbols/live_runtime.h"
-
-struct known_method {
-    uint64_t start;
-    struct jitted_method *method;
-};
 
 /* A zeroed one with runtime.loaded set is ready. */
 struct memory_names {
     struct live_runtime runtime;
-    struct id_map locations;             /* by address, in code that stays */
-    VECTOR(struct known_method) methods; /* those that stay, sorted */
-    struct id_map passing_methods;       /* by start: the last seen of code that can be freed */
-    struct id_map copied_images;         /* by base */
+    struct id_map locations; /* by address, in code that stays */
+    struct jitted_methods methods;
+    struct id_map copied_images; /* by base */
     /* Frames that got no name, by cause. */
     uint64_t after_exit, replaced, unreadable;
 };

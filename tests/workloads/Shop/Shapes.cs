@@ -1,15 +1,19 @@
 using System;
 using System.Collections.Generic;
-using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Text.Json;
 using System.Threading.Tasks;
 
 namespace Shop;
 
 internal static partial class Jobs
 {
+    /// <summary>Runs a good deal of generic code.</summary>
+    public static int UseLibraries() =>
+        JsonSerializer.Serialize(Enumerable.Range(0, 9).ToDictionary(n => n, n => new Money(n))).Length;
+
     /// <summary>Spends some time under one method of each shape that C# can make.</summary>
     public static void ShowShapes()
     {
@@ -34,8 +38,7 @@ internal static class Clock
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static int Pass()
     {
-        TimeSpan end = Process.GetCurrentProcess().UserProcessorTime + TimeSpan.FromMilliseconds(40);
-        while (Process.GetCurrentProcess().UserProcessorTime < end)
+        for (int i = 0; i < 25; i++)
         {
             Cpu.Spin(2_000_000);
         }

@@ -1,0 +1,26 @@
+/* The JIT-compiled methods that have been read from one process, by address. */
+#pragma once
+
+#include "symbols/image.h"
+
+struct jitted_method {
+    uint64_t start, size;
+    uint32_t location; /* without a line */
+    uint32_t token;
+    const struct image *image; /* if it has a PDB */
+    struct buffer il_map;
+    bool can_be_freed;
+    int64_t sure_from, sure_until; /* when it is known to have been there */
+};
+
+/* A zeroed one is empty. */
+struct jitted_methods {
+    VECTOR(struct jitted_method) sorted;
+};
+
+void jitted_methods_free(struct jitted_methods *methods);
+/* Valid until the next addition; or NULL. */
+const struct jitted_method *jitted_methods_find(const struct jitted_methods *methods,
+                                                uint64_t address);
+/* Takes its il_map, and forgets the methods that it overlaps. */
+void jitted_methods_add(struct jitted_methods *methods, struct jitted_method method);
