@@ -60,6 +60,7 @@ $(BUILD)/generated/dotprof.bpf.o: bpf/dotprof.bpf.c $(wildcard bpf/*.h vmlinux/*
 
 $(SKELETON): $(BUILD)/generated/dotprof.bpf.o
 	$(BPFTOOL) gen skeleton $< name dotprof_bpf > $@
+	sed -i -e '1i // NOLINTBEGIN' -e '$$a // NOLINTEND' $@
 
 $(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(SKELETON)
 	@mkdir -p $(@D)

@@ -67,6 +67,20 @@ TEST(text_is_made_printable)
     assert_span(buffer_span(&out), "é😀����|���|��|��");
 }
 
+TEST(every_byte_is_judged_at_every_place_in_a_long_text)
+{
+    for (int byte = 0; byte < 256; byte++) {
+        for (size_t place = 0; place < 20; place++) {
+            SCOPED_BUFFER(out);
+            char text[20];
+            memset(text, '~', sizeof(text));
+            text[place] = (char)byte;
+            text_add_printable(&out, SPAN_OF(text));
+            assert_int_equal(out.size, byte >= ' ' && byte <= '~' ? 20 : 22);
+        }
+    }
+}
+
 TEST(utf16_pairs_and_lone_surrogates)
 {
     SCOPED_BUFFER(out);

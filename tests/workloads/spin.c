@@ -58,7 +58,7 @@ KEPT static int compare(const void *a, const void *b)
 
 KEPT static void handle(int number)
 {
-    BURN(); // NOLINT(bugprone-signal-handler): raise() delivers it synchronously
+    BURN();
     sink += (unsigned long)number;
 }
 
@@ -118,7 +118,8 @@ int main(int count, char **arguments)
         outer();
     else if (strcmp(job, "sort") == 0)
         qsort((int[]){2, 1}, 2, sizeof(int), compare);
-    else if (strcmp(job, "signal") == 0 && signal(SIGUSR1, handle) != SIG_ERR)
+    else if (strcmp(job, "signal") == 0 &&
+             !sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL))
         raise(SIGUSR1);
     else if (strcmp(job, "clock") == 0)
         read_clock();

@@ -4,6 +4,10 @@
 
 #include <stdio.h>
 
+enum {
+    FIRST_CAPACITY = 240, /* holds most names */
+};
+
 void buffer_free(struct buffer *buffer)
 {
     free(buffer->data);
@@ -15,18 +19,13 @@ char *buffer_reserve(struct buffer *buffer, size_t size)
     size_t needed = buffer->size + size + 1;
     if (buffer->failed || needed <= size ||
         (needed > buffer->capacity &&
-         !vector_grow(&buffer->data, &buffer->capacity, needed < 64 ? 64 : needed, 1))) {
+         !vector_grow(&buffer->data, &buffer->capacity,
+                      needed < FIRST_CAPACITY ? FIRST_CAPACITY : needed, 1))) {
         buffer->failed = true;
         return NULL;
     }
     buffer->data[buffer->size] = '\0';
     return buffer->data + buffer->size;
-}
-
-void buffer_commit(struct buffer *buffer, size_t size)
-{
-    buffer->size += size;
-    buffer->data[buffer->size] = '\0';
 }
 
 void buffer_truncate(struct buffer *buffer, size_t size)
@@ -35,30 +34,6 @@ void buffer_truncate(struct buffer *buffer, size_t size)
         buffer->size = size;
         buffer->data[size] = '\0';
     }
-}
-
-void buffer_add(struct buffer *buffer, struct span bytes)
-{
-    char *room = bytes.size ? buffer_reserve(buffer, bytes.size) : NULL;
-    if (room) {
-        memcpy(room, bytes.data, bytes.size);
-        buffer_commit(buffer, bytes.size);
-    }
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text)
-{
-    buffer_add(buffer, span_from(text));
-}
-
-void buffer_add_byte(struct buffer *buffer, int byte)
-{
-    buffer_add_uint(buffer, (uint64_t)byte, 1);
-}
-
-void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size)
-{
-    buffer_add(buffer, span_head(SPAN_OF(value), size));
 }
 
 void buffer_add_hex(struct buffer *buffer, struct span bytes)

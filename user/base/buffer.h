@@ -18,14 +18,39 @@ struct buffer {
 void buffer_free(struct buffer *buffer);
 /* Room for size more bytes, which the caller fills and then passes to buffer_commit; or NULL. */
 char *buffer_reserve(struct buffer *buffer, size_t size);
-void buffer_commit(struct buffer *buffer, size_t size);
 void buffer_truncate(struct buffer *buffer, size_t size);
 
-void buffer_add(struct buffer *buffer, struct span bytes);
-void buffer_add_text(struct buffer *buffer, const char *text);
-void buffer_add_byte(struct buffer *buffer, int byte);
+static inline void buffer_commit(struct buffer *buffer, size_t size)
+{
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
+}
+
+static inline void buffer_add(struct buffer *buffer, struct span bytes)
+{
+    bool has_room = !buffer->failed && bytes.size < buffer->capacity - buffer->size;
+    if (bytes.size && (has_room || buffer_reserve(buffer, bytes.size))) {
+        memcpy(buffer->data + buffer->size, bytes.data, bytes.size);
+        buffer_commit(buffer, bytes.size);
+    }
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, span_from(text));
+}
+
 /* Little-endian, of up to 8 bytes. */
-void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size);
+static inline void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size)
+{
+    buffer_add(buffer, span_head(SPAN_OF(value), size));
+}
+
+static inline void buffer_add_byte(struct buffer *buffer, int byte)
+{
+    buffer_add_uint(buffer, (uint64_t)byte, 1);
+}
+
 void buffer_add_hex(struct buffer *buffer, struct span bytes);
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format,
                                                          ...);

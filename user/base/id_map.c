@@ -46,7 +46,9 @@ uint64_t id_map_get(const struct id_map *map, uint64_t key)
 
 static bool grow(struct id_map *map)
 {
-    struct id_map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
+    struct id_map grown = {.count = map->count, .capacity = map->capacity * 2};
+    if (grown.capacity < 16)
+        grown.capacity = 16;
     grown.entries = calloc(grown.capacity, sizeof(*grown.entries));
     if (!grown.entries)
         return false;

@@ -40,12 +40,20 @@ static size_t printable_size(struct span text)
     return code < smallest[trailing] || code > 0x10ffff || is_surrogate(code) ? 0 : trailing + 1;
 }
 
+/* Eight bytes at once: one below a blank borrows, and one above a tilde carries, into its top bit.
+ */
+static bool is_plain_ascii(uint64_t bytes)
+{
+    const uint64_t ones = 0x0101010101010101;
+    return ((bytes | (bytes - ones * ' ') | (bytes + ones)) & ones * 0x80) == 0;
+}
+
 void text_add_printable(struct buffer *out, struct span text)
 {
     while (text.size > 0) {
         size_t run = 0;
-        while (run < text.size && (uint8_t)(text.data[run] - ' ') < 0x7f - ' ') /* the usual case */
-            run++;
+        while (is_plain_ascii(span_uint(text, run, 8)))
+            run += 8;
         for (size_t size; (size = printable_size(span_after(text, run))) > 0;)
             run += size;
         buffer_add(out, span_head(text, run));

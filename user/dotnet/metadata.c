@@ -196,15 +196,19 @@ bool metadata_has(const struct metadata *metadata, uint32_t token)
            TOKEN_ROW(token) - 1 < metadata->tables[TOKEN_TABLE(token)].count;
 }
 
+static inline uint32_t read_cell(const struct metadata_table *table, uint64_t index,
+                                 unsigned column)
+{
+    struct cursor cell = cursor_at(table->rows, index * table->row_size + table->offsets[column]);
+    return table->offsets[column + 1] - table->offsets[column] == 2 ? cursor_u16(&cell)
+                                                                    : cursor_u32(&cell);
+}
+
 uint32_t metadata_cell(const struct metadata *metadata, uint32_t token, unsigned column)
 {
     if (!metadata_has(metadata, token) || column >= schema[TOKEN_TABLE(token)].count)
         return 0;
-    const struct metadata_table *table = &metadata->tables[TOKEN_TABLE(token)];
-    uint64_t row = (uint64_t)(TOKEN_ROW(token) - 1) * table->row_size;
-    struct cursor cell = cursor_at(table->rows, row + table->offsets[column]);
-    return table->offsets[column + 1] - table->offsets[column] == 2 ? cursor_u16(&cell)
-                                                                    : cursor_u32(&cell);
+    return read_cell(&metadata->tables[TOKEN_TABLE(token)], TOKEN_ROW(token) - 1, column);
 }
 
 uint32_t metadata_reference(const struct metadata *metadata, uint32_t token, unsigned column)
@@ -237,10 +241,11 @@ struct span metadata_blob(const struct metadata *metadata, uint32_t token, unsig
 uint32_t metadata_search(const struct metadata *metadata, enum table table, unsigned column,
                          uint32_t value)
 {
-    uint32_t low = 0, high = metadata->tables[table].count;
+    const struct metadata_table *rows = &metadata->tables[table];
+    uint32_t low = 0, high = rows->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (metadata_cell(metadata, TOKEN(table, middle + 1), column) <= value)
+        if (read_cell(rows, middle, column) <= value)
             low = middle + 1;
         else
             high = middle;

@@ -44,6 +44,7 @@ bool r2r_open(const struct pe *pe, struct r2r *r2r)
     read_target(r2r);
     r2r->is_composite = r2r_component_count(r2r) > 0;
     r2r->functions = r2r_section(r2r, r2r->core_header, R2R_RUNTIME_FUNCTIONS);
+    r2r->cold_pairs = r2r_section(r2r, r2r->core_header, R2R_HOT_COLD_MAP);
     r2r->function_count = (uint32_t)(r2r->functions.size / function_size(r2r));
     return !cursor.failed && r2r->architecture != R2R_UNKNOWN;
 }
@@ -99,8 +100,8 @@ bool r2r_find_function(const struct r2r *r2r, uint32_t rva, uint32_t *index)
 
 bool r2r_function_is_cold(const struct r2r *r2r, uint32_t rva)
 {
-    struct span pairs = r2r_section(r2r, r2r->core_header, R2R_HOT_COLD_MAP);
-    return pairs.size && rva >= r2r_function_start(r2r, (uint32_t)span_uint(pairs, 0, 4));
+    return r2r->cold_pairs.size &&
+           rva >= r2r_function_start(r2r, (uint32_t)span_uint(r2r->cold_pairs, 0, 4));
 }
 
 bool r2r_is_call_thunk(const struct r2r *r2r, uint32_t rva)

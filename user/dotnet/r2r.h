@@ -37,7 +37,7 @@ struct r2r {
     uint32_t system; /* 0 if unknown; like architecture, numbered as in an r2rmap */
     enum r2r_architecture architecture;
     struct span core_header;
-    struct span functions;
+    struct span functions, cold_pairs;
     uint32_t function_count;
 };
 

@@ -1,7 +1,6 @@
 #include "dotnet/r2r_methods.h"
 
 #include "dotnet/native_format.h"
-#include "dotnet/spelling.h"
 
 enum entry_kind {
     ENTRY_NONE,
@@ -145,13 +144,16 @@ static void read_instances(struct r2r_methods *methods)
     size_t end;
     struct cursor entries = hash_table_entries(instance_table(methods), &end);
     struct reading reading = {.methods = methods};
+    /* Failed buffers take no text, and none is wanted yet. */
+    struct method_spelling ignored = {.owner.failed = true,
+                                      .class_arguments.text.failed = true,
+                                      .method_arguments.text.failed = true};
     while (!entries.failed && entries.at < end) {
         struct cursor signature = hash_table_next(&entries);
         struct r2r_entry entry = {.value = (uint32_t)signature.at, .kind = ENTRY_INSTANCE};
         struct speller speller = {.find_module = find_module, .context = &reading};
-        struct method_spelling ignored = {0};
+        ignored.class_arguments.count = ignored.method_arguments.count = 0;
         read_instance(&speller, &signature, &(struct r2r_method){0}, &ignored);
-        method_spelling_free(&ignored);
         add_entry(methods, &signature, entry);
     }
     methods->is_damaged |= entries.failed;
@@ -160,7 +162,8 @@ static void read_instances(struct r2r_methods *methods)
 bool r2r_methods_read(const struct r2r *r2r, const struct metadata *own,
                       struct r2r_methods *methods)
 {
-    *methods = (struct r2r_methods){.r2r = r2r, .own = r2r->is_composite ? NULL : own};
+    *methods = (struct r2r_methods){
+        .r2r = r2r, .own = r2r->is_composite ? NULL : own, .type_names.metadata = own};
     metadata_open(r2r_section(r2r, r2r->core_header, R2R_MANIFEST), &methods->manifest);
     uint32_t module = first_manifest_module(methods);
     size_t module_count = module + methods->manifest.tables[TABLE_ASSEMBLY_REF].count;
@@ -190,13 +193,15 @@ void r2r_methods_free(struct r2r_methods *methods)
 {
     free(methods->entries);
     VECTOR_FREE(&methods->modules);
+    id_map_free(&methods->type_names.by_token);
+    intern_free(&methods->type_names.texts);
     *methods = (struct r2r_methods){0};
 }
 
 /* The map has pairs {first cold function, hot function}, in order, and all cold code comes last. */
 static uint32_t hot_function_of(const struct r2r *r2r, uint32_t function)
 {
-    struct span pairs = r2r_section(r2r, r2r->core_header, R2R_HOT_COLD_MAP);
+    struct span pairs = r2r->cold_pairs;
     size_t low = 0, high = pairs.size / 8;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -225,7 +230,8 @@ bool r2r_methods_spell(struct r2r_methods *methods, struct assembly_finder finde
 {
     struct r2r_entry entry = methods->entries[method->entry];
     struct reading reading = {methods, finder};
-    struct speller speller = {.find_module = find_module, .context = &reading};
+    struct speller speller = {
+        .find_module = find_module, .context = &reading, .known = &methods->type_names};
     struct method_spelling spelling = {0};
     if (entry.kind == ENTRY_INSTANCE) {
         struct cursor signature = cursor_at(instance_table(methods), entry.value);

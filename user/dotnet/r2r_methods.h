@@ -1,9 +1,8 @@
 /* Which method each function of a ReadyToRun image belongs to, from the image itself. */
 #pragma once
 
-#include "base/vector.h"
-#include "dotnet/metadata.h"
 #include "dotnet/r2r.h"
+#include "dotnet/spelling.h"
 
 /* Finds another assembly's metadata, or gives NULL. An empty mvid accepts any build. */
 struct assembly_finder {
@@ -24,6 +23,7 @@ struct r2r_methods {
     struct metadata manifest;
     struct r2r_entry *entries; /* by function */
     VECTOR(const struct metadata *) modules;
+    struct token_names type_names;
     bool is_damaged; /* some entries were unreadable, so a function without one may be anything */
 };
 

@@ -67,6 +67,14 @@ static void add_header(const struct r2r_methods *methods, struct buffer *out)
                   R2RMAP_ABI, DEFAULT_ABI);
 }
 
+static void add_column(struct buffer *out, uint32_t value, int least_digits)
+{
+    for (int digit = 7; digit >= 0; digit--)
+        if (digit < least_digits || value >> 4 * digit)
+            buffer_add_byte(out, "0123456789ABCDEF"[value >> 4 * digit & 0xf]);
+    buffer_add_byte(out, ' ');
+}
+
 uint32_t r2rmap_write(struct r2r_methods *methods, struct assembly_finder finder,
                       struct buffer *out)
 {
@@ -85,7 +93,8 @@ uint32_t r2rmap_write(struct r2r_methods *methods, struct assembly_finder finder
         uint32_t start = r2r_function_start(r2r, first), end = r2r_function_end(r2r, next - 1);
         buffer_truncate(&name, 0);
         if (has_entry && start < end && r2r_methods_spell(methods, finder, &method, &name)) {
-            buffer_printf(out, "%08X %02X ", start, end - start);
+            add_column(out, start, 8);
+            add_column(out, end - start, 2);
             text_add_printable(out, buffer_span(&name));
             buffer_add_byte(out, '\n');
         } else {

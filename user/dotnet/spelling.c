@@ -96,6 +96,23 @@ static void spell_named(struct speller *speller, const struct metadata *metadata
     name_add_escaped(out, name);
 }
 
+static void spell_named_once(struct speller *speller, const struct metadata *metadata,
+                             uint32_t token, struct buffer *out)
+{
+    struct token_names *known =
+        speller->known && speller->known->metadata == metadata ? speller->known : NULL;
+    uint32_t id = known ? (uint32_t)id_map_get(&known->by_token, token) : 0;
+    size_t start = out->size;
+    if (id) {
+        buffer_add(out, intern_get(&known->texts, id));
+        return;
+    }
+    spell_named(speller, metadata, token, out);
+    if (known && !speller->failed && !out->failed &&
+        (id = intern_add(&known->texts, span_after(buffer_span(out), start))))
+        id_map_put(&known->by_token, token, id);
+}
+
 void spell_token(struct speller *speller, const struct metadata *metadata, uint32_t token,
                  struct buffer *out)
 {
@@ -105,7 +122,7 @@ void spell_token(struct speller *speller, const struct metadata *metadata, uint3
         return;
     }
     if (table == TABLE_TYPE_DEF || table == TABLE_TYPE_REF) {
-        spell_named(speller, metadata, token, out);
+        spell_named_once(speller, metadata, token, out);
     } else if (table == TABLE_TYPE_SPEC) {
         struct cursor signature = cursor_over(metadata_blob(metadata, token, TYPE_SPEC_SIGNATURE));
         spell_type(speller, metadata, &signature, out, NULL);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/intern.h"
 #include "dotnet/metadata.h"
 #include "dotnet/type_name.h"
 
@@ -30,12 +31,20 @@ enum element {
     ELEMENT_PINNED = 0x45,
 };
 
+/* The names of one assembly's type tokens, kept for reuse. A zeroed one is empty. */
+struct token_names {
+    const struct metadata *metadata;
+    struct id_map by_token;
+    struct intern texts;
+};
+
 /* The state of spelling one name. */
 struct speller {
     /* For the elements that metadata alone cannot explain. Either may be NULL. */
     const struct metadata *(*find_module)(void *context, uint32_t index);
     void (*add_type_handle)(struct speller *speller, uint64_t handle, struct buffer *out);
     void *context;
+    struct token_names *known;                                  /* may be NULL */
     const struct type_list *class_arguments, *method_arguments; /* may be NULL */
     unsigned depth, steps;
     bool failed; /* something is not known, so the text is incomplete */

@@ -56,10 +56,9 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
 {
     struct search *search = context;
     struct span name = span_basename(span_without_suffix(target, " (deleted)"));
-    struct jit_file *file = span_is(name, search->map_name)    ? &search->logs->map
-                            : span_is(name, search->dump_name) ? &search->logs->dump
-                                                               : NULL;
-    if (file && file->is_wanted && file->fd < 0)
+    bool is_map = span_is(name, search->map_name);
+    struct jit_file *file = is_map ? &search->logs->map : &search->logs->dump;
+    if ((is_map || span_is(name, search->dump_name)) && file->is_wanted && file->fd < 0)
         file->fd = file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC));
     return search->logs->map.fd >= 0 && search->logs->dump.fd >= 0;
 }
