@@ -2,13 +2,14 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 BUILD ?= build
+ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
 USER_FLAGS := -std=c11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated
-BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_x86 -I.
+BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_$(ARCH) -I.
 HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -fPIE
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBRARIES := -lbpf -lelf -lz -liberty -ljansson -pthread
+LIBRARIES := -lbpf -ldw -lelf -llzma -lz -liberty -ljansson -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)

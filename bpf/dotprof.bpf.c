@@ -9,7 +9,7 @@ int on_cpu_timer(struct pt_regs *registers)
     struct scratch *s = sample_begin(EVENT_CPU);
     if (!s)
         return 0;
-    if ((registers->cs & 3) == 0)
+    if (registers_are_the_kernels(registers))
         sample_add_kernel_stack(s, registers);
     sample_finish(s);
     return 0;
@@ -22,7 +22,7 @@ int on_gc_triggered(struct pt_regs *registers)
     struct scratch *s = sample_begin(EVENT_GC);
     if (!s)
         return 0;
-    s->sample.key.detail = registers->di;
+    s->sample.key.detail = ARGUMENT(registers, 0);
     sample_finish(s);
     return 0;
 }
@@ -65,10 +65,11 @@ int on_allocation_tick(struct pt_regs *registers)
     struct scratch *s = sample_begin(EVENT_ALLOC);
     if (!s)
         return 0;
-    __u64 amount = registers->cx, name = registers->r9, object_size = 0;
-    s->sample.key.detail = registers->si;
+    __u64 amount = ARGUMENT(registers, 3), name = ARGUMENT(registers, 5), object_size = 0;
+    s->sample.key.detail = ARGUMENT(registers, 1);
     s->sample.weights.bytes = amount;
-    if (unwind_read(registers->sp + 24, &object_size, sizeof(object_size)) && object_size)
+    if (unwind_read(ARGUMENT_ADDRESS(registers, 8), &object_size, sizeof(object_size)) &&
+        object_size)
         s->sample.weights.objects = (amount + object_size / 2) / object_size;
     else
         count(COUNTER_EVENT_READ);

@@ -30,6 +30,17 @@ struct {
     __uint(max_entries, 1);
 } announcements SEC(".maps");
 
+enum {
+    UNWIND_MEMOS = 1 << 16,
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, UNWIND_MEMOS);
+    __type(key, __u32);
+    __type(value, __u64);
+} unwind_memos SEC(".maps");
+
 const volatile struct settings settings;
 volatile __u32 recording;
 volatile __u32 epoch;

@@ -14,7 +14,14 @@ static __always_inline const union unwind_page *unwind_page(__u32 index)
     return bpf_map_lookup_elem(&unwind_pages, &index);
 }
 
+static __always_inline __u64 *unwind_memo(__u32 hash)
+{
+    hash %= UNWIND_MEMOS;
+    return bpf_map_lookup_elem(&unwind_memos, &hash);
+}
+
 #define UNWIND_FUNCTION __noinline
+#include "bpf/registers.h"
 #include "bpf/unwind.h"
 
 enum {
@@ -23,7 +30,6 @@ enum {
     /* A power of two above any sample, so that a mask proves an index to the verifier. */
     WORD_LIMIT = 1024,
     MAX_CHUNKS = WORD_LIMIT / CHUNK_WORDS + 1,
-    USER_CODE_SEGMENT_64 = 0x33,
 };
 
 _Static_assert(KEY_WORDS + MAX_TYPE_WORDS + MAX_KERNEL_FRAMES + MAX_USER_FRAMES < WORD_LIMIT,
@@ -120,23 +126,15 @@ __noinline int load_user_registers(struct scratch *s)
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs r;
     if (!s || BPF_CORE_READ(task, flags) & PF_KTHREAD || !s->sample.key.start_stack ||
-        bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !r.ip)
+        bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !registers_pc(&r))
         return USER_MODE_NONE;
     /* Field by field: a compound literal would take half of BPF's stack. */
     struct unwinder *u = &s->unwinder;
     __builtin_memset(u, 0, sizeof(*u));
-    u->pc = r.ip;
-    u->sp = r.sp;
-    u->bp = r.bp;
+    registers_start_unwinder(&r, u);
     u->start_stack = s->sample.key.start_stack;
     u->interrupted = true;
-    const __u64 *in_dwarf_order[REGISTER_COUNT] = {&r.ax,  &r.dx,  &r.cx,  &r.bx, &r.si,  &r.di,
-                                                   &r.bp,  &r.sp,  &r.r8,  &r.r9, &r.r10, &r.r11,
-                                                   &r.r12, &r.r13, &r.r14, &r.r15};
-#pragma unroll
-    for (int i = 0; i < REGISTER_COUNT; i++)
-        u->registers[i] = *in_dwarf_order[i];
-    return (r.cs & 0xffff) == USER_CODE_SEGMENT_64 ? USER_MODE_64_BIT : USER_MODE_32_BIT;
+    return registers_are_64_bit(&r) ? USER_MODE_64_BIT : USER_MODE_32_BIT;
 }
 
 __noinline int sample_add_user_stack(struct scratch *s)

@@ -112,14 +112,17 @@ struct settings {
     struct scope_cgroup cgroups[MAX_SCOPE_CGROUPS];
 };
 
-/* DWARF's numbers for the x86-64 registers. */
+/* Stands for a frame whose return address the GC had replaced. */
+#define HIJACKED_ADDRESS 1
+
+/* DWARF's numbers for the x86-64 registers. arm64's x29 and sp go by these too. */
 enum {
     REGISTER_BP = 6,
     REGISTER_SP = 7,
     REGISTER_COUNT = 16,
 };
 
-/* How to find the canonical frame address (CFA), below which the return address lies. */
+/* How to find the canonical frame address (CFA): the caller's stack pointer. */
 enum unwind_kind {
     UNWIND_NO_ENTRY,     /* follow the frame pointer */
     UNWIND_OUTERMOST,    /* the thread starts here */
@@ -133,17 +136,20 @@ enum unwind_kind {
 
 enum {
     BP_UNCHANGED = 0,
-    BP_AT_BP = 127,
-    MAX_UNWIND_OFFSET = (1 << 17) - 1,
+    BP_AT_BP = 0xffff,
+    RETURN_IN_LINK = 0,
+    MAX_UNWIND_SLOT = 0xfffe,
+    MAX_UNWIND_OFFSET = (1 << 23) - 1,
 };
 
 /* Holds from its address up to the next row's. */
 struct unwind_row {
     __u32 address;
     __u32 kind : 3;
-    __u32 base : 4;
-    __u32 bp_slot : 7; /* the caller's rbp is this many words below the CFA */
-    __s32 offset : 18; /* in words */
+    __u32 base : 5;
+    __s32 offset : 24; /* in words */
+    /* How many words below the CFA the caller's frame pointer and the return address are. */
+    __u16 bp_slot, return_slot;
 };
 
 struct unwind_mapping {
@@ -152,6 +158,8 @@ struct unwind_mapping {
     __u64 bias; /* run-time address minus the rows' address */
     __u32 first_page;
     __u32 row_count;
+    __u32 is_runtime; /* CoreCLR */
+    __u32 padding[3]; /* so that mappings fill a page as rows do */
 };
 
 enum {

@@ -29,11 +29,17 @@ enum {
 
 #define PF_KTHREAD 0x00200000
 
-/* Kernel ABI: these two need no relocation. */
+/* Kernel ABI: these need no relocation. */
+#ifdef __TARGET_ARCH_arm64
+struct pt_regs {
+    __u64 regs[31], sp, pc, pstate;
+};
+#else
 struct pt_regs {
     __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
     __u64 orig_ax, ip, cs, flags, sp, ss;
 };
+#endif
 
 struct bpf_raw_tracepoint_args {
     __u64 args[2];

@@ -4,7 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    libiberty-dev libjansson-dev libcurl4-openssl-dev)
+    liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev)
 
 die() {
     echo "$0: $*" >&2
@@ -70,7 +70,9 @@ build() {
 # The tests load BPF, so they run as root.
 run_pytest() {
     need_packages python3-pytest golang-go util-linux g++ binutils strace wrk libcurl4 libssl3 \
+        gdb libc6-dbg xz-utils openssl binutils-aarch64-linux-gnu \
         qemu-system-x86 busybox-static cpio
+    command -v node >/dev/null || need_packages nodejs
     need_dotnet
     as_root env "PATH=$PATH" "CI=${CI-}" "DOTNET_ROOT=${DOTNET_ROOT-}" PYTHONDONTWRITEBYTECODE=1 \
         /usr/bin/python3 -m pytest "$@"

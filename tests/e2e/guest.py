@@ -1,12 +1,16 @@
 """Boots a Debian kernel under QEMU with an initramfs made of this machine's files."""
 
-import base64
 import re
 import shutil
 from functools import cache
 from pathlib import Path
 
 from toolchain import BUILT, attempt, run, unavailable
+
+MACHINES = {
+    "x86": ("qemu-system-x86_64 -cpu max", "ttyS0"),
+    "arm64": ("qemu-system-aarch64 -machine virt -cpu cortex-a72", "ttyAMA0"),
+}
 
 
 @cache
@@ -19,15 +23,14 @@ def kernel(series):
         names.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
         if not names or attempt("apt-get", "download", names[-1], cwd=directory).returncode:
             unavailable(f"Debian's Linux {series} cannot be had; try apt-get update")
-        run("sh", "-c", "dpkg-deb --fsys-tarfile *.deb | tar x ./boot && rm *.deb", cwd=directory)
-    return next(directory.glob("boot/vmlinuz-*"))
+        run("sh", "-c", "dpkg-deb -x *.deb . && rm *.deb", cwd=directory)
+    return directory
 
 
 class Guest:
     def __init__(self, directory):
         self.directory = directory
         self.root = directory / "root"
-        self.add(Path("/bin/busybox"), "bin/busybox")
 
     def add(self, source, place):
         target = self.root / place.lstrip("/")
@@ -38,16 +41,15 @@ class Guest:
         for library in set(re.findall(r"(/\S+) \(0x", run("ldd", *programs))):
             self.add(Path(library), library)
 
-    def boot(self, series, init):
-        """Returns the console's text and the bytes that init wrote, in base64, to ttyS1."""
+    def boot(self, machine, kernel_directory, init):
+        """Returns the console's text."""
         self.add(init, "init")
         run("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs", cwd=self.root)
+        emulator, console = MACHINES[machine]
         run(
-            *"qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -no-reboot".split(),
-            *["-kernel", kernel(series), "-initrd", "initramfs"],
-            *["-append", "console=ttyS0 quiet panic=-1"],
-            *["-serial", "file:console", "-serial", "file:result"],
+            *f"{emulator} -accel tcg -smp 2 -m 2G -nic none -display none -no-reboot".split(),
+            *["-kernel", next(kernel_directory.glob("boot/vmlinuz-*")), "-initrd", "initramfs"],
+            *["-append", f"console={console} quiet panic=-1", "-serial", "file:console"],
             cwd=self.directory,
         )
-        console = (self.directory / "console").read_text(errors="replace")
-        return console, base64.b64decode((self.directory / "result").read_bytes())
+        return (self.directory / "console").read_text(errors="replace")

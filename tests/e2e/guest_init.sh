@@ -13,19 +13,24 @@ await() {
 }
 
 mkfifo /jobs
-/dotnet/dotnet /shop/Shop.dll </jobs >/answers &
+/shop/Shop </jobs >/answers &
 exec 3>/jobs
 await ready /answers
 
 /dotprof -F 199 -o /host.pb.gz 2>/log &
 profiler=$!
 await dotprof: /log
-/spin chain 2
-/spin kernel 1
-echo "Collect 12 0" >&3
-echo "Allocate 3" >&3
-await "done .* .* " /answers
-sleep 3
+for job in chain sort signal clock kernel; do
+    /spin "$job" 2
+done
+# A loop device's work is done by kernel threads, in a module.
+insmod /loop.ko
+truncate -s 200M /disk
+losetup /dev/loop0 /disk
+timeout 3 sh -c 'while dd if=/dev/loop0 of=/dev/null iflag=direct bs=4k 2>/dev/null; do :; done'
+printf '%s\n' "Collect 12 0" "Allocate 3" "Burn 3" ShowShapes IsServerGc >&3
+await False /answers
+sleep 2
 kill -INT "$profiler"
 wait "$profiler"
 cat /log
@@ -35,6 +40,9 @@ mkdir /sys/fs/cgroup/service
 echo $! >/sys/fs/cgroup/service/cgroup.procs
 /spin chain 100 &
 /dotprof --cgroup /service -d 2 -o /cgroup.pb.gz
+killall spin
 
-tar c -C / host.pb.gz cgroup.pb.gz | base64 >/dev/ttyS1
+for name in host cgroup; do
+    echo "<$name>$(base64 /$name.pb.gz)</$name>"
+done
 poweroff -f

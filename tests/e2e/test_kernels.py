@@ -1,32 +1,31 @@
 """The one binary on Debian's stock kernels, capturing a whole machine."""
 
-import io
-import tarfile
+import base64
+import re
 from pathlib import Path
 
 import pytest
 
 import toolchain
-from guest import Guest
+from guest import Guest, kernel
 from pprof import Profile
+from test_cpu import BURN, HEAVY
+from test_managed_names import SHAPES, named_share
+from test_native import CHAIN, follows
+from toolchain import ROOT, run
 
 
-@pytest.mark.parametrize("series", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
-def test_whole_guest(lab, series):
-    guest = Guest(lab.directory)
-    guest.add(toolchain.RELEASE, "dotprof")
-    guest.add(toolchain.native(), "spin")
-    guest.add(toolchain.host(10).parent, "dotnet")
-    guest.add(toolchain.built("Shop").parent, "shop")
-    guest.add_libraries_of(
-        toolchain.RELEASE, toolchain.host(10), toolchain.framework(10) / "libcoreclr.so"
-    )
-    console, result = guest.boot(series, Path(__file__).with_name("guest_init.sh"))
+def check_guest(guest, machine, kernel_directory):
+    guest.add(next(kernel_directory.rglob("loop.ko*")), "loop.ko")
+    console = guest.boot(machine, kernel_directory, Path(__file__).with_name("guest_init.sh"))
     assert console.count("dotprof: wrote") == 2, console
-    with tarfile.open(fileobj=io.BytesIO(result)) as files:
-        host, cgroup = (
-            Profile(files.extractfile(f"{name}.pb.gz").read()) for name in ("host", "cgroup")
-        )
+    host, cgroup = (
+        Profile(base64.b64decode(re.search(f"<{name}>(.*)</{name}>", console, re.S)[1]))
+        for name in ("host", "cgroup")
+    )
+
+    def count(*names):
+        return host.total("samples", lambda sample: follows(sample.stack, names))
 
     assert host.by("induced_gcs", lambda s: s.nearest("Shop.")) == {
         "Shop.Memory.TrimCache(int)": 12
@@ -35,9 +34,59 @@ def test_whole_guest(lab, series):
         host.by("alloc_objects", lambda s: (s.labels["type"], s.labels["heap"]))["byte[]", "loh"]
         == 3
     )
-    assert host.total("samples", lambda s: "burn" in s.stack and s.stack[-1] == "_start") > 100
-    assert host.total("samples", lambda s: "vfs_read" in s.stack and "read_zeros" in s.stack) > 50
-    assert not host.total("samples", lambda s: "do_idle" in s.stack)
+    assert SHAPES - host.names() == set()
+    assert named_share(host) > 0.99
+    assert count(HEAVY, BURN, "Shop.Program.Main(string[])") > 0.95 * count(HEAVY) > 50
+    assert (
+        host.total("samples", lambda s: s.labels["process"] == "Shop" and "[truncated]" in s.stack)
+        < 0.02 * count(BURN) + 20
+    )
+
+    assert count(*CHAIN, "_start") > 100
+    assert count("burn", "compare", "qsort_r", "main", "_start") > 100
+    assert count("burn", "handle", "main", "_start") > 100
+    assert count("clock_gettime", "read_clock", "main", "_start") > 100
+    assert count("vfs_read", "read_zeros", "_start") > 100
+    assert count("loop_process_work", "kthread") > 0
+    assert count("do_idle") == 0
 
     assert cgroup.under("compare") > 0.9
     assert len({sample.labels["pid"] for sample in cgroup.samples}) == 1
+
+
+@pytest.mark.parametrize("series", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
+def test_x86(lab, series):
+    shop = toolchain.published("self-contained", "SelfContained=true")
+    guest = Guest(lab.directory)
+    guest.add(Path("/bin/busybox"), "bin/busybox")
+    guest.add(toolchain.RELEASE, "dotprof")
+    guest.add(toolchain.native(), "spin")
+    guest.add(shop, "shop")
+    guest.add_libraries_of(toolchain.RELEASE, shop / "Shop", shop / "libcoreclr.so")
+    check_guest(guest, "x86", kernel(series))
+
+
+@pytest.mark.slow
+def test_arm64(lab):
+    run(ROOT / "scripts/build-arm64", "busybox-static", "libstdc++6", "linux-image-cloud-arm64")
+    sysroot = ROOT / "build/arm64/sysroot"
+    guest = Guest(lab.directory)
+    guest.add(sysroot / "bin/busybox", "bin/busybox")
+    guest.add(sysroot / "lib/ld-linux-aarch64.so.1", "lib/ld-linux-aarch64.so.1")
+    for library in [
+        *sysroot.glob("lib/aarch64*/lib*.so.?"),
+        *sysroot.glob("usr/lib/aarch64*/lib*.so.?"),
+    ]:
+        guest.add(library, f"lib/{library.name}")
+    guest.add(ROOT / "build/arm64/dotprof", "dotprof")
+    guest.add(toolchain.published("arm64", "SelfContained=true", platform="linux-arm64"), "shop")
+    run(
+        "aarch64-linux-gnu-gcc",
+        f"--sysroot={sysroot}",
+        "-O2",
+        "-fomit-frame-pointer",
+        toolchain.WORKLOADS / "spin.c",
+        "-o",
+        guest.root / "spin",
+    )
+    check_guest(guest, "arm64", sysroot)

@@ -133,10 +133,10 @@ def built(project, *properties):
 
 
 @cache
-def published(name, *properties):
+def published(name, *properties, platform="linux-x64"):
     """The directory of Shop, published for the SDK's own runtime with these MSBuild properties."""
     options = [f"-p:{each}" for each in (f"PublishFor={sdk_framework()}", *properties)]
-    return build_project("publish", WORKLOADS / "Shop", name, "-r", "linux-x64", *options)
+    return build_project("publish", WORKLOADS / "Shop", name, "-r", platform, *options)
 
 
 @cache

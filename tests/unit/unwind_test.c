@@ -1,57 +1,11 @@
-/* The BPF unwinder's own source, run over made-up memory. */
-#include "base/cursor.h"
-#include "bpf/shared.h"
-#include "tests/unit/unit.h"
-
-enum {
-    CODE = 0x10000,
-    CALLER = CODE + 0x805, /* follows a call */
-    TABLE_CODE = CODE + 0x900,
-    STACK = CODE + 0x1000,
-};
-
-static char memory[0x2000];
-static union unwind_page pages[2];
-
-static bool unwind_read(__u64 address, void *to, __u32 size)
-{
-    struct span bytes = span_slice(SPAN_OF(memory), address - CODE, size);
-    memcpy(to, bytes.data, bytes.size);
-    return bytes.size == size;
-}
-
-static const union unwind_page *unwind_page(__u32 index)
-{
-    return index < COUNT_OF(pages) ? &pages[index] : NULL;
-}
-
-#define UNWIND_FUNCTION static
-#include "bpf/unwind.h"
-
-static void put(uint64_t address, struct span bytes)
-{
-    memcpy(memory + (address - CODE), bytes.data, bytes.size);
-}
-
-static void put_word(uint64_t address, uint64_t word)
-{
-    put(address, SPAN_OF(word));
-}
+/* The x86-64 unwinder's own source, run over made-up memory. */
+#include "tests/unit/fake_stack.h"
 
 static struct unwinder start(uint64_t pc, uint64_t sp, uint64_t bp)
 {
-    memset(memory, 0, sizeof(memory));
+    clear_memory();
     put(CALLER - 5, BYTES("\xe8\0\0\0\0"));
-    pages[0].mappings[0] = (struct unwind_mapping){TABLE_CODE, STACK, TABLE_CODE, 1, 1};
     return (struct unwinder){.pc = pc, .sp = sp, .bp = bp, .interrupted = true, .process = {0, 1}};
-}
-
-static void assert_in_caller(struct unwinder *u, uint64_t sp, uint64_t bp)
-{
-    assert_int_equal(unwind_step(u), UNWIND_GOES_ON);
-    assert_int_equal(u->pc, CALLER);
-    assert_int_equal(u->sp, sp);
-    assert_int_equal(u->bp, bp);
 }
 
 TEST(every_instruction_of_a_jitted_method_finds_its_caller)
@@ -132,4 +86,28 @@ TEST(only_the_leaf_has_its_other_registers)
         put_word(STACK + 0x40, CALLER);
         assert_int_equal(unwind_step(&u), depth ? UNWIND_LOST : UNWIND_GOES_ON);
     }
+}
+
+TEST(a_method_that_calls_without_a_frame_keeps_its_caller)
+{
+    struct unwinder u = start(CODE, STACK, STACK + 0x200);
+    u.interrupted = false;
+    /* test eax, eax; jne done; call throw; int3; done: add rsp, 8; pop rbx; pop r15; ret */
+    put(CODE, BYTES("\x85\xc0\x75\x06\xe8\0\0\0\0\xcc\x48\x83\xc4\x08\x5b\x41\x5f\xc3"));
+    put_word(STACK + 24, CALLER);
+    assert_in_caller(&u, STACK + 32, STACK + 0x200);
+}
+
+TEST(a_hijacked_return_address_costs_one_name)
+{
+    struct unwinder u = start(CODE, STACK, STACK + 0x10);
+    put(CODE, BYTES("\x5d\xc3"));
+    pages[0].mappings[0].is_runtime = true;
+    put_word(STACK + 0x10, STACK + 0x40);
+    put_word(STACK + 0x18, TABLE_CODE + 0x100);
+    put_word(STACK + 0x40, STACK + 0x80);
+    put_word(STACK + 0x48, CALLER);
+    assert_int_equal(unwind_step(&u), UNWIND_GOES_ON);
+    assert_int_equal(unwind_frame_address(&u), HIJACKED_ADDRESS);
+    assert_in_caller(&u, STACK + 0x50, STACK + 0x80);
 }

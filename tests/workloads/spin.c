@@ -26,18 +26,23 @@ static double cpu_seconds(void)
     return (double)clock() / CLOCKS_PER_SEC;
 }
 
+__attribute__((always_inline)) static inline void add_up(void)
+{
+    for (int i = 0; i < 200000; i++)
+        sink += (unsigned long)i;
+}
+
 KEPT static void BURN(void)
 {
     for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        for (int i = 0; i < 200000; i++)
-            sink += (unsigned long)i;
+        add_up(); // at: inlined
 }
 
 /* The work after each call keeps it from becoming a jump. */
 KEPT static void inner(void) __asm__("_ZN4shop4Cart5totalEi");
 static void inner(void)
 {
-    BURN();
+    BURN(); // at: called
     sink++;
 }
 

@@ -28,7 +28,7 @@ static inline void buffer_commit(struct buffer *buffer, size_t size)
 
 static inline void buffer_add(struct buffer *buffer, struct span bytes)
 {
-    bool has_room = !buffer->failed && bytes.size < buffer->capacity - buffer->size;
+    bool has_room = buffer->data && !buffer->failed && bytes.size < buffer->capacity - buffer->size;
     if (bytes.size && (has_room || buffer_reserve(buffer, bytes.size))) {
         memcpy(buffer->data + buffer->size, bytes.data, bytes.size);
         buffer_commit(buffer, bytes.size);

@@ -2,11 +2,14 @@
 
 #define ZLIB_CONST
 #include <limits.h>
+#include <lzma.h>
 #include <zlib.h>
 
 enum {
     GZIP_WINDOW = MAX_WBITS + 16,
     MEMORY_LEVEL = 8,
+    XZ_MEMORY_LIMIT = 128 << 20,
+    XZ_STEP = 64 << 10,
 };
 
 void gzip_add(struct buffer *out, struct span plain)
@@ -39,4 +42,20 @@ bool inflate_add(struct buffer *out, struct span deflated, size_t size)
     buffer_commit(out, is_whole ? size : 0);
     inflateEnd(&stream);
     return is_whole;
+}
+
+bool xz_add(struct buffer *out, struct span packed, size_t limit)
+{
+    lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
+    stream.next_in = (const uint8_t *)packed.data;
+    stream.avail_in = packed.size;
+    while (result == LZMA_OK && stream.total_out <= limit &&
+           (stream.next_out = (uint8_t *)buffer_reserve(out, XZ_STEP))) {
+        stream.avail_out = XZ_STEP;
+        result = lzma_code(&stream, LZMA_FINISH);
+        buffer_commit(out, XZ_STEP - stream.avail_out);
+    }
+    lzma_end(&stream);
+    return result == LZMA_STREAM_END;
 }

@@ -88,12 +88,12 @@ void id_map_remove(struct id_map *map, uint64_t key)
     }
 }
 
-void *id_map_next_pointer(const struct id_map *map, size_t *position)
+uint64_t id_map_next(const struct id_map *map, size_t *position)
 {
     while (*position < map->capacity) {
         uint64_t value = map->entries[(*position)++].value;
         if (value)
-            return (void *)(uintptr_t)value;
+            return value;
     }
-    return NULL;
+    return 0;
 }

@@ -29,8 +29,13 @@ static inline bool id_map_put_pointer(struct id_map *map, uint64_t key, const vo
     return id_map_put(map, key, (uintptr_t)pointer);
 }
 
-/* Walks the values from *position = 0 until it returns NULL. The map must not change meanwhile. */
-void *id_map_next_pointer(const struct id_map *map, size_t *position);
+/* Walks the values from *position = 0 until it returns 0. The map must not change meanwhile. */
+uint64_t id_map_next(const struct id_map *map, size_t *position);
+
+static inline void *id_map_next_pointer(const struct id_map *map, size_t *position)
+{
+    return (void *)(uintptr_t)id_map_next(map, position);
+}
 
 /* Seeded at random, so that a process cannot choose names or addresses that collide. */
 uint64_t hash_bytes(struct span bytes);

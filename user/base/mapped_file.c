@@ -15,8 +15,8 @@ static void replace_lost_page(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
     if (info->si_code != BUS_ADRERR ||
-        mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
-            MAP_FAILED)
+        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED)
         signal(number, SIG_DFL);
     errno = saved_errno;
 }
@@ -31,7 +31,9 @@ int mapped_file_open(int fd, struct span *bytes)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return -errno;
-    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    /* Writable, though never written back: libelf updates section headers as it inflates. */
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     if (data == MAP_FAILED)
         return -errno;
     *bytes = (struct span){data, (size_t)status.st_size};

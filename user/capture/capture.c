@@ -206,8 +206,7 @@ struct capture *capture_start(const struct capture_options *options, struct prof
                                                           .modules = &capture->modules,
                                                           .notes = &capture->notes,
                                                           .frames.profile = profile};
-    if (captures(options, EVENT_CPU))
-        kernel_names_preload(&capture->symbolizer.kernel);
+
     if (!programs_load(&capture->programs, options) || !open_ring(capture) ||
         !sideband_open(&capture->sideband)) {
         capture_free(capture);
@@ -217,7 +216,6 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     recorder_init(&capture->recorder, options, &capture->symbolizer, capture->programs.bpf);
     targets_scan(&capture->targets);
     wait_for_sessions_to_open(capture);
-    kernel_names_await(&capture->symbolizer.kernel);
 
     capture->targets.recording_since = capture->last_collection = clock_now();
     profile->start_time = clock_read(CLOCK_REALTIME);
@@ -250,6 +248,7 @@ void capture_finish(struct capture *capture)
         note(&capture->notes,
              "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
     targets_free(&capture->targets);
+    symbolizer_finish(&capture->symbolizer);
 
     for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
         add_comment(capture->profile, intern_get(&capture->notes.lines, id));

@@ -8,7 +8,7 @@
 #include <dotprof.skel.h>
 
 enum {
-    UNWIND_PAGE_COUNT = 32 * 1024,
+    UNWIND_PAGE_COUNT = 21 * 1024,
     MAX_PROCESSES = 16 * 1024,
 };
 

@@ -147,6 +147,11 @@ static bool add_user_frames(struct sample_builder *builder, struct symbolizer *s
         struct frame_query query = {.process = &target->process,
                                     .address = cursor_u64(&frames),
                                     .time = announcement->time};
+        if (query.address == HIJACKED_ADDRESS && !is_leaf) {
+            builder->locations[builder->location_count++] =
+                frames_unnamed(&symbolizer->context.frames, 0, span_from("hijacked"), 0);
+            continue;
+        }
         query.mapping =
             is_same_program ? address_space_find(&target->process.code, query.address) : NULL;
         if (query.mapping || is_leaf)

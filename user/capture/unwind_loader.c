@@ -68,7 +68,7 @@ static void load_table(struct unwind_loader *loader, const struct mapping *mappi
                        struct loaded_table *table)
 {
     struct unwind_table built = {0};
-    if (unwind_table_build(elf_image_section(&mapping->module->elf, ".eh_frame"), &built) &&
+    if (unwind_table_build(&mapping->module->elf, &built) &&
         store(loader,
               (struct span){(const char *)built.rows.items,
                             built.rows.count * sizeof(struct unwind_row)},
@@ -122,8 +122,12 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
         const struct loaded_table *table =
             mapping_elf_bias(mapping, &bias) ? use_table(loader, &next, mapping) : NULL;
         if (table) {
-            struct unwind_mapping entry = {mapping->start, mapping->end, bias, table->pages.first,
-                                           table->row_count};
+            struct unwind_mapping entry = {.start = mapping->start,
+                                           .end = mapping->end,
+                                           .bias = bias,
+                                           .first_page = table->pages.first,
+                                           .row_count = table->row_count,
+                                           .is_runtime = mapping->module->is_coreclr};
             buffer_add(&entries, SPAN_OF(entry));
         }
     }

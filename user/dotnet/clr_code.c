@@ -108,11 +108,17 @@ static uint64_t find_start(const struct clr *clr, const struct clr_section *heap
 }
 
 /* From the start of its first function to the end of its last funclet. */
-static uint64_t read_size(const struct clr *clr, uint64_t header)
+static uint64_t read_size(const struct clr *clr, uint64_t header, uint64_t start)
 {
     uint64_t functions = header + clr->layout.code_header.functions;
     uint64_t count = clr_uint(clr, header + clr->layout.code_header.function_count, 4);
-    return count ? clr_uint(clr, functions + count * 12 - 8, 4) - clr_uint(clr, functions, 4) : 0;
+    uint64_t first = clr_uint(clr, functions, 4);
+    if (!clr->is_arm64)
+        return count ? clr_uint(clr, functions + count * 12 - 8, 4) - first : 0;
+    /* Here a record has no end: the count of instructions is in the unwind data. */
+    uint64_t last = clr_pointer(clr, functions + (count - 1) * 8),
+             unwind_data = start - first + (last >> 32);
+    return count ? (uint32_t)last - first + (clr_uint(clr, unwind_data, 4) & 0x3ffff) * 4 : 0;
 }
 
 struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *heap,
@@ -128,7 +134,7 @@ struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *h
         code.stub_block = (unsigned)header;
         return code;
     }
-    code.size = read_size(clr, header);
+    code.size = read_size(clr, header, code.start);
     code.method = clr_pointer(clr, header + clr->layout.code_header.method);
     code.debug_info = clr_pointer(clr, header + clr->layout.code_header.debug_info);
     if (code.method && code.size <= MAX_METHOD_SIZE && address - code.start < code.size)

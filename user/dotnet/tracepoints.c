@@ -5,7 +5,7 @@
 #include "dotnet/tracepoints.h"
 
 #include "base/cursor.h"
-#include "native/eh_frame.h"
+#include "native/references.h"
 
 enum {
     RECORD_STATE = 8,
@@ -41,44 +41,40 @@ static void find_records(const struct elf_image *image, struct elf_section secti
     }
 }
 
-/* Looks at every byte that could be the ModRM of a RIP-relative operand. */
-static void find_uses(struct span code, uint64_t address, struct elf_section section,
-                      const uint64_t *records, unsigned *uses)
+struct search {
+    struct elf_section section;
+    uint64_t records[TRACEPOINT_COUNT];
+    unsigned uses[TRACEPOINT_COUNT]; /* by the function being read */
+};
+
+static void note_use(uint64_t target, enum reference_kind kind, void *context)
 {
-    for (size_t at = 0; at + 5 <= code.size; at++) {
-        if ((code.data[at] & 0xc7) != 0x05)
-            continue;
-        uint64_t target = address + at + 5 + (uint64_t)(int32_t)span_uint(code, at + 1, 4);
-        if (target - section.address >= section.bytes.size)
-            continue;
-        for (int i = 0; i < TRACEPOINT_COUNT; i++) {
-            uint64_t field = target - records[i];
-            /* In "cmp dword [state], 0" a one-byte immediate follows the operand. */
-            if (field == RECORD_STATE || field + 1 == RECORD_STATE)
-                uses[i] |= USES_STATE;
-            else if (field == RECORD_PROBES)
-                uses[i] |= USES_PROBES;
-        }
+    struct search *search = context;
+    if (kind != REFERENCE_DATA || target - search->section.address >= search->section.size)
+        return;
+    for (int i = 0; i < TRACEPOINT_COUNT; i++) {
+        if (target == search->records[i] + RECORD_STATE)
+            search->uses[i] |= USES_STATE;
+        else if (target == search->records[i] + RECORD_PROBES)
+            search->uses[i] |= USES_PROBES;
     }
 }
 
 void tracepoints_find(const struct elf_image *image, struct tracepoints *found)
 {
     *found = (struct tracepoints){0};
-    struct elf_section section = elf_image_section(image, "__tracepoints");
-    if (!section.bytes.size)
+    struct search search = {.section = elf_image_section(image, "__tracepoints")};
+    if (!search.section.bytes.size)
         return;
-    uint64_t records[TRACEPOINT_COUNT] = {0};
-    find_records(image, section, records);
+    find_records(image, search.section, search.records);
 
     unsigned matches[TRACEPOINT_COUNT] = {0};
     struct eh_frame_reader reader = eh_frame_read(elf_image_section(image, ".eh_frame"));
     for (struct fde fde; eh_frame_next(&reader, &fde);) {
-        unsigned uses[TRACEPOINT_COUNT] = {0};
-        find_uses(span_head(elf_image_from(image, fde.start), fde.size), fde.start, section,
-                  records, uses);
+        memset(search.uses, 0, sizeof(search.uses));
+        references_visit(image, &fde, note_use, &search);
         for (int i = 0; i < TRACEPOINT_COUNT; i++)
-            if (records[i] && uses[i] == (USES_STATE | USES_PROBES))
+            if (search.records[i] && search.uses[i] == (USES_STATE | USES_PROBES))
                 found->functions[i] = matches[i]++ ? 0 : fde.start;
     }
 }

@@ -2,12 +2,25 @@
 
 #include <dwarf.h>
 
+enum {
+    ARM64_FP = 29,
+    ARM64_SP = 31,
+};
+
+/* As bpf/shared.h numbers it. */
+static uint64_t common_number(const struct cfi_machine *machine, uint64_t number)
+{
+    if (!machine->is_arm64)
+        return number;
+    return number == ARM64_FP ? REGISTER_BP : number == ARM64_SP ? REGISTER_SP : REGISTER_COUNT;
+}
+
 static struct saved_register *saved(struct cfi_machine *machine, struct cfi_state *state,
                                     uint64_t number)
 {
     if (number == machine->fde->cie.return_register)
         return &state->return_address;
-    return number == REGISTER_BP ? &state->bp : &machine->ignored;
+    return common_number(machine, number) == REGISTER_BP ? &state->bp : &machine->ignored;
 }
 
 static int64_t scaled(const struct cfi_machine *machine, uint64_t factor)
@@ -90,10 +103,11 @@ static bool run_rule(struct cfi_machine *machine, uint8_t code)
     struct cfi_state *state = &machine->state;
     if (code == DW_CFA_def_cfa || code == DW_CFA_def_cfa_sf || code == DW_CFA_def_cfa_register) {
         state->cfa_kind = UNWIND_REGISTER;
-        state->cfa_register = cursor_uleb128(cursor);
+        state->cfa_register = common_number(machine, cursor_uleb128(cursor));
     }
     switch (code) {
     case DW_CFA_nop:
+    case DW_CFA_AARCH64_negate_ra_state: /* the unwinder always strips signatures */
     case DW_CFA_def_cfa_register:
         return true;
     case DW_CFA_def_cfa:
@@ -144,9 +158,10 @@ static uint64_t run_row(struct cfi_machine *machine)
     return advance * (uint32_t)machine->fde->cie.code_alignment;
 }
 
-void cfi_start(struct cfi_machine *machine, const struct fde *fde)
+void cfi_start(struct cfi_machine *machine, const struct fde *fde, bool is_arm64)
 {
     *machine = (struct cfi_machine){.fde = fde,
+                                    .is_arm64 = is_arm64,
                                     .instructions = cursor_over(fde->cie.instructions),
                                     .state.cfa_kind = UNWIND_UNSUPPORTED};
     run_row(machine);

@@ -30,6 +30,7 @@ enum {
 
 struct cfi_machine {
     const struct fde *fde;
+    bool is_arm64;
     struct cursor instructions;
     uint64_t offset; /* in the function */
     struct cfi_state state, initial;
@@ -38,6 +39,6 @@ struct cfi_machine {
     struct saved_register ignored;
 };
 
-void cfi_start(struct cfi_machine *machine, const struct fde *fde);
+void cfi_start(struct cfi_machine *machine, const struct fde *fde, bool is_arm64);
 /* After it returns true, machine->state holds from *address to the next row's address. */
 bool cfi_next_row(struct cfi_machine *machine, uint64_t *address);

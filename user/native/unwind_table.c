@@ -6,9 +6,19 @@ enum {
     FUNCTION_ALIGNMENT = 16,
 };
 
-static struct unwind_row encode(const struct cfi_state *state, bool is_signal_frame)
+/* False unless a register is at one of the words below the CFA, or was never moved. */
+static bool find_slot(struct saved_register saved, __u16 *slot)
 {
-    if (is_signal_frame)
+    int64_t words = saved.offset / -8;
+    *slot = saved.kind == SAVED_AT_CFA ? (__u16)words : 0;
+    return saved.kind == SAVED_IN_PLACE || (saved.kind == SAVED_AT_CFA && saved.offset % 8 == 0 &&
+                                            words > 0 && words <= MAX_UNWIND_SLOT);
+}
+
+static struct unwind_row encode(const struct cfi_machine *machine)
+{
+    const struct cfi_state *state = &machine->state;
+    if (machine->fde->cie.is_signal_frame)
         return (struct unwind_row){.kind = UNWIND_SIGNAL_FRAME};
     if (state->return_address.kind == SAVED_NOWHERE)
         return (struct unwind_row){.kind = UNWIND_OUTERMOST};
@@ -18,19 +28,18 @@ static struct unwind_row encode(const struct cfi_state *state, bool is_signal_fr
     const struct unwind_row unsupported = {.kind = UNWIND_UNSUPPORTED, .base = REGISTER_SP};
     int64_t offset = state->cfa_offset / 8;
     if (state->cfa_kind == UNWIND_UNSUPPORTED || state->cfa_register >= REGISTER_COUNT ||
-        state->cfa_offset % 8 || offset > MAX_UNWIND_OFFSET || offset < -MAX_UNWIND_OFFSET ||
-        state->return_address.kind != SAVED_AT_CFA || state->return_address.offset != -8)
+        state->cfa_offset % 8 || offset > MAX_UNWIND_OFFSET || offset < -MAX_UNWIND_OFFSET)
         return unsupported;
     struct unwind_row row = {
         .kind = state->cfa_kind, .base = (unsigned)state->cfa_register, .offset = (int)offset};
-    int64_t slot = state->bp.offset / -8;
-    if (state->bp.kind == SAVED_AT_CFA && state->bp.offset % 8 == 0 && slot > 0 && slot < BP_AT_BP)
-        row.bp_slot = (unsigned)slot;
-    else if (state->bp.kind == SAVED_AT_BP)
+    if (state->bp.kind == SAVED_AT_BP)
         row.bp_slot = BP_AT_BP;
-    else if (state->bp.kind != SAVED_IN_PLACE)
+    else if (!find_slot(state->bp, &row.bp_slot))
         return unsupported;
-    return row;
+    return find_slot(state->return_address, &row.return_slot) &&
+                   (machine->is_arm64 || row.return_slot == 1)
+               ? row
+               : unsupported;
 }
 
 static bool add_row(struct unwind_table *table, uint64_t address, struct unwind_row row)
@@ -46,21 +55,21 @@ static bool add_row(struct unwind_table *table, uint64_t address, struct unwind_
     return VECTOR_PUSH(&table->rows, row);
 }
 
-static bool add_function(struct unwind_table *table, const struct fde *fde)
+static bool add_function(struct unwind_table *table, const struct fde *fde, bool is_arm64)
 {
     struct cfi_machine machine;
-    cfi_start(&machine, fde);
+    cfi_start(&machine, fde, is_arm64);
     for (uint64_t address; cfi_next_row(&machine, &address);)
-        if (!add_row(table, address, encode(&machine.state, fde->cie.is_signal_frame)))
+        if (!add_row(table, address, encode(&machine)))
             return false;
     return true;
 }
 
-bool unwind_table_build(struct elf_section eh_frame, struct unwind_table *table)
+bool unwind_table_build(const struct elf_image *image, struct unwind_table *table)
 {
     VECTOR(struct fde) functions = {0};
     bool has_memory = true;
-    struct eh_frame_reader reader = eh_frame_read(eh_frame);
+    struct eh_frame_reader reader = eh_frame_read(elf_image_section(image, ".eh_frame"));
     for (struct fde fde; has_memory && eh_frame_next(&reader, &fde);)
         if (fde.start < UINT32_MAX && fde.size < UINT32_MAX - fde.start)
             has_memory = VECTOR_PUSH(&functions, fde);
@@ -73,7 +82,7 @@ bool unwind_table_build(struct elf_section eh_frame, struct unwind_table *table)
         uint64_t padded_end = end + -end % FUNCTION_ALIGNMENT;
         bool is_followed = i + 1 < functions.count && fde[1].start <= padded_end;
         has_memory =
-            add_function(table, fde) &&
+            add_function(table, fde, image->machine == EM_AARCH64) &&
             (is_followed || add_row(table, end, (struct unwind_row){.kind = UNWIND_NO_ENTRY}));
     }
     VECTOR_FREE(&functions);

@@ -9,4 +9,4 @@ struct unwind_table {
 };
 
 /* False when out of memory. The caller frees table->rows either way. */
-bool unwind_table_build(struct elf_section eh_frame, struct unwind_table *table);
+bool unwind_table_build(const struct elf_image *image, struct unwind_table *table);

@@ -90,9 +90,11 @@ static void add_locations(struct buffer *out, const struct profile *profile)
         add_number(&message, LOCATION_ID, id);
         add_number(&message, LOCATION_MAPPING, location.mapping);
         add_number(&message, LOCATION_ADDRESS, location.address);
-        add_number(&line, LINE_FUNCTION, location.function);
-        add_number(&line, LINE_NUMBER, location.line);
-        add_message(&message, LOCATION_LINE, &line);
+        for (; location.function; location = profile_location(profile, location.inlined_into)) {
+            add_number(&line, LINE_FUNCTION, location.function);
+            add_number(&line, LINE_NUMBER, location.line);
+            add_message(&message, LOCATION_LINE, &line);
+        }
         add_message(out, PROFILE_LOCATION, &message);
     }
 }

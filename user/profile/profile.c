@@ -46,6 +46,13 @@ uint32_t profile_add_location(struct profile *profile, struct profile_location l
     return location.function ? intern_add(&profile->locations, SPAN_OF(location)) : 0;
 }
 
+void profile_replace_location(struct profile *profile, uint32_t id,
+                              struct profile_location location)
+{
+    struct span stored = intern_get(&profile->locations, id);
+    memcpy((char *)stored.data, &location, stored.size);
+}
+
 /* A sample's key is its label count, its labels and its locations. */
 uint32_t profile_add_sample(struct profile *profile, struct profile_sample sample)
 {

@@ -23,10 +23,10 @@ struct profile_function {
     uint32_t name, system_name, file;
 };
 
-/* Only a frame with no name keeps its address. */
 struct profile_location {
-    uint64_t address;
-    uint32_t mapping, function, line, reserved;
+    uint64_t address; /* 0 for a named frame that is in no ELF file */
+    uint32_t mapping, function, line;
+    uint32_t inlined_into; /* the location of the call, or 0 */
 };
 
 /* Has a text or a number. */
@@ -61,6 +61,9 @@ uint32_t profile_add_text(struct profile *profile, const char *text);
 uint32_t profile_add_mapping(struct profile *profile, struct profile_mapping mapping);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_location(struct profile *profile, struct profile_location location);
+/* For every sample that has it. The location is no longer found by its content. */
+void profile_replace_location(struct profile *profile, uint32_t id,
+                              struct profile_location location);
 /* A new sample's values are zero. All sample types must be set first. */
 uint32_t profile_add_sample(struct profile *profile, struct profile_sample sample);
 

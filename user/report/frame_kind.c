@@ -54,3 +54,29 @@ uint32_t responsible_frame(const struct profile *profile, struct profile_sample 
     }
     return managed || !sample.location_count ? managed : sample.locations[0];
 }
+
+static bool is_collecting(struct span name)
+{
+    return span_is(name, "runtime: GC") || span_contains(name, "::gc_heap::garbage_collect(") ||
+           span_contains(name, "::gc_heap::gc1(");
+}
+
+const char *activity_of(const struct profile *profile, struct profile_sample sample)
+{
+    const char *thread =
+        profile_string(profile, profile_find_label(profile, sample, "thread").text);
+    if (strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0)
+        return "GC";
+    /* Only the frames below the nearest managed one: the JIT can itself run managed code. */
+    for (size_t i = 0; i < sample.location_count && !frame_is_managed(profile, sample.locations[i]);
+         i++) {
+        if (is_collecting(span_from(frame_name(profile, sample.locations[i]))))
+            return "GC";
+        if (span_is(file_of(profile, sample.locations[i]), "libclrjit.so"))
+            return "JIT";
+    }
+    uint32_t leaf = sample.location_count ? sample.locations[0] : 0;
+    if (span_is(file_of(profile, leaf), "[kernel.kallsyms]"))
+        return "kernel";
+    return frame_is_managed(profile, leaf) ? "managed" : "native";
+}

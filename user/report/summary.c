@@ -14,6 +14,7 @@ enum row_part {
     ROW_TYPE = 4,
     ROW_REASON = 8,
     ROW_PROCESS = 16,
+    ROW_ACTIVITY = 32,
 };
 
 struct section {
@@ -25,6 +26,7 @@ struct section {
 
 static const struct section sections[] = {
     {"CPU by process", "cpu", NULL, ROW_PROCESS, 5},
+    {"CPU by activity", "cpu", NULL, ROW_ACTIVITY, 5},
     {"CPU by function, self time", "cpu", NULL, ROW_LEAF, 10},
     {"GCs by reason", "gc_triggers", NULL, ROW_REASON | ROW_PROCESS, 5},
     {"Induced GCs by caller", "induced_gcs", NULL, ROW_CALLER | ROW_PROCESS, 5},
@@ -44,6 +46,8 @@ static void describe(struct buffer *row, const struct profile *profile,
 {
     if (parts & ROW_TYPE)
         buffer_printf(row, "%s  from  ", label_of(profile, sample, "type"));
+    if (parts & ROW_ACTIVITY)
+        buffer_add_text(row, activity_of(profile, sample));
     if (parts & ROW_REASON)
         buffer_add_text(row, label_of(profile, sample, "reason"));
     if (parts & ROW_LEAF && sample.location_count)

@@ -1,4 +1,7 @@
-/* Names frames in ELF files. */
+/*
+ * Names frames in ELF files. Reading symbols and DWARF is slow and needs no living process, so a
+ * frame starts without a name, and gets it when the capture is over.
+ */
 #pragma once
 
 #include "symbols/context.h"
@@ -12,3 +15,4 @@ void native_names_free(struct native_names *names);
 /* `address` is the file's own. */
 uint32_t native_names_locate(struct native_names *names, struct symbol_context *context,
                              const struct frame_query *query, uint64_t address);
+void native_names_resolve(struct native_names *names, struct symbol_context *context);

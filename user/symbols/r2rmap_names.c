@@ -38,7 +38,7 @@ static void search_map(struct image *image, const struct process *process,
     SCOPED_BUFFER(key);
     buffer_add_text(&key, "r2rmap-v1-");
     buffer_add_hex(&key, reference.signature);
-    struct symbol_search search = {.process = process,
+    struct symbol_search search = {.root = process->root,
                                    .directory = span_directory(path),
                                    .file_name = buffer_span(&version_1),
                                    .store_key = reference.signature.size ? buffer_text(&key) : NULL,

@@ -71,7 +71,7 @@ static void find_pdb(struct loaded_images *loaded, struct image *image)
         buffer_add_hex(&checksum, wanted.reference.checksum);
     }
     struct symbol_search search = {
-        .process = loaded->process,
+        .root = loaded->process->root,
         .directory = span_directory(image->path.size ? buffer_span(&image->path)
                                                      : process_program_path(loaded->process)),
         .file_name = wanted.reference.file_name,

@@ -29,7 +29,10 @@ static bool try_file(const struct symbol_search *search, int opened, const char 
         note(notes, "refused %s: %s", path,
              error == -EINVAL ? "it is empty, or not a regular file" : strerror(-error));
     bool accepted = !error && try_bytes(search, bytes, path, notes);
-    mapped_file_close(&bytes);
+    if (accepted && search->kept)
+        *search->kept = bytes;
+    else
+        mapped_file_close(&bytes);
     return accepted;
 }
 
@@ -94,7 +97,7 @@ static bool try_server(const struct symbol_search *search, const char *url,
         note(context->notes,
              "cannot write the symbol cache %s: %s; choose another with --symbol-cache", cache,
              strerror(-error));
-    return true;
+    return !search->kept || try_in(search, cache, buffer_span(&key), context->notes);
 }
 
 static bool try_place(const struct symbol_search *search, const char *place,
@@ -114,11 +117,30 @@ bool symbol_search_run(const struct symbol_search *search, struct symbol_context
         span_starts_with(search->file_name, ".."))
         return false;
     buffer_printf(&path, "%.*s%.*s", SPAN_ARGS(search->directory), SPAN_ARGS(search->file_name));
-    if (try_file(search, process_open_file(search->process, buffer_text(&path)), buffer_text(&path),
-                 context->notes))
+    if (search->directory.size && symbol_search_at(search, buffer_text(&path), context))
         return true;
     VECTOR_FOR_EACH (place, &context->options->paths)
         if (try_place(search, *place, context))
+            return true;
+    return false;
+}
+
+bool symbol_search_at(const struct symbol_search *search, const char *path,
+                      struct symbol_context *context)
+{
+    return try_file(search, file_open_located(file_locate_in_root(search->root, path, 0)), path,
+                    context->notes);
+}
+
+bool symbol_search_under(const struct symbol_search *search, const char *directory,
+                         const char *place, struct symbol_context *context)
+{
+    SCOPED_BUFFER(path);
+    buffer_printf(&path, "%s/%s", directory, place);
+    if (symbol_search_at(search, buffer_text(&path), context))
+        return true;
+    VECTOR_FOR_EACH (other, &context->options->paths)
+        if (!symbol_path_is_url(*other) && try_in(search, *other, span_from(place), context->notes))
             return true;
     return false;
 }

@@ -2,6 +2,12 @@
 
 #include "symbols/image_names.h"
 
+void symbolizer_finish(struct symbolizer *symbolizer)
+{
+    kernel_names_resolve(&symbolizer->kernel, &symbolizer->context);
+    native_names_resolve(&symbolizer->native, &symbolizer->context);
+}
+
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     frames_free(&symbolizer->context.frames);

@@ -22,6 +22,8 @@ struct process_names {
     struct jit_logs logs;
 };
 
+/* Names the native and kernel frames. No frame may be located afterwards. */
+void symbolizer_finish(struct symbolizer *symbolizer);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 void process_names_init(struct process_names *names, struct symbolizer *symbolizer,

@@ -43,6 +43,9 @@ internal static class Cpu
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
+    public static long Fibonacci(int n) => n < 2 ? n : Fibonacci(n - 1) + Fibonacci(n - 2);
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
     public static long Descend(int depth, double seconds) =>
         (depth > 1 ? Descend(depth - 1, seconds) : Jobs.Burn(seconds)) + 1;
 }

@@ -1,5 +1,7 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
 using System.Runtime;
 using System.Runtime.CompilerServices;
 using System.Threading;
@@ -33,6 +35,29 @@ internal static partial class Jobs
             buffers += Measure(Memory.MakeBuffers, 1);
         }
         return $"{orders} {lists} {buffers}";
+    }
+
+    public static void AllocateSmall(int count) => Memory.MakeOrders(count);
+
+    /// <summary>Collects a large heap again and again, while other threads keep calling.</summary>
+    public static int CollectLargeHeap(double seconds, int busyThreads)
+    {
+        List<Order> live = Enumerable.Range(0, 200_000).Select(id => new Order(id, 0, 0)).ToList();
+        var clock = Stopwatch.StartNew();
+        List<Thread> threads = Enumerable.Range(0, busyThreads).Select(_ => new Thread(() =>
+        {
+            while (clock.Elapsed.TotalSeconds < seconds)
+            {
+                Cpu.Fibonacci(20);
+            }
+        })).ToList();
+        threads.ForEach(thread => thread.Start());
+        while (clock.Elapsed.TotalSeconds < seconds)
+        {
+            GC.Collect(busyThreads > 0 ? 0 : 2);
+        }
+        threads.ForEach(thread => thread.Join());
+        return live.Count;
     }
 
     private static long Measure(Action<int> make, int count)

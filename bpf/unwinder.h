@@ -1,0 +1,115 @@
+/*
+ * The unwinder's state, and its look-ups in the tables.
+ *
+ * The unwinder compiles as BPF and as plain C. Whoever includes it defines:
+ *   bool unwind_read(__u64 address, void *to, __u32 size)
+ *   const union unwind_page *unwind_page(__u32 index)
+ *   __u64 *unwind_memo(__u32 hash), a place to remember something under a hash; or NULL
+ *   UNWIND_FUNCTION, the linkage of the functions that the verifier should check only once
+ */
+#pragma once
+
+#include "bpf/shared.h"
+
+enum unwind_result {
+    UNWIND_GOES_ON,
+    UNWIND_COMPLETE,
+    UNWIND_LOST,
+    UNWIND_UNREADABLE,
+};
+
+enum {
+    SEARCH_STEPS = 24,
+};
+
+struct unwinder {
+    __u64 pc, sp, bp;
+    __u64 registers[REGISTER_COUNT]; /* of the leaf frame; arm64 keeps only its link register */
+    __u64 start_stack;
+    __u32 depth;
+    __u32 interrupted; /* pc is any instruction, and not a return address */
+    __u32 sp_is_vague; /* arm64: only a lower bound, after a step by frame pointer */
+    struct unwind_process process;
+    struct unwind_mapping mapping; /* the last one found */
+    struct unwind_row row;
+    /* Loop state lives here, where the verifier does not follow each value. */
+    volatile __u32 first, count;
+    volatile __u64 probe_pc, probe_sp, probe_branch;
+};
+
+/* An address within the current frame's instruction. */
+static inline __u64 unwind_frame_address(const struct unwinder *u)
+{
+    return u->interrupted ? u->pc : u->pc - 1;
+}
+
+/* Moves to the caller, at a return address. */
+static inline int unwind_arrive(struct unwinder *u, __u64 pc, __u64 sp)
+{
+    u->pc = pc;
+    u->sp = sp;
+    u->interrupted = false;
+    return pc >= 4096 && pc >> 56 == 0 ? UNWIND_GOES_ON : UNWIND_LOST;
+}
+
+/* Moves to where a signal came, given the places of its saved registers. */
+static inline int unwind_resume(struct unwinder *u, __u64 pc_at, __u64 sp_at, __u64 bp_at)
+{
+    u->interrupted = true;
+    return unwind_read(pc_at, &u->pc, sizeof(u->pc)) && unwind_read(sp_at, &u->sp, sizeof(u->sp)) &&
+                   unwind_read(bp_at, &u->bp, sizeof(u->bp))
+               ? UNWIND_GOES_ON
+               : UNWIND_UNREADABLE;
+}
+
+UNWIND_FUNCTION int unwind_find_mapping(struct unwinder *u, __u64 address)
+{
+    if (!u)
+        return false;
+    if (address >= u->mapping.start && address < u->mapping.end)
+        return true;
+    u->first = 0;
+    u->count = u->process.mapping_count;
+    for (int step = 0; step < SEARCH_STEPS && u->count > 0; step++) {
+        __u32 half = u->count / 2, middle = u->first + half;
+        const union unwind_page *page =
+            unwind_page(u->process.first_page + middle / MAPPINGS_PER_PAGE);
+        if (!page)
+            return false;
+        const struct unwind_mapping *mapping = &page->mappings[middle % MAPPINGS_PER_PAGE];
+        if (address < mapping->start) {
+            u->count = half;
+        } else if (address >= mapping->end) {
+            u->first = middle + 1;
+            u->count -= half + 1;
+        } else {
+            u->mapping = *mapping;
+            return true;
+        }
+    }
+    return false;
+}
+
+UNWIND_FUNCTION int unwind_find_row(struct unwinder *u, __u64 address)
+{
+    if (!u)
+        return false;
+    address -= u->mapping.bias;
+    u->first = 0;
+    u->count = u->mapping.row_count;
+    for (int step = 0; step < SEARCH_STEPS && u->count > 0; step++) {
+        __u32 half = u->count / 2, middle = u->first + half;
+        const union unwind_page *page = unwind_page(u->mapping.first_page + middle / ROWS_PER_PAGE);
+        if (!page)
+            return false;
+        const struct unwind_row *row = &page->rows[middle % ROWS_PER_PAGE];
+        if (address < row->address) {
+            u->count = half;
+        } else {
+            u->row = *row;
+            u->first = middle + 1;
+            u->count -= half + 1;
+        }
+    }
+    return u->first > 0 && u->row.kind != UNWIND_NO_ENTRY;
+}

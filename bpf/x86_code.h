@@ -1,0 +1,248 @@
+/*
+ * Learns how a function with no unwind table has used the stack, from its x86-64 code.
+ *
+ * The .NET JIT gives a small method no frame pointer even if it makes calls, so a walk by frame
+ * pointers would skip that method's caller. Such methods have no loops: playing the instructions
+ * forward soon reaches the return. The same finds the caller from a prologue, epilogue or stub.
+ */
+#pragma once
+
+#include "bpf/unwinder.h"
+
+enum {
+    MAX_PLAYED_INSTRUCTIONS = 96,
+    MAX_FRAME_WORDS = 0xffff,
+    MAX_PREFIXES = 4,
+};
+
+enum played {
+    PLAYED_ONE,
+    PLAYED_TO_CALLER, /* probe_sp is the CFA */
+    PLAYED_TO_FRAME,  /* the function uses its frame pointer */
+    PLAYED_TO_NOTHING,
+};
+
+/* What opcode_form and escaped_form return: an immediate's size, and these. */
+enum {
+    FORM_IMMEDIATE = 0x0f,
+    FORM_MODRM = 0x10,
+    FORM_UNKNOWN = 0x20,
+};
+
+/* Whether the bytes before an address are a call instruction. */
+UNWIND_FUNCTION int unwind_follows_call(__u64 address)
+{
+    __u8 code[8];
+    if (!unwind_read(address - sizeof(code), code, sizeof(code)))
+        return false;
+    if (code[3] == 0xe8)
+        return true;
+    /* FF /2, by the instruction's length. */
+    if (code[6] == 0xff && ((code[7] & 0xf8) == 0xd0 || (code[7] & 0xf8) == 0x10))
+        return true;
+    if (code[5] == 0xff && ((code[6] & 0xf8) == 0x50 || code[6] == 0x14))
+        return true;
+    if (code[2] == 0xff && (code[3] == 0x15 || (code[3] & 0xf8) == 0x90))
+        return true;
+    return (code[4] == 0xff && code[5] == 0x54) || (code[1] == 0xff && code[2] == 0x94);
+}
+
+/* `full` is the size of an immediate as wide as the operand: 2 or 4. */
+UNWIND_FUNCTION int opcode_form(__u32 code, __u32 full)
+{
+    if (code < 0x40)
+        return (code & 7) < 4    ? FORM_MODRM
+               : (code & 7) == 4 ? 1
+               : (code & 7) == 5 ? (int)full
+                                 : FORM_UNKNOWN;
+    if (code == 0x63 || (code >= 0x84 && code <= 0x8e) || (code & 0xfc) == 0xd0 ||
+        (code & 0xf6) == 0xf6)
+        return FORM_MODRM;
+    if (code == 0x69 || code == 0x81 || code == 0xc7)
+        return FORM_MODRM | (int)full;
+    if (code == 0x6b || code == 0x80 || code == 0x83 || code == 0xc0 || code == 0xc1 ||
+        code == 0xc6)
+        return FORM_MODRM | 1;
+    if (code == 0xa8 || (code & 0xf8) == 0xb0)
+        return 1;
+    if (code == 0xa9 || code == 0xe8 || (code & 0xf8) == 0xb8)
+        return (int)full;
+    return (code >= 0x90 && code <= 0x99) || (code >= 0xa4 && code <= 0xaf) || code == 0xf8
+               ? 0
+               : FORM_UNKNOWN;
+}
+
+/* For the opcodes after 0F (map 1), 0F 38 (map 2) and 0F 3A (map 3), or after a VEX prefix. */
+UNWIND_FUNCTION int escaped_form(__u32 map, __u32 code)
+{
+    if (map != 1)
+        return FORM_MODRM | (map == 3);
+    if (code == 0x05 || code == 0x0b)
+        return FORM_UNKNOWN;
+    if (code == 0x77 || code == 0xa2 || (code & 0xf8) == 0xc8)
+        return 0;
+    return FORM_MODRM | ((code & 0xfc) == 0x70 || code == 0xa4 || code == 0xac || code == 0xba ||
+                         code == 0xc2 || (code >= 0xc4 && code <= 0xc6));
+}
+
+/* Moves past the operands at probe_pc. `extended_base` is REX.B: with it, register 5 is r13. */
+UNWIND_FUNCTION int play_operands(struct unwinder *u, int form, int extended_base)
+{
+    __u8 bytes[2] = {0};
+    if (!u || form & FORM_UNKNOWN ||
+        (form & FORM_MODRM && !unwind_read(u->probe_pc, bytes, sizeof(bytes))))
+        return PLAYED_TO_NOTHING;
+    u->probe_pc += form & FORM_IMMEDIATE;
+    if (!(form & FORM_MODRM))
+        return PLAYED_ONE;
+    __u32 mode = bytes[0] >> 6, has_index = mode != 3 && (bytes[0] & 7) == 4;
+    __u32 base = (has_index ? bytes[1] : bytes[0]) & 7;
+    if ((mode == 1 || mode == 2) && base == 5 && !extended_base)
+        return PLAYED_TO_FRAME;
+    u->probe_pc += 1 + has_index + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+    return PLAYED_ONE;
+}
+
+/* `code` starts at an escape byte or a VEX or EVEX prefix, as does probe_pc. */
+UNWIND_FUNCTION int play_escaped(struct unwinder *u, __u64 code, int extended_base)
+{
+    __u32 first = code & 0xff, second = code >> 8 & 0xff, map = 1, size = 2;
+    if (!u)
+        return PLAYED_TO_NOTHING;
+    if (first == 0xc4 || first == 0x62) {
+        map = second & 7;
+        size = first == 0xc4 ? 3 : 4;
+        extended_base = !(second & 0x20);
+    } else if (first == 0x0f) {
+        map = second == 0x38 ? 2 : second == 0x3a ? 3 : 1;
+        size = map == 1 ? 1 : 2;
+    }
+    u->probe_pc += size + 1;
+    return play_operands(u, escaped_form(map, code >> 8 * size & 0xff), extended_base);
+}
+
+/* An instruction that moves neither the stack pointer nor the flow. */
+UNWIND_FUNCTION int play_ordinary(struct unwinder *u, __u64 code)
+{
+    __u32 rex = 0, full = 4;
+    if (!u)
+        return PLAYED_TO_NOTHING;
+    for (int i = 0; i < MAX_PREFIXES; i++, code >>= 8, u->probe_pc++) {
+        __u32 byte = code & 0xff;
+        if ((byte & 0xf0) == 0x40)
+            rex = byte;
+        else if (byte == 0x66)
+            full = 2;
+        else if (byte != 0xf0 && (byte & 0xfe) != 0xf2 && byte != 0x64 && byte != 0x2e)
+            break;
+    }
+    __u32 first = code & 0xff, digit = code >> 11 & 7;
+    if (first == 0x0f || first == 0x62 || (first & 0xfe) == 0xc4)
+        return play_escaped(u, code, (int)(rex & 1));
+    if (first == 0xff && digit == 4) { /* an indirect jump: a tail call, or a stub's end */
+        u->probe_sp += 8;
+        return PLAYED_TO_CALLER;
+    }
+    if (first == 0xff && digit == 6)
+        u->probe_sp -= 8;
+    if (rex & 8)
+        full = (first & 0xf8) == 0xb8 ? 8 : 4;
+    int form = opcode_form(first, full);
+    if ((first & 0xfe) == 0xf6 && digit < 2) /* test has an immediate, and its siblings none */
+        form |= first & 1 ? (int)full : 1;
+    u->probe_pc++;
+    return play_operands(u, form, (int)(rex & 1));
+}
+
+static inline int play_move(struct unwinder *u, __u64 size, __s64 stack_change)
+{
+    u->probe_pc += size;
+    u->probe_sp += (__u64)stack_change;
+    return PLAYED_ONE;
+}
+
+/* The frame pointer is about to be set this far above the stack pointer. */
+static inline int play_frame_set(struct unwinder *u, __s64 offset)
+{
+    u->probe_sp += (__u64)offset + 16;
+    return PLAYED_TO_CALLER;
+}
+
+UNWIND_FUNCTION int play_stack_or_ordinary(struct unwinder *u, __u64 code)
+{
+    __u64 three = code & 0xffffff, four = code & 0xffffffff;
+    if (!u)
+        return PLAYED_TO_NOTHING;
+    if ((code & 0xff) == 0x5d) /* pop rbp */
+        return PLAYED_TO_FRAME;
+    if ((code & 0xf0) == 0x50) /* push or pop */
+        return play_move(u, 1, code & 8 ? 8 : -8);
+    if ((code & 0xf0ff) == 0x5041)
+        return play_move(u, 2, code & 0x800 ? 8 : -8);
+    if (three == 0xc48348 || three == 0xec8348) /* add or sub rsp */
+        return play_move(u, 4, (__s64)(__s8)(code >> 24) * (three == 0xc48348 ? 1 : -1));
+    if (three == 0xc48148 || three == 0xec8148)
+        return play_move(u, 7, (__s64)(__s32)(code >> 24) * (three == 0xc48148 ? 1 : -1));
+    if (three == 0xec8b48 || three == 0xe58948) /* mov rbp, rsp */
+        return play_frame_set(u, 0);
+    if (four == 0x246c8d48 || four == 0x24ac8d48) /* lea rbp, [rsp + offset] */
+        return play_frame_set(u, four == 0x246c8d48 ? (__s8)(code >> 32) : (__s32)(code >> 32));
+    return play_ordinary(u, code);
+}
+
+/* Falls through a conditional jump, and comes back to it if that way ends in a throw. */
+UNWIND_FUNCTION int play_instruction(struct unwinder *u)
+{
+    __u64 code;
+    if (!u || !unwind_read(u->probe_pc, &code, sizeof(code)))
+        return PLAYED_TO_NOTHING;
+    __u32 first = code & 0xff;
+    if (first == 0xc3) {
+        u->probe_sp += 8;
+        return PLAYED_TO_CALLER;
+    }
+    if (first == 0xeb || first == 0xe9)
+        return play_move(
+            u,
+            (__u64)(first == 0xeb ? 2 + (__s64)(__s8)(code >> 8) : 5 + (__s64)(__s32)(code >> 8)),
+            0);
+    if ((first & 0xf0) == 0x70 || (code & 0xf0ff) == 0x800f) {
+        u->probe_pc += first == 0x0f ? 6 : 2;
+        u->probe_branch =
+            u->probe_pc + (__u64)(__s64)(first == 0x0f ? (__s32)(code >> 16) : (__s8)(code >> 8));
+        return PLAYED_ONE;
+    }
+    if (first != 0xcc)
+        return play_stack_or_ordinary(u, code);
+    u->probe_pc = u->probe_branch;
+    u->probe_branch = 0;
+    return PLAYED_ONE;
+}
+
+/* How many words above the stack pointer the CFA is; 0 if the frame pointer has to tell. */
+UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
+{
+    __u64 code[2];
+    if (!u || !unwind_read(u->pc, code, sizeof(code)))
+        code[0] = code[1] = 0;
+    if (!u)
+        return 0;
+    /* The code is part of the hash, because an address can come to hold other code. */
+    __u64 hash = ((u->pc * 0x9e3779b97f4a7c15 ^ code[0]) * 0xd6e8feb86659fd93 ^ code[1]) *
+                 0x9e3779b97f4a7c15;
+    volatile __u64 *memo = unwind_memo(hash >> 48);
+    __u64 remembered = memo ? *memo : 0;
+    if (remembered >> 16 == (hash << 16) >> 16)
+        return remembered & MAX_FRAME_WORDS;
+
+    int played = PLAYED_ONE;
+    u->probe_pc = u->pc;
+    u->probe_sp = u->probe_branch = 0;
+    for (int i = 0; i < MAX_PLAYED_INSTRUCTIONS && played == PLAYED_ONE; i++)
+        played = play_instruction(u);
+    __u64 words =
+        played == PLAYED_TO_CALLER && u->probe_sp / 8 <= MAX_FRAME_WORDS ? u->probe_sp / 8 : 0;
+    if (memo && played != PLAYED_TO_NOTHING)
+        *memo = hash << 16 | words;
+    return (int)words;
+}
