@@ -137,11 +137,11 @@ __noinline int load_user_registers(struct scratch *s)
     return registers_are_64_bit(&r) ? USER_MODE_64_BIT : USER_MODE_32_BIT;
 }
 
-__noinline int sample_add_user_stack(struct scratch *s)
+static __always_inline void sample_add_user_stack(struct scratch *s)
 {
     int mode = load_user_registers(s);
-    if (!s || mode == USER_MODE_NONE)
-        return 0;
+    if (mode == USER_MODE_NONE)
+        return;
     __u32 pid = s->sample.key.pid;
     const struct unwind_process *process = bpf_map_lookup_elem(&unwind_processes, &pid);
     if (process)
@@ -156,7 +156,6 @@ __noinline int sample_add_user_stack(struct scratch *s)
         count(COUNTER_STACK_READ);
     if (result != UNWIND_COMPLETE)
         s->sample.key.flags |= SAMPLE_TRUNCATED;
-    return 0;
 }
 
 /* Takes the next chunk from the root end, so that stacks share their common callers. */

@@ -8,10 +8,9 @@
 #endif
 
 /* Replaces the current frame by its caller. */
-UNWIND_FUNCTION int unwind_step(struct unwinder *u)
+UNWIND_INLINE int unwind_step(struct unwinder *u)
 {
-    if (!u)
-        return UNWIND_LOST;
+
     __u64 address = unwind_frame_address(u);
     int in_known_file = unwind_find_mapping(u, address);
     int result = in_known_file && unwind_find_row(u, address)

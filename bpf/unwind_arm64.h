@@ -16,7 +16,7 @@ enum {
 #define SIGNAL_RETURN_CODE 0xd4000001d2801168 /* mov x8, #139; svc #0 */
 
 /* Pointer authentication signs the bits above the address space, at whose top the stack lies. */
-static inline __u64 unwind_unsigned(const struct unwinder *u, __u64 pc)
+UNWIND_INLINE __u64 unwind_unsigned(const struct unwinder *u, __u64 pc)
 {
     return pc & (u->start_stack >> 42   ? (1ULL << 48) - 1
                  : u->start_stack >> 39 ? (1ULL << 42) - 1
@@ -55,14 +55,14 @@ UNWIND_FUNCTION int unwind_is_frameless(struct unwinder *u)
     return played == PLAYED_TO_CALLER;
 }
 
-static inline bool unwind_is_signal_return(const struct unwinder *u)
+UNWIND_INLINE bool unwind_is_signal_return(const struct unwinder *u)
 {
     __u64 code;
     return !u->interrupted && !u->sp_is_vague && unwind_read(u->pc, &code, sizeof(code)) &&
            code == SIGNAL_RETURN_CODE;
 }
 
-static inline int unwind_signal_frame(struct unwinder *u)
+UNWIND_INLINE int unwind_signal_frame(struct unwinder *u)
 {
     if (!unwind_read(u->sp + CONTEXT_LR, &u->registers[LINK_REGISTER], sizeof(__u64)))
         return UNWIND_UNREADABLE;

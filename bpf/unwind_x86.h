@@ -12,7 +12,7 @@ enum {
 };
 
 /* Moves to the caller, whose stack pointer is cfa. */
-static inline int unwind_return(struct unwinder *u, __u64 cfa)
+UNWIND_INLINE int unwind_return(struct unwinder *u, __u64 cfa)
 {
     __u64 pc;
     if (cfa <= u->sp)
@@ -81,7 +81,7 @@ UNWIND_FUNCTION int unwind_check_hijack(struct unwinder *u)
 }
 
 /* The CFA of a function that has no frame pointer at this instruction, or 0. */
-static inline __u64 unwind_frameless_cfa(struct unwinder *u)
+UNWIND_INLINE __u64 unwind_frameless_cfa(struct unwinder *u)
 {
     __u64 cfa = u->sp + (__u64)(__u32)unwind_frame_words(u) * 8, pc;
     return cfa != u->sp && cfa % 16 == 0 && unwind_read(cfa - 8, &pc, sizeof(pc)) &&
@@ -91,10 +91,8 @@ static inline __u64 unwind_frameless_cfa(struct unwinder *u)
                : 0;
 }
 
-UNWIND_FUNCTION int unwind_without_row(struct unwinder *u, int in_known_file)
+UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
 {
-    if (!u)
-        return UNWIND_LOST;
     __u64 cfa = u->interrupted || !in_known_file ? unwind_frameless_cfa(u) : 0;
     if (!cfa) {
         /* The loader's entry point has no table entry, and neither have Go's. */
@@ -111,6 +109,23 @@ UNWIND_FUNCTION int unwind_without_row(struct unwinder *u, int in_known_file)
         return result;
     result = unwind_replaced_frame(u);
     return result == UNWIND_GOES_ON ? unwind_check_hijack(u) : result;
+}
+
+/*
+ * A hijacked method returns into the runtime's trampoline, whose table entry wrongly assumes a
+ * call. So its CFA is a word too high, and the return address is filled in only later.
+ */
+UNWIND_FUNCTION int unwind_trampoline(struct unwinder *u, __u64 cfa)
+{
+    __u64 top[2];
+    if (!u || !unwind_read(cfa - sizeof(top), top, sizeof(top)))
+        return UNWIND_UNREADABLE;
+    if (cfa - 8 > u->sp && unwind_follows_call(top[0]))
+        return unwind_arrive(u, top[0], cfa - 8);
+    if (unwind_follows_call(top[1])) /* some helpers really are called with the stack misaligned */
+        return unwind_return(u, cfa);
+    unwind_arrive(u, HIJACKED_ADDRESS + 1, cfa - 8);
+    return UNWIND_GOES_ON;
 }
 
 UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
@@ -144,5 +159,5 @@ UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
     __u64 saved_bp = row.bp_slot == BP_AT_BP ? u->bp : cfa - (__u64)row.bp_slot * 8;
     if (row.bp_slot != BP_UNCHANGED && !unwind_read(saved_bp, &u->bp, sizeof(u->bp)))
         return UNWIND_UNREADABLE;
-    return unwind_return(u, cfa);
+    return u->mapping.is_runtime && cfa % 16 ? unwind_trampoline(u, cfa) : unwind_return(u, cfa);
 }

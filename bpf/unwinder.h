@@ -11,6 +11,9 @@
 
 #include "bpf/shared.h"
 
+/* BPF allows calls eight deep, and the unwinder needs all of them. */
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+
 enum unwind_result {
     UNWIND_GOES_ON,
     UNWIND_COMPLETE,
@@ -38,13 +41,13 @@ struct unwinder {
 };
 
 /* An address within the current frame's instruction. */
-static inline __u64 unwind_frame_address(const struct unwinder *u)
+UNWIND_INLINE __u64 unwind_frame_address(const struct unwinder *u)
 {
     return u->interrupted ? u->pc : u->pc - 1;
 }
 
 /* Moves to the caller, at a return address. */
-static inline int unwind_arrive(struct unwinder *u, __u64 pc, __u64 sp)
+UNWIND_INLINE int unwind_arrive(struct unwinder *u, __u64 pc, __u64 sp)
 {
     u->pc = pc;
     u->sp = sp;
@@ -53,7 +56,7 @@ static inline int unwind_arrive(struct unwinder *u, __u64 pc, __u64 sp)
 }
 
 /* Moves to where a signal came, given the places of its saved registers. */
-static inline int unwind_resume(struct unwinder *u, __u64 pc_at, __u64 sp_at, __u64 bp_at)
+UNWIND_INLINE int unwind_resume(struct unwinder *u, __u64 pc_at, __u64 sp_at, __u64 bp_at)
 {
     u->interrupted = true;
     return unwind_read(pc_at, &u->pc, sizeof(u->pc)) && unwind_read(sp_at, &u->sp, sizeof(u->sp)) &&

@@ -13,6 +13,9 @@ enum {
     MAX_PLAYED_INSTRUCTIONS = 96,
     MAX_FRAME_WORDS = 0xffff,
     MAX_PREFIXES = 4,
+    METHOD_ALIGNMENT = 16,
+    MAX_BLOCKS_BACK = 12,
+    MAX_PROLOGUE_INSTRUCTIONS = 8,
 };
 
 enum played {
@@ -154,7 +157,7 @@ UNWIND_FUNCTION int play_ordinary(struct unwinder *u, __u64 code)
     return play_operands(u, form, (int)(rex & 1));
 }
 
-static inline int play_move(struct unwinder *u, __u64 size, __s64 stack_change)
+UNWIND_INLINE int play_move(struct unwinder *u, __u64 size, __s64 stack_change)
 {
     u->probe_pc += size;
     u->probe_sp += (__u64)stack_change;
@@ -162,17 +165,15 @@ static inline int play_move(struct unwinder *u, __u64 size, __s64 stack_change)
 }
 
 /* The frame pointer is about to be set this far above the stack pointer. */
-static inline int play_frame_set(struct unwinder *u, __s64 offset)
+UNWIND_INLINE int play_frame_set(struct unwinder *u, __s64 offset)
 {
     u->probe_sp += (__u64)offset + 16;
     return PLAYED_TO_CALLER;
 }
 
-UNWIND_FUNCTION int play_stack_or_ordinary(struct unwinder *u, __u64 code)
+UNWIND_INLINE int play_stack_or_ordinary(struct unwinder *u, __u64 code)
 {
     __u64 three = code & 0xffffff, four = code & 0xffffffff;
-    if (!u)
-        return PLAYED_TO_NOTHING;
     if ((code & 0xff) == 0x5d) /* pop rbp */
         return PLAYED_TO_FRAME;
     if ((code & 0xf0) == 0x50) /* push or pop */
@@ -219,6 +220,69 @@ UNWIND_FUNCTION int play_instruction(struct unwinder *u)
     return PLAYED_ONE;
 }
 
+UNWIND_INLINE bool grows_stack(__u64 code)
+{
+    return (code & 0xf8) == 0x50 || (code & 0xfcff) == 0x5441 || (code & 0xfffdff) == 0xec8148;
+}
+
+/* Moves to the next instruction in memory, within one method that has no frame pointer. */
+UNWIND_FUNCTION int pass_instruction(struct unwinder *u)
+{
+    __u64 code;
+    if (!u || !unwind_read(u->probe_pc, &code, sizeof(code)))
+        return PLAYED_TO_NOTHING;
+    __u32 first = code & 0xff;
+    if (first == 0 || grows_stack(code)) /* padding, or another method's prologue */
+        return PLAYED_TO_NOTHING;
+    if (first == 0xc3 || first == 0xcc)
+        return play_move(u, 1, 0);
+    if (first == 0xeb || (first & 0xf0) == 0x70)
+        return play_move(u, 2, 0);
+    if (first == 0xe9 || (code & 0xf0ff) == 0x800f)
+        return play_move(u, first == 0xe9 ? 5 : 6, 0);
+    __u64 before = u->probe_pc;
+    int played = play_stack_or_ordinary(u, code);
+    /* A tail call goes through a register, or a cell relative to rip. */
+    if (played == PLAYED_TO_CALLER && u->probe_pc > before)
+        return play_move(u, (code >> 16 & 0xff) == 0x25 ? 6 : 2, 0);
+    return played;
+}
+
+/* Takes an address for a method's start if it has a prologue, and its code leads up to pc. */
+UNWIND_FUNCTION int play_prologue(struct unwinder *u, __u64 address)
+{
+    __u64 code;
+    if (!u || !unwind_read(address - 1, &code, sizeof(code)))
+        return PLAYED_TO_NOTHING;
+    if ((code & 0xff00) == 0x5500 &&
+        (grows_stack(code >> 16) || (code >> 16 & 0xff) == 0x48)) /* push rbp */
+        return PLAYED_TO_FRAME;
+    if ((code & 0xff) != 0xcc && (code & 0xff) != 0xc3 &&
+        (code & 0xff) != 0) /* padding, a return, or the JIT's header */
+        return PLAYED_ONE;
+    u->probe_pc = address;
+    u->probe_sp = 0;
+    for (int i = 0; i < MAX_PROLOGUE_INSTRUCTIONS &&
+                    unwind_read(u->probe_pc, &code, sizeof(code)) && grows_stack(code);
+         i++)
+        play_stack_or_ordinary(u, code);
+    __u64 pushed = -u->probe_sp;
+    int played = pushed ? PLAYED_ONE : PLAYED_TO_NOTHING;
+    for (int i = 0; i < MAX_PLAYED_INSTRUCTIONS && played == PLAYED_ONE && u->probe_pc < u->pc; i++)
+        played = pass_instruction(u);
+    u->probe_sp = pushed + 8;
+    return played == PLAYED_ONE && u->probe_pc == u->pc ? PLAYED_TO_CALLER : PLAYED_ONE;
+}
+
+/* On the way to a throw there is no return to find, but a small method's start is near. */
+UNWIND_INLINE int play_from_start(struct unwinder *u)
+{
+    int played = PLAYED_ONE;
+    for (__u64 back = 0; back < MAX_BLOCKS_BACK && played == PLAYED_ONE; back++)
+        played = play_prologue(u, ((u->pc - 1) / METHOD_ALIGNMENT - back) * METHOD_ALIGNMENT);
+    return played;
+}
+
 /* How many words above the stack pointer the CFA is; 0 if the frame pointer has to tell. */
 UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
 {
@@ -240,6 +304,8 @@ UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
     u->probe_sp = u->probe_branch = 0;
     for (int i = 0; i < MAX_PLAYED_INSTRUCTIONS && played == PLAYED_ONE; i++)
         played = play_instruction(u);
+    if (played == PLAYED_TO_NOTHING && u->probe_pc == 0)
+        played = play_from_start(u);
     __u64 words =
         played == PLAYED_TO_CALLER && u->probe_sp / 8 <= MAX_FRAME_WORDS ? u->probe_sp / 8 : 0;
     if (memo && played != PLAYED_TO_NOTHING)

@@ -110,15 +110,14 @@ def test_debians_debug_package(lab):
 
 
 def test_runtimes_debug_file_on_the_symbol_path(lab):
-    """Microsoft's is not on NuGet, so this one is made here: it names all of the code alike."""
+    """Microsoft's is not on NuGet, so one is made here, with a symbol for each function."""
     library = toolchain.framework(10) / "libcoreclr.so"
-    start, size = re.search(
-        r"\.text +\w+ +(\w+) \w+ (\w+)", run("readelf", "-SW", library)
-    ).groups()
-    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", library))[1]
-    (lab.directory / "all.s").write_text(
-        f".globl whole\n.type whole, @function\n.set whole, 0x{start}\n.size whole, 0x{size}\n"
+    ranges = re.findall(
+        r"pc=(\w+)\.\.(\w+)", run("readelf", "--debug-dump=frames,no-follow-links", library)
     )
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", library))[1]
+    symbol = ".type f_{0}, @function\n.set f_{0}, 0x{0}\n.size f_{0}, 0x{1} - 0x{0}\n"
+    (lab.directory / "all.s").write_text("".join(symbol.format(*each) for each in ranges))
     (lab.directory / "symbols").mkdir()
     run(
         "gcc",
@@ -131,4 +130,5 @@ def test_runtimes_debug_file_on_the_symbol_path(lab):
         cwd=lab.directory,
     )
     names = lab.record_job(lab.shop(), "Collect 1 0", "--symbol-path", "symbols").profile.names()
-    assert "whole" in names and "[libcoreclr.so]" not in names
+    assert sum(name.startswith("f_") for name in names) > 3
+    assert "[libcoreclr.so]" not in names

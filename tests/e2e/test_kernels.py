@@ -1,6 +1,7 @@
 """The one binary on Debian's stock kernels, capturing a whole machine."""
 
 import base64
+import lzma
 import re
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from toolchain import ROOT, run
 
 
 def check_guest(guest, machine, kernel_directory):
-    guest.add(next(kernel_directory.rglob("loop.ko*")), "loop.ko")
+    module = next(kernel_directory.rglob("loop.ko*"))
+    unpack = lzma.decompress if module.suffix == ".xz" else bytes
+    (guest.root / "loop.ko").write_bytes(unpack(module.read_bytes()))
     console = guest.boot(machine, kernel_directory, Path(__file__).with_name("guest_init.sh"))
     assert console.count("dotprof: wrote") == 2, console
     host, cgroup = (
@@ -73,10 +76,7 @@ def test_arm64(lab):
     guest = Guest(lab.directory)
     guest.add(sysroot / "bin/busybox", "bin/busybox")
     guest.add(sysroot / "lib/ld-linux-aarch64.so.1", "lib/ld-linux-aarch64.so.1")
-    for library in [
-        *sysroot.glob("lib/aarch64*/lib*.so.?"),
-        *sysroot.glob("usr/lib/aarch64*/lib*.so.?"),
-    ]:
+    for library in filter(Path.is_file, sysroot.glob("**/lib/aarch64-linux-gnu/lib*.so.*")):
         guest.add(library, f"lib/{library.name}")
     guest.add(ROOT / "build/arm64/dotprof", "dotprof")
     guest.add(toolchain.published("arm64", "SelfContained=true", platform="linux-arm64"), "shop")

@@ -90,7 +90,7 @@ def test_tracepoint_functions(major, platform):
     address, offset = (
         int(word, 16)
         for word in re.search(
-            r"__tracepoints_strings +\w+ +(\w+) (\w+)", run("readelf", "-SW", path)
+            r"_tracepoints_strings +\w+ +(\w+) (\w+)", run("readelf", "-SW", path)
         ).groups()
     )
     objdump = "aarch64-linux-gnu-objdump" if "arm64" in platform else "objdump"
@@ -100,7 +100,13 @@ def test_tracepoint_functions(major, platform):
     assert len(found) >= 2
     for name, start in ((name, int(start)) for name, start in found.items()):
         probes = (
-            relocations[data.index(f"DotNETRuntime:{name}\0".encode(), offset) - offset + address]
+            relocations[
+                data.index(
+                    f"{'' if 'musl' in platform else 'DotNETRuntime:'}{name}\0".encode(), offset
+                )
+                - offset
+                + address
+            ]
             + 16
         )
         code = run(
@@ -113,11 +119,11 @@ def test_tracepoint_functions(major, platform):
                 for near in (probes, probes - 8, probes - 16)
             )
         else:
-            assert f"# {probes:x} " in code
+            assert f"# {probes - 32 * ('musl' in platform):x} " in code
 
 
-def precompiled_functions(data):
-    """The file range of each function, whether it sets a frame pointer, and its frame's size."""
+def precompiled_functions(data, methods):
+    """The file range of each function, whether it has a frame pointer, and its frame's size."""
     header = struct.unpack_from("<I", data, 0x3C)[0]
     count, optional = struct.unpack_from("<H12xH", data, header + 6)
     sections = [
@@ -144,24 +150,25 @@ def precompiled_functions(data):
             frame += {0: 8, 2: 8 * operand + 8}.get(operation, 0)
             if operation == 1:
                 frame += next(codes) * 8 if operand == 0 else next(codes) + (next(codes) << 16)
-        yield offset(start) + prologue, offset(start) + end - start, saves_bp, frame
+        is_funclet = start not in methods  # it borrows its method's
+        yield offset(start) + prologue, offset(start) + end - start, saves_bp or is_funclet, frame
 
 
 @pytest.mark.parametrize("major", [6, 8, 10])
-def test_frames_without_a_frame_pointer(lab, major):
+def test_frames_without_a_frame_pointer(major):
     """At every return address of the core library, against the unwind data that the JIT wrote."""
     path = toolchain.framework(major) / "System.Private.CoreLib.dll"
     data, expected = path.read_bytes(), {}
-    for start, end, saves_bp, frame in precompiled_functions(data):
+    methods = {int(row[:8], 16) for row in run(toolchain.RELEASE, "symbols", path).splitlines()}
+    for start, end, saves_bp, frame in precompiled_functions(data, methods):
         for call in re.finditer(rb"(?s)\xff\x15...\x00", data[start:end]):  # call [rip + cell]
-            if data[start + call.end()] != 0xCC:  # else it never returns
-                expected[start + call.end()] = (saves_bp, frame)
+            expected[start + call.end()] = (saves_bp, frame)
     text = "".join(f"{offset}\n" for offset in expected)
     answers = map(int, run(ROOT / "build/tools/frame_sizes", path, input=text, stdin=None).split())
     verdicts = Counter()
     for (saves_bp, frame), ours in zip(expected.values(), answers, strict=True):
         # The unwinder drops a size that leaves the stack misaligned, as at a switch's jump.
-        ours = 0 if ours % 16 else ours
+        ours = 0 if (ours - frame) % 16 else ours
         verdicts[
             "right"
             if ours == frame
@@ -173,4 +180,4 @@ def test_frames_without_a_frame_pointer(lab, major):
         ] += 1
     assert verdicts["right"] > 3000
     assert verdicts["wrong"] == 0, verdicts
-    assert verdicts["missed"] < verdicts["right"] / 50, verdicts
+    assert verdicts["missed"] < verdicts["right"] / 200, verdicts

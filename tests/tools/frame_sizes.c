@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static struct buffer code;
+static struct buffer file;
 
 static bool unwind_read(__u64 address, void *to, __u32 size)
 {
-    struct span bytes = span_slice(buffer_span(&code), address, size);
+    struct span bytes = span_slice(buffer_span(&file), address, size);
     memset(to, 0, size);
     memcpy(to, bytes.data, bytes.size);
     return address && bytes.size == size;
@@ -23,7 +23,7 @@ static bool unwind_read(__u64 address, void *to, __u32 size)
 
 int main(int count, char **arguments)
 {
-    if (count != 2 || file_read_path(arguments[1], SIZE_MAX, &code) != 0)
+    if (count != 2 || file_read_path(arguments[1], SIZE_MAX, &file) != 0)
         return 1;
     for (char text[32]; fgets(text, sizeof(text), stdin);)
         printf("%d\n", 8 * unwind_frame_words(&(struct unwinder){.pc = strtoull(text, NULL, 10)}));

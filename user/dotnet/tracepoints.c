@@ -1,6 +1,6 @@
 /*
- * The section __tracepoints has a record {name, state, probes} for each event. Several functions
- * may test an event's state, but only its writer also loads its probes.
+ * LTTng keeps a record with {name, state, probes} for each event, in a section of its own. Several
+ * functions may test an event's state, but only its writer also loads its probes.
  */
 #include "dotnet/tracepoints.h"
 
@@ -8,8 +8,11 @@
 #include "native/references.h"
 
 enum {
+    /* From the pointer to the name. */
+    RECORD_START = -16, /* LTTng 2.13 puts a size and the provider first */
     RECORD_STATE = 8,
     RECORD_PROBES = 16,
+    LARGEST_STATE_TEST = 64, /* bytes of a function that only says whether an event is on */
     USES_STATE = 1,
     USES_PROBES = 2,
 };
@@ -23,17 +26,25 @@ const char *tracepoint_name(enum tracepoint tracepoint)
     return names[tracepoint];
 }
 
+/* LTTng 2.13 renamed the sections, and took the provider out of the name. */
+static struct elf_section find_section(const struct elf_image *image, const char *old_name,
+                                       const char *new_name)
+{
+    struct elf_section section = elf_image_section(image, old_name);
+    return section.size ? section : elf_image_section(image, new_name);
+}
+
 static void find_records(const struct elf_image *image, struct elf_section section,
                          uint64_t *records)
 {
-    struct elf_section names = elf_image_section(image, "__tracepoints_strings");
+    struct elf_section names =
+        find_section(image, "__tracepoints_strings", "lttng_ust_tracepoints_strings");
     struct cursor relocations = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
     for (struct elf_pointer pointer; elf_next_pointer(&relocations, &pointer);) {
         if (pointer.place - section.address >= section.bytes.size)
             continue;
         struct cursor text = cursor_at(names.bytes, pointer.target - names.address);
-        if (!cursor_accept(&text, "DotNETRuntime:"))
-            continue;
+        cursor_accept(&text, "DotNETRuntime:");
         struct span name = cursor_string(&text);
         for (int i = 0; i < TRACEPOINT_COUNT; i++)
             if (span_is(name, tracepoint_name(i)))
@@ -44,6 +55,7 @@ static void find_records(const struct elf_image *image, struct elf_section secti
 struct search {
     struct elf_section section;
     uint64_t records[TRACEPOINT_COUNT];
+    bool may_use_pointer; /* the function being read, to a record that starts before its name */
     unsigned uses[TRACEPOINT_COUNT]; /* by the function being read */
 };
 
@@ -57,21 +69,26 @@ static void note_use(uint64_t target, enum reference_kind kind, void *context)
             search->uses[i] |= USES_STATE;
         else if (target == search->records[i] + RECORD_PROBES)
             search->uses[i] |= USES_PROBES;
+        else if (search->may_use_pointer && target == search->records[i] + (uint64_t)RECORD_START)
+            search->uses[i] |= USES_STATE | USES_PROBES;
     }
 }
 
 void tracepoints_find(const struct elf_image *image, struct tracepoints *found)
 {
     *found = (struct tracepoints){0};
-    struct search search = {.section = elf_image_section(image, "__tracepoints")};
+    struct search search = {.section =
+                                find_section(image, "__tracepoints", "lttng_ust_tracepoints")};
     if (!search.section.bytes.size)
         return;
     find_records(image, search.section, search.records);
+    bool has_long_records = !elf_image_section(image, "__tracepoints").size;
 
     unsigned matches[TRACEPOINT_COUNT] = {0};
     struct eh_frame_reader reader = eh_frame_read(elf_image_section(image, ".eh_frame"));
     for (struct fde fde; eh_frame_next(&reader, &fde);) {
         memset(search.uses, 0, sizeof(search.uses));
+        search.may_use_pointer = has_long_records && fde.size > LARGEST_STATE_TEST;
         references_visit(image, &fde, note_use, &search);
         for (int i = 0; i < TRACEPOINT_COUNT; i++)
             if (search.records[i] && search.uses[i] == (USES_STATE | USES_PROBES))
