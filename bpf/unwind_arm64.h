@@ -55,6 +55,18 @@ UNWIND_FUNCTION int unwind_is_frameless(struct unwinder *u)
     return played == PLAYED_TO_CALLER;
 }
 
+/*
+ * The vDSO has no table, and its leaves are too long to play. After a call of its own, a function's
+ * link register points into its own file. One that points elsewhere, unsaved, is its return
+ * address.
+ */
+UNWIND_INLINE bool unwind_returns_to_other_file(const struct unwinder *u)
+{
+    __u64 link = unwind_unsigned(u, u->registers[LINK_REGISTER]), saved;
+    return (link < u->mapping.start || link >= u->mapping.end) &&
+           unwind_read(u->bp + 8, &saved, sizeof(saved)) && unwind_unsigned(u, saved) != link;
+}
+
 UNWIND_INLINE bool unwind_is_signal_return(const struct unwinder *u)
 {
     __u64 code;
@@ -79,6 +91,10 @@ UNWIND_FUNCTION int unwind_without_row(struct unwinder *u, int in_known_file)
     if (u->interrupted && unwind_is_frameless(u)) {
         u->sp_is_vague =
             !in_known_file; /* a PLT entry leaves the stack alone; a prologue does not */
+        return unwind_arrive(u, unwind_unsigned(u, u->registers[LINK_REGISTER]), u->sp);
+    }
+    if (u->interrupted && in_known_file && unwind_returns_to_other_file(u)) {
+        u->sp_is_vague = true;
         return unwind_arrive(u, unwind_unsigned(u, u->registers[LINK_REGISTER]), u->sp);
     }
     if (u->sp == u->start_stack || (u->bp == 0 && in_known_file && !u->interrupted))
