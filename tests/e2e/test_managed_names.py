@@ -91,7 +91,7 @@ def test_generated_code(lab, major):
 
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_unloaded_assemblies(lab, major):
-    """From .NET 9, these limits keep the runtime from reserving addresses that it uses only once."""
+    """From .NET 9, these limits make the runtime use addresses again."""
     command = ["prlimit", f"--as={2**40}", toolchain.host(major), toolchain.built("Shop")]
     app = lab.app(*command, InitialExecMemoryPercent=0, GCHeapHardLimit=20000000)
     alpha, omega = toolchain.built("Plugin"), toolchain.built("Plugin", "DefineConstants=SECOND")

@@ -12,7 +12,11 @@ from test_cpu import BURN, HEAVY, LIGHT
 from test_managed_names import compiler_command, record
 from toolchain import RELEASE, RUNTIMES, native
 
-PYTHON = "import json, re, zlib\nwhile True: zlib.compress(re.sub('1', '22', json.dumps(list(range(9999)))).encode())"
+PYTHON = """
+import json, re, zlib
+while True:
+    zlib.compress(re.sub("1", "22", json.dumps(list(range(9999)))).encode())
+"""
 PROGRAMS = {
     "c": lambda: [native(), "sort", 100],
     "python": lambda: ["/usr/bin/python3", "-c", PYTHON],
@@ -137,7 +141,11 @@ def test_gc_and_jit_time_are_told_apart(lab, major, server):
 
 
 def test_node_is_named_from_its_perf_map(lab):
-    script = "console.log(); function hot(n) { let s = 0; while (n--) s += Math.sin(n); return s } for (;;) hot(1e6)"
+    script = """
+        function hot(n) { let sum = 0; while (n--) sum += Math.sin(n); return sum }
+        console.log()
+        for (;;) hot(1e6)
+    """
     process = lab.start("node", "--perf-basic-prof", "-e", script)
     try:
         read_line(process.stdout)

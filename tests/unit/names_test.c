@@ -90,12 +90,13 @@ TEST(damaged_method_names_still_get_a_name)
 {
     uint64_t seed = 7;
     for (int round = 0; round < 30000; round++) {
-        SCOPED_BUFFER(text);
-        buffer_add_text(&text, methods[unit_random(&seed) % COUNT_OF(methods)][1]);
-        text.data[unit_random(&seed) % text.size] = "<>[](),!`\\+ :&"[unit_random(&seed) % 14];
+        char text[400] = {0};
+        const char *whole = methods[unit_random(&seed) % COUNT_OF(methods)][1];
+        memcpy(text, whole, strnlen(whole, sizeof(text) - 1));
+        text[unit_random(&seed) % strlen(text)] = "<>[](),!`\\+ :&"[unit_random(&seed) % 14];
         struct method_name name;
-        method_name_read(span_head(buffer_span(&text), 1 + unit_random(&seed) % 400), &name);
-        assert_true(name.csharp.size > 0 || span_starts_with(buffer_span(&text), "stub"));
+        method_name_read(span_head(span_from(text), 1 + unit_random(&seed) % 400), &name);
+        assert_true(name.csharp.size > 0 || span_starts_with(span_from(text), "stub"));
         buffer_free(&name.csharp);
     }
 }

@@ -18,7 +18,7 @@ char *buffer_reserve(struct buffer *buffer, size_t size)
 {
     size_t needed = buffer->size + size + 1;
     if (buffer->failed || needed <= size ||
-        (needed > buffer->capacity &&
+        ((!buffer->data || needed > buffer->capacity) &&
          !vector_grow(&buffer->data, &buffer->capacity,
                       needed < FIRST_CAPACITY ? FIRST_CAPACITY : needed, 1))) {
         buffer->failed = true;
