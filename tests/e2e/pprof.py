@@ -2,6 +2,7 @@
 
 import gzip
 from collections import Counter, defaultdict
+from copy import copy
 from dataclasses import dataclass
 
 
@@ -113,6 +114,12 @@ class Profile:
             ),
             labels={self.text(m, 1): self.text(m, 2) or number(m, 3) for m in labels},
         )
+
+    def of_main_thread(self):
+        """Without the runtime's own threads, whose share depends on what there is to compile."""
+        part = copy(self)
+        part.samples = [sample for sample in self.samples if sample.labels["thread"] == "dotnet"]
+        return part
 
     def having(self, type):
         return [sample for sample in self.samples if sample.values[type]]

@@ -13,7 +13,7 @@ LIGHT = "Shop.Cpu.Light(int, string)"
 def test_three_to_one(lab, major):
     app = lab.shop(major)
     app.do("Burn 0.3")
-    profile = lab.record_job(app, "Burn 4", "-F", 1999, "-e", "cpu").profile
+    profile = lab.record_job(app, "Burn 4", "-F", 1999, "-e", "cpu").profile.of_main_thread()
     assert profile.under(HEAVY) == pytest.approx(0.75, abs=0.03)
     assert profile.under(LIGHT) == pytest.approx(0.25, abs=0.03)
     assert profile.share(lambda sample: sample.stack[0] == "Shop.Cpu.Spin(int)") > 0.95

@@ -90,9 +90,10 @@ def runtime_code(pid):
 def test_process_is_left_as_it_was(lab, major):
     app, bystander = lab.shop(major), lab.shop(major)
     code, files = runtime_code(app.pid), set(lab.directory.iterdir())
+    bystanders_code = runtime_code(bystander.pid)
     with lab.recording("-p", app.pid) as capture:
         assert sum(a != b for a, b in zip(code, runtime_code(app.pid))) == 2
-        assert runtime_code(bystander.pid) == code
+        assert runtime_code(bystander.pid) == bystanders_code
     assert not capture.profile.comments
     assert runtime_code(app.pid) == code
     assert set(lab.directory.iterdir()) == files | {capture.path}

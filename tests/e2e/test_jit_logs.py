@@ -26,18 +26,21 @@ def test_code_compiled_during_the_capture(lab, major, kind, pattern):
 def test_double_mapped_code(lab):
     app = lab.shop(PerfMapEnabled=3, EnableWriteXorExecute=1)
     assert "memfd:doublemapper" in Path(f"/proc/{app.pid}/maps").read_text()
-    assert lab.record_job(app, "Burn 0.5", *LOGS_ONLY).profile.under(HEAVY) > 0.5
+    assert lab.record_job(app, "Burn 1", *LOGS_ONLY).profile.of_main_thread().under(HEAVY) > 0.5
 
 
 def test_jitdump_names_precompiled_code(lab):
-    names = lab.record_job(lab.shop(8, PerfMapEnabled=2), "Collect 1 0", *LOGS_ONLY).profile.names()
-    assert "System.Reflection.MethodBase.Invoke(object, object[])" in names
+    profile = lab.record_job(lab.shop(8, PerfMapEnabled=2), "Collect 1 0", *LOGS_ONLY).profile
+    assert b"System.GC::Collect()[PreJIT]" in next(lab.directory.glob("jit-*.dump")).read_bytes()
+    assert profile.by("induced_gcs", lambda s: s.nearest("System.GC.")) == {
+        "System.GC.Collect()": 1
+    }
 
 
 def test_jitdump_that_the_runtime_abandons(lab):
     """.NET 10 stops writing it at the first block of stubs."""
     capture = lab.record_job(lab.shop(10, PerfMapEnabled=2), "Burn 0.5", *LOGS_ONLY)
-    assert capture.profile.under("[jit]") > 0.9
+    assert capture.profile.of_main_thread().under("[jit]") > 0.9
     assert capture.notes("DOTNET_PerfMapStubGranularity=2")
 
 

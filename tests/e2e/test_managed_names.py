@@ -279,7 +279,7 @@ def shop_with_descriptor(lab, old, new):
 )
 def test_wrong_layout_gives_no_name(lab, old, new, reason):
     capture = record(lab, shop_with_descriptor(lab, old, new), "Burn 0.3")
-    assert capture.profile.under("[jit]") > 0.9
+    assert capture.profile.of_main_thread().under("[jit]") > 0.9
     assert not [name for name in capture.profile.names() if name.startswith("Shop.")]
     assert capture.notes(reason)
 

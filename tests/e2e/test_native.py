@@ -55,9 +55,9 @@ def test_too_deep_keeps_the_leaf_end(lab):
 def test_stripped_code_keeps_its_address(lab):
     stripped = lab.directory / "stripped"
     toolchain.run("strip", native(), "-o", stripped)
-    leaves = capture_spin(lab, "chain", program=stripped).profile.by(
-        "samples", lambda s: s.frames[0]
-    )
+    capture = capture_spin(lab, "chain", program=stripped)
+    assert "are in [stripped]; put its debug file" in capture.summary
+    leaves = capture.profile.by("samples", lambda s: s.frames[0])
     leaf = leaves.most_common(1)[0][0]
     assert leaf.name == "[stripped]"
     assert toolchain.run("addr2line", "-fe", native(), hex(leaf.address)).split()[0] == "burn"

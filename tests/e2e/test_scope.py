@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
@@ -121,15 +120,23 @@ def test_command_with_descendants_and_exec(lab):
         assert share == pytest.approx(0.5, abs=0.1)
 
 
-def test_processes_that_are_gone_before_they_are_named(lab):
-    script = f"echo; read go; for i in $(seq 40); do {native()} chain 0.01; done; echo; read go"
-    capture = lab.launch("-F", 999, "--", "sh", "-c", script + "; true").await_start()
-    capture.process.stdout.readline()
-    capture.process.send_signal(signal.SIGSTOP)
-    capture.process.stdin.write(b"\n")
-    capture.process.stdout.readline()
-    capture.process.send_signal(signal.SIGCONT)
-    samples = [s for s in capture.finish().profile.samples if s.stack[0] == "burn"]
+@pytest.mark.parametrize("prefix", [[], ["unshare", "--mount"]], ids=["here", "other mounts"])
+def test_processes_that_are_gone_before_they_are_named(lab, prefix):
+    (lab.directory / "bin").mkdir()
+    script = f"""
+        {"mount -t tmpfs none bin" if prefix else ""}
+        cp {native()} bin && sleep 0.5
+        echo $$; read go
+        for i in $(seq 40); do bin/spin chain 0.01; done
+        echo; read go; true
+    """
+    capture = lab.launch("-F", 999, "--", *prefix, "sh", "-c", script).await_start()
+    # The shell's mounts have to last until dotprof has caught up, as a container's would.
+    with open(f"/proc/{int(capture.process.stdout.readline())}/ns/mnt"):
+        with lab.stopped(capture.process):
+            capture.process.stdin.write(b"\n")
+            capture.process.stdout.readline()
+        samples = [s for s in capture.finish().profile.samples if s.stack[0] == "burn"]
     assert len({sample.labels["pid"] for sample in samples}) == 40
     assert {sample.labels["process"] for sample in samples} == {"spin"}
 

@@ -42,7 +42,7 @@ static void end_program(struct targets *targets, struct target *target)
     process_names_close(&target->names);
     unwind_loader_release(&targets->unwind_loader, &target->unwinding, pid);
     process_free(&target->process);
-    *target = (struct target){.scope_flags = target->scope_flags};
+    *target = (struct target){.scope_flags = target->scope_flags, .parent_pid = target->parent_pid};
     process_init(&target->process, pid);
     process_names_init(&target->names, targets->symbolizer, &target->process);
 }
@@ -130,9 +130,14 @@ static void find_runtime(struct targets *targets, struct target *target)
 
 static void enter_scope(struct targets *targets, struct target *target)
 {
-    targets->count_in_scope += !target->in_scope;
+    if (target->in_scope)
+        return;
+    targets->count_in_scope++;
     target->in_scope = true;
-    process_open(&target->process);
+    const struct target *parent =
+        id_map_get_pointer(&targets->by_pid, (uint64_t)target->parent_pid);
+    if (!process_open(&target->process) && parent)
+        process_take_surroundings(&target->process, &parent->process);
 }
 
 static void prepare(struct targets *targets, struct target *target)
@@ -218,9 +223,9 @@ static void start_child(struct targets *targets, struct target *child, const str
 {
     end_program(targets, child);
     child->scope_flags = parent && parent->scope_flags & SCOPE_INHERITED ? parent->scope_flags : 0;
+    child->parent_pid = parent ? parent->process.pid : 0;
     if (!parent)
         return;
-    child->parent_pid = parent->process.pid;
     child->knows_code =
         parent->knows_code && address_space_copy(&child->process.code, &parent->process.code);
     /* The fork of a .NET process runs no managed code, and must get no probe. */
@@ -228,8 +233,6 @@ static void start_child(struct targets *targets, struct target *child, const str
     memcpy(child->process.comm, parent->process.comm, sizeof(child->process.comm));
     memcpy(child->process.application, parent->process.application,
            sizeof(child->process.application));
-    memcpy(child->process.container_id, parent->process.container_id,
-           sizeof(child->process.container_id));
 }
 
 static void map_code(struct targets *targets, struct target *target, const struct mapping *mapping)

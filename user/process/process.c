@@ -24,11 +24,7 @@ void process_free(struct process *process)
 
 bool process_open(struct process *process)
 {
-    if (process->directory >= 0)
-        return true;
     process->directory = procfs_open(process->pid);
-    if (process->directory < 0)
-        return false;
     process->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     uint64_t value;
     if (procfs_read_status(process->directory, "NSpid:", &value))
@@ -39,7 +35,13 @@ bool process_open(struct process *process)
     if (procfs_read(process->directory, "cgroup", &cgroups))
         snprintf(process->container_id, sizeof(process->container_id), "%.*s",
                  SPAN_ARGS(container_id_of(buffer_span(&cgroups))));
-    return true;
+    return process->root >= 0;
+}
+
+void process_take_surroundings(struct process *process, const struct process *parent)
+{
+    process->root = fcntl(parent->root, F_DUPFD_CLOEXEC, 0);
+    memcpy(process->container_id, parent->container_id, sizeof(process->container_id));
 }
 
 void process_find_application(struct process *process)

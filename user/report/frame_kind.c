@@ -25,6 +25,12 @@ bool frame_is_managed(const struct profile *profile, uint32_t location)
     return span_ends_with(file, ".dll") || span_is(file, "[jit]");
 }
 
+bool frame_is_in_native_file(const struct profile *profile, uint32_t location)
+{
+    struct span file = file_of(profile, location);
+    return file.size && !span_starts_with(file, "[") && !frame_is_managed(profile, location);
+}
+
 static bool is_framework(const struct profile *profile, uint32_t location)
 {
     static const char *const prefixes[] = {"System.",

@@ -130,6 +130,7 @@ static double percent(struct share share)
 static void add_coverage(struct buffer *out, const struct profile *profile)
 {
     struct share all = {0}, managed = {0}, whole = {0};
+    struct ranking unnamed = {0};
     int samples = profile_find_type(profile, "samples");
     for (uint32_t id = 1; id <= intern_count(&profile->samples); id++) {
         struct profile_sample sample = profile_sample(profile, id);
@@ -143,6 +144,8 @@ static void add_coverage(struct buffer *out, const struct profile *profile)
         for (size_t i = 0; i < count - is_truncated; i++) {
             bool is_named = frame_is_named(profile, sample.locations[i]);
             count_share(&all, is_named, weight);
+            if (!is_named && frame_is_in_native_file(profile, sample.locations[i]))
+                ranking_add(&unnamed, span_from(frame_name(profile, sample.locations[i])), weight);
             count_share(&managed, is_named,
                         frame_is_managed(profile, sample.locations[i]) ? weight : 0);
         }
@@ -153,6 +156,13 @@ static void add_coverage(struct buffer *out, const struct profile *profile)
     if (managed.whole)
         buffer_printf(out, ", %.1f%% of managed", percent(managed));
     buffer_printf(out, ". Whole stacks: %.1f%%.\n", percent(whole));
+    ranking_sort(&unnamed);
+    if (unnamed.rows.count)
+        buffer_printf(out,
+                      "Most unnamed native frames are in %s; put its debug file, or a symbol "
+                      "server, on --symbol-path.\n",
+                      unnamed.rows.items[0].text);
+    ranking_free(&unnamed);
 }
 
 void summary_write(const struct profile *profile, struct buffer *out)

@@ -74,7 +74,7 @@ static uint32_t locate_in_file(struct symbolizer *symbolizer, struct process_nam
     else if (names->is_dotnet && span_ends_with(path, ".dll"))
         note(context->notes, "%.*s has no names: it %s", SPAN_ARGS(path),
              mapping->module ? "is cut or corrupt; deploy it again" : "could not be opened");
-    if (!location && names->is_dotnet)
+    if (!location)
         location = locate_in_logs(context, names, query);
     if (location)
         return location;
