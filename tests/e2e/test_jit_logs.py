@@ -38,17 +38,26 @@ def test_jitdump_names_precompiled_code(lab):
 
 
 def test_jitdump_that_the_runtime_abandons(lab):
-    """.NET 10 stops writing it at the first block of stubs."""
-    capture = lab.record_job(lab.shop(10, PerfMapEnabled=2), "Burn 0.5", *LOGS_ONLY)
+    """.NET 10 closes it at the first block of stubs."""
+    capture = lab.record_job(shop_with_own_tmp(lab, PerfMapEnabled=2), "Burn 0.5", *LOGS_ONLY)
     assert capture.profile.of_main_thread().under("[jit]") > 0.9
     assert capture.notes("DOTNET_PerfMapStubGranularity=2")
 
 
-def left_map_capture(lab, prepare):
-    """Shop with a /tmp of its own, where `prepare` puts a map that names every JIT address."""
-    script = 'mount --bind "$TMPDIR" /tmp && cd / && TMPDIR=/tmp exec "$@"'
-    app = lab.app(*OWN_NAMESPACE, "sh", "-c", script, "sh", *copy_shop(lab))
+def shop_with_own_tmp(lab, **settings):
+    """As pid 1, with the test's directory for /tmp. It runs from copies: we may be under /tmp."""
+    toolchain.run("cp", "-r", toolchain.host(10).parent, lab.directory / "runtime")
+    toolchain.run("cp", "-r", toolchain.built("Shop").parent, lab.directory / "shop")
+    script = """mount --bind "$TMPDIR" /tmp && cd / && export TMPDIR=/tmp
+        exec /tmp/runtime/dotnet /tmp/shop/Shop.dll"""
+    app = lab.app(*OWN_NAMESPACE, "sh", "-c", script, PerfMapJitDumpPath="/tmp", **settings)
     app.pid = int(Path(f"/proc/{app.pid}/task/{app.pid}/children").read_text())
+    return app
+
+
+def left_map_capture(lab, prepare):
+    """With a map that names every JIT address, as `prepare` leaves it."""
+    app = shop_with_own_tmp(lab)
     app.do("Burn 0.1")
     rows = ["a line that is no row\n"]
     for line in Path(f"/proc/{app.pid}/maps").read_text().splitlines():
@@ -59,13 +68,6 @@ def left_map_capture(lab, prepare):
     path.write_text("".join(rows))
     prepare(path)
     return lab.record_job(app, "Burn 0.5", *LOGS_ONLY)
-
-
-def copy_shop(lab):
-    """The checkout may itself be under /tmp."""
-    toolchain.run("cp", "-r", toolchain.host(10).parent, lab.directory / "runtime")
-    toolchain.run("cp", "-r", toolchain.built("Shop").parent, lab.directory / "shop")
-    return "/tmp/runtime/dotnet", "/tmp/shop/Shop.dll"
 
 
 def test_map_that_the_process_does_not_hold_open(lab):

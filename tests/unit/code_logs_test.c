@@ -136,6 +136,7 @@ TEST(r2rmap_refusals_name_the_cause)
         {"FFFFFFFF 00 0011\n", "line 1 has a signature that is not 32 hex digits"},
         {"FFFFFFFE 00 2\n", "line 1 has a format version other than 0 or 1"},
         {SIGNATURE_ROW, "it lists no method"},
+        {"1000 10 A\r2000 10 B\r", "line 1 ends in a bare CR; save the file with LF or CRLF"},
         {"\xff\xfe"
          "F",
          "it is UTF-16, not UTF-8"},

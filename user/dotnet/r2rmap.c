@@ -19,6 +19,8 @@ static const char *read_signature(struct span digits, struct r2rmap *map)
 static const char *read_line(struct span line, struct r2rmap *map)
 {
     struct map_row row;
+    if (span_contains(line, "\r"))
+        return "ends in a bare CR; save the file with LF or CRLF";
     if (!map_row_read(line, &row) || row.start > UINT32_MAX || row.size > UINT32_MAX)
         return "is not \"RVA LENGTH NAME\"";
     if (row.start == R2RMAP_SIGNATURE)

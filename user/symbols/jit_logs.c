@@ -51,7 +51,7 @@ struct search {
     char map_name[32], dump_name[32];
 };
 
-/* The runtime keeps both files open, wherever it was told to put them. */
+/* The runtime keeps both files open, wherever it was told to put them, until a write fails. */
 static bool take_open_file(int descriptors, const char *entry, struct span target, void *context)
 {
     struct search *search = context;
@@ -64,7 +64,7 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
 }
 
 /* Anyone can write to /tmp, and a process that had this pid before may have left a file there. */
-static int open_left_map(const struct process *process, const char *name, struct notes *notes)
+static int open_left_file(const struct process *process, const char *name, struct notes *notes)
 {
     char path[48];
     snprintf(path, sizeof(path), "/tmp/%s", name);
@@ -100,8 +100,10 @@ void jit_logs_search(struct jit_logs *logs, const struct process *process, struc
     snprintf(search.map_name, sizeof(search.map_name), "perf-%d.map", process->inner_pid);
     snprintf(search.dump_name, sizeof(search.dump_name), "jit-%d.dump", process->inner_pid);
     procfs_find_descriptor(process->directory, take_open_file, &search);
-    if (logs->map.is_wanted && logs->map.fd < 0 && logs->dump.fd < 0)
-        logs->map.fd = open_left_map(process, search.map_name, notes);
+    if (logs->map.is_wanted && logs->map.fd < 0)
+        logs->map.fd = open_left_file(process, search.map_name, notes);
+    if (logs->dump.is_wanted && logs->dump.fd < 0)
+        logs->dump.fd = open_left_file(process, search.dump_name, notes);
     jit_logs_follow(logs);
 }
 
