@@ -70,7 +70,7 @@ build() {
 # The tests load BPF, so they run as root.
 run_pytest() {
     need_packages python3-pytest golang-go util-linux strace wrk gdb libc6-dbg xz-utils openssl \
-        binutils binutils-aarch64-linux-gnu qemu-system-x86 busybox-static cpio
+        binutils binutils-aarch64-linux-gnu qemu-system-x86 qemu-system-arm busybox-static cpio
     command -v node >/dev/null || need_packages nodejs
     need_dotnet
     as_root env "PATH=$PATH" "CI=${CI-}" "DOTNET_ROOT=${DOTNET_ROOT-}" PYTHONDONTWRITEBYTECODE=1 \

@@ -16,13 +16,18 @@ DEPLOYMENTS = {
     "self-contained": [CONTAINED],
     "single-dependent": [SINGLE, "SelfContained=false", READY],
     "single": [SINGLE, CONTAINED, "DebugType=embedded"],
-    "single-compressed": [SINGLE, CONTAINED, COMPRESSED, READY],
+    "single-compressed": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=false"],
+    "single-composite": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=true"],
     "single-6": [SINGLE, CONTAINED, "PublishFor=net6.0"],
     "single-compressed-8": [SINGLE, CONTAINED, COMPRESSED, "PublishFor=net8.0"],
 }
 
 
-@pytest.mark.parametrize("name", DEPLOYMENTS)
+# A composite of the whole framework takes minutes to compile.
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * ("composite" in name)) for name in DEPLOYMENTS],
+)
 def test_published(lab, name):
     program = toolchain.published(name, *DEPLOYMENTS[name]) / "Shop"
     app = lab.app(program, ROOT=toolchain.dotnet_root())

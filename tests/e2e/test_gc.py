@@ -86,16 +86,20 @@ def runtime_code(pid):
     return code
 
 
+def changed_bytes(code, pid):
+    return sum(a != b for a, b in zip(code, runtime_code(pid), strict=True))
+
+
 @pytest.mark.parametrize("major", RUNTIMES)
 def test_process_is_left_as_it_was(lab, major):
     app, bystander = lab.shop(major), lab.shop(major)
     code, files = runtime_code(app.pid), set(lab.directory.iterdir())
     bystanders_code = runtime_code(bystander.pid)
     with lab.recording("-p", app.pid) as capture:
-        assert sum(a != b for a, b in zip(code, runtime_code(app.pid))) == 2
-        assert runtime_code(bystander.pid) == bystanders_code
+        assert changed_bytes(code, app.pid) == 2
+        assert changed_bytes(bystanders_code, bystander.pid) == 0
     assert not capture.profile.comments
-    assert runtime_code(app.pid) == code
+    assert changed_bytes(code, app.pid) == 0
     assert set(lab.directory.iterdir()) == files | {capture.path}
     assert app.do("Collect 1 1") == "2"
 

@@ -91,8 +91,12 @@ def package(name, version):
     return path
 
 
-@cache
 def framework(major, platform="linux-x64"):
+    return lay_out_framework(major, platform)
+
+
+@cache
+def lay_out_framework(major, platform):
     """A runtime pack, laid out as an installation's shared framework."""
     version = RUNTIME_VERSIONS[major]
     pack = package(f"Microsoft.NETCore.App.Runtime.{platform}", version) / "runtimes" / platform

@@ -6,6 +6,7 @@
 #include "dotnet/tracepoints.h"
 #include "native/unwind_table.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 static void print_rows(const struct elf_image *image)
@@ -30,7 +31,7 @@ int main(int count, char **arguments)
 {
     SCOPED_BUFFER(bytes);
     struct elf_image image;
-    if (count != 3 || file_read_path(arguments[2], SIZE_MAX, &bytes) != 0 ||
+    if (count != 3 || file_read_all(AT_FDCWD, arguments[2], SIZE_MAX, &bytes) != 0 ||
         !elf_image_open(buffer_span(&bytes), &image))
         return 1;
     (strcmp(arguments[1], "rows") == 0 ? print_rows : print_probes)(&image);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "bpf/shared.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,7 +24,7 @@ static bool unwind_read(__u64 address, void *to, __u32 size)
 
 int main(int count, char **arguments)
 {
-    if (count != 2 || file_read_path(arguments[1], SIZE_MAX, &file) != 0)
+    if (count != 2 || file_read_all(AT_FDCWD, arguments[1], SIZE_MAX, &file) != 0)
         return 1;
     for (char text[32]; fgets(text, sizeof(text), stdin);)
         printf("%d\n", 8 * unwind_frame_words(&(struct unwinder){.pc = strtoull(text, NULL, 10)}));

@@ -2,13 +2,14 @@
 #include "base/file.h"
 #include "dotnet/pdb.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 int main(int count, char **arguments)
 {
     SCOPED_BUFFER(bytes);
     struct metadata pdb;
-    if (count != 2 || file_read_path(arguments[1], SIZE_MAX, &bytes) != 0 ||
+    if (count != 2 || file_read_all(AT_FDCWD, arguments[1], SIZE_MAX, &bytes) != 0 ||
         !metadata_open(buffer_span(&bytes), &pdb))
         return 1;
     for (char text[4096]; fgets(text, sizeof(text), stdin);) {

@@ -65,8 +65,11 @@ int file_read_at(int fd, uint64_t offset, size_t size, struct buffer *out)
     return 0;
 }
 
-int file_read_all(int fd, size_t limit, struct buffer *out)
+int file_read_all(int directory, const char *path, size_t limit, struct buffer *out)
 {
+    SCOPED_FD fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
     while (out->size <= limit) {
         char *room = buffer_reserve(out, READ_SIZE);
         if (!room)
@@ -77,12 +80,6 @@ int file_read_all(int fd, size_t limit, struct buffer *out)
         buffer_commit(out, (size_t)got);
     }
     return -EFBIG;
-}
-
-int file_read_path(const char *path, size_t limit, struct buffer *out)
-{
-    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? -errno : file_read_all(fd, limit, out);
 }
 
 int file_write_all(int fd, struct span bytes)

@@ -25,9 +25,8 @@ int file_open_regular(const char *path);
 
 /* Adds up to size bytes from an offset; fewer at the end of the file. */
 int file_read_at(int fd, uint64_t offset, size_t size, struct buffer *out);
-/* Adds all that is left to read; -EFBIG beyond limit bytes. */
-int file_read_all(int fd, size_t limit, struct buffer *out);
-int file_read_path(const char *path, size_t limit, struct buffer *out);
+/* Adds a whole file; -EFBIG beyond limit bytes. A relative path starts at the directory. */
+int file_read_all(int directory, const char *path, size_t limit, struct buffer *out);
 int file_write_all(int fd, struct span bytes);
 
 struct file_owner {

@@ -136,13 +136,6 @@ static void add_type(struct speller *speller, uint64_t handle, struct buffer *ou
     speller_leave(speller);
 }
 
-bool clr_spell_type(const struct clr *clr, uint64_t handle, struct buffer *out)
-{
-    struct speller speller = {.context = (struct clr *)clr};
-    add_type(&speller, handle, out);
-    return !speller.failed && !out->failed;
-}
-
 static bool spell_dynamic(struct speller *speller, uint64_t descriptor, uint64_t module,
                           struct buffer *out)
 {

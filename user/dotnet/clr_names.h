@@ -1,4 +1,4 @@
-/* Spells the methods and types that the runtime has loaded, as spelling.h describes. */
+/* Spells the methods that the runtime has loaded, as spelling.h describes. */
 #pragma once
 
 #include "dotnet/clr.h"
@@ -12,4 +12,3 @@ struct clr_method {
 /* False unless every part of the name was read, and the parts agree with each other. */
 bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_method *method,
                       struct buffer *out);
-bool clr_spell_type(const struct clr *clr, uint64_t handle, struct buffer *out);

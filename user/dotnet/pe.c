@@ -20,14 +20,13 @@ bool pe_open(struct span bytes, bool is_loaded, struct pe *pe)
     size_t optional_size = cursor_u16(&cursor);
     cursor_skip(&cursor, 2);
     struct span optional = cursor_take(&cursor, optional_size);
-    pe->image_size = (uint32_t)span_uint(optional, 56, 4);
+
     pe->directories = span_after(optional, span_uint(optional, 0, 2) == PE32_PLUS ? 112 : 96);
     if (section_count > PE_MAX_SECTIONS)
         return false;
     for (; pe->section_count < section_count; pe->section_count++) {
         struct pe_section *section = &pe->sections[pe->section_count];
-        cursor_skip(&cursor, 8);
-        section->memory_size = cursor_u32(&cursor);
+        cursor_skip(&cursor, 12); /* its name, and its size in memory */
         section->rva = cursor_u32(&cursor);
         section->file_size = cursor_u32(&cursor);
         section->file_offset = cursor_u32(&cursor);

@@ -21,7 +21,7 @@ enum pe_debug_type {
 };
 
 struct pe_section {
-    uint32_t rva, memory_size, file_offset, file_size;
+    uint32_t rva, file_offset, file_size;
 };
 
 /* Borrows the bytes that it was opened on. */
@@ -29,7 +29,7 @@ struct pe {
     struct span bytes;
     bool is_loaded; /* the bytes are laid out by RVA, as in memory */
     uint16_t machine;
-    uint32_t image_size;
+
     struct span directories;
     struct pe_section sections[PE_MAX_SECTIONS];
     size_t section_count;

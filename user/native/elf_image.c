@@ -31,8 +31,8 @@ static bool read_segments(struct elf_image *image)
 {
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
-        struct elf_segment segment = {header.p_vaddr, header.p_offset,       header.p_filesz,
-                                      header.p_memsz, header.p_flags & PF_X, header.p_flags & PF_W};
+        struct elf_segment segment = {header.p_vaddr, header.p_offset, header.p_filesz,
+                                      header.p_flags & PF_X, header.p_flags & PF_W};
         if (header.p_type == PT_LOAD && !VECTOR_PUSH(&image->segments, segment))
             return false;
         if (header.p_type == PT_NOTE && !image->build_id.size)

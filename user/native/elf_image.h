@@ -7,7 +7,7 @@
 #include <libelf.h>
 
 struct elf_segment {
-    uint64_t address, offset, file_size, memory_size;
+    uint64_t address, offset, file_size;
     bool is_executable, is_writable;
 };
 

@@ -28,8 +28,7 @@ int procfs_open(int pid)
 
 bool procfs_read(int directory, const char *name, struct buffer *out)
 {
-    SCOPED_FD fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && file_read_all(fd, MAX_FILE_SIZE, out) == 0;
+    return file_read_all(directory, name, MAX_FILE_SIZE, out) == 0;
 }
 
 bool procfs_read_stat(int directory, struct procfs_stat *stat)
@@ -44,8 +43,7 @@ bool procfs_read_stat(int directory, struct procfs_stat *stat)
     struct span name = span_after(span_head(text, name_end), span_find(text, "(") + 1);
     snprintf(stat->name, sizeof(stat->name), "%.*s", SPAN_ARGS(name));
     struct cursor cursor = cursor_at(text, name_end + 1);
-    stat->state = (char)span_uint(cursor_word(&cursor), 0, 1);
-    for (int field = STAT_STATE + 1; field < STAT_START_STACK; field++) {
+    for (int field = STAT_STATE; field < STAT_START_STACK; field++) {
         if (field == STAT_START_TIME)
             stat->age = clock_read(CLOCK_BOOTTIME) -
                         (int64_t)cursor_decimal(&cursor) * (SECOND / sysconf(_SC_CLK_TCK));

@@ -5,7 +5,7 @@
 
 struct procfs_stat {
     char name[16];
-    char state;
+
     uint64_t start_stack;
     int64_t age; /* in nanoseconds */
 };
