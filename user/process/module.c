@@ -69,16 +69,16 @@ static struct module *open_vdso(struct modules *modules, const struct mapping *m
     return add_module(modules, identity, fd);
 }
 
-static int open_through_mapping(const struct process *process, const struct mapping *mapping,
-                                struct stat *status)
+static int open_through_mapping(const struct process *process, const struct mapping *mapping)
 {
+    struct stat status;
     char name[64];
     snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     int fd = file_open_located(openat(process->directory, name, O_PATH | O_CLOEXEC));
     struct statfs system;
     /* An overlay may give a file one inode number in maps and another in stat. */
-    if (fd >= 0 && fstat(fd, status) == 0 &&
-        (status->st_ino == mapping->inode ||
+    if (fd >= 0 && fstat(fd, &status) == 0 &&
+        (status.st_ino == mapping->inode ||
          (fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC)))
         return fd;
     close_fd(&fd);
@@ -86,15 +86,15 @@ static int open_through_mapping(const struct process *process, const struct mapp
 }
 
 /* For a process that has gone. A file that changed since may have taken the same inode number. */
-static int open_by_path(const struct process *process, const struct mapping *mapping,
-                        struct stat *status)
+static int open_by_path(const struct process *process, const struct mapping *mapping)
 {
+    struct stat status;
     bool has_root = process->root >= 0;
     int fd =
         has_root ? process_open_file(process, mapping->path) : file_open_regular(mapping->path);
-    if (fd < 0 || (fstat(fd, status) == 0 && status->st_ino == mapping->inode &&
-                   (has_root || status->st_dev == mapping->device) &&
-                   nanoseconds_of(status->st_ctim) <= mapping->seen_at))
+    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == mapping->inode &&
+                   (has_root || status.st_dev == mapping->device) &&
+                   nanoseconds_of(status.st_ctim) <= mapping->seen_at))
         return fd;
     close_fd(&fd);
     return -ESTALE;
@@ -118,9 +118,8 @@ struct module *modules_add_file(struct modules *modules, int fd)
 static struct module *open_file(struct modules *modules, const struct process *process,
                                 const struct mapping *mapping)
 {
-    struct stat status;
-    int fd = open_through_mapping(process, mapping, &status);
-    return modules_add_file(modules, fd >= 0 ? fd : open_by_path(process, mapping, &status));
+    int fd = open_through_mapping(process, mapping);
+    return modules_add_file(modules, fd >= 0 ? fd : open_by_path(process, mapping));
 }
 
 struct module *modules_open(struct modules *modules, const struct process *process,

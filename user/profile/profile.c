@@ -137,3 +137,9 @@ struct profile_label profile_find_label(const struct profile *profile, struct pr
             return sample.labels[i];
     return (struct profile_label){0};
 }
+
+const char *profile_label_text(const struct profile *profile, struct profile_sample sample,
+                               const char *key)
+{
+    return profile_string(profile, profile_find_label(profile, sample, key).text);
+}

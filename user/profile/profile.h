@@ -80,3 +80,6 @@ int profile_find_type(const struct profile *profile, const char *name);
 /* Zeroed if the sample has no such label. */
 struct profile_label profile_find_label(const struct profile *profile, struct profile_sample sample,
                                         const char *key);
+/* Empty if the sample has no such label. */
+const char *profile_label_text(const struct profile *profile, struct profile_sample sample,
+                               const char *key);

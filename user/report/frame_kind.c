@@ -69,8 +69,7 @@ static bool is_collecting(struct span name)
 
 const char *activity_of(const struct profile *profile, struct profile_sample sample)
 {
-    const char *thread =
-        profile_string(profile, profile_find_label(profile, sample, "thread").text);
+    const char *thread = profile_label_text(profile, sample, "thread");
     if (strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0)
         return "GC";
     /* Only the frames below the nearest managed one: the JIT can itself run managed code. */

@@ -35,28 +35,22 @@ static const struct section sections[] = {
      ROW_TYPE | ROW_CALLER | ROW_PROCESS, 5},
 };
 
-static const char *label_of(const struct profile *profile, struct profile_sample sample,
-                            const char *key)
-{
-    return profile_string(profile, profile_find_label(profile, sample, key).text);
-}
-
 static void describe(struct buffer *row, const struct profile *profile,
                      struct profile_sample sample, unsigned parts)
 {
     if (parts & ROW_TYPE)
-        buffer_printf(row, "%s  from  ", label_of(profile, sample, "type"));
+        buffer_printf(row, "%s  from  ", profile_label_text(profile, sample, "type"));
     if (parts & ROW_ACTIVITY)
         buffer_add_text(row, activity_of(profile, sample));
     if (parts & ROW_REASON)
-        buffer_add_text(row, label_of(profile, sample, "reason"));
+        buffer_add_text(row, profile_label_text(profile, sample, "reason"));
     if (parts & ROW_LEAF && sample.location_count)
         buffer_add_text(row, frame_name(profile, sample.locations[0]));
     if (parts & ROW_CALLER)
         buffer_add_text(row, frame_name(profile, responsible_frame(profile, sample)));
     if (parts & ROW_PROCESS)
         buffer_printf(row, "%s%s (pid %lld)", row->size ? "  in  " : "",
-                      label_of(profile, sample, "process"),
+                      profile_label_text(profile, sample, "process"),
                       (long long)profile_find_label(profile, sample, "pid").number);
 }
 
@@ -92,8 +86,8 @@ static void add_section(struct buffer *out, const struct profile *profile,
     for (uint32_t id = 1; id <= intern_count(&profile->samples); id++) {
         struct profile_sample sample = profile_sample(profile, id);
         int64_t value = profile_values(profile, id)[type];
-        if (!value ||
-            (section->heap && strcmp(label_of(profile, sample, "heap"), section->heap) != 0))
+        if (!value || (section->heap &&
+                       strcmp(profile_label_text(profile, sample, "heap"), section->heap) != 0))
             continue;
         SCOPED_BUFFER(row);
         describe(&row, profile, sample, section->parts);

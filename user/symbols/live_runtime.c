@@ -72,16 +72,19 @@ static const struct metadata *find_metadata(void *context, uint64_t module, uint
 
 bool live_runtime_open(struct live_runtime *runtime)
 {
+    if (runtime->is_open)
+        return true;
     VECTOR_FOR_EACH (mapping, &runtime->loaded->process->code.mappings) {
         uint64_t bias;
-        if (runtime->is_open)
-            break;
+
         if (!mapping_elf_bias(mapping, &bias) || !mapping->module->is_coreclr)
             continue;
         runtime->clr =
             (struct clr){.read = read_memory, .find_metadata = find_metadata, .context = runtime};
         runtime->problem = clr_open(&runtime->clr, &mapping->module->elf, bias);
         runtime->is_open = !runtime->problem;
+        if (runtime->is_open)
+            break;
     }
     return runtime->is_open;
 }
