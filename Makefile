@@ -68,6 +68,9 @@ $(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(SKELETON)
 	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) -fno-caret-diagnostics
 	@touch $@
 
+# A part with rules or libraries of its own keeps them beside its sources.
+include $(wildcard user/*/*.mk packaging/*.mk modules/*/*.mk)
+
 clean:
 	rm -rf $(BUILD)
 

@@ -77,10 +77,13 @@ def test_thread_id(lab):
 
 
 def test_help_lists_every_option():
-    source = (toolchain.ROOT / "user/cli/record_options.c").read_text()
-    options = re.findall(r'\{"([a-z-]+)", \w+_argument', source)
+    source = "".join(path.read_text() for path in toolchain.ROOT.glob("user/cli/*.c"))
+    options = re.findall(r"""\{"([a-z-]+)",\s+(?:'.'|0),\s+(?:"|NULL)""", source)
+    commands = re.findall(r"^const struct command_spec (\w+)_command =", source, re.MULTILINE)
     assert len(options) > 10
-    for text in (toolchain.run(RELEASE, "--help"), (toolchain.ROOT / "docs/usage.md").read_text()):
+    helps = "".join(toolchain.run(RELEASE, command, "--help") for command in commands)
+    docs = "".join(path.read_text() for path in toolchain.ROOT.glob("docs/**/*.md"))
+    for text in (helps, docs):
         assert [option for option in options if f"--{option}" not in text] == []
 
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 #define SHORTEST_PASS (2 * MILLISECOND) /* so that a storm of changes is handled in batches */
 #define LONGEST_WAIT (100 * MILLISECOND)
@@ -191,6 +192,14 @@ static bool open_ring(struct capture *capture)
            fail("cannot map the BPF ring buffer: %s; lower --buffer-size", strerror(errno));
 }
 
+/* Each process and each mapped file takes a descriptor or two. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 struct capture *capture_start(const struct capture_options *options, struct profile *profile)
 {
     struct capture *capture = calloc(1, sizeof(*capture));
@@ -198,6 +207,7 @@ struct capture *capture_start(const struct capture_options *options, struct prof
         say("out of memory");
         return NULL;
     }
+    raise_descriptor_limit();
     capture->options = options;
     capture->profile = profile;
     capture->modules.notes = &capture->notes;

@@ -7,6 +7,7 @@ void scope_free(struct scope *scope)
     VECTOR_FREE(&scope->cgroups);
     VECTOR_FREE(&scope->pids);
     VECTOR_FREE(&scope->names);
+    VECTOR_FREE(&scope->cgroup_paths);
 }
 
 bool scope_is_everything(const struct scope *scope)

@@ -8,8 +8,9 @@
 struct scope {
     VECTOR(int) pids;
     VECTOR(const char *) names;
-    VECTOR(struct cgroup) cgroups;
-    int command_pid; /* selects its descendants too; or 0 */
+    VECTOR(const char *) cgroup_paths;
+    VECTOR(struct cgroup) cgroups; /* the same, opened */
+    int command_pid;               /* selects its descendants too; or 0 */
 };
 
 void scope_free(struct scope *scope);

@@ -1,5 +1,7 @@
-/* --help and --version. Both return the exit status. */
+/* Each returns an exit status. */
 #pragma once
 
-int help_print(void);
+#include "cli/arguments.h"
+
+int help_print(const struct command_spec *command);
 int help_print_version(void);

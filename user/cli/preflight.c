@@ -1,6 +1,7 @@
 #include "cli/preflight.h"
 
 #include "base/file.h"
+#include "cli/scope_arguments.h"
 #include "process/procfs.h"
 
 #include <errno.h>
@@ -43,26 +44,6 @@ static bool check_kernel(void)
     return true;
 }
 
-static bool check_pid(int pid)
-{
-    SCOPED_FD directory = procfs_open(pid);
-    uint64_t leader;
-    if (!procfs_read_status(directory, "Tgid:", &leader))
-        return fail("no process has pid %d; `ps -e` lists those that dotprof can see", pid);
-    return leader == (uint64_t)pid ||
-           fail("%d is a thread; use its process's id, --pid %d", pid, (int)leader);
-}
-
-static bool open_cgroup(const char *path, struct scope *scope)
-{
-    struct cgroup cgroup;
-    if (!VECTOR_RESERVE(&scope->cgroups, 1))
-        return fail("out of memory");
-    if (!cgroup_open(path, &cgroup))
-        return fail("no cgroup at '%s'; give a directory under /sys/fs/cgroup", path);
-    return VECTOR_PUSH(&scope->cgroups, cgroup);
-}
-
 static bool check_symbol_path(const char *path, const char *cache)
 {
     struct stat status;
@@ -74,18 +55,12 @@ static bool check_symbol_path(const char *path, const char *cache)
                 path);
 }
 
-bool preflight_check(struct record_options *options)
+bool preflight_check(struct capture_options *options)
 {
-    if (!check_privileges() || !check_kernel())
+    if (!check_privileges() || !check_kernel() || !scope_arguments_resolve(&options->scope))
         return false;
-    VECTOR_FOR_EACH (pid, &options->capture.scope.pids)
-        if (!check_pid(*pid))
-            return false;
-    VECTOR_FOR_EACH (path, &options->cgroup_paths)
-        if (!open_cgroup(*path, &options->capture.scope))
-            return false;
-    VECTOR_FOR_EACH (path, &options->capture.symbols.paths)
-        if (!check_symbol_path(*path, options->capture.symbols.cache))
+    VECTOR_FOR_EACH (path, &options->symbols.paths)
+        if (!check_symbol_path(*path, options->symbols.cache))
             return false;
     return true;
 }

@@ -1,7 +1,7 @@
 /* Checks the machine and the options before anything is captured. */
 #pragma once
 
-#include "cli/record_options.h"
+#include "capture/options.h"
 
 /* Says the first problem and its remedy. It also opens the scope's cgroups. */
-bool preflight_check(struct record_options *options);
+bool preflight_check(struct capture_options *options);

@@ -1,20 +1,19 @@
-#include "cli/record.h"
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/capture.h"
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/endings.h"
 #include "cli/exit_status.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/preflight.h"
+#include "cli/record_options.h"
 #include "profile/pprof_writer.h"
 #include "report/summary.h"
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
@@ -80,14 +79,6 @@ static bool deliver(const struct profile *profile, struct output *output)
     return is_written;
 }
 
-/* Each process and each mapped file takes a descriptor or two. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 /* False if dotprof failed, as opposed to the command. */
 static bool record(const struct record_options *options, struct output *output,
                    struct command *command)
@@ -96,7 +87,6 @@ static bool record(const struct record_options *options, struct output *output,
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    raise_descriptor_limit();
 
     struct endings endings;
     struct profile profile = {0};
@@ -126,7 +116,7 @@ static int run(struct record_options *options)
     struct output output = {.stream = -1};
     struct command command = {0};
     int status = STATUS_FAILED;
-    if (preflight_check(options) && output_open(&output, options->output) &&
+    if (preflight_check(&options->capture) && output_open(&output, options->output) &&
         (!options->command ||
          command_fork(&command, options->command, output_is_standard(options->output)))) {
         options->capture.scope.command_pid = command.pid;
@@ -139,12 +129,24 @@ static int run(struct record_options *options)
     return status;
 }
 
-int record_main(int count, char **arguments)
+static int record_main(int count, char **arguments)
 {
     struct record_options options;
     int status = STATUS_USAGE;
     if (record_options_read(count, arguments, &options))
-        status = options.wants_help ? help_print() : run(&options);
+        status = options.wants_help ? help_print(&record_command) : run(&options);
     record_options_free(&options);
     return status;
 }
+
+const struct command_spec record_command = {
+    .name = "record",
+    .usage = "[OPTIONS] [-- COMMAND...]",
+    .summary = "Show where CPU time goes, who induces .NET GCs and who allocates",
+    .examples = "dotprof --duration 10\n"
+                "dotprof --comm Shop --events gc,alloc --duration 1m\n"
+                "dotprof -o build.pb.gz -- dotnet build\n",
+    .groups = record_option_groups,
+    .operands = OPERANDS_COMMAND,
+    .run = record_main,
+};

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "capture/options.h"
+#include "cli/arguments.h"
 
 struct record_options {
     struct capture_options capture;
-    VECTOR(const char *) cgroup_paths;
     int64_t duration; /* 0 for no limit */
     const char *output;
     char **command; /* or NULL */
     bool wants_help;
 };
 
-/* arguments[0] is skipped. Says what is wrong on failure. The caller frees them either way. */
-bool record_options_read(int count, char **arguments, struct record_options *options);
+extern const struct option_group record_option_groups[];
+
+/* words[0] is skipped. Says what is wrong on failure. The caller frees them either way. */
+bool record_options_read(int count, char **words, struct record_options *options);
 void record_options_free(struct record_options *options);

@@ -1,6 +1,5 @@
-#include "cli/symbols.h"
-
 #include "base/file.h"
+#include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/help.h"
 #include "dotnet/r2rmap_writer.h"
@@ -89,10 +88,10 @@ static bool list_methods(struct library *library)
                                                         : explain_no_code(library, image);
 }
 
-int symbols_main(int count, char **arguments)
+static int symbols_main(int count, char **arguments)
 {
     if (count == 2 && (strcmp(arguments[1], "--help") == 0 || strcmp(arguments[1], "-h") == 0))
-        return help_print();
+        return help_print(&symbols_command);
     if (count != 2 || arguments[1][0] == '-') {
         say("symbols takes one file: dotprof symbols IMAGE");
         return STATUS_USAGE;
@@ -105,3 +104,12 @@ int symbols_main(int count, char **arguments)
     intern_free(&library.notes.lines);
     return is_done ? STATUS_DONE : STATUS_FAILED;
 }
+
+const struct command_spec symbols_command = {
+    .name = "symbols",
+    .usage = "IMAGE",
+    .summary = "List a ReadyToRun image's methods, as an r2rmap",
+    .examples = "dotprof symbols Shop.dll > Shop.ni.r2rmap\n",
+    .operands = OPERANDS_FILES,
+    .run = symbols_main,
+};

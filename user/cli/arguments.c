@@ -1,0 +1,81 @@
+#include "cli/arguments.h"
+
+#include "base/buffer.h"
+
+#include <getopt.h>
+
+enum {
+    MAX_OPTIONS = 64,
+    FIRST_LONG_ONLY = 256,
+};
+
+struct parser {
+    const struct command_spec *command;
+    struct option known[MAX_OPTIONS + 2];
+    const struct option_spec *specs[MAX_OPTIONS];
+    size_t offsets[MAX_OPTIONS];
+    size_t count;
+    char letters[2 * MAX_OPTIONS + 4];
+};
+
+static void parser_init(struct parser *parser, const struct command_spec *command)
+{
+    *parser = (struct parser){.command = command};
+    /* Options may follow files, but not a command, whose own they are. */
+    char *letter = stpcpy(parser->letters, command->operands == OPERANDS_FILES ? ":h" : "+:h");
+    OPTIONS_FOR_EACH (spec, group, command) {
+        size_t i = parser->count++;
+        if (i == MAX_OPTIONS)
+            abort();
+        parser->specs[i] = spec;
+        parser->offsets[i] = group->offset;
+        parser->known[i] = (struct option){spec->name, spec->value != NULL, NULL,
+                                           spec->letter ? spec->letter : FIRST_LONG_ONLY + (int)i};
+        if (spec->letter)
+            *letter++ = spec->letter;
+        if (spec->letter && spec->value)
+            *letter++ = ':';
+    }
+    parser->known[parser->count] = (struct option){"help", no_argument, NULL, 'h'};
+}
+
+static bool read_option(const struct parser *parser, int code, void *options)
+{
+    size_t i = 0;
+    while (parser->known[i].val != (code == ':' ? optopt : code))
+        i++;
+    const struct option_spec *spec = parser->specs[i];
+    if (code == ':' || (spec->value && !optarg[0]))
+        return fail("--%s needs a value; see dotprof %s --help", spec->name, parser->command->name);
+    return spec->read(optarg, (char *)options + parser->offsets[i]);
+}
+
+bool arguments_read(const struct command_spec *command, int count, char **words, void *options,
+                    struct arguments *arguments)
+{
+    struct parser parser;
+    parser_init(&parser, command);
+    *arguments = (struct arguments){0};
+    optind = 0;
+    int unread = 1;
+    for (int code; (code = getopt_long(count, words, parser.letters, parser.known, NULL)) != -1;
+         unread = optind) {
+        if (code == '?')
+            return fail("unknown option '%s'; see dotprof %s --help",
+                        words[optind > unread ? optind - 1 : unread], command->name);
+        if (code == 'h')
+            arguments->wants_help = true;
+        else if (!read_option(&parser, code, options))
+            return false;
+    }
+    if (command->operands == OPERANDS_NONE && optind < count)
+        return fail("unexpected '%s'; see dotprof %s --help", words[optind], command->name);
+    if (command->operands == OPERANDS_COMMAND && unread < count && optind == unread)
+        return fail("unexpected '%s'; to profile a command, put -- before it; see dotprof --help",
+                    words[optind]);
+    if (command->operands == OPERANDS_COMMAND && unread < count && optind == count)
+        return fail("no command follows --");
+    arguments->operands = optind < count ? words + optind : NULL;
+    arguments->operand_count = (size_t)(count - optind);
+    return true;
+}

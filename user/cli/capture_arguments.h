@@ -1,0 +1,30 @@
+/* The options that say what to capture and how, for every command that captures. */
+#pragma once
+
+#include "capture/options.h"
+#include "cli/scope_arguments.h"
+
+/* Its target is an int64_t of nanoseconds. */
+extern const struct option_spec duration_option_specs[];
+/* The target of both is a struct capture_options. */
+extern const struct option_spec event_option_specs[];
+extern const struct option_spec tuning_option_specs[];
+
+#define SCOPE_GROUP(type, member)                                                                  \
+    {                                                                                              \
+        SCOPE_TITLE, scope_option_specs,                                                           \
+            offsetof(type, member) + offsetof(struct capture_options, scope)                       \
+    }
+#define EVENT_GROUP(type, member)                                                                  \
+    {                                                                                              \
+        "Events", event_option_specs, offsetof(type, member)                                       \
+    }
+#define TUNING_GROUP(type, member)                                                                 \
+    {                                                                                              \
+        "Names and limits", tuning_option_specs, offsetof(type, member)                            \
+    }
+
+/* Fills in what the arguments left out. `events` has a bit for each enum event. */
+void capture_arguments_complete(struct capture_options *options, unsigned events,
+                                unsigned frequency);
+void capture_arguments_free(struct capture_options *options);

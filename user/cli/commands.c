@@ -1,0 +1,20 @@
+#include "cli/commands.h"
+
+const struct command_spec *commands_at(size_t index)
+{
+    static const struct command_spec *const commands[] = {
+        &record_command, &watch_command,   &serve_command,      &report_command, &diff_command,
+        &doctor_command, &symbols_command, &completion_command, &manual_command};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i] && index-- == 0)
+            return commands[i];
+    return NULL;
+}
+
+const struct command_spec *commands_find(const char *name)
+{
+    const struct command_spec *command;
+    for (size_t i = 0; (command = commands_at(i)) && strcmp(command->name, name) != 0;)
+        i++;
+    return command;
+}
