@@ -30,6 +30,7 @@ enum {
     LABEL_KEY = 1,
     LABEL_TEXT = 2,
     LABEL_NUMBER = 3,
+    LABEL_UNIT = 4,
 
     MAPPING_ID = 1,
     MAPPING_LIMIT = 3,

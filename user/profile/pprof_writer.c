@@ -44,6 +44,23 @@ static void add_value_type(struct buffer *out, unsigned field, struct profile_va
     add_message(out, field, &message);
 }
 
+/* Labels whose unit is known without being given. */
+static const struct {
+    const char *key, *unit;
+} known_units[] = {{"pause", "nanoseconds"}, {"bytes", "bytes"}};
+
+/* The known units follow the profile's own strings in the file. */
+static uint64_t unit_of(const struct profile *profile, struct profile_label label)
+{
+    if (label.text)
+        return 0;
+    uint64_t unit = id_map_get(&profile->label_units, label.key);
+    for (size_t i = 0; !unit && i < COUNT_OF(known_units); i++)
+        if (strcmp(profile_string(profile, label.key), known_units[i].key) == 0)
+            unit = intern_count(&profile->strings) + 1 + i;
+    return unit;
+}
+
 static void add_samples(struct buffer *out, const struct profile *profile)
 {
     SCOPED_BUFFER(message);
@@ -60,6 +77,7 @@ static void add_samples(struct buffer *out, const struct profile *profile)
             add_number(&inner, LABEL_KEY, sample.labels[i].key);
             add_number(&inner, LABEL_TEXT, sample.labels[i].text);
             add_number(&inner, LABEL_NUMBER, (uint64_t)sample.labels[i].number);
+            add_number(&inner, LABEL_UNIT, unit_of(profile, sample.labels[i]));
             add_message(&message, SAMPLE_LABEL, &inner);
         }
         add_message(out, PROFILE_SAMPLE, &message);
@@ -123,6 +141,8 @@ void pprof_write(const struct profile *profile, struct buffer *out)
     add_functions(&plain, profile);
     for (uint32_t id = 0; id <= intern_count(&profile->strings); id++)
         add_bytes(&plain, PROFILE_STRING, intern_get(&profile->strings, id));
+    for (size_t i = 0; i < COUNT_OF(known_units); i++)
+        add_bytes(&plain, PROFILE_STRING, span_from(known_units[i].unit));
     add_number(&plain, PROFILE_TIME, (uint64_t)profile->start_time);
     add_number(&plain, PROFILE_DURATION, (uint64_t)profile->duration);
     add_value_type(&plain, PROFILE_PERIOD_TYPE, profile->period_type);

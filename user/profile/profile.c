@@ -12,6 +12,7 @@ void profile_free(struct profile *profile)
     intern_free(&profile->samples);
     VECTOR_FREE(&profile->values);
     VECTOR_FREE(&profile->comments);
+    id_map_free(&profile->label_units);
 }
 
 uint32_t profile_add_string(struct profile *profile, struct span text)
@@ -51,6 +52,21 @@ void profile_replace_location(struct profile *profile, uint32_t id,
 {
     struct span stored = intern_get(&profile->locations, id);
     memcpy((char *)stored.data, &location, stored.size);
+}
+
+bool profile_add_type(struct profile *profile, struct profile_value_type type)
+{
+    size_t samples = intern_count(&profile->samples), width = profile->type_count;
+    if (width == MAX_SAMPLE_TYPES || !VECTOR_RESERVE(&profile->values, samples))
+        return false;
+    for (size_t i = samples; i-- > 0;) {
+        int64_t *row = &profile->values.items[i * (width + 1)];
+        memmove(row, &profile->values.items[i * width], width * sizeof(*row));
+        row[width] = 0;
+    }
+    profile->values.count += samples;
+    profile->types[profile->type_count++] = type;
+    return true;
 }
 
 /* A sample's key is its label count, its labels and its locations. */
@@ -119,6 +135,20 @@ struct profile_sample profile_sample(const struct profile *profile, uint32_t id)
 int64_t *profile_values(const struct profile *profile, uint32_t sample)
 {
     return &profile->values.items[(sample - 1) * profile->type_count];
+}
+
+bool profile_sample_counts(const struct profile *profile, uint32_t sample)
+{
+    for (size_t i = 0; i < profile->type_count; i++)
+        if (profile_values(profile, sample)[i])
+            return true;
+    return false;
+}
+
+int64_t profile_end_time(const struct profile *profile)
+{
+    int64_t end = profile->start_time ? profile->start_time + profile->duration : 0;
+    return profile->end_time > end ? profile->end_time : end;
 }
 
 int profile_find_type(const struct profile *profile, const char *name)

@@ -8,7 +8,7 @@
 #include "base/intern.h"
 
 enum {
-    MAX_SAMPLE_TYPES = 16,
+    MAX_SAMPLE_TYPES = 64,
 };
 
 struct profile_value_type {
@@ -48,9 +48,11 @@ struct profile {
     size_t type_count;
     VECTOR(int64_t) values; /* type_count for each sample */
     VECTOR(uint32_t) comments;
+    struct id_map label_units; /* by key, where a file that was read gave one */
     struct profile_value_type period_type;
     uint32_t default_type;
     int64_t period, start_time, duration;
+    int64_t end_time; /* of a merged profile, which can have gaps; or 0 */
 };
 
 void profile_free(struct profile *profile);
@@ -64,7 +66,9 @@ uint32_t profile_add_location(struct profile *profile, struct profile_location l
 /* For every sample that has it. The location is no longer found by its content. */
 void profile_replace_location(struct profile *profile, uint32_t id,
                               struct profile_location location);
-/* A new sample's values are zero. All sample types must be set first. */
+/* The samples so far get a zero for it. False when out of memory or beyond MAX_SAMPLE_TYPES. */
+bool profile_add_type(struct profile *profile, struct profile_value_type type);
+/* A new sample's values are zero. */
 uint32_t profile_add_sample(struct profile *profile, struct profile_sample sample);
 
 const char *profile_string(const struct profile *profile, uint32_t id);
@@ -74,6 +78,10 @@ struct profile_location profile_location(const struct profile *profile, uint32_t
 struct profile_sample profile_sample(const struct profile *profile, uint32_t id);
 /* Valid until the next sample is added. */
 int64_t *profile_values(const struct profile *profile, uint32_t sample);
+/* Whether any of its values is other than zero. */
+bool profile_sample_counts(const struct profile *profile, uint32_t sample);
+/* 0 if the start is unknown. */
+int64_t profile_end_time(const struct profile *profile);
 
 /* The index of a sample type, or -1. */
 int profile_find_type(const struct profile *profile, const char *name);
