@@ -302,6 +302,9 @@ void targets_reap(struct targets *targets)
 {
     VECTOR(struct target *) gone = {0};
     int64_t now = clock_now();
+    if (now - targets->reaped_at < LINGER / 2)
+        return;
+    targets->reaped_at = now;
     TARGETS_FOR_EACH (target, targets) {
         /* The other threads can outlive the first. */
         if (target->exited_at && now - target->exited_at > LINGER &&
@@ -317,4 +320,17 @@ void targets_reap(struct targets *targets)
         free(*each);
     }
     VECTOR_FREE(&gone);
+}
+
+void targets_note_names(struct targets *targets)
+{
+    TARGETS_FOR_EACH (target, targets)
+        process_names_note(&target->names);
+}
+
+void targets_renew_names(struct targets *targets)
+{
+    TARGETS_FOR_EACH (target, targets)
+        process_names_renew(&target->names);
+    symbolizer_renew(targets->symbolizer);
 }

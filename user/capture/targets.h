@@ -32,7 +32,7 @@ struct targets {
     struct prober prober;
     struct id_map by_pid;
     VECTOR(int) changed;
-    int64_t recording_since;
+    int64_t recording_since, reaped_at;
     size_t count_in_scope;
     bool code_was_replaced; /* so counted stacks may no longer mean what they did */
 };
@@ -52,6 +52,13 @@ struct target *targets_sampled(struct targets *targets, const struct sample_key 
 void targets_prepare(struct targets *targets);
 /* Forgets the processes that have gone. */
 void targets_reap(struct targets *targets);
+/* Notes what stayed unnamed in each process since the last call, and why. */
+void targets_note_names(struct targets *targets);
+/*
+ * Forgets every id of the symbolizer's profile, which may then be freed and started afresh. Frames
+ * that symbolizer_resolve has not named by then stay unnamed.
+ */
+void targets_renew_names(struct targets *targets);
 
 #define TARGETS_FOR_EACH(target, targets)                                                          \
     for (size_t position = 0, more = 1; more; more = 0)                                            \

@@ -28,3 +28,15 @@ bool kallsyms_read(struct span text, struct symbol_table *table)
     symbol_table_sort(table);
     return true;
 }
+
+uint64_t kallsyms_find(struct span text, const char *name)
+{
+    for (struct cursor lines = cursor_over(text); cursor_left(&lines);) {
+        struct cursor line = cursor_over(cursor_line(&lines));
+        uint64_t address = cursor_hex(&line);
+        cursor_word(&line);
+        if (span_is(cursor_word(&line), name))
+            return address;
+    }
+    return 0;
+}

@@ -5,3 +5,5 @@
 
 /* Leaves the table empty if the kernel hides its addresses. False when out of memory. */
 bool kallsyms_read(struct span text, struct symbol_table *table);
+/* 0 if there is no such symbol. */
+uint64_t kallsyms_find(struct span text, const char *name);

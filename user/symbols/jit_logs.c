@@ -21,7 +21,7 @@ void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump)
                               .dump = {.is_wanted = wants_dump, .fd = -1}};
 }
 
-void jit_logs_close(struct jit_logs *logs, const struct process *process, struct notes *notes)
+void jit_logs_note(struct jit_logs *logs, const struct process *process, struct notes *notes)
 {
     if (logs->refused_lines)
         note_about(notes, process,
@@ -40,6 +40,12 @@ void jit_logs_close(struct jit_logs *logs, const struct process *process, struct
         note_about(notes, process,
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
+    logs->refused_lines = logs->jitdump.refused = 0;
+    logs->has_missed = false;
+}
+
+void jit_logs_close(struct jit_logs *logs)
+{
     close_fd(&logs->map.fd);
     close_fd(&logs->dump.fd);
     code_log_free(&logs->map.log);

@@ -20,8 +20,9 @@ struct jit_logs {
 };
 
 void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump);
-/* Notes what could not be read. */
-void jit_logs_close(struct jit_logs *logs, const struct process *process, struct notes *notes);
+void jit_logs_close(struct jit_logs *logs);
+/* Notes what could not be read since its last call. */
+void jit_logs_note(struct jit_logs *logs, const struct process *process, struct notes *notes);
 
 /* Looks for the files, ever more rarely while there are none. */
 void jit_logs_search(struct jit_logs *logs, const struct process *process, struct notes *notes);

@@ -1,13 +1,24 @@
 #include "symbols/kernel_names.h"
 
+#include "base/clock.h"
 #include "native/kallsyms.h"
 #include "process/procfs.h"
 
 #include <fcntl.h>
 
-void kernel_names_free(struct kernel_names *names)
+/* Modules and BPF programs come and go. */
+#define SYMBOLS_LIFETIME (10 * SECOND)
+
+void kernel_names_renew(struct kernel_names *names)
 {
     id_map_free(&names->locations);
+    VECTOR_FREE(&names->pending);
+}
+
+void kernel_names_free(struct kernel_names *names)
+{
+    kernel_names_renew(names);
+    symbol_table_free(&names->symbols);
 }
 
 uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *context,
@@ -19,8 +30,10 @@ uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *
     uint32_t mapping =
         frames_mapping(&context->frames, span_from("[kernel.kallsyms]"), span_from(""));
     location = frames_unnamed(&context->frames, mapping, span_from("kernel"), address);
-    if (location)
-        id_map_put(&names->locations, address, location);
+    if (!location || !VECTOR_RESERVE(&names->pending, 1) ||
+        !id_map_put(&names->locations, address, location))
+        return 0;
+    names->pending.items[names->pending.count++] = location;
     return location;
 }
 
@@ -39,20 +52,40 @@ static void resolve_location(struct profile *profile, const struct symbol_table 
             (struct profile_location){.mapping = location.mapping, .function = function});
 }
 
-void kernel_names_resolve(struct kernel_names *names, struct symbol_context *context)
+static bool needs_reading(const struct kernel_names *names, const struct profile *profile)
+{
+    if (!names->read_at || clock_now() - names->read_at < SYMBOLS_LIFETIME)
+        return !names->read_at;
+    VECTOR_FOR_EACH (id, &names->pending) {
+        uint64_t address = profile_location(profile, *id).address;
+        if (address < names->core_start || address >= names->core_end)
+            return true;
+    }
+    return false;
+}
+
+static void read_symbols(struct kernel_names *names)
 {
     SCOPED_BUFFER(text);
-    struct symbol_table symbols = {0};
-    if (!names->locations.count)
+    symbol_table_free(&names->symbols);
+    if (!procfs_read(AT_FDCWD, "/proc/kallsyms", &text) ||
+        !kallsyms_read(buffer_span(&text), &names->symbols))
+        symbol_table_free(&names->symbols);
+    names->core_start = kallsyms_find(buffer_span(&text), "_stext");
+    names->core_end = kallsyms_find(buffer_span(&text), "_etext");
+    names->read_at = clock_now();
+}
+
+void kernel_names_resolve(struct kernel_names *names, struct symbol_context *context)
+{
+    if (!names->pending.count)
         return;
-    size_t position = 0;
-    if (procfs_read(AT_FDCWD, "/proc/kallsyms", &text) &&
-        kallsyms_read(buffer_span(&text), &symbols) && symbols.symbols.count) {
-        for (uint64_t location; (location = id_map_next(&names->locations, &position));)
-            resolve_location(context->frames.profile, &symbols, (uint32_t)location);
-    } else {
+    if (needs_reading(names, context->frames.profile))
+        read_symbols(names);
+    if (!names->symbols.symbols.count)
         note(context->notes, "kernel frames have no names: /proc/kallsyms gives no addresses; set "
                              "kernel.kptr_restrict to 1 or 0, and run with CAP_SYSLOG");
-    }
-    symbol_table_free(&symbols);
+    VECTOR_FOR_EACH (id, &names->pending)
+        resolve_location(context->frames.profile, &names->symbols, *id);
+    VECTOR_FREE(&names->pending);
 }

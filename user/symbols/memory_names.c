@@ -17,6 +17,16 @@ void memory_names_free(struct memory_names *names)
     live_runtime_free(&names->runtime);
 }
 
+void memory_names_renew(struct memory_names *names)
+{
+    memory_names_free(names);
+    *names = (struct memory_names){
+        .runtime = {.loaded = names->runtime.loaded, .problem = names->runtime.problem},
+        .after_exit = names->after_exit,
+        .replaced = names->replaced,
+        .unreadable = names->unreadable};
+}
+
 static struct frames *frames_of(const struct memory_names *names)
 {
     return &names->runtime.loaded->context->frames;
@@ -180,7 +190,7 @@ static void note_count(const struct process *process, struct notes *notes, uint6
                    (unsigned long long)count, cause);
 }
 
-void memory_names_note(const struct memory_names *names, const struct process *process,
+void memory_names_note(struct memory_names *names, const struct process *process,
                        struct notes *notes)
 {
     note_count(process, notes, names->after_exit,
@@ -191,4 +201,5 @@ void memory_names_note(const struct memory_names *names, const struct process *p
     note_count(process, notes, names->unreadable,
                names->runtime.problem ? names->runtime.problem
                                       : "the runtime's records of them fail dotprof's checks");
+    names->after_exit = names->replaced = names->unreadable = 0;
 }

@@ -15,10 +15,12 @@ struct memory_names {
 };
 
 void memory_names_free(struct memory_names *names);
+/* Keeps only the counts of misses. */
+void memory_names_renew(struct memory_names *names);
 /* A location's id, or 0. Sets query->may_change for code that can be freed. */
 uint32_t memory_names_locate(struct memory_names *names, struct frame_query *query);
 /* For a frame that no other source could name either. */
 void memory_names_count_miss(struct memory_names *names, const struct frame_query *query);
-/* Says why frames had no names. */
-void memory_names_note(const struct memory_names *names, const struct process *process,
+/* Says why frames had no names since its last call. */
+void memory_names_note(struct memory_names *names, const struct process *process,
                        struct notes *notes);

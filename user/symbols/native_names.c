@@ -1,5 +1,6 @@
 #include "symbols/native_names.h"
 
+#include "base/clock.h"
 #include "base/compression.h"
 #include "base/file.h"
 #include "dotnet/gc_functions.h"
@@ -8,39 +9,103 @@
 #include "symbols/debug_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+
+/* Opening DWARF is slow, and open DWARF is large. */
+#define DWARF_LIFETIME (5 * SECOND)
 
 enum {
     MAX_MINI_DEBUG_SIZE = 256 << 20,
+    MAX_OPEN_DWARF = 4,
+};
+
+/* libdw inflates sections into the Elf that it is given, so it gets its own. */
+struct open_dwarf {
+    struct elf_image elf, shared;
+    struct dwarf_lines lines;
+    int64_t used_at; /* 0 while it is closed */
+};
+
+struct pending_frame {
+    uint64_t address;
+    uint32_t location;
 };
 
 struct native_file {
     const struct module *module;
     struct span path;
-    int root; /* of the first process to be sampled in it */
+    int root; /* of the first process to be sampled in it, until the file is known */
     uint32_t mapping;
     struct id_map locations; /* by address */
-};
-
-/* All that is known of one file, while its frames are being named. */
-struct knowledge {
+    VECTOR(struct pending_frame) pending;
+    bool is_busy, is_known;
     struct symbol_table symbols;
     struct debug_file debug, shared;
-    struct dwarf_lines lines;
+    struct open_dwarf dwarf;
 };
+
+/* Also undoes what libelf wrote into the section headers as it inflated. */
+static void release_pages(struct span mapped)
+{
+    if (mapped.size)
+        madvise((void *)mapped.data, mapped.size, MADV_DONTNEED);
+}
+
+static void close_dwarf(struct native_file *file)
+{
+    dwarf_lines_close(&file->dwarf.lines);
+    elf_image_close(&file->dwarf.elf);
+    elf_image_close(&file->dwarf.shared);
+    file->dwarf = (struct open_dwarf){0};
+    release_pages(file->debug.bytes);
+    release_pages(file->shared.bytes);
+    release_pages(file->module->bytes);
+}
+
+static void forget_locations(struct native_file *file)
+{
+    close_dwarf(file);
+    id_map_free(&file->locations);
+    VECTOR_FREE(&file->pending);
+    file->mapping = 0;
+    file->is_busy = false;
+}
+
+static void free_file(struct native_file *file)
+{
+    forget_locations(file);
+    close_fd(&file->root);
+    debug_file_close(&file->shared);
+    debug_file_close(&file->debug);
+    symbol_table_free(&file->symbols);
+    free(file);
+}
 
 void native_names_free(struct native_names *names)
 {
     size_t position = 0;
-    for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));) {
-        close_fd(&file->root);
-        id_map_free(&file->locations);
-        free(file);
-    }
+    for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));)
+        free_file(file);
     id_map_free(&names->files);
+    VECTOR_FREE(&names->busy);
 }
 
-static struct native_file *find_file(struct native_names *names, struct symbol_context *context,
-                                     const struct frame_query *query)
+void native_names_renew(struct native_names *names)
+{
+    struct id_map kept = {0};
+    size_t position = 0;
+    for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));) {
+        if (file->locations.count && id_map_put_pointer(&kept, file->module->id, file))
+            forget_locations(file);
+        else
+            free_file(file);
+    }
+    id_map_free(&names->files);
+    names->files = kept;
+    names->busy.count = 0;
+}
+
+static struct native_file *find_file(struct native_names *names, const struct frame_query *query)
 {
     const struct module *module = query->mapping->module;
     struct native_file *file = id_map_get_pointer(&names->files, module->id);
@@ -55,21 +120,26 @@ static struct native_file *find_file(struct native_names *names, struct symbol_c
     /* A process that went too fast to tell its root had its files in ours. */
     file->root = query->process->root >= 0 ? fcntl(query->process->root, F_DUPFD_CLOEXEC, 0)
                                            : open("/", O_PATH | O_CLOEXEC);
-    file->mapping = frames_mapping(&context->frames, file->path, module->elf.build_id);
     return file;
 }
 
 uint32_t native_names_locate(struct native_names *names, struct symbol_context *context,
                              const struct frame_query *query, uint64_t address)
 {
-    struct native_file *file = find_file(names, context, query);
+    struct native_file *file = find_file(names, query);
     uint32_t location = file ? (uint32_t)id_map_get(&file->locations, address) : 0;
     if (location || !file)
         return location;
+    if (!file->mapping)
+        file->mapping = frames_mapping(&context->frames, file->path, file->module->elf.build_id);
+    if (!file->is_busy)
+        file->is_busy = VECTOR_PUSH(&names->busy, file);
     location = frames_unnamed(&context->frames, file->mapping, span_basename(file->path), address);
-    if (location)
-        id_map_put(&file->locations, address, location);
-    return location;
+    return location && file->is_busy &&
+                   VECTOR_PUSH(&file->pending, (struct pending_frame){address, location}) &&
+                   id_map_put(&file->locations, address, location)
+               ? location
+               : 0;
 }
 
 /* MiniDebugInfo: an ELF file with just a symbol table, compressed into a section. */
@@ -94,26 +164,35 @@ static bool add_mini_debug(const struct native_file *file, struct symbol_table *
     return has_memory;
 }
 
-static void learn(struct knowledge *known, const struct native_file *file,
-                  struct symbol_context *context)
+static void learn(struct native_file *file, struct symbol_context *context)
 {
     const struct elf_image *own = &file->module->elf;
     bool has_debug = !elf_image_section(own, ".debug_info").bytes.size &&
-                     debug_file_find(&known->debug, own, file->path, file->root, context);
-    const struct elf_image *fullest = has_debug ? &known->debug.elf : own;
+                     debug_file_find(&file->debug, own, file->path, file->root, context);
+    const struct elf_image *fullest = has_debug ? &file->debug.elf : own;
     bool is_bare_runtime =
         file->module->is_coreclr && !elf_image_section(fullest, ".symtab").bytes.size;
-    if (!elf_image_add_functions(own, &known->symbols) ||
-        !add_mini_debug(file, &known->symbols, context->notes) ||
-        (has_debug && !elf_image_add_functions(fullest, &known->symbols)) ||
-        (is_bare_runtime && !gc_functions_add(own, &known->symbols))) {
-        symbol_table_free(&known->symbols);
+    if (!elf_image_add_functions(own, &file->symbols) ||
+        !add_mini_debug(file, &file->symbols, context->notes) ||
+        (has_debug && !elf_image_add_functions(fullest, &file->symbols)) ||
+        (is_bare_runtime && !gc_functions_add(own, &file->symbols))) {
+        symbol_table_free(&file->symbols);
         note(context->notes, "%.*s has no names: its symbols do not fit in memory",
              SPAN_ARGS(file->path));
     }
-    symbol_table_sort(&known->symbols);
-    bool has_shared = debug_file_find_shared(&known->shared, fullest, file->root, context);
-    dwarf_lines_open(&known->lines, fullest, has_shared ? &known->shared.elf : NULL);
+    symbol_table_sort(&file->symbols);
+    debug_file_find_shared(&file->shared, fullest, file->root, context);
+    close_fd(&file->root);
+    file->is_known = true;
+}
+
+static void open_dwarf(struct native_file *file)
+{
+    struct open_dwarf *dwarf = &file->dwarf;
+    if (elf_image_open(file->debug.elf.elf ? file->debug.bytes : file->module->bytes, &dwarf->elf))
+        dwarf_lines_open(&dwarf->lines, &dwarf->elf,
+                         elf_image_open(file->shared.bytes, &dwarf->shared) ? &dwarf->shared
+                                                                            : NULL);
 }
 
 static uint32_t add_function(struct profile *profile, const struct source_frame *frame)
@@ -130,14 +209,14 @@ static uint32_t add_function(struct profile *profile, const struct source_frame 
     return profile_add_function(profile, function);
 }
 
-static void resolve_location(struct profile *profile, const struct knowledge *known, uint32_t id)
+static void resolve_location(struct profile *profile, const struct native_file *file,
+                             struct pending_frame frame)
 {
-    struct profile_location location = profile_location(profile, id);
+    struct profile_location location = {.address = frame.address, .mapping = file->mapping};
     struct source_frame frames[MAX_INLINE_DEPTH] = {0};
-    size_t count = dwarf_lines_find(&known->lines, location.address, frames);
-    const char *symbol = symbol_table_find(&known->symbols, location.address);
+    size_t count = dwarf_lines_find(&file->dwarf.lines, location.address, frames);
+    const char *symbol = symbol_table_find(&file->symbols, location.address);
     frames[0].function = symbol ? symbol : frames[0].function;
-    location.function = 0;
     for (size_t i = 0; i < (count ? count : 1) && frames[i].function; i++) {
         if (i > 0 && !(location.inlined_into = profile_add_location(profile, location)))
             return;
@@ -145,21 +224,34 @@ static void resolve_location(struct profile *profile, const struct knowledge *kn
         location.line = frames[i].line;
     }
     if (location.function)
-        profile_replace_location(profile, id, location);
+        profile_replace_location(profile, frame.location, location);
+}
+
+static void resolve_file(struct native_file *file, struct symbol_context *context)
+{
+    if (!file->is_known)
+        learn(file, context);
+    if (!file->dwarf.used_at)
+        open_dwarf(file);
+    VECTOR_FOR_EACH (frame, &file->pending)
+        resolve_location(context->frames.profile, file, *frame);
+    VECTOR_FREE(&file->pending);
+    file->dwarf.used_at = clock_now();
 }
 
 void native_names_resolve(struct native_names *names, struct symbol_context *context)
 {
-    size_t position = 0;
-    for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));) {
-        struct knowledge known = {0};
-        learn(&known, file, context);
-        size_t next = 0;
-        for (uint64_t location; (location = id_map_next(&file->locations, &next));)
-            resolve_location(context->frames.profile, &known, (uint32_t)location);
-        dwarf_lines_close(&known.lines);
-        debug_file_close(&known.shared);
-        debug_file_close(&known.debug);
-        symbol_table_free(&known.symbols);
+    size_t kept = 0;
+    VECTOR_FOR_EACH (each, &names->busy) {
+        struct native_file *file = *each;
+        if (file->pending.count)
+            resolve_file(file, context);
+        file->is_busy = file->dwarf.lines.units.count && kept < MAX_OPEN_DWARF &&
+                        clock_now() - file->dwarf.used_at < DWARF_LIFETIME;
+        if (file->is_busy)
+            names->busy.items[kept++] = file;
+        else
+            close_dwarf(file);
     }
+    names->busy.count = kept;
 }

@@ -2,10 +2,21 @@
 
 #include "symbols/image_names.h"
 
-void symbolizer_finish(struct symbolizer *symbolizer)
+void symbolizer_resolve(struct symbolizer *symbolizer)
 {
     kernel_names_resolve(&symbolizer->kernel, &symbolizer->context);
     native_names_resolve(&symbolizer->native, &symbolizer->context);
+}
+
+void symbolizer_renew(struct symbolizer *symbolizer)
+{
+    struct frames *frames = &symbolizer->context.frames;
+    frames_free(frames);
+    *frames = (struct frames){.profile = frames->profile};
+    kernel_names_renew(&symbolizer->kernel);
+    native_names_renew(&symbolizer->native);
+    images_free(&symbolizer->images);
+    symbolizer->images = (struct images){0};
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -28,12 +39,24 @@ void process_names_init(struct process_names *names, struct symbolizer *symboliz
                   uses_source(&symbolizer->context, SOURCE_JITDUMP));
 }
 
-void process_names_close(struct process_names *names)
+void process_names_note(struct process_names *names)
 {
     struct notes *notes = names->loaded.context->notes;
     memory_names_note(&names->memory, names->loaded.process, notes);
+    jit_logs_note(&names->logs, names->loaded.process, notes);
+}
+
+void process_names_renew(struct process_names *names)
+{
+    memory_names_renew(&names->memory);
+    loaded_images_free(&names->loaded);
+}
+
+void process_names_close(struct process_names *names)
+{
+    process_names_note(names);
     memory_names_free(&names->memory);
-    jit_logs_close(&names->logs, names->loaded.process, notes);
+    jit_logs_close(&names->logs);
     loaded_images_free(&names->loaded);
 }
 

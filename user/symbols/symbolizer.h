@@ -22,13 +22,23 @@ struct process_names {
     struct jit_logs logs;
 };
 
-/* Names the native and kernel frames. No frame may be located afterwards. */
-void symbolizer_finish(struct symbolizer *symbolizer);
+/* Names the native and kernel frames that were located since its last call. */
+void symbolizer_resolve(struct symbolizer *symbolizer);
+static inline void symbolizer_finish(struct symbolizer *symbolizer)
+{
+    symbolizer_resolve(symbolizer);
+}
+/* Forgets every id of the profile. Each process's names must be renewed first. */
+void symbolizer_renew(struct symbolizer *symbolizer);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 void process_names_init(struct process_names *names, struct symbolizer *symbolizer,
                         struct process *process);
-/* Notes what stayed unnamed, and why. */
+/* Notes what stayed unnamed since its last call, and why. */
+void process_names_note(struct process_names *names);
+/* Forgets every id of the profile and every image. */
+void process_names_renew(struct process_names *names);
+/* Notes what is left to note. */
 void process_names_close(struct process_names *names);
 
 /* A location's id; 0 when out of memory. query->mapping may be NULL. */
