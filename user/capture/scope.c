@@ -1,5 +1,8 @@
 #include "capture/scope.h"
 
+#include "base/file.h"
+#include "process/procfs.h"
+
 void scope_free(struct scope *scope)
 {
     VECTOR_FOR_EACH (cgroup, &scope->cgroups)
@@ -8,17 +11,20 @@ void scope_free(struct scope *scope)
     VECTOR_FREE(&scope->pids);
     VECTOR_FREE(&scope->names);
     VECTOR_FREE(&scope->cgroup_paths);
+    VECTOR_FREE(&scope->containers);
+    labels_free(&scope->labels);
 }
 
 bool scope_is_everything(const struct scope *scope)
 {
     return !scope->pids.count && !scope->names.count && !scope->cgroups.count &&
-           !scope->command_pid;
+           !scope->containers.count && !scope->command_pid;
 }
 
 bool scope_is_open(const struct scope *scope)
 {
-    return scope_is_everything(scope) || scope->names.count || scope->cgroups.count;
+    return scope_is_everything(scope) || scope->names.count || scope->cgroups.count ||
+           scope->containers.count;
 }
 
 bool scope_selects_name(const struct scope *scope, const char *name)
@@ -29,6 +35,29 @@ bool scope_selects_name(const struct scope *scope, const char *name)
     return false;
 }
 
+static bool selects_container(const struct scope *scope, int pid)
+{
+    if (!scope->containers.count)
+        return false;
+    SCOPED_FD directory = procfs_open(pid);
+    char id[CONTAINER_ID_SIZE];
+    struct labels labels = {0};
+    container_identify(directory, id, &labels);
+    bool is_selected = false;
+    VECTOR_FOR_EACH (wanted, &scope->containers)
+        is_selected |= container_matches(id, &labels, *wanted);
+    labels_free(&labels);
+    return is_selected;
+}
+
+unsigned scope_flags_for(const struct scope *scope, const struct process *process)
+{
+    if (selects_container(scope, process->pid))
+        return SCOPE_MEMBER | SCOPE_INHERITED;
+    /* BPF knows such a process only as "dotnet". */
+    return scope_selects_name(scope, process->application) ? SCOPE_MEMBER : 0;
+}
+
 bool scope_selects(const struct scope *scope, const struct process *process)
 {
     VECTOR_FOR_EACH (name, &scope->names)
@@ -37,7 +66,7 @@ bool scope_selects(const struct scope *scope, const struct process *process)
     VECTOR_FOR_EACH (cgroup, &scope->cgroups)
         if (cgroup_contains(cgroup, process->pid))
             return true;
-    return scope_is_everything(scope) || scope_selects_name(scope, process->application);
+    return scope_is_everything(scope) || scope_flags_for(scope, process);
 }
 
 void scope_to_settings(const struct scope *scope, struct settings *settings)

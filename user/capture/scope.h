@@ -1,4 +1,4 @@
-/* Which processes to profile: any that a pid, a name or a cgroup selects. bpf/scope.h agrees. */
+/* Which processes to profile: any that one of the options selects. bpf/scope.h agrees. */
 #pragma once
 
 #include "bpf/shared.h"
@@ -10,7 +10,10 @@ struct scope {
     VECTOR(const char *) names;
     VECTOR(const char *) cgroup_paths;
     VECTOR(struct cgroup) cgroups; /* the same, opened */
-    int command_pid;               /* selects its descendants too; or 0 */
+    VECTOR(const char *) containers;
+    bool awaits_containers; /* they need not be running yet */
+    struct labels labels;   /* for every sample, unless its process has a label of that key */
+    int command_pid;        /* selects its descendants too; or 0 */
 };
 
 void scope_free(struct scope *scope);
@@ -20,4 +23,6 @@ bool scope_is_open(const struct scope *scope);
 /* By anything but its pid. */
 bool scope_selects(const struct scope *scope, const struct process *process);
 bool scope_selects_name(const struct scope *scope, const char *name);
+/* What BPF cannot tell, and must be told by pid: enum scope_flag, or 0. */
+unsigned scope_flags_for(const struct scope *scope, const struct process *process);
 void scope_to_settings(const struct scope *scope, struct settings *settings);

@@ -4,7 +4,13 @@
 #include "base/file.h"
 #include "process/procfs.h"
 
+#include <ctype.h>
+#include <fcntl.h>
 #include <limits.h>
+
+enum {
+    MAX_LABEL_SIZE = 256,
+};
 
 static bool read_pids(const char *list, void *target)
 {
@@ -38,10 +44,58 @@ static bool read_cgroup(const char *path, void *target)
            fail("too many --cgroup options: use at most %d", MAX_SCOPE_CGROUPS);
 }
 
+static bool read_container(const char *name, void *target)
+{
+    struct scope *scope = target;
+    /* kubectl prints containerd://ID. */
+    const char *scheme_end = strstr(name, "://");
+    if (scheme_end)
+        name = scheme_end + strlen("://");
+    if (!name[0])
+        return fail("bad --container: give a container's id or name");
+    return VECTOR_PUSH(&scope->containers, name) || fail("out of memory");
+}
+
+/* What Prometheus and Pyroscope both allow. */
+static bool is_label_key(struct span key)
+{
+    for (size_t i = 0; i < key.size; i++)
+        if (!isalpha((unsigned char)key.data[i]) &&
+            (i == 0 || (!isdigit((unsigned char)key.data[i]) && key.data[i] != '_')))
+            return false;
+    return key.size > 0;
+}
+
+static bool read_label(const char *text, void *target)
+{
+    static const char *const own_keys[] = {"pid",   "process", "thread",    "container_id",
+                                           "type",  "heap",    "reason",    "generation",
+                                           "pause", "bytes",   "estimated", "le"};
+    struct labels *labels = &((struct scope *)target)->labels;
+    struct cursor cursor = cursor_over(span_from(text));
+    struct span key = cursor_until(&cursor, '='), value = cursor_rest(&cursor);
+    if (!is_label_key(key) || !value.size || strlen(text) > MAX_LABEL_SIZE)
+        return fail("bad --label '%s': use KEY=VALUE of up to %d bytes, such as region=west, with "
+                    "a key of letters, digits and _ that starts with a letter",
+                    text, MAX_LABEL_SIZE);
+    for (size_t i = 0; i < COUNT_OF(own_keys); i++)
+        if (span_is(key, own_keys[i]))
+            return fail("bad --label '%s': dotprof sets '%s' itself; choose another key", text,
+                        own_keys[i]);
+    if (!labels_set(labels, key, value))
+        return fail("out of memory");
+    return labels->pairs.count <= MAX_GIVEN_LABELS ||
+           fail("too many --label options: use at most %d", MAX_GIVEN_LABELS);
+}
+
 const struct option_spec scope_option_specs[] = {
     {"pid", 'p', "N[,N]", "these processes", read_pids, NULL},
     {"comm", 0, "NAME", "processes of this name; `dotnet App.dll` is also App", read_name, NULL},
     {"cgroup", 0, "PATH", "processes in or below this cgroup", read_cgroup, NULL},
+    {"container", 0, "ID|NAME", "processes in this container; the start of its id will do",
+     read_container, NULL},
+    {"label", 0, "KEY=VALUE", "selects nothing, but goes on every sample; repeatable", read_label,
+     NULL},
     {0},
 };
 
@@ -65,6 +119,40 @@ static bool open_cgroup(const char *path, struct scope *scope)
     return VECTOR_PUSH(&scope->cgroups, cgroup);
 }
 
+struct container_search {
+    const char *wanted;
+    char found[CONTAINER_ID_SIZE];
+};
+
+/* Stops at a second container whose id starts the same way. Several may share a name. */
+static bool makes_ambiguous(int parent, const char *entry, void *context)
+{
+    struct container_search *search = context;
+    SCOPED_FD directory = openat(parent, entry, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char id[CONTAINER_ID_SIZE];
+    struct labels labels = {0};
+    container_identify(directory, id, &labels);
+    bool matches = container_matches(id, &labels, search->wanted);
+    labels_free(&labels);
+    if (matches && !search->found[0])
+        memcpy(search->found, id, sizeof(id));
+    return matches && span_starts_with(span_from(id), search->wanted) &&
+           strcmp(id, search->found) != 0;
+}
+
+static bool check_container(const char *wanted, bool may_start_later)
+{
+    struct container_search search = {.wanted = wanted};
+    if (procfs_find_entry(AT_FDCWD, "/proc", makes_ambiguous, &search))
+        return fail("--container '%s' fits several containers; give more of the id", wanted);
+    if (!search.found[0])
+        say("no running container that dotprof can see has the id or name '%s'%s", wanted,
+            may_start_later ? " yet; waiting for one"
+                            : "; give at least 4 digits of the id that `docker ps`, `podman ps` "
+                              "or `crictl ps` shows");
+    return search.found[0] || may_start_later;
+}
+
 bool scope_arguments_resolve(struct scope *scope)
 {
     VECTOR_FOR_EACH (pid, &scope->pids)
@@ -72,6 +160,9 @@ bool scope_arguments_resolve(struct scope *scope)
             return false;
     VECTOR_FOR_EACH (path, &scope->cgroup_paths)
         if (!open_cgroup(*path, scope))
+            return false;
+    VECTOR_FOR_EACH (wanted, &scope->containers)
+        if (!check_container(*wanted, scope->awaits_containers))
             return false;
     return true;
 }

@@ -9,5 +9,5 @@
 /* Their target is a struct scope. */
 extern const struct option_spec scope_option_specs[];
 
-/* Checks that the pids exist, and opens the cgroups. Says the first problem and its remedy. */
+/* Finds the pids and containers, and opens the cgroups. Says the first problem and its remedy. */
 bool scope_arguments_resolve(struct scope *scope);

@@ -19,6 +19,7 @@ void process_free(struct process *process)
     close_fd(&process->directory);
     close_fd(&process->root);
     close_fd(&process->memory);
+    labels_free(&process->labels);
     address_space_free(&process->code);
 }
 
@@ -31,10 +32,7 @@ bool process_open(struct process *process)
         process->inner_pid = (int)value;
     if (procfs_read_status(process->directory, "Uid:", &value))
         process->uid = (uint32_t)value;
-    SCOPED_BUFFER(cgroups);
-    if (procfs_read(process->directory, "cgroup", &cgroups))
-        snprintf(process->container_id, sizeof(process->container_id), "%.*s",
-                 SPAN_ARGS(container_id_of(buffer_span(&cgroups))));
+    container_identify(process->directory, process->container_id, &process->labels);
     return process->root >= 0;
 }
 
@@ -42,6 +40,7 @@ void process_take_surroundings(struct process *process, const struct process *pa
 {
     process->root = fcntl(parent->root, F_DUPFD_CLOEXEC, 0);
     memcpy(process->container_id, parent->container_id, sizeof(process->container_id));
+    labels_set_all(&process->labels, &parent->labels);
 }
 
 void process_find_application(struct process *process)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "process/address_space.h"
+#include "process/container.h"
 
 enum {
     PROCESS_NAME_SIZE = 128,
@@ -18,7 +19,8 @@ struct process {
     bool memory_is_denied;
     char comm[16];
     char application[PROCESS_NAME_SIZE]; /* for `dotnet App.dll` */
-    char container_id[65];
+    char container_id[CONTAINER_ID_SIZE];
+    struct labels labels;      /* its container's names */
     struct address_space code; /* its executable mappings */
 };
 

@@ -12,7 +12,6 @@
 
 enum {
     MAX_FILE_SIZE = 256 << 20,
-    CONTAINER_ID_SIZE = 64,
     /* Fields of the stat file, counted from 1. */
     STAT_STATE = 3,
     STAT_START_TIME = 22,
@@ -133,17 +132,4 @@ struct span dotnet_application_name(struct span arguments)
             break;
     }
     return span_from("");
-}
-
-struct span container_id_of(struct span cgroups)
-{
-    struct span id = span_from("");
-    size_t digits = 0;
-    for (size_t i = 0; i <= cgroups.size; i++) {
-        bool is_digit = i < cgroups.size && hex_digit_value(cgroups.data[i]) >= 0;
-        if (!is_digit && digits == CONTAINER_ID_SIZE)
-            id = span_slice(cgroups, i - digits, digits);
-        digits = is_digit ? digits + 1 : 0;
-    }
-    return id;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "process/container_names.h"
 
 struct procfs_stat {
     char name[16];
@@ -28,5 +29,3 @@ bool procfs_has_thread(int directory, const char *name);
 
 /* "App" from the NUL-separated arguments of `dotnet [OPTIONS] path/App.dll`; else empty. */
 struct span dotnet_application_name(struct span arguments);
-/* The innermost 64-digit id in the text of a cgroup file; else empty. */
-struct span container_id_of(struct span cgroups);

@@ -1,0 +1,126 @@
+#include "process/container.h"
+
+#include "base/file.h"
+#include "process/container_names.h"
+#include "process/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_JSON_SIZE = 16 << 20,
+    REMEMBERED_CONTAINERS = 256,
+    SHORTEST_ID_PREFIX = 4,
+};
+
+/* An engine's start-up process has the id already, but not yet the root and the mounts. */
+static struct remembered {
+    char id[CONTAINER_ID_SIZE];
+    dev_t root_device;
+    ino_t root_inode;
+    struct labels labels;
+} remembered[REMEMBERED_CONTAINERS];
+static size_t next_to_forget;
+
+typedef bool name_reader(struct span text, const char *wanted, struct labels *labels);
+
+static bool search_directory(int root, const char *path, name_reader *read, const char *wanted,
+                             struct labels *labels)
+{
+    SCOPED_FD located = file_locate_in_root(root, path, O_DIRECTORY);
+    DIR *entries = located < 0 ? NULL : opendir(fd_path(located).text);
+    if (!entries)
+        return false;
+    bool is_found = false;
+    for (struct dirent *entry; !is_found && (entry = readdir(entries));)
+        is_found = read(span_from(entry->d_name), wanted, labels);
+    closedir(entries);
+    return is_found;
+}
+
+static bool search_file(int root, const char *path, name_reader *read, const char *wanted,
+                        struct labels *labels)
+{
+    SCOPED_BUFFER(text);
+    SCOPED_FD fd = file_open_located(file_locate_in_root(root, path, 0));
+    return fd >= 0 && file_read_all(AT_FDCWD, fd_path(fd).text, MAX_JSON_SIZE, &text) == 0 &&
+           read(buffer_span(&text), wanted, labels);
+}
+
+static bool search_storage(int root, struct span storage, const char *id, struct labels *labels)
+{
+    static const char *const lists[] = {"containers", "volatile-containers"};
+    for (size_t i = 0; storage.size && i < COUNT_OF(lists); i++) {
+        SCOPED_BUFFER(path);
+        buffer_printf(&path, "%.*s/overlay-containers/%s.json", SPAN_ARGS(storage), lists[i]);
+        if (search_file(root, buffer_text(&path), container_names_from_storage, id, labels))
+            return true;
+    }
+    return false;
+}
+
+/* The kubelet links a container's log only after its start, but makes the pod's directory first. */
+static bool search_node(const char *root_path, struct span storage, const char *id,
+                        struct labels *labels)
+{
+    SCOPED_FD root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const char *pod_uid = labels_get(labels, "pod_uid");
+    return search_directory(root, "/var/log/containers", container_names_from_log, id, labels) ||
+           search_storage(root, storage, id, labels) ||
+           search_directory(root, "/var/log/pods", container_names_from_pod_log, pod_uid, labels);
+}
+
+static void find_names(int directory, struct span cgroups, const char *id, struct labels *labels)
+{
+    SCOPED_BUFFER(mountinfo);
+    SCOPED_BUFFER(pod_uid);
+    procfs_read(directory, "mountinfo", &mountinfo);
+    struct container_mounts mounts = container_mounts_read(buffer_span(&mountinfo));
+    /* A cgroup namespace hides the part of the path that dotprof shares with the process. */
+    buffer_add(&pod_uid, pod_uid_of(cgroups).size ? pod_uid_of(cgroups) : mounts.pod_uid);
+    for (size_t i = 0; i < pod_uid.size; i++)
+        if (pod_uid.data[i] == '_')
+            pod_uid.data[i] = '-';
+    labels_set(labels, span_from("pod_uid"), buffer_span(&pod_uid));
+    labels_set(labels, span_from("container"), mounts.name);
+    /* In a container with the host's pids, the node's files are those of process 1. */
+    if (!search_node("/", mounts.storage, id, labels))
+        search_node("/proc/1/root", mounts.storage, id, labels);
+}
+
+static struct remembered *recall(const char *id, const struct stat *root)
+{
+    for (struct remembered *each = remembered; each < remembered + COUNT_OF(remembered); each++)
+        if (each->root_device == root->st_dev && each->root_inode == root->st_ino &&
+            strcmp(each->id, id) == 0)
+            return each;
+    return NULL;
+}
+
+void container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels *labels)
+{
+    SCOPED_BUFFER(cgroups);
+    procfs_read(directory, "cgroup", &cgroups);
+    snprintf(id, CONTAINER_ID_SIZE, "%.*s", SPAN_ARGS(container_id_of(buffer_span(&cgroups))));
+    if (!id[0])
+        return;
+    struct stat root = {0};
+    fstatat(directory, "root", &root, 0);
+    struct remembered *known = recall(id, &root);
+    if (!known) {
+        known = &remembered[next_to_forget++ % COUNT_OF(remembered)];
+        labels_free(&known->labels);
+        *known = (struct remembered){.root_device = root.st_dev, .root_inode = root.st_ino};
+        memcpy(known->id, id, sizeof(known->id));
+        find_names(directory, buffer_span(&cgroups), id, &known->labels);
+    }
+    labels_set_all(labels, &known->labels);
+}
+
+bool container_matches(const char *id, const struct labels *labels, const char *wanted)
+{
+    return strcmp(labels_get(labels, "container"), wanted) == 0 ||
+           (strlen(wanted) >= SHORTEST_ID_PREFIX && span_starts_with(span_from(id), wanted));
+}
