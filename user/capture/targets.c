@@ -149,9 +149,10 @@ static void prepare(struct targets *targets, struct target *target)
     if (target->in_scope || target->scope_flags || scope->names.count ||
         scope_selects(scope, process))
         process_find_application(process);
-    /* BPF knows such a process only as "dotnet". */
-    if (!target->scope_flags && scope_selects_name(scope, process->application))
-        add_to_scope(targets, target, SCOPE_MEMBER);
+    /* Also for a child that has its flags already: it may be older than its parent's BPF entry. */
+    unsigned flags = target->in_scope && target->scope_flags ? 0 : scope_flags_for(scope, process);
+    if (flags)
+        add_to_scope(targets, target, flags);
     if (!target->in_scope && !target->scope_flags && !scope_selects(scope, process))
         return;
     enter_scope(targets, target);
