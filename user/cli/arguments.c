@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
-#include "base/buffer.h"
+#include "cli/commands.h"
+#include "cli/suggestion.h"
 
 #include <getopt.h>
 
@@ -39,7 +40,7 @@ static void parser_init(struct parser *parser, const struct command_spec *comman
     parser->known[parser->count] = (struct option){"help", no_argument, NULL, 'h'};
 }
 
-static bool read_option(const struct parser *parser, int code, void *options)
+static bool read_option(const struct parser *parser, int code, void *options, uint64_t *given)
 {
     size_t i = 0;
     while (parser->known[i].val != (code == ':' ? optopt : code))
@@ -47,7 +48,37 @@ static bool read_option(const struct parser *parser, int code, void *options)
     const struct option_spec *spec = parser->specs[i];
     if (code == ':' || (spec->value && !optarg[0]))
         return fail("--%s needs a value; see dotprof %s --help", spec->name, parser->command->name);
+    *given |= UINT64_C(1) << i;
     return spec->read(optarg, (char *)options + parser->offsets[i]);
+}
+
+static const struct command_spec *command_with_option(struct span name)
+{
+    const struct command_spec *command;
+    for (size_t i = 0; (command = commands_at(i)); i++)
+        OPTIONS_FOR_EACH (spec, group, command)
+            if (span_is(name, spec->name))
+                return command;
+    return NULL;
+}
+
+static bool refuse_option(const struct parser *parser, const char *word)
+{
+    struct span name = span_after(span_from(word), strspn(word, "-"));
+    name = span_head(name, span_find(name, "="));
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i <= parser->count; i++)
+        suggestion_offer(&suggestion, span_from(parser->known[i].name));
+    const struct command_spec *other = command_with_option(name);
+    if (span_starts_with(span_from(word), "--") && span_equals(suggestion.best, name))
+        return fail("--%.*s takes no value", SPAN_ARGS(name));
+    if (other && !span_equals(suggestion.best, name))
+        return fail("unknown option '%s': it belongs to dotprof %s; see dotprof %s --help", word,
+                    other->name, parser->command->name);
+    if (suggestion.best.size)
+        return fail("unknown option '%s'; did you mean --%.*s? See dotprof %s --help", word,
+                    SPAN_ARGS(suggestion.best), parser->command->name);
+    return fail("unknown option '%s'; see dotprof %s --help", word, parser->command->name);
 }
 
 bool arguments_read(const struct command_spec *command, int count, char **words, void *options,
@@ -61,11 +92,10 @@ bool arguments_read(const struct command_spec *command, int count, char **words,
     for (int code; (code = getopt_long(count, words, parser.letters, parser.known, NULL)) != -1;
          unread = optind) {
         if (code == '?')
-            return fail("unknown option '%s'; see dotprof %s --help",
-                        words[optind > unread ? optind - 1 : unread], command->name);
+            return refuse_option(&parser, words[optind > unread ? optind - 1 : unread]);
         if (code == 'h')
             arguments->wants_help = true;
-        else if (!read_option(&parser, code, options))
+        else if (!read_option(&parser, code, options, &arguments->given))
             return false;
     }
     if (command->operands == OPERANDS_NONE && optind < count)

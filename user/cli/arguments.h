@@ -38,6 +38,7 @@ struct arguments {
     bool wants_help;
     char **operands; /* up to a NULL; NULL if there is none */
     size_t operand_count;
+    uint64_t given; /* a bit for each option, in the order of OPTIONS_FOR_EACH */
 };
 
 /* words[0] is skipped. Says what is wrong on failure. */

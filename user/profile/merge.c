@@ -1,137 +1,66 @@
 #include "profile/merge.h"
 
-/* The maps lead from ids in `from` to ids in `into`. */
-struct merger {
-    struct profile *into;
-    const struct profile *from;
-    struct id_map strings, locations;
-    size_t types[MAX_SAMPLE_TYPES];
-    VECTOR(struct profile_label) labels;
-    VECTOR(uint32_t) stack;
-    bool failed;
-};
+#include "profile/copier.h"
 
-static uint32_t remember(struct merger *merger, struct id_map *map, uint32_t id, uint32_t copy)
+static void merge_samples(struct profile_copier *copier, const size_t *columns)
 {
-    merger->failed |= !copy || !id_map_put(map, id, copy);
-    return copy;
-}
-
-static uint32_t copy_string(struct merger *merger, uint32_t id)
-{
-    uint32_t copy = (uint32_t)id_map_get(&merger->strings, id);
-    if (copy || !id)
-        return copy;
-    return remember(merger, &merger->strings, id,
-                    profile_add_string(merger->into, intern_get(&merger->from->strings, id)));
-}
-
-static uint32_t copy_mapping(struct merger *merger, uint32_t id)
-{
-    struct profile_mapping mapping = profile_mapping(merger->from, id);
-    mapping.file = copy_string(merger, mapping.file);
-    mapping.build_id = copy_string(merger, mapping.build_id);
-    uint32_t copy = profile_add_mapping(merger->into, mapping);
-    merger->failed |= id && !copy;
-    return copy;
-}
-
-static uint32_t copy_function(struct merger *merger, uint32_t id)
-{
-    struct profile_function function = profile_function(merger->from, id);
-    function.name = copy_string(merger, function.name);
-    function.system_name = copy_string(merger, function.system_name);
-    function.file = copy_string(merger, function.file);
-    return profile_add_function(merger->into, function);
-}
-
-static uint32_t copy_location(struct merger *merger, uint32_t id)
-{
-    uint32_t copy = (uint32_t)id_map_get(&merger->locations, id);
-    if (copy || !id)
-        return copy;
-    struct profile_location location = profile_location(merger->from, id);
-    location.mapping = copy_mapping(merger, location.mapping);
-    location.function = copy_function(merger, location.function);
-    location.inlined_into = copy_location(merger, location.inlined_into);
-    return remember(merger, &merger->locations, id, profile_add_location(merger->into, location));
-}
-
-static uint32_t copy_sample(struct merger *merger, struct profile_sample sample)
-{
-    if (!VECTOR_RESERVE(&merger->labels, sample.label_count) ||
-        !VECTOR_RESERVE(&merger->stack, sample.location_count))
-        return 0;
-    for (size_t i = 0; i < sample.label_count; i++) {
-        struct profile_label label = sample.labels[i];
-        uint32_t unit = (uint32_t)id_map_get(&merger->from->label_units, label.key);
-        label.key = copy_string(merger, label.key);
-        label.text = copy_string(merger, label.text);
-        if (unit && (unit = copy_string(merger, unit)))
-            remember(merger, &merger->into->label_units, label.key, unit);
-        merger->labels.items[i] = label;
-    }
-    for (size_t i = 0; i < sample.location_count; i++)
-        merger->stack.items[i] = copy_location(merger, sample.locations[i]);
-    sample.labels = merger->labels.items;
-    sample.locations = merger->stack.items;
-    return merger->failed ? 0 : profile_add_sample(merger->into, sample);
-}
-
-static void merge_samples(struct merger *merger)
-{
-    const struct profile *from = merger->from;
-    for (uint32_t id = 1; id <= intern_count(&from->samples) && !merger->failed; id++) {
+    const struct profile *from = copier->from;
+    for (uint32_t id = 1; id <= intern_count(&from->samples) && !copier->failed; id++) {
         if (!profile_sample_counts(from, id))
             continue;
-        uint32_t copy = copy_sample(merger, profile_sample(from, id));
-        merger->failed |= !copy;
-        for (size_t i = 0; copy && i < from->type_count; i++)
-            profile_values(merger->into, copy)[merger->types[i]] += profile_values(from, id)[i];
+        uint32_t copy = profile_copy_sample(copier, profile_sample(from, id));
+        copier->failed |= !copy;
+        for (size_t i = 0; copy && i < from->type_count; i++) {
+            int64_t *sum = &profile_values(copier->into, copy)[columns[i]];
+            copier->failed |= __builtin_add_overflow(*sum, profile_values(from, id)[i], sum);
+        }
     }
 }
 
-static struct profile_value_type copy_type(struct merger *merger, struct profile_value_type type)
+static struct profile_value_type copy_type(struct profile_copier *copier,
+                                           struct profile_value_type type)
 {
-    type.name = copy_string(merger, type.name);
-    type.unit = copy_string(merger, type.unit);
+    type.name = profile_copy_string(copier, type.name);
+    type.unit = profile_copy_string(copier, type.unit);
     return type;
 }
 
-static void merge_types(struct merger *merger)
+/* Finds the place in `into` of each type in `from`. */
+static void merge_types(struct profile_copier *copier, size_t *columns)
 {
-    struct profile *into = merger->into;
-    const struct profile *from = merger->from;
+    struct profile *into = copier->into;
+    const struct profile *from = copier->from;
     bool is_taken[MAX_SAMPLE_TYPES] = {0}; /* a profile may list one type twice */
-    for (size_t i = 0; i < from->type_count && !merger->failed; i++) {
-        struct profile_value_type type = copy_type(merger, from->types[i]);
+    for (size_t i = 0; i < from->type_count && !copier->failed; i++) {
+        struct profile_value_type type = copy_type(copier, from->types[i]);
         size_t at = 0;
         while (at < into->type_count &&
                (is_taken[at] || !span_equals(SPAN_OF(type), SPAN_OF(into->types[at]))))
             at++;
-        merger->types[i] = at;
+        columns[i] = at;
         if (at < into->type_count || profile_add_type(into, type))
             is_taken[at] = true;
         else
-            merger->failed = true;
+            copier->failed = true;
     }
     if (!into->period_type.name && !into->period) {
-        into->period_type = copy_type(merger, from->period_type);
+        into->period_type = copy_type(copier, from->period_type);
         into->period = from->period;
     }
     if (!into->default_type)
-        into->default_type = copy_string(merger, from->default_type);
+        into->default_type = profile_copy_string(copier, from->default_type);
 }
 
-static void merge_comments(struct merger *merger)
+static void merge_comments(struct profile_copier *copier)
 {
     struct id_map present = {0};
-    VECTOR_FOR_EACH (comment, &merger->into->comments)
-        remember(merger, &present, *comment, true);
-    VECTOR_FOR_EACH (comment, &merger->from->comments) {
-        uint32_t copy = copy_string(merger, *comment);
+    VECTOR_FOR_EACH (comment, &copier->into->comments)
+        copier->failed |= !id_map_put(&present, *comment, true);
+    VECTOR_FOR_EACH (comment, &copier->from->comments) {
+        uint32_t copy = profile_copy_string(copier, *comment);
         if (!id_map_get(&present, copy))
-            remember(merger, &present, copy, VECTOR_PUSH(&merger->into->comments, copy));
+            copier->failed |=
+                !id_map_put(&present, copy, true) || !VECTOR_PUSH(&copier->into->comments, copy);
     }
     id_map_free(&present);
 }
@@ -139,7 +68,8 @@ static void merge_comments(struct merger *merger)
 static void merge_times(struct profile *into, const struct profile *from)
 {
     int64_t into_end = profile_end_time(into), from_end = profile_end_time(from);
-    into->duration += from->duration;
+    bool fits = from->duration <= LATEST_TIME - into->duration;
+    into->duration = fits ? into->duration + from->duration : LATEST_TIME;
     if (!from->start_time)
         return;
     if (!into->start_time || from->start_time < into->start_time)
@@ -151,14 +81,12 @@ static void merge_times(struct profile *into, const struct profile *from)
 
 bool profile_merge(struct profile *into, const struct profile *from)
 {
-    struct merger merger = {.into = into, .from = from};
-    merge_types(&merger);
-    merge_samples(&merger);
-    merge_comments(&merger);
+    struct profile_copier copier = {.into = into, .from = from};
+    size_t columns[MAX_SAMPLE_TYPES] = {0};
+    merge_types(&copier, columns);
+    merge_samples(&copier, columns);
+    merge_comments(&copier);
     merge_times(into, from);
-    id_map_free(&merger.strings);
-    id_map_free(&merger.locations);
-    VECTOR_FREE(&merger.labels);
-    VECTOR_FREE(&merger.stack);
-    return !merger.failed;
+    profile_copier_free(&copier);
+    return !copier.failed;
 }

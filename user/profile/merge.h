@@ -9,6 +9,7 @@
  * type if it has none. Each comment is kept once. The start is the earlier one, and the duration
  * leaves out a gap between the two and counts an overlap once.
  *
- * False when out of memory or beyond MAX_SAMPLE_TYPES; `into` then holds a part of `from`.
+ * False when out of memory, beyond MAX_SAMPLE_TYPES or if a sum overflows; `into` then holds a
+ * part of `from`.
  */
 bool profile_merge(struct profile *into, const struct profile *from);

@@ -1,10 +1,7 @@
 /* The field numbers of pprof's profile.proto. */
 #pragma once
 
-enum {
-    WIRE_VARINT = 0,
-    WIRE_BYTES = 2,
-};
+#include "profile/wire.h"
 
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -33,7 +30,9 @@ enum {
     LABEL_UNIT = 4,
 
     MAPPING_ID = 1,
+    MAPPING_START = 2,
     MAPPING_LIMIT = 3,
+    MAPPING_OFFSET = 4,
     MAPPING_FILE = 5,
     MAPPING_BUILD_ID = 6,
     MAPPING_HAS_FUNCTIONS = 7,

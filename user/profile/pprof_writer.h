@@ -6,3 +6,5 @@
 
 /* Sets out->failed when out of memory. */
 void pprof_write(const struct profile *profile, struct buffer *out);
+/* The same, not gzipped. */
+void pprof_write_plain(const struct profile *profile, struct buffer *out);

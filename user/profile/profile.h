@@ -11,6 +11,9 @@ enum {
     MAX_SAMPLE_TYPES = 64,
 };
 
+/* A start and a duration up to this can be added. */
+#define LATEST_TIME (INT64_MAX / 2)
+
 struct profile_value_type {
     uint32_t name, unit;
 };
@@ -91,3 +94,10 @@ struct profile_label profile_find_label(const struct profile *profile, struct pr
 /* Empty if the sample has no such label. */
 const char *profile_label_text(const struct profile *profile, struct profile_sample sample,
                                const char *key);
+
+/* Adds a value without its sign. False if the sum no longer fits. */
+static inline bool add_magnitude(int64_t *sum, int64_t value)
+{
+    return value < 0 ? !__builtin_sub_overflow(*sum, value, sum)
+                     : !__builtin_add_overflow(*sum, value, sum);
+}
