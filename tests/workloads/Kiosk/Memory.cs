@@ -1,0 +1,117 @@
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Kiosk;
+
+/// <summary>40 bytes, on both runtimes.</summary>
+internal sealed class Order(long id)
+{
+    public long Id { get; } = id;
+
+    public long Price { get; set; }
+
+    public long Count { get; set; }
+}
+
+internal static class Memory
+{
+    public static object? Last { get; private set; }
+
+    /// <summary>Induces GCs from two methods, one of them on a thread of its own.</summary>
+    public static string Collect(int byCache, int byJanitor) => CountCollections(() =>
+    {
+        TrimCache(byCache);
+        var janitor = new Thread(() => Sweep(byJanitor)) { Name = "janitor" };
+        janitor.Start();
+        janitor.Join();
+    });
+
+    /// <summary>Each round makes 30,000 orders and 15,000 lists on average, and one buffer.</summary>
+    public static string Allocate(int rounds)
+    {
+        var random = new Random(1);
+        long orders = 0, lists = 0;
+        string collections = CountCollections(() =>
+        {
+            for (int i = 0; i < rounds; i++)
+            {
+                orders += MakeOrders(random.Next(20_000, 40_000));
+                lists += MakeLists(random.Next(10_000, 20_000));
+                MakeBuffer();
+            }
+        });
+        return $"{orders} {lists} {collections}";
+    }
+
+    /// <summary>Collects again and again, while another thread keeps calling.</summary>
+    public static string Churn(int milliseconds) => CountCollections(() =>
+    {
+        var clock = Stopwatch.StartNew();
+        var caller = new Thread(() =>
+        {
+            while (clock.ElapsedMilliseconds < milliseconds)
+            {
+                Cpu.Fibonacci(20);
+            }
+        })
+        { Name = "caller" };
+        caller.Start();
+        while (clock.ElapsedMilliseconds < milliseconds)
+        {
+            TrimCache(1);
+        }
+        caller.Join();
+    });
+
+    /// <summary>The runtime's counts for the youngest generation and for the oldest.</summary>
+    private static string CountCollections(Action job)
+    {
+        int youngest = GC.CollectionCount(0), oldest = GC.CollectionCount(GC.MaxGeneration);
+        job();
+        return $"{GC.CollectionCount(0) - youngest} {GC.CollectionCount(GC.MaxGeneration) - oldest}";
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void TrimCache(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            GC.Collect();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void Sweep(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            GC.Collect(0);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static int MakeOrders(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Last = new Order(i);
+        }
+        return count;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static int MakeLists(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Last = new List<Order>();
+        }
+        return count;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void MakeBuffer() => Last = new byte[1_000_000];
+}

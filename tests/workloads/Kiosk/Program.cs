@@ -1,0 +1,43 @@
+using System;
+using System.Globalization;
+using System.Linq;
+
+namespace Kiosk;
+
+/// <summary>
+/// Runs the jobs in its arguments, or else one for each line of input, and answers "done RESULT".
+/// It uses no reflection, which would make NativeAOT keep metadata that it otherwise drops.
+/// </summary>
+internal static class Program
+{
+    private static void Main(string[] jobs)
+    {
+        Console.WriteLine("ready");
+        foreach (string job in jobs)
+        {
+            Run(job);
+        }
+        while (jobs.Length == 0 && Console.ReadLine() is string line)
+        {
+            Run(line);
+        }
+    }
+
+    private static void Run(string job)
+    {
+        string[] words = job.Split(' ');
+        int[] n = words.Skip(1).Select(word => int.Parse(word, CultureInfo.InvariantCulture)).ToArray();
+        object answer = words[0] switch
+        {
+            "Burn" => Cpu.Burn(n[0]),
+            "Shapes" => Shapes.Visit(n[0]),
+            "Collect" => Memory.Collect(n[0], n[1]),
+            "Allocate" => Memory.Allocate(n[0]),
+            "Churn" => Memory.Churn(n[0]),
+            "Throw" => Trouble.Throw(n[0], n[1]),
+            "Contend" => Trouble.Contend(n[0], n[1]),
+            _ => throw new ArgumentException($"no such job: {job}"),
+        };
+        Console.WriteLine($"done {answer}");
+    }
+}
