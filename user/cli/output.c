@@ -2,13 +2,57 @@
 
 #include "base/file.h"
 #include "base/message.h"
+#include "cli/suggestion.h"
 #include "cli/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const struct {
+    const char *name;
+    const char *endings[4]; /* the usual one first */
+} formats[FORMAT_COUNT] = {
+    [FORMAT_PPROF] = {"pprof", {".pb.gz", ".pprof"}},
+    [FORMAT_TEXT] = {"text", {".txt"}},
+    [FORMAT_HTML] = {"html", {".html", ".htm"}},
+    [FORMAT_FOLDED] = {"folded", {".folded", ".collapsed"}},
+    [FORMAT_SPEEDSCOPE] = {"speedscope", {".speedscope.json", ".json"}},
+};
+
+bool output_read_path(const char *path, void *target)
+{
+    ((struct output_choice *)target)->path = path;
+    return true;
+}
+
+bool output_read_format(const char *name, void *target)
+{
+    struct output_choice *choice = target;
+    struct suggestion suggestion = {.typed = span_from(name)};
+    for (choice->format = 0; choice->format < FORMAT_COUNT; choice->format++) {
+        if (strcmp(name, formats[choice->format].name) == 0)
+            return choice->has_format = true;
+        suggestion_offer(&suggestion, span_from(formats[choice->format].name));
+    }
+    if (suggestion.best.size)
+        return fail("bad --format '%s'; did you mean %.*s?", name, SPAN_ARGS(suggestion.best));
+    return fail("bad --format '%s': use text, html, folded, speedscope or pprof", name);
+}
+
+enum report_format output_format(const struct output_choice *choice, enum report_format usual)
+{
+    if (choice->has_format)
+        return choice->format;
+    for (enum report_format format = 0; format < FORMAT_COUNT; format++)
+        for (const char *const *ending = formats[format].endings; *ending; ending++)
+            if (span_ends_with(span_from(choice->path), *ending))
+                return format;
+    return usual;
+}
 
 static int check_file(const char *path)
 {
@@ -26,9 +70,9 @@ bool output_is_standard(const char *path)
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
-bool output_open(struct output *output, const char *path)
+bool output_open(struct output *output, const char *path, enum report_format format)
 {
-    *output = (struct output){.path = path, .stream = -1};
+    *output = (struct output){.path = path, .format = format, .stream = -1};
     struct stat status;
     int error = stat(path, &status) == 0 ? 0 : -errno;
     if (output_is_standard(path) || (!error && !S_ISREG(status.st_mode))) {
@@ -41,8 +85,10 @@ bool output_open(struct output *output, const char *path)
     if (error)
         return fail("cannot write '%s': %s; choose another file with --output", path,
                     strerror(-error));
-    return !isatty(output->stream) || fail("will not write a binary profile to a terminal; "
-                                           "redirect it, or name a file with --output");
+    if ((format == FORMAT_PPROF || format == FORMAT_HTML) && isatty(output->stream))
+        return fail("will not write %s to a terminal; redirect it, or name a file with --output",
+                    format == FORMAT_PPROF ? "a binary profile" : "a web page");
+    return true;
 }
 
 static bool read_id(const char *variable, uint64_t *id)
@@ -62,11 +108,13 @@ static const struct file_owner *sudo_user(void)
     return &owner;
 }
 
-static void rescue(struct span bytes)
+void output_rescue(const struct output *output, struct span bytes)
 {
+    const char *ending = formats[output->format].endings[0];
     SCOPED_BUFFER(name);
-    buffer_printf(&name, "%s/dotprof-XXXXXX.pb.gz", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    SCOPED_FD fd = name.failed ? -1 : mkostemps(name.data, (int)strlen(".pb.gz"), O_CLOEXEC);
+    buffer_printf(&name, "%s/dotprof-XXXXXX%s", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp",
+                  ending);
+    SCOPED_FD fd = name.failed ? -1 : mkostemps(name.data, (int)strlen(ending), O_CLOEXEC);
     if (fd >= 0 && file_fill(fd, bytes, sudo_user()) == 0)
         say("saved the profile as %s instead", buffer_text(&name));
     else if (fd >= 0)
@@ -77,11 +125,16 @@ bool output_write(struct output *output, struct span bytes)
 {
     int error = output->stream >= 0 ? file_write_all(output->stream, bytes)
                                     : file_replace(output->path, bytes, sudo_user());
-    if (error) {
-        say("cannot write '%s': %s", output->path, strerror(-error));
-        rescue(bytes);
-    }
-    return !error;
+    return !error || fail("cannot write '%s': %s", output->path, strerror(-error));
+}
+
+void output_suit_terminal(int fd, struct report_options *options)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    struct winsize size = {0};
+    options->width = ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    options->has_colour =
+        isatty(fd) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 void output_close(struct output *output)

@@ -9,8 +9,6 @@
 #include "cli/output.h"
 #include "cli/preflight.h"
 #include "cli/record_options.h"
-#include "profile/pprof_writer.h"
-#include "report/summary.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -61,21 +59,33 @@ static void run_to_the_end(struct capture *capture, const struct record_options 
         fputs(CLEAR_LINE, stderr);
 }
 
+static void show_summary(const struct profile *profile)
+{
+    SCOPED_BUFFER(summary);
+    struct report_options options = {.format = FORMAT_TEXT};
+    output_suit_terminal(STDERR_FILENO, &options);
+    report_render(profile, &options, &summary);
+    fprintf(stderr, "\n%s\n",
+            summary.failed ? "No summary: out of memory.\n" : buffer_text(&summary));
+}
+
 static bool deliver(const struct profile *profile, struct output *output)
 {
     SCOPED_BUFFER(bytes);
-    SCOPED_BUFFER(summary);
-    SCOPED_BUFFER(length);
-    pprof_write(profile, &bytes);
+    struct report_options options = {.format = output->format};
+    output_suit_terminal(output->stream, &options);
+    report_render(profile, &options, &bytes);
     bool is_written = bytes.failed ? fail("out of memory while writing the profile")
                                    : output_write(output, buffer_span(&bytes));
-    summary_write(profile, &summary);
-    fprintf(stderr, "%s\n",
-            summary.failed ? "No summary: out of memory.\n" : buffer_text(&summary));
-    text_add_duration(&length, profile->duration);
-    if (is_written && output->stream < 0)
-        say("wrote %s, %s long; open it with: go tool pprof -http=localhost:8080 %s", output->path,
-            buffer_text(&length), output->path);
+    if (!is_written && !bytes.failed)
+        output_rescue(output, buffer_span(&bytes));
+    if (output->format != FORMAT_TEXT || !isatty(output->stream))
+        show_summary(profile);
+    if (is_written && output->stream < 0 && output->format == FORMAT_PPROF)
+        say("wrote %s; for a flame graph: dotprof report -o flame.html %s", output->path,
+            output->path);
+    else if (is_written && output->stream < 0)
+        say("wrote %s", output->path);
     return is_written;
 }
 
@@ -116,9 +126,10 @@ static int run(struct record_options *options)
     struct output output = {.stream = -1};
     struct command command = {0};
     int status = STATUS_FAILED;
-    if (preflight_check(&options->capture) && output_open(&output, options->output) &&
+    if (preflight_check(&options->capture) &&
+        output_open(&output, options->output.path, output_format(&options->output, FORMAT_PPROF)) &&
         (!options->command ||
-         command_fork(&command, options->command, output_is_standard(options->output)))) {
+         command_fork(&command, options->command, output_is_standard(output.path)))) {
         options->capture.scope.command_pid = command.pid;
         bool is_done = record(options, &output, &command);
         output_close(&output);
@@ -145,6 +156,7 @@ const struct command_spec record_command = {
     .summary = "Show where CPU time goes, who induces .NET GCs and who allocates",
     .examples = "dotprof --duration 10\n"
                 "dotprof --comm Shop --events gc,alloc --duration 1m\n"
+                "dotprof --pid 1234 --duration 30s -o flame.html\n"
                 "dotprof -o build.pb.gz -- dotnet build\n",
     .groups = record_option_groups,
     .operands = OPERANDS_COMMAND,

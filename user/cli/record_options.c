@@ -2,35 +2,25 @@
 
 #include "cli/capture_arguments.h"
 #include "cli/commands.h"
-#include "cli/values.h"
 
 enum {
     DEFAULT_FREQUENCY = 99,
 };
 
-static bool read_output(const char *path, void *target)
-{
-    struct record_options *options = target;
-    static const char *const other_formats[] = {".html", ".folded", ".json", ".txt"};
-    for (size_t i = 0; i < COUNT_OF(other_formats); i++)
-        if (span_ends_with(span_from(path), other_formats[i]))
-            return fail(
-                "bad --output '%s': dotprof writes gzipped pprof; use a name such as profile.pb.gz",
-                path);
-    options->output = path;
-    return true;
-}
-
 static const struct option_spec output_option_specs[] = {
-    {"output", 'o', "FILE", "the pprof file, or - for standard output (dotprof.pb.gz)", read_output,
-     NULL},
+    {"output", 'o', "FILE",
+     "a pprof file, unless it ends in .html, .folded, .speedscope.json or .txt; - is standard "
+     "output (" DEFAULT_PROFILE ")",
+     output_read_path, NULL},
+    {"format", 0, "FORMAT", "pprof, html, folded, speedscope or text, whatever the file's name",
+     output_read_format, "pprof html folded speedscope text"},
     {0},
 };
 
 const struct option_group record_option_groups[] = {
     SCOPE_GROUP(struct record_options, capture),
     {"Length", duration_option_specs, offsetof(struct record_options, duration)},
-    {"Output", output_option_specs, 0},
+    {"Output", output_option_specs, offsetof(struct record_options, output)},
     EVENT_GROUP(struct record_options, capture),
     TUNING_GROUP(struct record_options, capture),
     {0},
@@ -38,7 +28,7 @@ const struct option_group record_option_groups[] = {
 
 bool record_options_read(int count, char **words, struct record_options *options)
 {
-    *options = (struct record_options){.output = "dotprof.pb.gz"};
+    *options = (struct record_options){.output.path = DEFAULT_PROFILE};
     struct arguments arguments;
     if (!arguments_read(&record_command, count, words, options, &arguments))
         return false;

@@ -3,11 +3,12 @@
 
 #include "capture/options.h"
 #include "cli/arguments.h"
+#include "cli/output.h"
 
 struct record_options {
     struct capture_options capture;
     int64_t duration; /* 0 for no limit */
-    const char *output;
+    struct output_choice output;
     char **command; /* or NULL */
     bool wants_help;
 };

@@ -18,10 +18,10 @@ static double read_fraction(struct cursor *cursor)
     if (!cursor_accept(cursor, "."))
         return value;
     size_t start = cursor->at;
-    double fraction = (double)cursor_decimal(cursor);
+    double fraction = (double)cursor_decimal(cursor), scale = 1;
     for (size_t i = start; i < cursor->at; i++)
-        fraction /= 10;
-    return value + fraction;
+        scale *= 10;
+    return (value * scale + fraction) / scale; /* rounded once */
 }
 
 /* 0 if no unit comes next. */
@@ -60,4 +60,11 @@ bool value_read_size(struct span text, uint64_t *size)
         return false;
     *size <<= shift;
     return true;
+}
+
+bool value_read_percent(struct span text, double *percent)
+{
+    struct cursor cursor = cursor_over(span_without_suffix(text, "%"));
+    *percent = read_fraction(&cursor);
+    return !cursor.failed && !cursor_left(&cursor);
 }

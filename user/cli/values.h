@@ -10,3 +10,5 @@ bool value_read_number(struct span text, uint64_t lowest, uint64_t highest, uint
 bool value_read_duration(struct span text, int64_t *duration);
 /* "4096", "64K" or "8M", in bytes. */
 bool value_read_size(struct span text, uint64_t *size);
+/* "10", "2.5" or "10%". */
+bool value_read_percent(struct span text, double *percent);

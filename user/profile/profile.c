@@ -145,6 +145,20 @@ bool profile_sample_counts(const struct profile *profile, uint32_t sample)
     return false;
 }
 
+bool profile_totals(const struct profile *profile, int64_t *totals, bool *has_negatives)
+{
+    memset(totals, 0, profile->type_count * sizeof(*totals));
+    *has_negatives = false;
+    for (uint32_t id = 1; id <= intern_count(&profile->samples); id++) {
+        for (size_t type = 0; type < profile->type_count; type++) {
+            *has_negatives |= profile_values(profile, id)[type] < 0;
+            if (!add_magnitude(&totals[type], profile_values(profile, id)[type]))
+                return false;
+        }
+    }
+    return true;
+}
+
 int64_t profile_end_time(const struct profile *profile)
 {
     int64_t end = profile->start_time ? profile->start_time + profile->duration : 0;

@@ -83,6 +83,8 @@ struct profile_sample profile_sample(const struct profile *profile, uint32_t id)
 int64_t *profile_values(const struct profile *profile, uint32_t sample);
 /* Whether any of its values is other than zero. */
 bool profile_sample_counts(const struct profile *profile, uint32_t sample);
+/* For each sample type, without signs, as pprof adds them. False if one does not fit. */
+bool profile_totals(const struct profile *profile, int64_t *totals, bool *has_negatives);
 /* 0 if the start is unknown. */
 int64_t profile_end_time(const struct profile *profile);
 

@@ -1,87 +1,99 @@
 #include "report/frame_kind.h"
 
+static bool starts_with_any(struct span text, const char *const *prefixes)
+{
+    while (*prefixes && !span_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+static bool is_framework(struct span name, struct span file)
+{
+    static const char *const prefixes[] = {"System.",           "Microsoft.AspNetCore.",
+                                           "Microsoft.CSharp.", "Microsoft.Extensions.",
+                                           "Microsoft.FSharp.", "Microsoft.VisualBasic.",
+                                           "Microsoft.Win32.",  "FSharp.Core.",
+                                           "Interop.",          "stub: ",
+                                           "[hijacked]",        NULL};
+    return starts_with_any(name, prefixes) || starts_with_any(file, prefixes) ||
+           span_ends_with(name, " [dynamic]");
+}
+
+static enum frame_kind kind_of(struct span name, struct span file)
+{
+    static const char *const runtime_files[] = {
+        "libcoreclr",    "libclrjit", "libclrgc",  "libhostfxr",
+        "libhostpolicy", "libmono",   "mono-sgen", NULL};
+    if (span_ends_with(file, ".dll") || span_ends_with(file, ".exe") || span_is(file, "[jit]"))
+        return is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
+    if (span_starts_with(file, "[kernel"))
+        return KIND_KERNEL;
+    return starts_with_any(file, runtime_files) || span_starts_with(name, "runtime: ")
+               ? KIND_RUNTIME
+               : KIND_NATIVE;
+}
+
+static bool is_collector(struct span name)
+{
+    return span_is(name, "runtime: GC") || span_contains(name, "::gc_heap::garbage_collect(") ||
+           span_contains(name, "::gc_heap::gc1(");
+}
+
 const char *frame_name(const struct profile *profile, uint32_t location)
 {
     return profile_string(
         profile, profile_function(profile, profile_location(profile, location).function).name);
 }
 
-bool frame_is_named(const struct profile *profile, uint32_t location)
+struct frame_facts frame_facts_of(const struct profile *profile, uint32_t location)
 {
-    struct span name = span_from(frame_name(profile, location));
-    return !span_starts_with(name, "[") || !span_ends_with(name, "]");
-}
-
-static struct span file_of(const struct profile *profile, uint32_t location)
-{
-    uint32_t mapping = profile_location(profile, location).mapping;
-    return span_basename(
-        span_from(profile_string(profile, profile_mapping(profile, mapping).file)));
+    struct profile_location place = profile_location(profile, location);
+    uint32_t name_id = profile_function(profile, place.function).name;
+    struct span name = intern_get(&profile->strings, name_id);
+    struct span file =
+        span_basename(intern_get(&profile->strings, profile_mapping(profile, place.mapping).file));
+    enum frame_kind kind = kind_of(name, file);
+    return (struct frame_facts){
+        .name = name_id,
+        .inlined_into = place.inlined_into,
+        .kind = (uint8_t)kind,
+        .is_named = !span_starts_with(name, "[") || !span_ends_with(name, "]"),
+        .is_in_native_file = file.size && !span_starts_with(file, "[") && !kind_is_managed(kind),
+        .is_collector = is_collector(name),
+        .is_compiler = span_is(file, "libclrjit.so"),
+        .is_truncation = span_is(name, "[truncated]"),
+    };
 }
 
 bool frame_is_managed(const struct profile *profile, uint32_t location)
 {
-    struct span file = file_of(profile, location);
-    return span_ends_with(file, ".dll") || span_is(file, "[jit]");
+    return kind_is_managed(frame_facts_of(profile, location).kind);
 }
 
-bool frame_is_in_native_file(const struct profile *profile, uint32_t location)
-{
-    struct span file = file_of(profile, location);
-    return file.size && !span_starts_with(file, "[") && !frame_is_managed(profile, location);
-}
-
-static bool is_framework(const struct profile *profile, uint32_t location)
-{
-    static const char *const prefixes[] = {"System.",
-                                           "Microsoft.AspNetCore.",
-                                           "Microsoft.Extensions.",
-                                           "Microsoft.Win32.",
-                                           "Microsoft.FSharp.",
-                                           "Interop.",
-                                           "stub: "};
-    struct span name = span_from(frame_name(profile, location));
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (span_starts_with(name, prefixes[i]))
-            return true;
-    return span_starts_with(file_of(profile, location), "System.");
-}
-
-uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample)
+static uint32_t find_responsible(const struct profile *profile, const struct frame_facts *frames,
+                                 struct profile_sample sample)
 {
     uint32_t managed = 0;
     for (size_t i = 0; i < sample.location_count; i++) {
-        uint32_t location = sample.locations[i];
-        if (!frame_is_managed(profile, location))
-            continue;
-        if (!is_framework(profile, location))
-            return location;
-        managed = managed ? managed : location;
+        for (uint32_t location = sample.locations[i]; location;) {
+            struct frame_facts frame =
+                frames ? frames[location] : frame_facts_of(profile, location);
+            if (frame.kind == KIND_APPLICATION)
+                return location;
+            if (!managed && frame.kind == KIND_FRAMEWORK)
+                managed = location;
+            location = frame.inlined_into;
+        }
     }
     return managed || !sample.location_count ? managed : sample.locations[0];
 }
 
-static bool is_collecting(struct span name)
+uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample)
 {
-    return span_is(name, "runtime: GC") || span_contains(name, "::gc_heap::garbage_collect(") ||
-           span_contains(name, "::gc_heap::gc1(");
+    return find_responsible(profile, NULL, sample);
 }
 
-const char *activity_of(const struct profile *profile, struct profile_sample sample)
+uint32_t responsible_frame_among(const struct frame_facts *frames, struct profile_sample sample)
 {
-    const char *thread = profile_label_text(profile, sample, "thread");
-    if (strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0)
-        return "GC";
-    /* Only the frames below the nearest managed one: the JIT can itself run managed code. */
-    for (size_t i = 0; i < sample.location_count && !frame_is_managed(profile, sample.locations[i]);
-         i++) {
-        if (is_collecting(span_from(frame_name(profile, sample.locations[i]))))
-            return "GC";
-        if (span_is(file_of(profile, sample.locations[i]), "libclrjit.so"))
-            return "JIT";
-    }
-    uint32_t leaf = sample.location_count ? sample.locations[0] : 0;
-    if (span_is(file_of(profile, leaf), "[kernel.kallsyms]"))
-        return "kernel";
-    return frame_is_managed(profile, leaf) ? "managed" : "native";
+    return find_responsible(NULL, frames, sample);
 }

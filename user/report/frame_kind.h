@@ -3,11 +3,33 @@
 
 #include "profile/profile.h"
 
+/* The page's script has the same order. */
+enum frame_kind {
+    KIND_APPLICATION, /* managed */
+    KIND_FRAMEWORK,   /* managed: .NET's libraries, stubs and generated code */
+    KIND_RUNTIME,     /* the runtime's native code */
+    KIND_NATIVE,
+    KIND_KERNEL,
+    KIND_TYPE,    /* an allocated or thrown type, shown as a leaf */
+    KIND_PROCESS, /* shown as the root */
+};
+
+struct frame_facts {
+    uint32_t name;         /* a string's id */
+    uint32_t inlined_into; /* a location's id, or 0 */
+    uint8_t kind;          /* enum frame_kind */
+    bool is_named : 1, is_in_native_file : 1, is_collector : 1, is_compiler : 1, is_truncation : 1;
+};
+
+static inline bool kind_is_managed(enum frame_kind kind)
+{
+    return kind == KIND_APPLICATION || kind == KIND_FRAMEWORK;
+}
+
 const char *frame_name(const struct profile *profile, uint32_t location);
-bool frame_is_named(const struct profile *profile, uint32_t location);
+struct frame_facts frame_facts_of(const struct profile *profile, uint32_t location);
 bool frame_is_managed(const struct profile *profile, uint32_t location);
-bool frame_is_in_native_file(const struct profile *profile, uint32_t location);
-/* "GC", "JIT", "kernel", "managed" or "native". GC and JIT include the calls that they make. */
-const char *activity_of(const struct profile *profile, struct profile_sample sample);
 /* The nearest frame in the application's own code; else the nearest managed one; else the leaf. */
 uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample);
+/* The same, faster, given the facts of every location by its id. */
+uint32_t responsible_frame_among(const struct frame_facts *frames, struct profile_sample sample);

@@ -2,28 +2,32 @@
 
 void ranking_free(struct ranking *ranking)
 {
-    intern_free(&ranking->texts);
+    intern_free(&ranking->keys);
     VECTOR_FREE(&ranking->rows);
 }
 
-void ranking_add(struct ranking *ranking, struct span text, int64_t value)
+struct ranked_row *ranking_add(struct ranking *ranking, struct row_key key, int64_t value)
 {
-    uint32_t id = VECTOR_RESERVE(&ranking->rows, 1) ? intern_add(&ranking->texts, text) : 0;
+    uint32_t id = VECTOR_RESERVE(&ranking->rows, 1) ? intern_add(&ranking->keys, SPAN_OF(key)) : 0;
     if (!id) {
         ranking->failed = true;
-        return;
+        return &ranking->discarded;
     }
     if (id > ranking->rows.count)
-        ranking->rows.items[ranking->rows.count++] =
-            (struct ranked_row){0, intern_get(&ranking->texts, id).data};
+        ranking->rows.items[ranking->rows.count++] = (struct ranked_row){.key = key, .arrival = id};
     ranking->rows.items[id - 1].value += value;
-    ranking->total += value;
+    return &ranking->rows.items[id - 1];
 }
 
 static int compare_rows(const void *left, const void *right)
 {
     const struct ranked_row *a = left, *b = right;
-    return a->value != b->value ? COMPARE(b->value, a->value) : strcmp(a->text, b->text);
+    if (a->key.tier != b->key.tier)
+        return COMPARE(a->key.tier, b->key.tier);
+    if (llabs(a->value) != llabs(b->value))
+        return COMPARE(llabs(b->value), llabs(a->value));
+    return a->parts[0] != b->parts[0] ? COMPARE(b->parts[0], a->parts[0])
+                                      : COMPARE(a->arrival, b->arrival);
 }
 
 void ranking_sort(struct ranking *ranking)

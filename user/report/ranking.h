@@ -3,20 +3,35 @@
 
 #include "base/intern.h"
 
+enum {
+    MAX_ROW_PARTS = 5,
+};
+
+/* The texts are ids of a profile's strings; any may be 0. */
+struct row_key {
+    uint32_t detail, function, process;
+    uint32_t tier; /* rows of a higher one come later, whatever their values */
+    int64_t pid;
+};
+
 struct ranked_row {
+    struct row_key key;
     int64_t value;
-    const char *text;
+    int64_t parts[MAX_ROW_PARTS]; /* for the caller's use */
+    uint32_t arrival;
+    bool is_estimated;
 };
 
 /* A zeroed one is empty. */
 struct ranking {
-    struct intern texts;
+    struct intern keys;
     VECTOR(struct ranked_row) rows;
-    int64_t total;
+    struct ranked_row discarded;
     bool failed; /* out of memory */
 };
 
 void ranking_free(struct ranking *ranking);
-void ranking_add(struct ranking *ranking, struct span text, int64_t value);
-/* Largest first. Nothing may be added afterwards. */
+/* Adds to a row, and returns it: valid until the next call, and never NULL. */
+struct ranked_row *ranking_add(struct ranking *ranking, struct row_key key, int64_t value);
+/* Largest first, without regard to sign; then by the first part. Nothing may be added after. */
 void ranking_sort(struct ranking *ranking);

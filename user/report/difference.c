@@ -1,0 +1,219 @@
+#include "report/difference.h"
+
+#include "base/text.h"
+#include "report/quantity.h"
+#include "report/stacks.h"
+#include "report/summary.h"
+#include "report/view.h"
+
+#include <math.h>
+
+enum {
+    USUAL_ROWS = 8,
+};
+
+enum grouping {
+    BY_LEAF,
+    BY_CALLER, /* the application's nearest frame, and the type that was allocated or thrown */
+    BY_EVERY_FRAME,
+};
+
+struct change {
+    uint32_t function, type; /* frames */
+    int64_t values[SIDE_COUNT];
+    double difference;
+    const struct stack *last; /* so that recursion counts once */
+};
+
+struct changes {
+    const struct stacks *stacks;
+    struct id_map places; /* by function and type */
+    VECTOR(struct change) rows;
+    bool failed;
+};
+
+static void add_figure(struct buffer *out, const struct measure *measure, double value,
+                       bool has_sign)
+{
+    struct quantity quantity = quantity_of(value, measure->unit);
+    const char *suffix = measure->is_rate && value != 0 ? "/s" : "";
+    int room = 13 - (int)(strnlen(quantity.text, 10) + strlen(suffix));
+    buffer_printf(out, "%*s%s%s", room, has_sign && value > 0 ? "+" : "", quantity.text, suffix);
+}
+
+static double difference_of(const struct measure *measure, const int64_t values[SIDE_COUNT])
+{
+    if (measure_growth(measure, values) == 0)
+        return 0;
+    return (double)values[SIDE_NEW] * measure_scale(measure, SIDE_NEW) -
+           (double)values[SIDE_OLD] * measure_scale(measure, SIDE_OLD);
+}
+
+static void add_row(struct screen *screen, const struct measure *measure,
+                    const int64_t values[SIDE_COUNT], struct screen_row row)
+{
+    SCOPED_BUFFER(figures);
+    double growth = measure_growth(measure, values);
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        add_figure(&figures, measure, (double)values[side] * measure_scale(measure, side), false);
+    add_figure(&figures, measure, difference_of(measure, values), true);
+    if (isinf(growth) || (values[SIDE_OLD] && !values[SIDE_NEW]))
+        buffer_printf(&figures, " %8s", isinf(growth) ? "new" : "gone");
+    else
+        buffer_printf(&figures, " %+7.*f%%", fabs(growth) < 1000, growth);
+    row.figures = buffer_text(&figures);
+    row.ink = growth > 0 ? INK_RED : growth < 0 ? INK_GREEN : INK_PLAIN;
+    screen_add_row(screen, row);
+    screen->text.failed |= figures.failed;
+}
+
+static void add_heading(struct screen *screen, const struct measures *measures)
+{
+    const char *basis = "Figures are per second, so that the lengths do not matter.";
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        screen_print(screen, INK_BOLD, side == SIDE_OLD ? "Old: " : "New: ");
+        text_add_printable(&screen->text, span_from(measures->inputs[side].name));
+        screen_print(screen, INK_PLAIN, ", ");
+        summary_add_time(screen, measures->inputs[side].profile);
+        screen_end_line(screen);
+        if (!measures->inputs[side].profile->duration)
+            basis = "Figures are totals, not per second, because a length is unknown.";
+    }
+    screen_print(screen, INK_PLAIN, "%s",
+                 screen->options->is_absolute ? "Figures are totals, not per second." : basis);
+    screen_end_line(screen);
+}
+
+static void add_totals(struct screen *screen, const struct measures *measures)
+{
+    screen_add_gap(screen);
+    screen_print(screen, INK_BOLD, "Totals%7s%13s%13s%9s", "old", "new", "difference", "change");
+    screen_end_line(screen);
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        int64_t totals[SIDE_COUNT] = {0};
+        measures_total(measures, measure, totals);
+        if (i == measures->shown ||
+            (!screen->options->type && (totals[SIDE_OLD] || totals[SIDE_NEW])))
+            add_row(screen, measure, totals,
+                    (struct screen_row){.function = measure->name, .weight = INFINITY});
+    }
+}
+
+static void count(struct changes *changes, const struct stack *stack, uint32_t function,
+                  uint32_t type)
+{
+    uint64_t key = (uint64_t)type << 32 | function, place = id_map_get(&changes->places, key);
+    if (!place) {
+        place = changes->rows.count + 1;
+        if (!VECTOR_PUSH(&changes->rows, (struct change){.function = function, .type = type}) ||
+            !id_map_put(&changes->places, key, place)) {
+            changes->failed = true;
+            return;
+        }
+    }
+    struct change *change = &changes->rows.items[place - 1];
+    for (size_t side = 0; side < SIDE_COUNT && change->last != stack; side++)
+        change->values[side] += stacks_value(changes->stacks, stack, 0, side);
+    change->last = stack;
+}
+
+static void count_stack(struct changes *changes, const struct stack *stack, enum grouping grouping,
+                        bool has_application)
+{
+    const struct stacks *stacks = changes->stacks;
+    size_t depth = stack->depth;
+    uint32_t type = 0;
+    if (stacks_kind(stacks, stack->frames[depth - 1]) == KIND_TYPE)
+        type = stack->frames[--depth];
+    uint32_t chosen = stack->frames[depth - 1];
+    for (size_t i = 0; grouping != BY_LEAF && i < depth; i++) {
+        enum frame_kind kind = stacks_kind(stacks, stack->frames[i]);
+        if (kind == KIND_APPLICATION ||
+            (kind == KIND_FRAMEWORK && stacks_kind(stacks, chosen) != KIND_APPLICATION))
+            chosen = stack->frames[i];
+        if (grouping == BY_EVERY_FRAME &&
+            (has_application ? kind == KIND_APPLICATION : kind != KIND_PROCESS))
+            count(changes, stack, stack->frames[i], 0);
+    }
+    if (grouping != BY_EVERY_FRAME)
+        count(changes, stack, chosen, type);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    if (a->difference != b->difference)
+        return COMPARE(b->difference, a->difference);
+    return a->function != b->function ? COMPARE(a->function, b->function)
+                                      : COMPARE(a->type, b->type);
+}
+
+static void add_table(struct screen *screen, const struct changes *changes, const char *title,
+                      bool is_growth)
+{
+    const struct stacks *stacks = changes->stacks;
+    const struct measure *measure = &stacks->measures.items[0];
+    size_t count = changes->rows.count;
+    for (size_t i = 0; i < screen_row_limit(screen, USUAL_ROWS, count); i++) {
+        const struct change *change = &changes->rows.items[is_growth ? i : count - 1 - i];
+        if (is_growth ? change->difference <= 0 : change->difference >= 0)
+            break;
+        if (i == 0) {
+            screen_add_gap(screen);
+            screen_print(screen, INK_BOLD, "%s: %s %s%s", is_growth ? "Grew" : "Shrank",
+                         measure->name, title, stacks->is_estimated[0] ? ", estimated" : "");
+            screen_end_line(screen);
+        }
+        add_row(screen, measure, change->values,
+                (struct screen_row){.detail = stacks_name(stacks, change->type).data,
+                                    .function = stacks_name(stacks, change->function).data,
+                                    .weight = fabs(change->difference) / (double)(i + 1)});
+    }
+}
+
+static void add_changes(struct screen *screen, const struct stacks *stacks, enum grouping grouping,
+                        bool has_application)
+{
+    struct changes changes = {.stacks = stacks};
+    VECTOR_FOR_EACH (stack, &stacks->sorted)
+        count_stack(&changes, stack, grouping, has_application);
+    VECTOR_FOR_EACH (change, &changes.rows)
+        change->difference = difference_of(&stacks->measures.items[0], change->values);
+    VECTOR_SORT(&changes.rows, compare_changes);
+    const char *title = grouping == BY_LEAF     ? "by function, self"
+                        : grouping == BY_CALLER ? "by caller"
+                        : has_application       ? "by application method, total"
+                                                : "by function, total";
+    add_table(screen, &changes, title, true);
+    add_table(screen, &changes, title, false);
+    screen->text.failed |= changes.failed;
+    id_map_free(&changes.places);
+    VECTOR_FREE(&changes.rows);
+}
+
+void difference_write(const struct measures *measures, const struct report_options *options,
+                      struct buffer *out)
+{
+    struct screen screen = {.options = options};
+    struct stacks stacks;
+    if (stacks_build(&stacks, measures, STACKS_OF_SHOWN_MEASURE)) {
+        const char *name = measures->items[measures->shown].name;
+        bool is_cpu = strcmp(name, "cpu") == 0 || strcmp(name, "samples") == 0;
+        bool has_application = false;
+        VECTOR_FOR_EACH (kind, &stacks.kinds)
+            has_application |= *kind == KIND_APPLICATION;
+        add_heading(&screen, measures);
+        add_totals(&screen, measures);
+        add_changes(&screen, &stacks, is_cpu || !has_application ? BY_LEAF : BY_CALLER,
+                    has_application);
+        add_changes(&screen, &stacks, BY_EVERY_FRAME, has_application);
+        screen_fit(&screen);
+        summary_add_notes(&screen, measures->inputs[SIDE_OLD].profile, "Notes on the old profile");
+        summary_add_notes(&screen, measures->inputs[SIDE_NEW].profile, "Notes on the new profile");
+    } else {
+        out->failed = true;
+    }
+    screen_finish(&screen, out);
+    stacks_free(&stacks);
+}

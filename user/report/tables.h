@@ -1,0 +1,39 @@
+/* The tables of the summary. `type` is the index of a sample type. */
+#pragma once
+
+#include "report/quantity.h"
+#include "report/ranking.h"
+#include "report/screen.h"
+#include "report/view.h"
+
+enum {
+    USUAL_ROWS = 5,
+};
+
+struct tables {
+    struct view view;
+    struct screen screen;
+    bool is_shown[MAX_SAMPLE_TYPES];
+    struct buffer unseen; /* a list of what was recorded and never happened */
+};
+
+/* By process, each split into managed, GC, JIT, native and kernel. */
+void tables_add_processes(struct tables *tables, size_t type);
+/* By function: its own share, if `has_self`, and its share with all that it calls. */
+void tables_add_functions(struct tables *tables, size_t type, const char *title, bool has_self);
+/* GCs, pauses, allocations, exceptions and waits: all, or those of one type unless it is -1. */
+void tables_add_events(struct tables *tables, int only);
+void tables_add_pauses(struct tables *tables, size_t type);
+/* How many frames have names, and how many stacks are whole. */
+void tables_add_coverage(struct tables *tables);
+
+/* For the tables themselves. */
+
+struct row_key process_key(const struct view *view, struct profile_sample sample);
+/* Starts the line "TITLE: TOTAL". */
+void tables_start(struct tables *tables, const char *title, size_t type, int64_t total);
+/* A row that starts with its value and its share; `columns` follow those. */
+void tables_add_row(struct tables *tables, const struct ranked_row *row, size_t type, int64_t total,
+                    const char *columns, double weight);
+/* Takes note of a failure, and frees the ranking. */
+void tables_end(struct tables *tables, struct ranking *ranking);
