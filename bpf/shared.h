@@ -158,8 +158,9 @@ struct unwind_mapping {
     __u64 bias; /* run-time address minus the rows' address */
     __u32 first_page;
     __u32 row_count;
-    __u32 is_runtime; /* CoreCLR */
-    __u32 padding[3]; /* so that mappings fill a page as rows do */
+    __u32 is_runtime; /* CoreCLR or NativeAOT, which hijack return addresses */
+    __u32 is_native_aot;
+    __u32 padding[2]; /* so that mappings fill a page as rows do */
 };
 
 enum {
@@ -176,4 +177,5 @@ union unwind_page {
 struct unwind_process {
     __u32 first_page;
     __u32 mapping_count;
+    __u32 is_mono;
 };

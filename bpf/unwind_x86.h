@@ -1,7 +1,8 @@
 /* One step up an x86-64 stack: by table where a file has .eh_frame, by its code elsewhere. */
 #pragma once
 
-#include "bpf/x86_code.h"
+#include "bpf/unwind_mono.h"
+#include "bpf/unwind_native_aot.h"
 
 enum {
     OSR_SEARCH_WORDS = 128,
@@ -93,6 +94,8 @@ UNWIND_INLINE __u64 unwind_frameless_cfa(struct unwinder *u)
 
 UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
 {
+    if (u->process.is_mono && (!in_known_file || !u->mapping.row_count)) /* JIT, or an AOT image */
+        return unwind_mono(u);
     __u64 cfa = u->interrupted || !in_known_file ? unwind_frameless_cfa(u) : 0;
     if (!cfa) {
         /* The loader's entry point has no table entry, and neither have Go's. */
@@ -128,7 +131,7 @@ UNWIND_FUNCTION int unwind_trampoline(struct unwinder *u, __u64 cfa)
     return UNWIND_GOES_ON;
 }
 
-UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
+UNWIND_FUNCTION int follow_row(struct unwinder *u)
 {
     if (!u)
         return UNWIND_LOST;
@@ -160,4 +163,12 @@ UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
     if (row.bp_slot != BP_UNCHANGED && !unwind_read(saved_bp, &u->bp, sizeof(u->bp)))
         return UNWIND_UNREADABLE;
     return u->mapping.is_runtime && cfa % 16 ? unwind_trampoline(u, cfa) : unwind_return(u, cfa);
+}
+
+UNWIND_INLINE int unwind_by_row(struct unwinder *u)
+{
+    if (!u->mapping.is_native_aot)
+        return follow_row(u);
+    int result = u->interrupted && unwind_epilogue(u) ? UNWIND_GOES_ON : follow_row(u);
+    return result == UNWIND_GOES_ON && !u->interrupted ? unwind_check_hijack(u) : result;
 }

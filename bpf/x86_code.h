@@ -283,6 +283,13 @@ UNWIND_INLINE int play_from_start(struct unwinder *u)
     return played;
 }
 
+/* The code is part of the hash, because an address can come to hold other code. */
+UNWIND_INLINE __u64 unwind_hash(__u64 address, const __u64 code[2])
+{
+    return ((address * 0x9e3779b97f4a7c15 ^ code[0]) * 0xd6e8feb86659fd93 ^ code[1]) *
+           0x9e3779b97f4a7c15;
+}
+
 /* How many words above the stack pointer the CFA is; 0 if the frame pointer has to tell. */
 UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
 {
@@ -291,9 +298,7 @@ UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
         code[0] = code[1] = 0;
     if (!u)
         return 0;
-    /* The code is part of the hash, because an address can come to hold other code. */
-    __u64 hash = ((u->pc * 0x9e3779b97f4a7c15 ^ code[0]) * 0xd6e8feb86659fd93 ^ code[1]) *
-                 0x9e3779b97f4a7c15;
+    __u64 hash = unwind_hash(u->pc, code);
     volatile __u64 *memo = unwind_memo(hash >> 48);
     __u64 remembered = memo ? *memo : 0;
     if (remembered >> 16 == (hash << 16) >> 16)

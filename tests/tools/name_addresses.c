@@ -3,6 +3,7 @@
  * images alone, as "NAME<tab>SYSTEM_NAME<tab>MAPPING".
  */
 #include "base/clock.h"
+#include "capture/runtime.h"
 #include "process/procfs.h"
 #include "symbols/symbolizer.h"
 
@@ -13,7 +14,7 @@ static void name_all(struct symbolizer *symbolizer, struct process *process)
     const struct profile *profile = symbolizer->context.frames.profile;
     struct process_names names;
     process_names_init(&names, symbolizer, process);
-    names.is_dotnet = true;
+    names.namer = runtime_find(symbolizer->context.modules, process).runtime->namer;
     for (char text[64]; fgets(text, sizeof(text), stdin);) {
         struct frame_query query = {
             .process = process, .address = strtoull(text, NULL, 16), .time = (uint64_t)clock_now()};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/runtime.h"
 #include "process/procfs.h"
 
 #include <errno.h>
@@ -113,19 +114,13 @@ static bool read_code(struct targets *targets, struct target *target, int pid, u
 
 static void find_runtime(struct targets *targets, struct target *target)
 {
-    VECTOR_FOR_EACH (mapping, &target->process.code.mappings) {
-        struct span name = span_basename(mapping_path(mapping));
-        if (!span_is(name, "libcoreclr.so") &&
-            (span_contains(name, ".so") || span_ends_with(name, ".dll")))
-            continue;
-        const struct module *module = modules_open(targets->modules, &target->process, mapping);
-        if (module && module->is_coreclr) {
-            target->names.is_dotnet = target->wants_unwinding = true;
-            if (!target->exited_at)
-                runtime_events_attach(&target->events, &targets->prober, &target->process, module);
-            return;
-        }
-    }
+    struct found_runtime found = runtime_find(targets->modules, &target->process);
+    if (!found.runtime)
+        return;
+    target->names.namer = found.runtime->namer;
+    target->wants_unwinding = true;
+    if (!target->exited_at && found.module->runtime == RUNTIME_CORECLR)
+        runtime_events_attach(&target->events, &targets->prober, &target->process, found.module);
 }
 
 static void enter_scope(struct targets *targets, struct target *target)
@@ -158,7 +153,7 @@ static void prepare(struct targets *targets, struct target *target)
     enter_scope(targets, target);
     if (!target->knows_code)
         read_code(targets, target, process->pid, 0);
-    if (target->files_changed && !target->names.is_dotnet)
+    if (target->files_changed && !target->names.namer)
         find_runtime(targets, target);
     if (target->files_changed && target->wants_unwinding && !target->exited_at) {
         unwind_loader_update(&targets->unwind_loader, &target->unwinding, process);
@@ -230,7 +225,7 @@ static void start_child(struct targets *targets, struct target *child, const str
     child->knows_code =
         parent->knows_code && address_space_copy(&child->process.code, &parent->process.code);
     /* The fork of a .NET process runs no managed code, and must get no probe. */
-    child->names.is_dotnet = parent->names.is_dotnet;
+    child->names.namer = parent->names.namer;
     memcpy(child->process.comm, parent->process.comm, sizeof(child->process.comm));
     memcpy(child->process.application, parent->process.application,
            sizeof(child->process.application));
@@ -294,7 +289,7 @@ struct target *targets_sampled(struct targets *targets, const struct sample_key 
     if (!target->knows_code && key->start_stack &&
         !read_code(targets, target, process->pid, key->start_stack))
         read_code(targets, target, target->parent_pid, key->start_stack);
-    if (target->files_changed && !target->names.is_dotnet)
+    if (target->files_changed && !target->names.namer)
         find_runtime(targets, target);
     return target;
 }

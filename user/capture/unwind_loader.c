@@ -116,24 +116,29 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
 {
     struct unwind_lease next = {0};
     SCOPED_BUFFER(entries);
+    bool is_mono = false;
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         uint64_t bias;
         modules_open(loader->modules, process, mapping);
         const struct loaded_table *table =
             mapping_elf_bias(mapping, &bias) ? use_table(loader, &next, mapping) : NULL;
         if (table) {
+            enum runtime_kind runtime = mapping->module->runtime;
+            is_mono |= runtime == RUNTIME_MONO;
             struct unwind_mapping entry = {.start = mapping->start,
                                            .end = mapping->end,
                                            .bias = bias,
                                            .first_page = table->pages.first,
                                            .row_count = table->row_count,
-                                           .is_runtime = mapping->module->is_coreclr};
+                                           .is_runtime = runtime == RUNTIME_CORECLR ||
+                                                         runtime == RUNTIME_NATIVE_AOT,
+                                           .is_native_aot = runtime == RUNTIME_NATIVE_AOT};
             buffer_add(&entries, SPAN_OF(entry));
         }
     }
     bool is_stored = !entries.failed && store(loader, buffer_span(&entries), &next.pages);
     struct unwind_process entry = {next.pages.first,
-                                   (__u32)(entries.size / sizeof(struct unwind_mapping))};
+                                   (__u32)(entries.size / sizeof(struct unwind_mapping)), is_mono};
     if (is_stored && bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.unwind_processes),
                                          &process->pid, &entry, BPF_ANY) == 0) {
         end_lease(loader, lease);

@@ -107,27 +107,48 @@ static bool descend(struct search *search, Dwarf_Die *parent, int depth)
     return false;
 }
 
+static bool find_unit(const struct dwarf_lines *lines, uint64_t address, Dwarf_Die *unit)
+{
+    size_t rank = VECTOR_RANK(&lines->units, address);
+    return rank && address < lines->units.items[rank - 1].end &&
+           dwarf_offdie(lines->dwarf, lines->units.items[rank - 1].offset, unit);
+}
+
+static void add_line(Dwarf_Die *unit, uint64_t address, struct source_frame *frame)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    int number = 0;
+    if (line && dwarf_lineno(line, &number) == 0) {
+        frame->file = dwarf_linesrc(line, NULL, NULL);
+        frame->line = (uint32_t)number;
+    }
+}
+
 size_t dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address,
                         struct source_frame frames[MAX_INLINE_DEPTH])
 {
-    size_t rank = VECTOR_RANK(&lines->units, address);
     Dwarf_Die unit;
-    if (!rank || address >= lines->units.items[rank - 1].end ||
-        !dwarf_offdie(lines->dwarf, lines->units.items[rank - 1].offset, &unit))
+    if (!find_unit(lines, address, &unit))
         return 0;
     struct search search = {.address = address, .frames = frames};
     if (dwarf_getsrcfiles(&unit, &search.files, NULL) != 0)
         search.files = NULL;
     if (!descend(&search, &unit, 0) || search.count == 0) /* assembly has lines, but no functions */
         frames[search.count++] = (struct source_frame){0};
-
-    Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
-    int number = 0;
-    if (line && dwarf_lineno(line, &number) == 0) {
-        frames[search.count - 1].file = dwarf_linesrc(line, NULL, NULL);
-        frames[search.count - 1].line = (uint32_t)number;
-    }
+    add_line(&unit, address, &frames[search.count - 1]);
     for (size_t i = 0; i < search.count; i++)
         frames[i].directory = text_of(&unit, DW_AT_comp_dir);
     return search.count;
+}
+
+struct source_frame dwarf_lines_find_line(const struct dwarf_lines *lines, uint64_t address,
+                                          uint64_t function)
+{
+    struct source_frame frame = {0};
+    Dwarf_Die unit;
+    Dwarf_Addr row;
+    if (find_unit(lines, address, &unit) &&
+        dwarf_lineaddr(dwarf_getsrc_die(&unit, address), &row) == 0 && row >= function)
+        add_line(&unit, address, &frame);
+    return frame;
 }

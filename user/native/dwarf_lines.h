@@ -32,3 +32,6 @@ void dwarf_lines_close(struct dwarf_lines *lines);
 /* The function at an address, then those inlined in it, outermost first. Returns their count. */
 size_t dwarf_lines_find(const struct dwarf_lines *lines, uint64_t address,
                         struct source_frame frames[MAX_INLINE_DEPTH]);
+/* Only the line, which is much faster in a large unit. One from before `function` is ignored. */
+struct source_frame dwarf_lines_find_line(const struct dwarf_lines *lines, uint64_t address,
+                                          uint64_t function);

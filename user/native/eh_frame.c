@@ -41,7 +41,7 @@ static bool read_augmentation(struct span letters, struct cursor data, struct ci
         else if (letter == 'P')
             read_encoded(&data, cursor_u8(&data));
         else if (letter == 'L')
-            cursor_skip(&data, 1);
+            cie->lsda_encoding = cursor_u8(&data);
         else if (letter == 'S')
             cie->is_signal_frame = true;
         else if (letter != 'B' && letter != 'G')
@@ -91,8 +91,12 @@ static bool read_fde(struct eh_frame_reader *reader, struct cursor record, uint6
     fde->start = base == POINTER_PC_RELATIVE ? reader->section.address + offset + record.at : 0;
     fde->start += read_encoded(&record, encoding);
     fde->size = read_encoded(&record, encoding);
-    if (reader->cie.has_augmentation_data)
-        cursor_skip(&record, cursor_uleb128(&record));
+    uint64_t data_size = reader->cie.has_augmentation_data ? cursor_uleb128(&record) : 0;
+    uint64_t data_address = reader->section.address + offset + record.at;
+    struct cursor data = cursor_over(cursor_take(&record, data_size));
+    uint64_t distance = read_encoded(&data, reader->cie.lsda_encoding);
+    bool is_relative = (reader->cie.lsda_encoding & POINTER_BASE) == POINTER_PC_RELATIVE;
+    fde->lsda = distance && is_relative ? data_address + distance : distance;
     fde->instructions = cursor_rest(&record);
     fde->cie = reader->cie;
     return !record.failed && (base == 0 || base == POINTER_PC_RELATIVE) && fde->start && fde->size;

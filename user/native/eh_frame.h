@@ -9,13 +9,14 @@ struct cie {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_register;
-    uint8_t pointer_encoding;
+    uint8_t pointer_encoding, lsda_encoding;
     bool has_augmentation_data;
     bool is_signal_frame;
 };
 
 struct fde {
     uint64_t start, size;
+    uint64_t lsda; /* the address of its language-specific data; or 0 */
     struct span instructions;
     struct cie cie;
 };

@@ -170,13 +170,22 @@ bool elf_image_add_functions(const struct elf_image *image, struct symbol_table 
            add_functions(read_symbols(image, ".dynsym", ".dynstr"), table);
 }
 
-uint64_t elf_image_export(const struct elf_image *image, const char *name)
+static uint64_t find_symbol(struct symbol_reader reader, const char *name)
 {
-    struct symbol_reader reader = read_symbols(image, ".dynsym", ".dynstr");
     for (struct elf_symbol symbol; next_symbol(&reader, &symbol);)
         if (span_is(symbol.name, name))
             return symbol.address;
     return 0;
+}
+
+uint64_t elf_image_export(const struct elf_image *image, const char *name)
+{
+    return find_symbol(read_symbols(image, ".dynsym", ".dynstr"), name);
+}
+
+uint64_t elf_image_symbol(const struct elf_image *image, const char *name)
+{
+    return find_symbol(read_symbols(image, ".symtab", ".strtab"), name);
 }
 
 bool elf_next_pointer(struct cursor *relocations, struct elf_pointer *pointer)

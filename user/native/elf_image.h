@@ -45,5 +45,7 @@ bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64
 bool elf_image_add_functions(const struct elf_image *image, struct symbol_table *table);
 /* The address of an exported symbol, or 0. */
 uint64_t elf_image_export(const struct elf_image *image, const char *name);
+/* The address of a symbol of .symtab, or 0. */
+uint64_t elf_image_symbol(const struct elf_image *image, const char *name);
 /* Steps through the relative relocations of .rela.dyn. */
 bool elf_next_pointer(struct cursor *relocations, struct elf_pointer *pointer);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mapped_file.h"
+#include "mono/mono_aot.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,7 +50,9 @@ static struct module *add_module(struct modules *modules, struct span identity, 
         return NULL;
     }
     module->is_elf = elf_image_open(module->bytes, &module->elf);
-    module->is_coreclr = module->is_elf && elf_image_export(&module->elf, "g_dacTable");
+    module->runtime = module->is_elf ? runtime_kind_of(&module->elf) : RUNTIME_NONE;
+    module->is_coreclr = module->runtime == RUNTIME_CORECLR;
+    module->is_mono_aot = module->is_elf && mono_aot_is_image(&module->elf);
     return module;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/message.h"
-#include "native/elf_image.h"
+#include "dotnet/runtime_kind.h"
 #include "process/process.h"
 
 struct module {
@@ -10,7 +10,8 @@ struct module {
     int fd;
     struct span bytes;
     bool is_elf;
-    bool is_coreclr; /* libcoreclr.so, or a single-file host that contains it */
+    bool is_coreclr, is_mono_aot;
+    enum runtime_kind runtime; /* that it holds */
     struct elf_image elf;
 };
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "dotnet/perf_map.h"
+#include "modules/mono/interface.h"
 #include "process/procfs.h"
 
 #include <errno.h>
@@ -33,10 +34,10 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
                    (unsigned long long)logs->jitdump.refused);
     if (logs->jitdump.problem)
         note_about(notes, process,
-                   "its jitdump was read only up to byte %llu: %s; DOTNET_PerfMapEnabled=3 writes "
-                   "a perf map instead",
-                   (unsigned long long)logs->jitdump.offset, logs->jitdump.problem);
-    else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0)
+                   "its jitdump was read only up to byte %llu: %s; %s writes a perf map instead",
+                   (unsigned long long)logs->jitdump.offset, logs->jitdump.problem,
+                   logs->are_monos ? "--jitmap" : "DOTNET_PerfMapEnabled=3");
+    else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0 && !logs->are_monos)
         note_about(notes, process,
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
@@ -62,7 +63,10 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
 {
     struct search *search = context;
     struct span name = span_basename(span_without_suffix(target, " (deleted)"));
-    bool is_map = span_is(name, search->map_name);
+    bool is_modules = span_is(name, "memfd:" MONO_MODULE_LOG);
+    bool is_map = is_modules || span_is(name, search->map_name);
+    if (is_modules) /* it has all that --jitmap writes of methods, and more */
+        close_fd(&search->logs->map.fd);
     struct jit_file *file = is_map ? &search->logs->map : &search->logs->dump;
     if ((is_map || span_is(name, search->dump_name)) && file->is_wanted && file->fd < 0)
         file->fd = file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC));
@@ -163,5 +167,5 @@ const char *jit_logs_find(struct jit_logs *logs, uint64_t address, uint64_t time
     const char *mapped = code_log_find(&logs->map.log, address, time);
     logs->has_missed |= !dumped && !mapped;
     /* Only the dump has times, but one that has stopped is out of date. */
-    return dumped && !(logs->dump_is_cut && mapped) ? dumped : mapped;
+    return dumped && !((logs->dump_is_cut || logs->are_monos) && mapped) ? dumped : mapped;
 }

@@ -15,6 +15,7 @@ struct jit_logs {
     struct jit_file map, dump;
     uint64_t map_offset, refused_lines;
     struct jitdump jitdump;
+    bool are_monos; /* whose jitdump has only the bare name of a method */
     bool dump_is_cut, has_missed;
     int64_t next_search, search_interval;
 };

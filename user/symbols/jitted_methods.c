@@ -1,5 +1,10 @@
 #include "symbols/jitted_methods.h"
 
+#include "base/clock.h"
+
+/* Freeing code takes a GC and a finalizer, and then other code has to be compiled in its place. */
+#define PROMPT_ENOUGH (50 * MILLISECOND)
+
 void jitted_methods_free(struct jitted_methods *methods)
 {
     VECTOR_FOR_EACH (method, &methods->sorted)
@@ -31,4 +36,26 @@ void jitted_methods_add(struct jitted_methods *methods, struct jitted_method met
         memmove(all + first + 1, all + last, (methods->sorted.count - last) * sizeof(*all));
     all[first] = method;
     methods->sorted.count += 1 - (last - first);
+}
+
+/*
+ * Memory shows the code that is there now, and samples are older. They ran this code if it was
+ * seen before them, or very soon after with no other code there lately.
+ */
+void jitted_method_date(struct jitted_method *method, const struct jitted_method *before,
+                        int64_t now)
+{
+    method->sure_until = now;
+    if (before && before->start == method->start && before->location == method->location)
+        method->sure_from = before->sure_from;
+    else if (before && before->sure_until > now - 2 * PROMPT_ENOUGH)
+        method->sure_from = now;
+    else
+        method->sure_from = now - PROMPT_ENOUGH;
+}
+
+bool jitted_method_was_there(const struct jitted_method *method, uint64_t time)
+{
+    return !method->can_be_freed ||
+           ((int64_t)time >= method->sure_from && (int64_t)time <= method->sure_until);
 }

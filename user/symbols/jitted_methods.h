@@ -24,3 +24,8 @@ const struct jitted_method *jitted_methods_find(const struct jitted_methods *met
                                                 uint64_t address);
 /* Takes its il_map, and forgets the methods that it overlaps. */
 void jitted_methods_add(struct jitted_methods *methods, struct jitted_method method);
+
+/* For a method that was read just now. `before` is the one last seen at its address, or NULL. */
+void jitted_method_date(struct jitted_method *method, const struct jitted_method *before,
+                        int64_t now);
+bool jitted_method_was_there(const struct jitted_method *method, uint64_t time);

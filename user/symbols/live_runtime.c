@@ -77,7 +77,7 @@ bool live_runtime_open(struct live_runtime *runtime)
     VECTOR_FOR_EACH (mapping, &runtime->loaded->process->code.mappings) {
         uint64_t bias;
 
-        if (!mapping_elf_bias(mapping, &bias) || !mapping->module->is_coreclr)
+        if (!mapping_elf_bias(mapping, &bias) || mapping->module->runtime != RUNTIME_CORECLR)
             continue;
         runtime->clr =
             (struct clr){.read = read_memory, .find_metadata = find_metadata, .context = runtime};
@@ -99,4 +99,14 @@ struct clr_section live_runtime_section(struct live_runtime *runtime, uint64_t a
         VECTOR_PUSH(&runtime->sections, section))
         VECTOR_SORT(&runtime->sections, compare_first_u64);
     return section;
+}
+
+static bool read_process(void *process, uint64_t address, void *to, size_t size)
+{
+    return process_read(process, address, to, size);
+}
+
+struct clr live_runtime_memory(struct process *process)
+{
+    return (struct clr){.read = read_process, .context = process};
 }

@@ -18,3 +18,5 @@ void live_runtime_free(struct live_runtime *runtime);
 /* Tries again on each call: a runtime that is still starting has not filled in its tables. */
 bool live_runtime_open(struct live_runtime *runtime);
 struct clr_section live_runtime_section(struct live_runtime *runtime, uint64_t address);
+/* Only a reader of memory, for the other runtimes. */
+struct clr live_runtime_memory(struct process *process);

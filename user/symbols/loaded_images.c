@@ -156,23 +156,29 @@ static struct image *find_mapped(struct loaded_images *loaded, struct span file_
     return NULL;
 }
 
+struct image *loaded_images_find(struct loaded_images *loaded, struct span path, struct span mvid)
+{
+    struct image *image = find_mapped(loaded, span_basename(path), mvid);
+    if (image)
+        return image;
+    read_mappings(loaded);
+    image = find_mapped(loaded, span_basename(path), mvid);
+    if (image)
+        return image;
+    /* Precompiled code can mention an assembly that was never loaded. */
+    SCOPED_BUFFER(text);
+    buffer_add(&text, path);
+    const struct module *file = modules_add_file(
+        loaded->context->modules, process_open_file(loaded->process, buffer_text(&text)));
+    image = file ? images_in_file(loaded->images, file, 0, path) : NULL;
+    return image_is_build(image, mvid) ? image : NULL;
+}
+
 struct image *loaded_images_named(struct loaded_images *loaded, const struct image *referrer,
                                   struct span name, struct span mvid)
 {
     SCOPED_BUFFER(path);
     buffer_printf(&path, "%.*s%.*s.dll", SPAN_ARGS(span_directory(buffer_span(&referrer->path))),
                   SPAN_ARGS(span_basename(name)));
-    struct span file_name = span_basename(buffer_span(&path));
-    struct image *image = find_mapped(loaded, file_name, mvid);
-    if (image)
-        return image;
-    read_mappings(loaded);
-    image = find_mapped(loaded, file_name, mvid);
-    if (image)
-        return image;
-    /* Precompiled code can mention an assembly that was never loaded. */
-    const struct module *beside = modules_add_file(
-        loaded->context->modules, process_open_file(loaded->process, buffer_text(&path)));
-    image = beside ? images_in_file(loaded->images, beside, 0, buffer_span(&path)) : NULL;
-    return image_is_build(image, mvid) ? image : NULL;
+    return loaded_images_find(loaded, buffer_span(&path), mvid);
 }

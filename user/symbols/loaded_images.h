@@ -23,6 +23,8 @@ struct loaded_image loaded_images_at(struct loaded_images *loaded, uint64_t addr
 bool loaded_image_is_current(const struct loaded_images *loaded, struct loaded_image found);
 /* A copy of the precompiled image whose base this is; or NULL. */
 struct image *loaded_images_copy(struct loaded_images *loaded, uint64_t base);
+/* The assembly that is loaded under the same file name, or else lies at the path; or NULL. */
+struct image *loaded_images_find(struct loaded_images *loaded, struct span path, struct span mvid);
 /* Another assembly that an image refers to; or NULL. An empty mvid accepts any build. */
 struct image *loaded_images_named(struct loaded_images *loaded, const struct image *referrer,
                                   struct span name, struct span mvid);

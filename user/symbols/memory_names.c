@@ -6,15 +6,14 @@
 #include "symbols/image_names.h"
 #include "symbols/source_lines.h"
 
-/* Freeing code takes a GC and a finalizer, and then other code has to be compiled in its place. */
-#define PROMPT_ENOUGH (50 * MILLISECOND)
-
 void memory_names_free(struct memory_names *names)
 {
     jitted_methods_free(&names->methods);
     id_map_free(&names->locations);
     id_map_free(&names->copied_images);
     live_runtime_free(&names->runtime);
+    mono_names_free(&names->mono);
+    aot_image_close(&names->aot);
 }
 
 void memory_names_renew(struct memory_names *names)
@@ -65,28 +64,6 @@ static uint32_t locate_in_method(struct memory_names *names, const struct jitted
     return method->location;
 }
 
-/*
- * Memory shows the code that is there now, and samples are older. They ran this code if it was
- * seen before them, or very soon after with no other code there lately.
- */
-static void date_method(struct jitted_method *method, const struct jitted_method *before,
-                        int64_t now)
-{
-    method->sure_until = now;
-    if (before && before->start == method->start && before->location == method->location)
-        method->sure_from = before->sure_from;
-    else if (before && before->sure_until > now - 2 * PROMPT_ENOUGH)
-        method->sure_from = now;
-    else
-        method->sure_from = now - PROMPT_ENOUGH;
-}
-
-static bool was_there(const struct jitted_method *method, uint64_t time)
-{
-    return !method->can_be_freed ||
-           ((int64_t)time >= method->sure_from && (int64_t)time <= method->sure_until);
-}
-
 static uint32_t locate_stub(struct memory_names *names, uint64_t address, const char *known_kind,
                             bool is_surely_stub)
 {
@@ -107,9 +84,10 @@ static uint32_t locate_in_heap(struct memory_names *names, const struct clr_sect
     if (code.kind != CODE_METHOD || !read_method(names, &code, &method))
         return 0;
     method.can_be_freed = heap->is_collectible;
-    date_method(&method, jitted_methods_find(&names->methods, query->address), now);
-    uint32_t location =
-        was_there(&method, query->time) ? locate_in_method(names, &method, query->address) : 0;
+    jitted_method_date(&method, jitted_methods_find(&names->methods, query->address), now);
+    uint32_t location = jitted_method_was_there(&method, query->time)
+                            ? locate_in_method(names, &method, query->address)
+                            : 0;
     jitted_methods_add(&names->methods, method);
     return location;
 }
@@ -138,7 +116,7 @@ static uint32_t locate_afresh(struct memory_names *names, struct frame_query *qu
 {
     const struct jitted_method *known = jitted_methods_find(&names->methods, query->address);
     query->may_change = known && known->can_be_freed;
-    if (known && was_there(known, query->time))
+    if (known && jitted_method_was_there(known, query->time))
         return locate_in_method(names, known, query->address);
     if (!live_runtime_open(&names->runtime))
         return 0;
@@ -159,12 +137,19 @@ static uint32_t locate_afresh(struct memory_names *names, struct frame_query *qu
     }
 }
 
-uint32_t memory_names_locate(struct memory_names *names, struct frame_query *query)
+const struct code_namer coreclr_namer = {
+    .locate_in_memory = locate_afresh,
+    .locate_logged = frames_managed,
+    .remedy = "DOTNET_PerfMapEnabled=1 in its environment would name them",
+};
+
+uint32_t memory_names_locate(struct memory_names *names, const struct code_namer *namer,
+                             struct frame_query *query)
 {
     uint32_t location = (uint32_t)id_map_get(&names->locations, query->address);
     if (location)
         return location;
-    location = locate_afresh(names, query);
+    location = namer->locate_in_memory(names, query);
     if (location && !query->may_change)
         id_map_put(&names->locations, query->address, location);
     return location;
@@ -180,26 +165,25 @@ void memory_names_count_miss(struct memory_names *names, const struct frame_quer
         names->unreadable++;
 }
 
-static void note_count(const struct process *process, struct notes *notes, uint64_t count,
-                       const char *cause)
+void memory_names_note(struct memory_names *names, const struct code_namer *namer)
 {
-    if (count)
-        note_about(notes, process,
-                   "%llu [jit] frames have no names: %s; DOTNET_PerfMapEnabled=1 in its "
-                   "environment would name them",
-                   (unsigned long long)count, cause);
-}
-
-void memory_names_note(struct memory_names *names, const struct process *process,
-                       struct notes *notes)
-{
-    note_count(process, notes, names->after_exit,
-               process->memory_is_denied ? "its memory cannot be read without CAP_SYS_PTRACE"
-                                         : "it exited before they were read");
-    note_count(process, notes, names->replaced,
-               "their code was freed before they were read, or is not the runtime's");
-    note_count(process, notes, names->unreadable,
-               names->runtime.problem ? names->runtime.problem
-                                      : "the runtime's records of them fail dotprof's checks");
+    const struct loaded_images *loaded = names->runtime.loaded;
+    const struct {
+        uint64_t count;
+        const char *cause;
+    } misses[] = {
+        {names->after_exit, loaded->process->memory_is_denied
+                                ? "its memory cannot be read without CAP_SYS_PTRACE"
+                                : "it exited before they were read"},
+        {names->replaced, "their code was freed before they were read, or is not the runtime's"},
+        {names->unreadable, names->runtime.problem
+                                ? names->runtime.problem
+                                : "the runtime's records of them fail dotprof's checks"},
+    };
+    for (size_t i = 0; i < COUNT_OF(misses); i++)
+        if (misses[i].count)
+            note_about(loaded->context->notes, loaded->process,
+                       "%llu [jit] frames have no names: %s; %s",
+                       (unsigned long long)misses[i].count, misses[i].cause, namer->remedy);
     names->after_exit = names->replaced = names->unreadable = 0;
 }

@@ -1,12 +1,17 @@
 /* Names generated code from the runtime's own memory. */
 #pragma once
 
+#include "native_aot/aot_image.h"
 #include "symbols/jitted_methods.h"
 #include "symbols/live_runtime.h"
+#include "symbols/mono_names.h"
+#include "symbols/namer.h"
 
 /* A zeroed one with runtime.loaded set is ready. */
 struct memory_names {
     struct live_runtime runtime;
+    struct mono_names mono;
+    struct aot_image aot;    /* for its types */
     struct id_map locations; /* by address, in code that stays */
     struct jitted_methods methods;
     struct id_map copied_images; /* by base */
@@ -18,9 +23,9 @@ void memory_names_free(struct memory_names *names);
 /* Keeps only the counts of misses. */
 void memory_names_renew(struct memory_names *names);
 /* A location's id, or 0. Sets query->may_change for code that can be freed. */
-uint32_t memory_names_locate(struct memory_names *names, struct frame_query *query);
+uint32_t memory_names_locate(struct memory_names *names, const struct code_namer *namer,
+                             struct frame_query *query);
 /* For a frame that no other source could name either. */
 void memory_names_count_miss(struct memory_names *names, const struct frame_query *query);
 /* Says why frames had no names since its last call. */
-void memory_names_note(struct memory_names *names, const struct process *process,
-                       struct notes *notes);
+void memory_names_note(struct memory_names *names, const struct code_namer *namer);

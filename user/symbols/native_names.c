@@ -6,6 +6,7 @@
 #include "dotnet/gc_functions.h"
 #include "native/demangle.h"
 #include "native/dwarf_lines.h"
+#include "symbols/aot_names.h"
 #include "symbols/debug_file.h"
 
 #include <fcntl.h>
@@ -42,6 +43,7 @@ struct native_file {
     struct symbol_table symbols;
     struct debug_file debug, shared;
     struct open_dwarf dwarf;
+    struct aot_names managed;
 };
 
 /* Also undoes what libelf wrote into the section headers as it inflated. */
@@ -78,6 +80,7 @@ static void free_file(struct native_file *file)
     debug_file_close(&file->shared);
     debug_file_close(&file->debug);
     symbol_table_free(&file->symbols);
+    aot_names_close(&file->managed);
     free(file);
 }
 
@@ -170,8 +173,9 @@ static void learn(struct native_file *file, struct symbol_context *context)
     bool has_debug = !elf_image_section(own, ".debug_info").bytes.size &&
                      debug_file_find(&file->debug, own, file->path, file->root, context);
     const struct elf_image *fullest = has_debug ? &file->debug.elf : own;
-    bool is_bare_runtime =
-        file->module->is_coreclr && !elf_image_section(fullest, ".symtab").bytes.size;
+    bool has_symbols = elf_image_section(fullest, ".symtab").bytes.size;
+    bool is_bare_runtime = !has_symbols && (file->module->runtime == RUNTIME_CORECLR ||
+                                            file->module->runtime == RUNTIME_NATIVE_AOT);
     if (!elf_image_add_functions(own, &file->symbols) ||
         !add_mini_debug(file, &file->symbols, context->notes) ||
         (has_debug && !elf_image_add_functions(fullest, &file->symbols)) ||
@@ -181,6 +185,8 @@ static void learn(struct native_file *file, struct symbol_context *context)
              SPAN_ARGS(file->path));
     }
     symbol_table_sort(&file->symbols);
+    if (file->module->runtime == RUNTIME_NATIVE_AOT)
+        aot_names_open(&file->managed, own, file->path, has_symbols, context->notes);
     debug_file_find_shared(&file->shared, fullest, file->root, context);
     close_fd(&file->root);
     file->is_known = true;
@@ -227,14 +233,32 @@ static void resolve_location(struct profile *profile, const struct native_file *
         profile_replace_location(profile, frame.location, location);
 }
 
+static void resolve_managed(struct frames *frames, const struct native_file *file,
+                            struct pending_frame frame)
+{
+    const char *symbol = symbol_table_find(&file->symbols, frame.address);
+    size_t rank = VECTOR_RANK(&file->symbols.symbols, frame.address);
+    struct source_frame source = dwarf_lines_find_line(
+        &file->dwarf.lines, frame.address, rank ? file->symbols.symbols.items[rank - 1].start : 0);
+    struct profile_location location = {
+        .address = frame.address, .mapping = file->mapping, .line = source.line};
+    aot_names_fill(&file->managed, frames, symbol, source.file, &location);
+    if (location.function)
+        profile_replace_location(frames->profile, frame.location, location);
+}
+
 static void resolve_file(struct native_file *file, struct symbol_context *context)
 {
     if (!file->is_known)
         learn(file, context);
     if (!file->dwarf.used_at)
         open_dwarf(file);
-    VECTOR_FOR_EACH (frame, &file->pending)
-        resolve_location(context->frames.profile, file, *frame);
+    VECTOR_FOR_EACH (frame, &file->pending) {
+        if (aot_names_hold(&file->managed, frame->address))
+            resolve_managed(&context->frames, file, *frame);
+        else
+            resolve_location(context->frames.profile, file, *frame);
+    }
     VECTOR_FREE(&file->pending);
     file->dwarf.used_at = clock_now();
 }

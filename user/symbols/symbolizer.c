@@ -15,6 +15,7 @@ void symbolizer_renew(struct symbolizer *symbolizer)
     *frames = (struct frames){.profile = frames->profile};
     kernel_names_renew(&symbolizer->kernel);
     native_names_renew(&symbolizer->native);
+    mono_images_free(&symbolizer->mono_images);
     images_free(&symbolizer->images);
     symbolizer->images = (struct images){0};
 }
@@ -25,6 +26,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     intern_free(&symbolizer->context.servers.unreachable);
     kernel_names_free(&symbolizer->kernel);
     native_names_free(&symbolizer->native);
+    mono_images_free(&symbolizer->mono_images);
     images_free(&symbolizer->images);
 }
 
@@ -42,7 +44,7 @@ void process_names_init(struct process_names *names, struct symbolizer *symboliz
 void process_names_note(struct process_names *names)
 {
     struct notes *notes = names->loaded.context->notes;
-    memory_names_note(&names->memory, names->loaded.process, notes);
+    memory_names_note(&names->memory, names->namer);
     jit_logs_note(&names->logs, names->loaded.process, notes);
 }
 
@@ -60,16 +62,31 @@ void process_names_close(struct process_names *names)
     loaded_images_free(&names->loaded);
 }
 
+static void search_logs(struct process_names *names)
+{
+    names->logs.are_monos = names->namer && names->namer->reads_monos_logs;
+    jit_logs_search(&names->logs, names->loaded.process, names->loaded.context->notes);
+}
+
+void process_names_add_type(struct process_names *names, uint64_t handle, struct buffer *csharp)
+{
+    if (!names->namer || !names->namer->add_type)
+        return;
+    if (names->namer->reads_monos_logs)
+        search_logs(names);
+    names->namer->add_type(names, handle, csharp);
+}
+
 /* 0 if no perf map or jitdump names the address. */
 static uint32_t locate_in_logs(struct symbol_context *context, struct process_names *names,
                                const struct frame_query *query)
 {
-    jit_logs_search(&names->logs, query->process, context->notes);
+    search_logs(names);
     const char *name = jit_logs_find(&names->logs, query->address, query->time);
     if (!name)
         return 0;
-    if (names->is_dotnet)
-        return frames_managed(&context->frames, span_from(name), span_from("[jit]"));
+    if (names->namer && names->namer->locate_logged)
+        return names->namer->locate_logged(&context->frames, span_from(name), span_from("[jit]"));
     uint32_t mapping = frames_mapping(&context->frames, span_from("[jit]"), span_from(""));
     return frames_named(&context->frames, mapping, span_from(name), span_from(""));
 }
@@ -94,7 +111,7 @@ static uint32_t locate_in_file(struct symbolizer *symbolizer, struct process_nam
         image && image->has_code && pe_rva_of_offset(&image->pe, offset - image->file_offset, &rva);
     if (is_readable)
         location = image_names_locate(&names->loaded, image, rva);
-    else if (names->is_dotnet && span_ends_with(path, ".dll"))
+    else if (names->namer && span_ends_with(path, ".dll"))
         note(context->notes, "%.*s has no names: it %s", SPAN_ARGS(path),
              mapping->module ? "is cut or corrupt; deploy it again" : "could not be opened");
     if (!location)
@@ -108,13 +125,31 @@ static uint32_t locate_in_file(struct symbolizer *symbolizer, struct process_nam
 static uint32_t locate_generated(struct symbol_context *context, struct process_names *names,
                                  struct frame_query *query)
 {
-    bool reads_memory = names->is_dotnet && uses_source(context, SOURCE_MEMORY);
-    uint32_t location = reads_memory ? memory_names_locate(&names->memory, query) : 0;
+    bool reads_memory =
+        names->namer && names->namer->locate_in_memory && uses_source(context, SOURCE_MEMORY);
+    /* The profiler module's log can be opened only while the process lives. */
+    if (names->namer && names->namer->reads_monos_logs)
+        search_logs(names);
+    uint32_t location = reads_memory ? memory_names_locate(&names->memory, names->namer, query) : 0;
     if (!location)
         location = locate_in_logs(context, names, query);
     if (!location && reads_memory)
         memory_names_count_miss(&names->memory, query);
     return location ? location : locate_unnamed(context, span_from("[jit]"), query->address);
+}
+
+static uint32_t locate_in_elf(struct symbolizer *symbolizer, struct process_names *names,
+                              const struct frame_query *query, uint64_t address)
+{
+    struct symbol_context *context = &symbolizer->context;
+    bool is_mono_aot = query->mapping->module->is_mono_aot;
+    uint32_t location =
+        is_mono_aot && uses_source(context, SOURCE_IMAGE)
+            ? mono_images_locate(&symbolizer->mono_images, &names->loaded, query->mapping, address)
+            : 0;
+    if (!location && is_mono_aot)
+        location = locate_in_logs(context, names, query);
+    return location ? location : native_names_locate(&symbolizer->native, context, query, address);
 }
 
 uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *names,
@@ -126,7 +161,7 @@ uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *
     modules_open(context->modules, query->process, query->mapping);
     uint64_t bias;
     if (mapping_elf_bias(query->mapping, &bias))
-        return native_names_locate(&symbolizer->native, context, query, query->address - bias);
+        return locate_in_elf(symbolizer, names, query, query->address - bias);
     return mapping_is_file(query->mapping) ? locate_in_file(symbolizer, names, query)
                                            : locate_generated(context, names, query);
 }

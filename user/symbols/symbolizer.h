@@ -4,6 +4,7 @@
 #include "symbols/jit_logs.h"
 #include "symbols/kernel_names.h"
 #include "symbols/memory_names.h"
+#include "symbols/mono_images.h"
 #include "symbols/native_names.h"
 
 /* A zeroed one with its context set is ready. */
@@ -12,11 +13,12 @@ struct symbolizer {
     struct kernel_names kernel;
     struct native_names native;
     struct images images;
+    struct mono_images mono_images;
 };
 
 /* What is known of one process's managed and generated code. It must not move. */
 struct process_names {
-    bool is_dotnet;
+    const struct code_namer *namer; /* NULL unless it runs a .NET runtime */
     struct loaded_images loaded;
     struct memory_names memory;
     struct jit_logs logs;
@@ -44,3 +46,5 @@ void process_names_close(struct process_names *names);
 /* A location's id; 0 when out of memory. query->mapping may be NULL. */
 uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *names,
                            struct frame_query *query);
+/* Adds the C# name of the type that the runtime knows by a handle; or nothing. */
+void process_names_add_type(struct process_names *names, uint64_t handle, struct buffer *csharp);

@@ -1,0 +1,186 @@
+/*
+ * Mono tells most events only to callbacks that were registered at start-up. These pass each one
+ * to an empty function, where dotprof can put a uprobe at any later time.
+ */
+#include "modules/mono/interface.h"
+#include "modules/mono/mono_api.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MAX_LOG_SIZE = 64 << 20, /* dynamic methods can come without end */
+    MAX_ROW_SIZE = 4096,
+    LARGEST_SMALL_OBJECT = 8000,
+    OBJECT_ALIGNMENT = 8,
+    MEAN_SAMPLE_INTERVAL = 100 * 1024,
+};
+
+/* Keeps a call and its arguments. The kernel can emulate a nop, which is faster than stepping. */
+#define PROBE_POINT __attribute__((noinline))
+#define EXPOSE(first, second, third) __asm__ volatile("nop" : : "r"(first), "r"(second), "r"(third))
+
+bool dotprof_reports_allocations;
+
+static int log_fd = -1;
+
+PROBE_POINT void dotprof_gc(uint64_t generation, uint64_t pause_ns)
+{
+    EXPOSE(generation, pause_ns, pause_ns);
+}
+
+PROBE_POINT void dotprof_allocation(const void *vtable, uint64_t size, uint64_t bytes_represented)
+{
+    EXPOSE(vtable, size, bytes_represented);
+}
+
+PROBE_POINT void dotprof_large_object(const void *vtable, uint64_t size)
+{
+    EXPOSE(vtable, size, size);
+}
+
+PROBE_POINT void dotprof_exception(const void *vtable)
+{
+    EXPOSE(vtable, vtable, vtable);
+}
+
+PROBE_POINT void dotprof_contention(uint64_t wait_ns)
+{
+    EXPOSE(wait_ns, wait_ns, wait_ns);
+}
+
+static uint64_t now(void)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Takes the name. What is not logged, dotprof reads from memory. */
+static void log_row(const void *start, int size, char *name)
+{
+    static atomic_size_t logged;
+    char row[MAX_ROW_SIZE];
+    int length = name ? snprintf(row, sizeof(row), "%p %x %s\n", start, (unsigned)size, name) : 0;
+    mono_free(name);
+    if (length > 0 && length < MAX_ROW_SIZE && logged < MAX_LOG_SIZE)
+        logged += write(log_fd, row, (size_t)length) == length ? (size_t)length : MAX_LOG_SIZE;
+}
+
+static void on_jit_done(void *context, void *method, void *code)
+{
+    (void)context;
+    log_row(mono_jit_info_get_code_start(code), mono_jit_info_get_code_size(code),
+            mono_method_get_full_name(method));
+}
+
+static void on_vtable_loaded(void *context, void *vtable)
+{
+    (void)context;
+    log_row(vtable, 1, mono_type_full_name(mono_class_get_type(mono_vtable_class(vtable))));
+}
+
+/* The GC's lock is held throughout. Mono also stops the world without collecting. */
+static void on_gc_event(void *context, enum mono_gc_event event, uint32_t generation,
+                        int32_t is_serial)
+{
+    static uint64_t stopped_at;
+    static int64_t oldest;
+    (void)context;
+    (void)is_serial;
+    if (event == GC_BEFORE_STOPPING_WORLD) {
+        stopped_at = now();
+        oldest = -1;
+    } else if ((event == GC_START || event == GC_END) && generation > oldest) {
+        oldest = generation;
+    } else if (event == GC_AFTER_STARTING_WORLD && oldest >= 0) {
+        dotprof_gc((uint64_t)oldest, now() - stopped_at);
+    }
+}
+
+/* Intervals of random length cannot keep step with a program's pattern. */
+static void on_allocation(void *context, struct mono_object *object)
+{
+    static _Thread_local struct {
+        int64_t left;
+        uint64_t interval, random;
+    } sampler;
+    (void)context;
+    int64_t size =
+        ((int64_t)mono_object_get_size(object) + OBJECT_ALIGNMENT - 1) & -OBJECT_ALIGNMENT;
+    if (size > LARGEST_SMALL_OBJECT) {
+        dotprof_large_object(object->vtable, (uint64_t)size);
+        return;
+    }
+    for (sampler.left -= size; sampler.left < 0; sampler.left += (int64_t)sampler.interval) {
+        bool is_first = !sampler.interval;
+        if (!is_first)
+            dotprof_allocation(object->vtable, (uint64_t)size, MEAN_SAMPLE_INTERVAL);
+        sampler.random = (is_first ? now() : sampler.random) * 6364136223846793005U + 1;
+        /* A thread starts within an interval, so that short-lived ones get their share. */
+        sampler.interval = (is_first ? 1 : MEAN_SAMPLE_INTERVAL / 2) +
+                           (sampler.random >> 32) % MEAN_SAMPLE_INTERVAL;
+    }
+}
+
+static void on_throw(void *context, struct mono_object *exception)
+{
+    (void)context;
+    dotprof_exception(exception->vtable);
+}
+
+static _Thread_local uint64_t waiting_since;
+
+static void on_contention(void *context, struct mono_object *object)
+{
+    (void)context;
+    (void)object;
+    waiting_since = now();
+}
+
+static void on_wait_over(void *context, struct mono_object *object)
+{
+    (void)context;
+    (void)object;
+    if (waiting_since)
+        dotprof_contention(now() - waiting_since);
+    waiting_since = 0;
+}
+
+static void *start(void)
+{
+    void *profiler = mono_profiler_create(NULL);
+    log_fd = memfd_create(MONO_MODULE_LOG, MFD_CLOEXEC);
+    if (log_fd >= 0 && fcntl(log_fd, F_SETFL, O_APPEND) == 0) {
+        mono_profiler_set_jit_done_callback(profiler, on_jit_done);
+        mono_profiler_set_vtable_loaded_callback(profiler, on_vtable_loaded);
+    }
+    mono_profiler_set_gc_event_callback(profiler, on_gc_event);
+    mono_profiler_set_exception_throw_callback(profiler, on_throw);
+    mono_profiler_set_monitor_contention_callback(profiler, on_contention);
+    mono_profiler_set_monitor_acquired_callback(profiler, on_wait_over);
+    mono_profiler_set_monitor_failed_callback(profiler, on_wait_over);
+    return profiler;
+}
+
+/* It is called again if both the command line and the environment name the module. */
+void mono_profiler_init_dotprof(const char *description)
+{
+    static void *profiler;
+    if (!profiler)
+        profiler = start();
+    const char *colon = strchr(description, ':'), *option = colon ? colon + 1 : "";
+    if (strcmp(option, "alloc") == 0 && mono_profiler_enable_allocations()) {
+        dotprof_reports_allocations = true;
+        mono_profiler_set_gc_allocation_callback(profiler, on_allocation);
+    } else if (option[0]) {
+        fprintf(stderr,
+                "dotprof's Mono module ignores '%s': its one option is alloc, at start-up\n",
+                option);
+    }
+}
