@@ -31,7 +31,7 @@ void process_free(struct process *process);
 bool process_open(struct process *process);
 /* For a process that has gone: its parent's root and container were almost surely its own. */
 void process_take_surroundings(struct process *process, const struct process *parent);
-/* Asks the arguments of `dotnet` for the application's name, until they tell. */
+/* Asks the arguments of `dotnet` or `mono` for the application's name, until they tell. */
 void process_find_application(struct process *process);
 const char *process_name(const struct process *process);
 

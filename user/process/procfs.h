@@ -29,3 +29,5 @@ bool procfs_has_thread(int directory, const char *name);
 
 /* "App" from the NUL-separated arguments of `dotnet [OPTIONS] path/App.dll`; else empty. */
 struct span dotnet_application_name(struct span arguments);
+/* The same for `mono [OPTIONS] path/App.exe`. */
+struct span mono_application_name(struct span arguments);
