@@ -1,89 +1,86 @@
-/* The entry points: the CPU timer, the runtime's GC tracepoint functions, fork and exec. */
-#include "bpf/sample.h"
+/* The entry points: the CPU timer, the runtime's functions, the scheduler, fork and exec. */
+#include "bpf/off_cpu.h"
+#include "bpf/runtime_events.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 SEC("perf_event")
 int on_cpu_timer(struct pt_regs *registers)
 {
-    struct scratch *s = sample_begin(EVENT_CPU);
+    struct scratch *s = sample_begin(EVENT_CPU, sample_pid());
     if (!s)
         return 0;
     if (registers_are_the_kernels(registers))
         sample_add_kernel_stack(s, registers);
-    sample_finish(s);
+    sample_add_user_stack(s);
+    sample_count(s);
+    sample_end(s);
     return 0;
 }
 
-/* FireEtXplatGCTriggered(reason, instance) */
-SEC("uprobe")
-int on_gc_triggered(struct pt_regs *registers)
+__noinline int send_runtime_event(struct scratch *s, const struct budget *budget)
 {
-    struct scratch *s = sample_begin(EVENT_GC);
-    if (!s)
+    if (!s || !budget)
         return 0;
-    s->sample.key.detail = ARGUMENT(registers, 0);
-    sample_finish(s);
+    enum step step = s->sample.key.step;
+    bool is_heard = s->sample.key.event == EVENT_LOH && settings.announces_large_objects;
+    if (budget->spent >= budget->wake_at)
+        sample_announce(s, URGENCY_NOW);
+    else if (step == STEP_WHOLE && !budget->is_watched && !is_heard)
+        sample_count(s);
+    else /* dotprof keeps off the CPUs until a pause is over */
+        sample_announce(s, step >= STEP_GC_REQUEST && step <= STEP_GC_START ? URGENCY_NONE
+                                                                            : URGENCY_SOON);
     return 0;
 }
 
-enum text_step {
-    TEXT_GOES_ON,
-    TEXT_ENDS,
-    TEXT_UNREADABLE,
-};
+#define LONGEST_HIT 200000 /* nanoseconds; a longer one was preempted */
 
-/* Adds the next four UTF-16 units of a string, with zeros after its end. */
-__noinline int add_type_word(struct scratch *s, __u64 name)
+/* One program serves every probe, since the verifier takes its time over each that unwinds. */
+SEC("uprobe")
+int on_runtime_event(struct pt_regs *registers)
 {
-    if (!s)
-        return TEXT_UNREADABLE;
-    __u64 address = name + (__u64)s->sample.key.type_words * 8;
-    __u16 units[4] __attribute__((aligned(8)));
-    bool whole = unwind_read(address, units, sizeof(units)), ended = false;
-    for (__u64 i = 0; i < 4; i++) {
-        if (ended)
-            units[i] = 0;
-        else if (!whole && !unwind_read(address + i * 2, &units[i], 2)) /* at a page's end */
-            return TEXT_UNREADABLE;
-        ended = units[i] == 0;
+    __u64 start = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(registers);
+    struct budget *budget = &budgets[cookie >> COOKIE_KIND_BITS & (MAX_BUDGETS - 1)];
+    if (cookie >> COOKIE_ADDRESS_SHIFT)
+        budget->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
+    struct scratch *s = sample_begin(EVENT_GC, budget->is_off ? 0 : sample_pid());
+    if (s) {
+        bpf_probe_read_kernel(&s->entry, sizeof(s->entry), registers);
+        read_runtime_event(s, cookie & ((1 << COOKIE_KIND_BITS) - 1), budget->gc_settings);
+        if (step_has_stack(s->sample.key.step))
+            sample_add_user_stack(s);
+        send_runtime_event(s, budget);
+        sample_end(s);
     }
-    __u64 word;
-    __builtin_memcpy(&word, units, sizeof(word));
-    sample_add_word(s, word);
-    s->sample.key.type_words++;
-    return ended ? TEXT_ENDS : TEXT_GOES_ON;
+    __u64 time = bpf_ktime_get_ns() - start;
+    __sync_fetch_and_add(&budget->spent,
+                         budget->hit_cost + (time < LONGEST_HIT ? time : LONGEST_HIT));
+    return 0;
 }
 
-/*
- * FireEtXplatGCAllocationTick_V4(amount32, kind, instance, amount, type, type_name,
- *                                heap_index, address, object_size)
- */
-SEC("uprobe")
-int on_allocation_tick(struct pt_regs *registers)
+/* (preempted, previous, next), while the previous task is still the current one. */
+SEC("raw_tp/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *context)
 {
-    struct scratch *s = sample_begin(EVENT_ALLOC);
+    end_time_off_cpu(BPF_CORE_READ((struct task_struct *)context->args[2], pid));
+    if (BPF_CORE_READ((struct task_struct *)context->args[1], flags) & (PF_EXITING | PF_KTHREAD))
+        return 0;
+    __u32 pid = sample_pid(), weight = pid ? weigh_switch() : 0;
+    struct scratch *s = sample_begin(EVENT_OFFCPU, weight ? pid : 0);
     if (!s)
         return 0;
-    __u64 amount = ARGUMENT(registers, 3), name = ARGUMENT(registers, 5), object_size = 0;
-    s->sample.key.detail = ARGUMENT(registers, 1);
-    s->sample.weights.bytes = amount;
-    if (unwind_read(ARGUMENT_ADDRESS(registers, 8), &object_size, sizeof(object_size)) &&
-        object_size)
-        s->sample.weights.objects = (amount + object_size / 2) / object_size;
+    s->sample.key.step = STEP_WAIT_BEGIN;
+    s->sample.key.flags = weight > 1 ? SAMPLE_ESTIMATED : 0;
+    s->sample.weights.count = weight;
+    sample_add_kernel_stack(s, context);
+    sample_add_user_stack(s);
+    __u32 thread_id = s->sample.thread_id;
+    if (bpf_map_update_elem(&sleepers, &thread_id, &pid, BPF_ANY))
+        count(COUNTER_SLEEPERS_FULL);
     else
-        count(COUNTER_EVENT_READ);
-
-    int step = TEXT_GOES_ON;
-    for (int i = 0; i < MAX_TYPE_WORDS && step == TEXT_GOES_ON; i++)
-        step = add_type_word(s, name);
-    if (step == TEXT_GOES_ON)
-        s->sample.key.flags |= SAMPLE_TYPE_CUT;
-    if (step == TEXT_UNREADABLE) {
-        count(COUNTER_EVENT_READ);
-        s->word_count = s->sample.key.type_words = 0;
-    }
-    sample_finish(s);
+        sample_announce(s, URGENCY_SOON);
+    sample_end(s);
     return 0;
 }
 

@@ -16,6 +16,7 @@
 HASH_MAP(stacks, struct chunk_key, struct chunk);
 HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is announced */
 HASH_MAP(scope_pids, __u32, __u32);
+HASH_MAP(sleepers, __u32, __u32); /* the pids of the threads whose time off the CPU is sampled */
 HASH_MAP(unwind_processes, __u32, struct unwind_process);
 
 struct {
@@ -45,6 +46,7 @@ const volatile struct settings settings;
 volatile __u32 recording;
 volatile __u32 epoch;
 __u64 counters[COUNTER_COUNT];
+struct budget budgets[MAX_BUDGETS];
 
 static __always_inline void count(enum counter counter)
 {

@@ -6,6 +6,7 @@
 #ifdef __TARGET_ARCH_arm64
 
 #define ARGUMENT(r, n) ((r)->regs[n])
+#define SEVENTH_ARGUMENT(r) ((r)->regs[6])
 #define REGISTER_ARGUMENTS 8
 #define FIRST_STACK_ARGUMENT(r) ((r)->sp)
 
@@ -37,8 +38,10 @@ static __always_inline void registers_start_unwinder(const struct pt_regs *r, st
 #define ARGUMENT(r, n) ARGUMENT_##n(r)
 #define ARGUMENT_0(r) ((r)->di)
 #define ARGUMENT_1(r) ((r)->si)
+#define ARGUMENT_2(r) ((r)->dx)
 #define ARGUMENT_3(r) ((r)->cx)
 #define ARGUMENT_5(r) ((r)->r9)
+#define SEVENTH_ARGUMENT(r) read_word(FIRST_STACK_ARGUMENT(r))
 #define REGISTER_ARGUMENTS 6
 #define FIRST_STACK_ARGUMENT(r) ((r)->sp + 8)
 

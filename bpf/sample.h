@@ -9,6 +9,14 @@ static __always_inline bool unwind_read(__u64 address, void *to, __u32 size)
     return bpf_probe_read_user(to, size, (const void *)address) == 0;
 }
 
+/* 0 if it cannot be read. */
+static __always_inline __u64 read_word(__u64 address)
+{
+    __u64 word = 0;
+    unwind_read(address, &word, sizeof(word));
+    return word;
+}
+
 static __always_inline const union unwind_page *unwind_page(__u32 index)
 {
     return bpf_map_lookup_elem(&unwind_pages, &index);
@@ -39,6 +47,7 @@ struct scratch {
     __u64 users;
     __u64 last_id;
     __u64 word_count;
+    struct pt_regs entry; /* at a probed function */
     struct unwinder unwinder;
     struct chunk_key chunk_key;
     struct announcement sample;
@@ -72,16 +81,26 @@ static __always_inline struct scratch *claim_scratch(void)
     return NULL;
 }
 
-/* NULL if the current task is not to be recorded. Otherwise sample_finish must follow. */
-static __always_inline struct scratch *sample_begin(enum event event)
+/* 0 if the current task is not to be recorded. */
+static __always_inline __u32 sample_pid(void)
 {
-    __u32 pid = recording ? current_pid_in_scope() : 0;
+    return recording ? current_pid_in_scope() : 0;
+}
+
+/* NULL for a pid of 0. Otherwise sample_end must follow. */
+static __always_inline struct scratch *sample_begin(enum event event, __u32 pid)
+{
     struct scratch *s = pid ? claim_scratch() : NULL;
     if (!s)
         return NULL;
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     s->word_count = 0;
-    s->sample = (struct announcement){.weights.count = 1, .key = {.pid = pid, .event = event}};
+    __builtin_memset(&s->sample, 0, sizeof(s->sample));
+    s->sample.epoch = epoch;
+    s->sample.thread_id = (__u32)bpf_get_current_pid_tgid();
+    s->sample.weights.count = 1;
+    s->sample.key.pid = pid;
+    s->sample.key.event = event;
     s->sample.key.start_time = BPF_CORE_READ(task, group_leader, start_time);
     s->sample.key.start_stack = BPF_CORE_READ(task, mm, start_stack);
     bpf_get_current_comm(s->sample.key.thread, sizeof(s->sample.key.thread));
@@ -188,13 +207,42 @@ __noinline int store_next_chunk(struct scratch *s)
 static __always_inline struct chunk *store_sample(struct scratch *s)
 {
     s->chunk_key.parent_id = 0;
-    s->chunk_key.epoch = epoch;
+    s->chunk_key.epoch = s->sample.epoch;
     s->chunk_key.words_left = KEY_WORDS + s->word_count;
     for (int i = 0; i < MAX_CHUNKS && store_next_chunk(s); i++)
         if (!s->chunk_key.words_left)
             return bpf_map_lookup_elem(&stacks, &s->chunk_key);
     count(COUNTER_STACKS_FULL);
     return NULL;
+}
+
+enum urgency {
+    URGENCY_NONE, /* another record follows */
+    URGENCY_SOON,
+    URGENCY_NOW,
+};
+
+#define SOON 10000000 /* nanoseconds */
+__u64 last_wake_up;
+
+static __always_inline bool announce(struct announcement *record, __u64 word_count,
+                                     enum urgency urgency)
+{
+    record->time = bpf_ktime_get_ns();
+    bool wakes =
+        urgency == URGENCY_NOW || (urgency == URGENCY_SOON && record->time - last_wake_up > SOON);
+    if (wakes)
+        last_wake_up = record->time;
+    if (bpf_ringbuf_output(&announcements, record, sizeof(*record) + word_count * sizeof(__u64),
+                           wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
+        return true;
+    count(COUNTER_RING_FULL);
+    return false;
+}
+
+static __always_inline bool sample_announce(struct scratch *s, enum urgency urgency)
+{
+    return announce(&s->sample, s->word_count & (WORD_LIMIT - 1), urgency);
 }
 
 static __always_inline void sample_count(struct scratch *s)
@@ -208,17 +256,11 @@ static __always_inline void sample_count(struct scratch *s)
         return;
     }
     s->sample.stack_id = id;
-    s->sample.time = bpf_ktime_get_ns();
-    __u64 size = sizeof(s->sample) + (s->word_count & (WORD_LIMIT - 1)) * sizeof(__u64);
-    if (bpf_ringbuf_output(&announcements, &s->sample, size, 0))
-        count(COUNTER_RING_FULL);
-    else if (chunk)
+    if (sample_announce(s, URGENCY_NOW) && chunk)
         chunk->announced = true;
 }
 
-static __always_inline void sample_finish(struct scratch *s)
+static __always_inline void sample_end(struct scratch *s)
 {
-    sample_add_user_stack(s);
-    sample_count(s);
     __sync_fetch_and_add(&s->users, -1);
 }

@@ -20,22 +20,62 @@ enum event {
     EVENT_CPU,
     EVENT_GC,
     EVENT_ALLOC,
+    EVENT_LOH,
+    EVENT_EXCEPTIONS,
+    EVENT_CONTENTION,
+    EVENT_OFFCPU,
     EVENT_COUNT,
 };
 
+/* A GC or a wait comes in several records, which user space puts together. */
+enum step {
+    STEP_WHOLE,
+    STEP_GC_REQUEST, /* with the stack; of several threads that ask at once, one gets its GC */
+    STEP_GC_SUSPEND,
+    STEP_GC_START,
+    STEP_GC_RESTART,
+    STEP_GC_AT_ONCE, /* a start with the stack; this thread's request, if any, counts instead */
+    STEP_WAIT_BEGIN, /* with the stack */
+    STEP_WAIT_END,
+};
+
+static inline __attribute__((always_inline)) int step_has_stack(enum step step)
+{
+    return step == STEP_WHOLE || step == STEP_GC_REQUEST || step == STEP_GC_AT_ONCE ||
+           step == STEP_WAIT_BEGIN;
+}
+
+/* The runtime's numbers. */
+enum heap {
+    HEAP_SMALL,
+    HEAP_LARGE,
+    HEAP_PINNED,
+    HEAP_UNKNOWN,
+};
+
+enum {
+    GC_REASON_INDUCED = 1,
+    GENERATION_UNKNOWN = 0xff,
+};
+
 enum sample_flag {
-    SAMPLE_TRUNCATED = 1, /* the stack did not reach its thread's start */
-    SAMPLE_TYPE_CUT = 2,  /* the type's name goes on past MAX_TYPE_WORDS */
+    SAMPLE_TRUNCATED = 1,   /* the stack did not reach its thread's start */
+    SAMPLE_TYPE_CUT = 2,    /* the type's name goes on past MAX_TYPE_WORDS */
+    SAMPLE_ESTIMATED = 4,   /* it stands for others that were passed over */
+    SAMPLE_BACKGROUND = 8,  /* a GC that runs beside the application, or a suspension during one */
+    SAMPLE_NOT_FOR_GC = 16, /* a suspension */
+    SAMPLE_IS_PREPARATION = 32, /* a suspension for the GC's own upkeep */
 };
 
 enum counter {
-    COUNTER_RING_FULL,    /* samples lost */
-    COUNTER_NO_SCRATCH,   /* samples lost */
-    COUNTER_STACKS_FULL,  /* samples sent one by one instead of counted */
-    COUNTER_STACK_READ,   /* stacks cut short by unreadable memory */
-    COUNTER_EVENT_READ,   /* allocations without a type or an object count */
-    COUNTER_KERNEL_STACK, /* samples without their kernel frames */
-    COUNTER_SCOPE_FULL,   /* descendants of the command that are not followed */
+    COUNTER_RING_FULL,     /* samples lost */
+    COUNTER_NO_SCRATCH,    /* samples lost */
+    COUNTER_STACKS_FULL,   /* samples sent one by one instead of counted */
+    COUNTER_STACK_READ,    /* stacks cut short by unreadable memory */
+    COUNTER_EVENT_READ,    /* events without a type or a size */
+    COUNTER_KERNEL_STACK,  /* samples without their kernel frames */
+    COUNTER_SCOPE_FULL,    /* descendants of the command that are not followed */
+    COUNTER_SLEEPERS_FULL, /* off-CPU samples lost */
     COUNTER_COUNT,
 };
 
@@ -55,7 +95,10 @@ struct sample_key {
     __u16 type_words;
     __u16 kernel_frames;
     __u16 user_frames;
-    __u16 reserved;
+    __u8 step;
+    __u8 generation;
+    __u64 type_handle; /* where there are no words for the type */
+    __u64 object_size; /* of a large object */
     __u64 start_time;  /* tells reuses of a pid apart */
     __u64 start_stack; /* tells the programs that one process runs apart */
     char thread[COMM_SIZE];
@@ -68,6 +111,8 @@ struct sample_key {
 struct announcement {
     __u64 stack_id; /* under which repeats are counted; 0 if they are announced too */
     __u64 time;
+    __u32 epoch;
+    __u32 thread_id; /* the kernel's own */
     struct weights weights;
     struct sample_key key;
 };
@@ -106,10 +151,57 @@ struct scope_cgroup {
 struct settings {
     __u32 pid_namespace; /* its inode number */
     __u32 everything;
+    __u32 announces_large_objects; /* each one, for a listener */
+    __u32 walks_per_period;        /* of off-CPU stacks on one CPU, before they are thinned out */
     __u32 name_count;
     __u32 cgroup_count;
     __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];
     struct scope_cgroup cgroups[MAX_SCOPE_CGROUPS];
+};
+
+/* What the arguments of a probed function are. Names are UTF-16. */
+enum probe_kind {
+    PROBE_GC_REQUEST,         /* (heap, generation, reason) */
+    PROBE_GC_TRIGGERED,       /* (reason) */
+    PROBE_GC_INDUCING,        /* (generation): a request */
+    PROBE_GC_INDUCED,         /* (generation): an induced GC of which no other probe tells */
+    PROBE_GC_HERE,            /* (generation, reason): a GC starts on the thread that caused it */
+    PROBE_GC_SUSPEND,         /* (reason), of which 1 and 6 are for a GC */
+    PROBE_GC_BEGIN,           /* (), with the address of the GC's settings in the cookie */
+    PROBE_GC_START,           /* (index, generation, reason, type), of which 1 is background */
+    PROBE_GC_RESTART,         /* () */
+    PROBE_ALLOCATION_TICK,    /* (_, heap, _, bytes, _, type name, _, _, object size) */
+    PROBE_ALLOCATION_SAMPLED, /* (heap, _, _, type name, _, object size, offset of the sample) */
+    PROBE_ALLOCATION,         /* (type handle, bytes that it stands for, object size, enum heap) */
+    PROBE_PUBLISH,            /* (heap, large or pinned object) */
+    PROBE_LARGE_OBJECT,       /* (type handle, size) */
+    PROBE_THROW,              /* (type name) */
+    PROBE_THROW_HANDLE,       /* (type handle) */
+    PROBE_WAIT_BEGIN,         /* () */
+    PROBE_WAIT_END,           /* () */
+};
+
+/* A probe's cookie holds its kind, its budget's index and an address that is a multiple of 8. */
+enum {
+    COOKIE_KIND_BITS = 5,
+    COOKIE_BUDGET_BITS = 13,
+    COOKIE_ADDRESS_SHIFT = COOKIE_KIND_BITS + COOKIE_BUDGET_BITS,
+    MAX_BUDGETS = 1 << COOKIE_BUDGET_BITS,
+};
+
+/* What one event's probes cost one process. BPF writes the first two, and user space the rest. */
+struct budget {
+    __u64 spent;       /* nanoseconds */
+    __u64 gc_settings; /* their address, once a GC was seen */
+    __u64 wake_at;     /* from this much spent, user space has to decide something */
+    __u32 hit_cost;    /* of the trap and the runtime's own work, which BPF cannot time */
+    __u16 is_off;
+    __u16 is_watched; /* every hit is announced */
+};
+
+enum {
+    OFFCPU_PERIOD = 100 * 1000 * 1000, /* nanoseconds */
+    OFFCPU_PLACES = 4096,
 };
 
 /* Stands for a frame whose return address the GC had replaced. */

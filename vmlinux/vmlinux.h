@@ -27,6 +27,12 @@ enum {
     BPF_NOEXIST = 1,
 };
 
+enum {
+    BPF_RB_NO_WAKEUP = 1,
+    BPF_RB_FORCE_WAKEUP = 2,
+};
+
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 
 /* Kernel ABI: these need no relocation. */
@@ -42,7 +48,7 @@ struct pt_regs {
 #endif
 
 struct bpf_raw_tracepoint_args {
-    __u64 args[2];
+    __u64 args[3];
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -103,6 +109,7 @@ struct mm_struct {
 
 struct task_struct {
     unsigned int flags;
+    int pid;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;

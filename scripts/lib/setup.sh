@@ -4,7 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev)
+    liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev libevent-dev)
 
 die() {
     echo "$0: $*" >&2

@@ -63,7 +63,11 @@ def test_allocations_by_type_and_caller(lab, major, server):
 @pytest.mark.parametrize("major", [6, 10])
 @pytest.mark.parametrize(
     "events, types",
-    [("gc", ["gc_triggers", "induced_gcs"]), ("alloc", ["alloc_objects", "alloc_space"])],
+    [
+        ("gc", ["gc_triggers", "induced_gcs", "gcs", "gc_pauses", "gc_pause"]),
+        ("alloc", ["alloc_objects", "alloc_space"]),
+        ("loh", ["loh_objects", "loh_space"]),
+    ],
 )
 def test_one_event_alone(lab, major, events, types):
     app = lab.shop(major)
@@ -96,7 +100,8 @@ def test_process_is_left_as_it_was(lab, major):
     code, files = runtime_code(app.pid), set(lab.directory.iterdir())
     bystanders_code = runtime_code(bystander.pid)
     with lab.recording("-p", app.pid) as capture:
-        assert changed_bytes(code, app.pid) == 2
+        # Three functions in each of two GCs, the pause's two, and the allocation events.
+        assert changed_bytes(code, app.pid) == 3 * 2 + 2 + 1 + (major >= 10)
         assert changed_bytes(bystanders_code, bystander.pid) == 0
     assert not capture.profile.comments
     assert changed_bytes(code, app.pid) == 0
@@ -108,26 +113,40 @@ def test_sessions_do_not_pile_up(lab):
     """A runtime allows 64, and an idle one never notices that a client has gone."""
     app = lab.shop(8)
     for _ in range(66):
-        capture = lab.capture("-p", app.pid, "-d", "1ms", "-e", "gc", binary=toolchain.RELEASE)
+        capture = lab.capture("-p", app.pid, "-d", "1ms", "-e", "alloc", binary=toolchain.RELEASE)
         assert not capture.profile.comments
 
 
-def test_cpu_alone_does_not_contact_the_process(lab):
+@pytest.mark.parametrize(
+    "options, connects",
+    [
+        ("-e cpu,gc,loh,offcpu", False),
+        ("--passive", False),
+        ("--passive -e all", False),
+        ("", True),
+    ],
+)
+def test_who_contacts_the_process(lab, options, connects):
     app = lab.shop()
-    for events, connects in [("cpu", False), ("gc", True)]:
-        trace = lab.directory / "trace"
-        strace = ["strace", "-f", "-e", "trace=connect", "-o", trace]
-        lab.capture(
-            "-p", app.pid, "-d", "0.1", "-e", events, prefix=strace, binary=toolchain.RELEASE
-        )
-        assert ("connect(" in trace.read_text()) == connects
+    trace = lab.directory / "trace"
+    strace = ["strace", "-f", "-e", "trace=connect", "-o", trace]
+    capture = lab.capture(
+        "-p", app.pid, "-d", "0.1", *options.split(), prefix=strace, binary=toolchain.RELEASE
+    )
+    assert ("connect(" in trace.read_text()) == connects
+    assert len(capture.notes("--passive forbids")) == 3 * ("all" in options)
 
 
 def test_socket_off(lab):
     app = lab.shop(EnableDiagnostics=0)
-    capture = lab.record_job(app, "Burn 0.5")
+    with lab.recording("-p", app.pid) as capture:
+        app.do("Burn 0.2")
+        app.do("Collect 3 0")
+        app.do("AllocateLarge 1")
     assert capture.profile.total("samples") > 0
-    assert "DOTNET_EnableDiagnostics=0" in capture.notes("are missing")[0]
+    assert [capture.profile.total(type) for type in ("induced_gcs", "loh_objects")] == [3, 8]
+    [note] = capture.notes("are missing")
+    assert "allocation samples" in note and "DOTNET_EnableDiagnostics=0" in note
 
 
 def test_socket_deleted(lab):
@@ -149,16 +168,49 @@ def test_socket_does_not_answer(lab):
     assert stopped.do("Collect 1 1") == "2"
 
 
-def test_unrecognised_runtime_gets_no_probe(lab):
+def altered_shop(lab, *texts, **settings):
+    """On a runtime that lacks these texts."""
     root = lab.directory / "runtime"
     toolchain.run("cp", "-r", toolchain.host(10).parent, root)
-    library = next(root.rglob("libcoreclr.so"))
-    library.write_bytes(library.read_bytes().replace(b":GCTriggered", b":GCTriggerex"))
-    app = lab.app(root / "dotnet", toolchain.built("Shop"))
+    for library in [*root.rglob("libcoreclr.so"), *root.rglob("libclrgc.so")]:
+        data = library.read_bytes()
+        for text in texts:
+            data = data.replace(text, text[:-1] + b"x")
+        library.write_bytes(data)
+    return lab.app(root / "dotnet", toolchain.built("Shop"), **settings)
+
+
+def test_unrecognised_runtime_gets_no_probe(lab):
+    app = altered_shop(lab, b":GCTriggered", b"BEGINGC")
     capture = lab.record_job(app, "Allocate 5")
     assert capture.notes("no GCTriggered tracepoint")
-    assert capture.profile.total("gc_triggers") == 0
+    assert capture.profile.total("gc_triggers") == capture.profile.total("gc_pauses") == 0
     assert capture.profile.total("alloc_space") > 0
+
+
+@pytest.mark.parametrize("settings", [{}, {"gcServer": 1}, {"GCName": "libclrgc.so"}], ids=str)
+def test_unrecognised_heap_falls_back_to_tracepoints(lab, settings):
+    app = altered_shop(lab, b"BEGINGC", **settings)
+    capture = lab.record_job(app, "Collect 5 3", "-e", "gc")
+    assert capture.notes("come from an EventPipe session")
+    for type in ("induced_gcs", "gc_pauses"):
+        assert capture.profile.by(
+            type, lambda sample: (caller(sample), sample.labels["generation"])
+        ) == {(TRIM, "2"): 5, (SWEEP, "0"): 3}
+
+    capture = lab.record_job(app, "Collect 5 3", "--passive")
+    assert capture.notes("only their pauses are recorded")
+    assert capture.profile.by("gc_pauses", lambda sample: sample.stack[0]) == {
+        "[no trigger seen]": 8
+    }
+    assert capture.profile.total("gc_triggers") == 0
+
+
+def test_runtime_without_tracepoints(lab):
+    app = altered_shop(lab, b"__tracepoints")
+    capture = lab.record_job(app, "Collect 5 3")
+    assert capture.notes("lack their pauses")
+    assert capture.profile.by("induced_gcs", caller) == {TRIM: 5, SWEEP: 3}
 
 
 def test_two_captures_at_once(lab):

@@ -97,7 +97,7 @@ def test_tracepoint_functions(major, platform):
     found = dict(
         line.split() for line in run(ROOT / "build/tools/elf_facts", "probes", path).splitlines()
     )
-    assert len(found) >= 2
+    assert len(found) >= 8 + (major >= 8) + (major >= 10)
     for name, start in ((name, int(start)) for name, start in found.items()):
         probes = (
             relocations[

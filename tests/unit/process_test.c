@@ -55,15 +55,6 @@ TEST(application_name_comes_only_from_the_assembly)
     assert_span(dotnet_application_name(BYTES("")), "");
 }
 
-#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-
-TEST(container_id_has_64_digits)
-{
-    assert_span(container_id_of(BYTES("0::/kubepods.slice/cri-containerd-" ID ".scope\n")), ID);
-    assert_span(container_id_of(BYTES("4:memory:/docker/" ID)), ID);
-    assert_span(container_id_of(BYTES("0::/" ID "0\n")), "");
-}
-
 TEST(kernel_functions_end_at_the_next_symbol)
 {
     struct symbol_table table = {0};

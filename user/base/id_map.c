@@ -97,3 +97,12 @@ uint64_t id_map_next(const struct id_map *map, size_t *position)
     }
     return 0;
 }
+
+void *id_map_put_new(struct id_map *map, uint64_t key, size_t size)
+{
+    void *value = calloc(1, size);
+    if (value && id_map_put_pointer(map, key, value))
+        return value;
+    free(value);
+    return NULL;
+}

@@ -29,6 +29,9 @@ static inline bool id_map_put_pointer(struct id_map *map, uint64_t key, const vo
     return id_map_put(map, key, (uintptr_t)pointer);
 }
 
+/* Stores a pointer to that many zeroed bytes, which the caller frees; NULL when out of memory. */
+void *id_map_put_new(struct id_map *map, uint64_t key, size_t size);
+
 /* Walks the values from *position = 0 until it returns 0. The map must not change meanwhile. */
 uint64_t id_map_next(const struct id_map *map, size_t *position);
 

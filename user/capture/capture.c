@@ -1,8 +1,8 @@
 #include "capture/capture.h"
 
 #include "base/clock.h"
-#include "capture/losses.h"
 #include "capture/recorder.h"
+#include "profile/merge.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -16,6 +16,7 @@
 
 enum {
     MAX_BATCH_BYTES = 16 << 20,
+    FEWEST_NAMES_TO_RENEW = 100 * 1000,
 };
 
 struct capture {
@@ -32,20 +33,29 @@ struct capture {
     struct targets targets;
     struct recorder recorder;
     int64_t last_pass, last_collection;
+    int64_t piece_start;       /* of what the profile holds */
+    bool holds_back_new_epoch; /* its samples belong to the next piece */
+    struct losses noted_losses;
+    uint64_t lost_waits, records_known_lost;
+    size_t most_names; /* in the profile, before they are renewed; or 0 */
 };
+
+static void enqueue(struct capture *capture, struct buffer *queue, struct span record)
+{
+    if (buffer_reserve(queue, sizeof(uint64_t) + record.size)) {
+        buffer_add_uint(queue, record.size, sizeof(uint64_t));
+        buffer_add(queue, record);
+    } else {
+        queue->failed = false; /* what it holds is intact */
+        capture->recorder.ledger.dropped++;
+    }
+}
 
 static int queue_announcement(void *context, void *data, size_t size)
 {
     struct capture *capture = context;
-    struct buffer *queue = &capture->announcements;
-    if (!buffer_reserve(queue, sizeof(uint64_t) + size)) {
-        queue->failed = false; /* what it holds is intact */
-        capture->recorder.dropped++;
-        return 0;
-    }
-    buffer_add_uint(queue, size, sizeof(uint64_t));
-    buffer_add(queue, (struct span){data, size});
-    return queue->size > MAX_BATCH_BYTES ? -ENOBUFS : 0;
+    enqueue(capture, &capture->announcements, (struct span){data, size});
+    return capture->announcements.size > MAX_BATCH_BYTES ? -ENOBUFS : 0;
 }
 
 /* Applies the changes up to a time, from *next on. */
@@ -71,16 +81,23 @@ static bool handle_batch(struct capture *capture)
         capture->targets.code_was_replaced |= jit_logs_follow(&target->names.logs);
 
     size_t applied = 0;
+    struct buffer held = {0};
     for (struct cursor queue = cursor_over(buffer_span(&capture->announcements));
          cursor_left(&queue);) {
         struct span record = cursor_take(&queue, cursor_u64(&queue));
         struct announcement announcement = {0};
         memcpy(&announcement, record.data, span_head(record, sizeof(announcement)).size);
+        if (capture->holds_back_new_epoch &&
+            announcement.epoch == capture->programs.bpf->bss->epoch) {
+            enqueue(capture, &held, record);
+            settled = announcement.time < settled ? announcement.time : settled;
+            continue;
+        }
         apply_changes(capture, &applied, announcement.time);
-        recorder_add(&capture->recorder, targets_sampled(&capture->targets, &announcement.key),
-                     &announcement, span_after(record, sizeof(announcement)));
+        recorder_add(&capture->recorder, &announcement, span_after(record, sizeof(announcement)));
     }
-    buffer_truncate(&capture->announcements, 0);
+    buffer_free(&capture->announcements);
+    capture->announcements = held;
     apply_changes(capture, &applied, has_more ? 0 : settled);
     sideband->changes.count -= applied;
     for (size_t i = 0; i < sideband->changes.count; i++)
@@ -88,9 +105,26 @@ static bool handle_batch(struct capture *capture)
     return has_more;
 }
 
+static void forget_what_is_under_way(struct capture *capture)
+{
+    TARGETS_FOR_EACH (target, &capture->targets)
+        capture->lost_waits += runtime_events_forget(&target->events);
+}
+
+/* A wait or a pause whose end was lost would seem to go on. */
+static void check_for_lost_records(struct capture *capture)
+{
+    const __u64 *counters = capture->programs.bpf->bss->counters;
+    uint64_t lost = counters[COUNTER_RING_FULL] + counters[COUNTER_NO_SCRATCH];
+    if (lost != capture->records_known_lost)
+        forget_what_is_under_way(capture);
+    capture->records_known_lost = lost;
+}
+
 static void run_pass(struct capture *capture)
 {
     handle_batch(capture);
+    check_for_lost_records(capture);
     if (capture->targets.code_was_replaced) /* a new epoch has every stack named afresh */
         capture->programs.bpf->bss->epoch++;
     capture->targets.code_was_replaced = false;
@@ -99,7 +133,7 @@ static void run_pass(struct capture *capture)
     capture->changes_known_lost = capture->sideband.lost;
     targets_prepare(&capture->targets);
     TARGETS_FOR_EACH (target, &capture->targets)
-        runtime_events_advance(&target->events, &target->process);
+        runtime_events_advance(&target->events, target->exited_at);
     targets_reap(&capture->targets);
 }
 
@@ -123,18 +157,20 @@ static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd
 
     /* Without memory for a descriptor, the time-out finds its work. */
     VECTOR(struct pollfd) fds = {0};
-    int64_t longest = capture->sideband.changes.count ? 0 : LONGEST_WAIT;
+    int64_t longest =
+        capture->sideband.changes.count || capture->announcements.size ? 0 : LONGEST_WAIT;
     (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wake_fd, .events = POLLIN});
     (void)VECTOR_PUSH(
         &fds, (struct pollfd){.fd = ring_buffer__epoll_fd(capture->ring), .events = POLLIN});
     VECTOR_FOR_EACH (fd, &capture->sideband.events.fds)
         (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
     TARGETS_FOR_EACH (target, &capture->targets) {
-        if (session_is_live(&target->events.session))
-            (void)VECTOR_PUSH(
-                &fds, (struct pollfd){.fd = target->events.session.stream, .events = POLLIN});
-        if (target->events.awaits_start_up && !target->exited_at &&
-            clock_now() - target->events.attached_at < SESSION_PATIENCE && longest)
+        FEEDS_FOR_EACH (feed, &target->events)
+            if (session_is_live(&feed->session))
+                (void)VECTOR_PUSH(&fds,
+                                  (struct pollfd){.fd = feed->session.stream, .events = POLLIN});
+        if (runtime_events_pending(&target->events) && !target->exited_at &&
+            clock_now() - target->events.runtime->attached_at < SESSION_PATIENCE && longest)
             longest = START_UP_POLL;
     }
     int64_t left = deadline - clock_now();
@@ -175,9 +211,11 @@ static void close_sessions(struct capture *capture)
     for (bool is_live = true; is_live && clock_now() < deadline;) {
         is_live = false;
         TARGETS_FOR_EACH (target, &capture->targets) {
-            session_advance(&target->events.session, &target->process);
-            session_stop(&target->events.session, &target->process);
-            is_live |= session_is_live(&target->events.session);
+            FEEDS_FOR_EACH (feed, &target->events) {
+                session_advance(&feed->session, &target->process);
+                session_stop(&feed->session, &target->process);
+                is_live |= session_is_live(&feed->session);
+            }
         }
         if (is_live)
             nanosleep(&(struct timespec){.tv_nsec = SHORTEST_PASS}, NULL);
@@ -223,11 +261,14 @@ struct capture *capture_start(const struct capture_options *options, struct prof
         return NULL;
     }
     targets_init(&capture->targets, options, capture->programs.bpf, &capture->symbolizer);
-    recorder_init(&capture->recorder, options, &capture->symbolizer, capture->programs.bpf);
+    capture->recorder.targets = &capture->targets;
+    ledger_open(&capture->recorder.ledger, profile, options);
+    prober_complete(&capture->targets.prober, &capture->modules, &capture->recorder.ledger);
     targets_scan(&capture->targets);
     wait_for_sessions_to_open(capture);
 
-    capture->targets.recording_since = capture->last_collection = clock_now();
+    capture->targets.recording_since = capture->piece_start = capture->last_collection =
+        clock_now();
     profile->start_time = clock_read(CLOCK_REALTIME);
     capture->programs.bpf->bss->recording = true;
     return capture;
@@ -246,20 +287,37 @@ static void add_comment(struct profile *profile, struct span text)
         say("%.*s", SPAN_ARGS(text));
 }
 
-void capture_finish(struct capture *capture)
+struct losses capture_losses(const struct capture *capture)
 {
-    capture->programs.bpf->bss->recording = false;
-    capture->profile->duration = clock_now() - capture->targets.recording_since;
-    collect_counts(capture);
-    close_sessions(capture);
-    losses_note(capture->programs.bpf->bss->counters, capture->sideband.lost,
-                capture->recorder.dropped, &capture->notes);
-    if (!capture->targets.count_in_scope)
-        note(&capture->notes,
-             "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
-    targets_free(&capture->targets);
-    symbolizer_finish(&capture->symbolizer);
+    struct losses losses = {.counts = {[LOSS_CHANGES] = capture->sideband.lost,
+                                       [LOSS_MEMORY] = capture->recorder.ledger.dropped,
+                                       [LOSS_WAITS] = capture->lost_waits}};
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        losses.counts[i] = capture->programs.bpf->bss->counters[i];
+    return losses;
+}
 
+/* Puts into the profile all that has happened until now. */
+static void end_piece(struct capture *capture)
+{
+    int64_t now = clock_now();
+    capture->profile->duration = now - capture->piece_start;
+    capture->piece_start = now;
+    TARGETS_FOR_EACH (target, &capture->targets)
+        runtime_events_mark(&target->events);
+    collect_counts(capture);
+    check_for_lost_records(capture);
+    TARGETS_FOR_EACH (target, &capture->targets)
+        runtime_events_settle(&target->events, capture->targets.recording_since,
+                              target->exited_at && target->exited_at < now ? target->exited_at
+                                                                           : now);
+    struct losses losses = capture_losses(capture);
+    losses_note(&capture->noted_losses, &losses, &capture->notes);
+    capture->noted_losses = losses;
+}
+
+static void move_notes_to_comments(struct capture *capture)
+{
     for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
         add_comment(capture->profile, intern_get(&capture->notes.lines, id));
     if (capture->notes.dropped) {
@@ -268,6 +326,62 @@ void capture_finish(struct capture *capture)
                       capture->notes.dropped);
         add_comment(capture->profile, buffer_span(&text));
     }
+    intern_free(&capture->notes.lines);
+    capture->notes = (struct notes){0};
+}
+
+/* Names outlive their code and their processes, so now and then all of them are dropped. */
+static void renew_names_if_due(struct capture *capture)
+{
+    struct profile *profile = capture->profile;
+    size_t count = (size_t)intern_count(&profile->strings) + intern_count(&profile->locations);
+    if (!capture->most_names)
+        capture->most_names = FEWEST_NAMES_TO_RENEW + 2 * count;
+    if (count <= capture->most_names)
+        return;
+    forget_what_is_under_way(capture);
+    TARGETS_FOR_EACH (target, &capture->targets) {
+        FEEDS_FOR_EACH (feed, &target->events)
+            estimate_forget_samples(&feed->estimate);
+    }
+    targets_renew_names(&capture->targets);
+    int64_t start_time = profile->start_time;
+    profile_free(profile);
+    *profile = (struct profile){.start_time = start_time};
+    ledger_open(&capture->recorder.ledger, profile, capture->options);
+    capture->most_names = 0;
+}
+
+bool capture_cut(struct capture *capture, struct profile *into)
+{
+    struct profile *profile = capture->profile;
+    capture->holds_back_new_epoch = true;
+    end_piece(capture);
+    capture->holds_back_new_epoch = false;
+    targets_note_names(&capture->targets);
+    symbolizer_resolve(&capture->symbolizer);
+    move_notes_to_comments(capture);
+    bool is_whole = profile_merge(into, profile);
+
+    intern_free(&profile->samples);
+    profile->values.count = profile->comments.count = 0;
+    profile->start_time += profile->duration;
+    id_map_free(&capture->recorder.stacks);
+    renew_names_if_due(capture);
+    return is_whole;
+}
+
+void capture_finish(struct capture *capture)
+{
+    capture->programs.bpf->bss->recording = false;
+    end_piece(capture);
+    close_sessions(capture);
+    if (!capture->targets.count_in_scope)
+        note(&capture->notes,
+             "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
+    targets_free(&capture->targets);
+    symbolizer_resolve(&capture->symbolizer);
+    move_notes_to_comments(capture);
 }
 
 void capture_free(struct capture *capture)
@@ -281,7 +395,8 @@ void capture_free(struct capture *capture)
     ring_buffer__free(capture->ring);
     buffer_free(&capture->announcements);
     programs_close(&capture->programs);
-    prober_free(&capture->targets.prober);
+    planning_free(&capture->targets.prober.planning);
+    probes_wait_for_removals();
     modules_free(&capture->modules);
     intern_free(&capture->notes.lines);
     free(capture);

@@ -1,6 +1,7 @@
 /* One capture, from loading BPF to a finished profile. */
 #pragma once
 
+#include "capture/losses.h"
 #include "capture/options.h"
 
 struct capture;
@@ -14,6 +15,14 @@ struct capture *capture_start(const struct capture_options *options, struct prof
 /* Does what work there is, waiting for some until the deadline or until wake_fd is readable. */
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd);
 struct capture_progress capture_progress(const struct capture *capture);
-/* Stops recording, leaves the processes as they were, and completes the profile. */
+/* Since the start. */
+struct losses capture_losses(const struct capture *capture);
+/*
+ * Moves what was recorded since the last cut into another profile, and goes on without a gap. It
+ * waits for the kernel for some 20 ms. False when out of memory.
+ */
+bool capture_cut(struct capture *capture, struct profile *into);
+/* Stops recording and leaves the processes as they were. The profile holds all since the last cut.
+ */
 void capture_finish(struct capture *capture);
 void capture_free(struct capture *capture);

@@ -9,63 +9,49 @@
 
 static atomic_int removals_under_way;
 
-void prober_free(struct prober *prober)
+/* In rotation, since a probe that is being removed may charge its old budget a little longer. */
+static struct budget *take_budget(struct budget_pool *pool)
 {
-    size_t position = 0;
-    for (struct tracepoints *found; (found = id_map_next_pointer(&prober->tracepoints, &position));)
-        free(found);
-    id_map_free(&prober->tracepoints);
-    while (removals_under_way > 0)
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
-}
-
-static struct tracepoints find_tracepoints(struct prober *prober, const struct module *runtime)
-{
-    struct tracepoints found, *known = id_map_get_pointer(&prober->tracepoints, runtime->id);
-    if (known)
-        return *known;
-    tracepoints_find(&runtime->elf, &found);
-    known = malloc(sizeof(*known));
-    if (known && id_map_put_pointer(&prober->tracepoints, runtime->id, known))
-        *known = found;
-    else
-        free(known);
-    return found;
-}
-
-void probes_attach(struct probes *probes, struct prober *prober, const struct process *process,
-                   const struct module *runtime)
-{
-    const struct {
-        enum event event;
-        const struct bpf_program *program;
-        const char *what;
-    } kinds[TRACEPOINT_COUNT] = {
-        [TRACEPOINT_GC_TRIGGERED] = {EVENT_GC, prober->bpf->progs.on_gc_triggered, "GCs"},
-        [TRACEPOINT_ALLOCATION_TICK] = {EVENT_ALLOC, prober->bpf->progs.on_allocation_tick,
-                                        "allocations"},
-    };
-    struct tracepoints found = find_tracepoints(prober, runtime);
-    for (int i = 0; i < TRACEPOINT_COUNT; i++) {
-        uint64_t offset;
-        if (!captures(prober->options, kinds[i].event))
+    for (int i = 0; i < MAX_BUDGETS; i++) {
+        pool->last = (pool->last + 1) % MAX_BUDGETS;
+        if (pool->is_taken[pool->last])
             continue;
-        if (!found.functions[i] ||
-            !elf_image_offset_of(&runtime->elf, found.functions[i], &offset)) {
-            note_about(prober->notes, process,
-                       "%s are missing: its runtime has no %s tracepoint that dotprof recognises; "
-                       "Microsoft's builds of .NET 6 to 10 do",
-                       kinds[i].what, tracepoint_name(i));
-            continue;
-        }
-        probes->links[i] = bpf_program__attach_uprobe(kinds[i].program, false, process->pid,
-                                                      fd_path(runtime->fd).text, offset);
-        if (!probes->links[i] && errno != ESRCH)
-            note_about(prober->notes, process,
-                       "%s are missing: the kernel refused a uprobe: %s; it needs "
-                       "CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN",
-                       kinds[i].what, strerror(errno));
+        pool->is_taken[pool->last] = true;
+        struct budget *budget = &pool->bpf->bss->budgets[pool->last];
+        *budget = (struct budget){.is_off = true, .wake_at = UINT64_MAX};
+        return budget;
     }
+    return NULL;
+}
+
+static uint64_t budget_index(const struct probes *probes, const struct budget_pool *pool)
+{
+    return (uint64_t)(probes->budget - pool->bpf->bss->budgets);
+}
+
+int probes_attach(struct probes *probes, struct budget_pool *pool, int pid)
+{
+    if (!probes->budget && !(probes->budget = take_budget(pool)))
+        return -ENOSPC;
+    if (!VECTOR_RESERVE(&probes->links, probes->sites.count))
+        return -ENOMEM;
+    while (probes->links.count < probes->sites.count) {
+        const struct probe_site *site = &probes->sites.items[probes->links.count];
+        struct bpf_uprobe_opts options = {
+            .sz = sizeof(options),
+            .bpf_cookie = site->kind | budget_index(probes, pool) << COOKIE_KIND_BITS |
+                          site->gc_settings / sizeof(uint64_t) << COOKIE_ADDRESS_SHIFT};
+        uint64_t offset;
+        if (!elf_image_offset_of(&site->module->elf, site->address, &offset))
+            return -EFAULT;
+        struct bpf_link *link =
+            bpf_program__attach_uprobe_opts(pool->bpf->progs.on_runtime_event, pid,
+                                            fd_path(site->module->fd).text, offset, &options);
+        if (!link)
+            return -errno;
+        probes->links.items[probes->links.count++] = link;
+    }
+    return 0;
 }
 
 static void *remove_probe(void *link)
@@ -76,17 +62,26 @@ static void *remove_probe(void *link)
 }
 
 /* Removing a uprobe waits for several RCU grace periods, which the capture cannot spare. */
-void probes_detach(struct probes *probes)
+void probes_detach(struct probes *probes, struct budget_pool *pool)
 {
-    for (int i = 0; i < TRACEPOINT_COUNT; i++) {
+    if (probes->budget) {
+        probes->budget->is_off = true;
+        pool->is_taken[budget_index(probes, pool)] = false;
+        probes->budget = NULL;
+    }
+    VECTOR_FOR_EACH (link, &probes->links) {
         pthread_t thread;
-        if (!probes->links[i])
-            continue;
         removals_under_way++;
-        if (pthread_create(&thread, NULL, remove_probe, probes->links[i]) == 0)
+        if (pthread_create(&thread, NULL, remove_probe, *link) == 0)
             pthread_detach(thread);
         else
-            remove_probe(probes->links[i]);
-        probes->links[i] = NULL;
+            remove_probe(*link);
     }
+    VECTOR_FREE(&probes->links);
+}
+
+void probes_wait_for_removals(void)
+{
+    while (removals_under_way > 0)
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }

@@ -1,25 +1,36 @@
-/* Uprobes on one process's runtime. */
+/* The uprobes for one event of one process, and the budget that they charge. */
 #pragma once
 
 #include "capture/programs.h"
-#include "dotnet/tracepoints.h"
+#include "process/module.h"
 
-/* A zeroed one with the first three fields set is ready. */
-struct prober {
+/* A function's first instruction, as .eh_frame or a symbol confirms it. */
+struct probe_site {
+    enum probe_kind kind;
+    const struct module *module;
+    uint64_t address;     /* in the file */
+    uint64_t gc_settings; /* in the process; or 0 */
+};
+
+/* A zeroed one with bpf set is ready. */
+struct budget_pool {
     struct dotprof_bpf *bpf;
-    const struct capture_options *options;
-    struct notes *notes;
-    struct id_map tracepoints; /* by module */
+    bool is_taken[MAX_BUDGETS];
+    uint32_t last;
 };
 
 /* A zeroed one has none. */
 struct probes {
-    struct bpf_link *links[TRACEPOINT_COUNT];
+    VECTOR(struct probe_site) sites;
+    VECTOR(struct bpf_link *) links;
+    volatile struct budget *budget; /* while they are attached */
 };
 
-/* Also waits until every probe is removed. */
-void prober_free(struct prober *prober);
-/* Attaches what the options ask for, and notes each probe that cannot be had. */
-void probes_attach(struct probes *probes, struct prober *prober, const struct process *process,
-                   const struct module *runtime);
-void probes_detach(struct probes *probes);
+/*
+ * Attaches the sites that are not yet, with a new budget that is off if there is none. Returns 0
+ * or a negative errno; -ENOSPC if no budget is left.
+ */
+int probes_attach(struct probes *probes, struct budget_pool *pool, int pid);
+/* Their budget is off from here on. */
+void probes_detach(struct probes *probes, struct budget_pool *pool);
+void probes_wait_for_removals(void);

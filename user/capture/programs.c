@@ -10,6 +10,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    MAX_SLEEPERS = 64 * 1024,
+    WALK_COST = 15000, /* nanoseconds, for a kernel and a user stack */
+};
+
 __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
                                                               const char *format, va_list arguments)
 {
@@ -21,7 +26,10 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
     struct stat pid_namespace;
     if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
         return fail("cannot read /proc/self/ns/pid: %s; mount proc on /proc", strerror(errno));
-    struct settings settings = {.pid_namespace = (__u32)pid_namespace.st_ino};
+    struct settings settings = {
+        .pid_namespace = (__u32)pid_namespace.st_ino,
+        .announces_large_objects = options->listener.on_large_object != NULL,
+        .walks_per_period = 1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2)};
     scope_to_settings(&options->scope, &settings);
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
@@ -31,8 +39,12 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
     bpf_map__set_max_entries(bpf->maps.unwind_processes, MAX_PROCESSES);
     bpf_map__set_max_entries(bpf->maps.unwind_pages, UNWIND_PAGE_COUNT);
     bpf_program__set_autoload(bpf->progs.on_cpu_timer, captures(options, EVENT_CPU));
-    bpf_program__set_autoload(bpf->progs.on_gc_triggered, captures(options, EVENT_GC));
-    bpf_program__set_autoload(bpf->progs.on_allocation_tick, captures(options, EVENT_ALLOC));
+    bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
+    bpf_program__set_autoload(bpf->progs.on_switch, captures(options, EVENT_OFFCPU));
+    if (captures(options, EVENT_OFFCPU)) {
+        bpf_map__set_max_entries(bpf->maps.sleepers, MAX_SLEEPERS);
+        bpf_map__set_max_entries(bpf->maps.tallies, OFFCPU_PLACES + 1);
+    }
     return true;
 }
 

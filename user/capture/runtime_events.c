@@ -2,20 +2,72 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "base/text.h"
+#include "capture/coreclr_plan.h"
 #include "process/procfs.h"
 
 #define LONGEST_START_UP (500 * MILLISECOND)
 
-void runtime_events_attach(struct runtime_events *events, struct prober *prober,
-                           const struct process *process, const struct module *runtime)
+enum {
+    IDLE_SHARE = 10, /* an idle process earns as if it used a tenth of a core */
+};
+
+static struct feed *feed_of(const struct runtime_events *events, enum event event)
 {
-    if (!captures(prober->options, EVENT_GC) && !captures(prober->options, EVENT_ALLOC))
+    return &events->runtime->feeds[event];
+}
+
+static void plan_again(struct runtime_events *events)
+{
+    struct feed *any = events->runtime->feeds;
+    struct plan plan = {0};
+    events->runtime->planner(&any->prober->planning, any->process, &plan);
+    if (!plan.is_out_of_memory) {
+        events->runtime->planned_mappings = any->process->code.mappings.count;
+        FEEDS_FOR_EACH (feed, events)
+            if (captures(feed->prober->options, feed->event))
+                feed_follow(feed, &plan.events[feed->event]);
+    }
+    plan_free(&plan);
+}
+
+/* A process that has gone keeps its last CPU time. */
+static struct usage read_usage(const struct runtime_events *events)
+{
+    struct usage usage = {.time = clock_now(), .cpu = events->runtime->usage.cpu};
+    clockid_t clock;
+    if (clock_getcpuclockid(events->runtime->feeds->process->pid, &clock) == 0) {
+        int64_t cpu = clock_read(clock);
+        usage.cpu = cpu > usage.cpu ? cpu : usage.cpu;
+    }
+    FEEDS_FOR_EACH (feed, events)
+        usage.spent += feed->spent;
+    return usage;
+}
+
+void runtime_events_plan(struct runtime_events *events, struct prober *prober,
+                         struct process *process, planner *runtime_planner)
+{
+    if (events->runtime || !(prober->options->events & PROBED_EVENTS))
         return;
-    events->attached_at = clock_now();
-    probes_attach(&events->probes, prober, process, runtime);
-    events->awaits_start_up = events->probes.links[TRACEPOINT_GC_TRIGGERED] ||
-                              events->probes.links[TRACEPOINT_ALLOCATION_TICK];
+    events->runtime = calloc(1, sizeof(*events->runtime));
+    if (!events->runtime) {
+        note_about(prober->notes, process, "its events are missing: dotprof ran out of memory");
+        return;
+    }
+    events->ledger = prober->ledger;
+    events->runtime->planner = runtime_planner;
+    events->runtime->attached_at = clock_now();
+    for (int i = 0; i < EVENT_COUNT; i++)
+        feed_init(feed_of(events, i), prober, process, i);
+    events->runtime->usage = read_usage(events);
+    runtime_events_advance(events, 0);
+}
+
+void runtime_events_attach(struct runtime_events *events, struct prober *prober,
+                           struct process *process, const struct module *runtime)
+{
+    (void)runtime;
+    runtime_events_plan(events, prober, process, coreclr_plan);
 }
 
 static bool maps_an_application(const struct process *process)
@@ -42,54 +94,143 @@ static bool has_started(const struct process *process)
             procfs_has_thread(process->directory, ".NET Finalizer"));
 }
 
-void runtime_events_advance(struct runtime_events *events, const struct process *process)
+/* Equal shares, and what a quiet feed has no room for goes to the others: so rare events stay
+ * exact. */
+static void share_out(struct runtime_events *events, int64_t earned)
 {
-    if (events->awaits_start_up && has_started(process)) {
-        bool wants_ticks = events->probes.links[TRACEPOINT_ALLOCATION_TICK];
-        events->awaits_start_up = false;
-        session_start(&events->session, process,
-                      (struct ipc_events){IPC_KEYWORD_GC, wants_ticks ? IPC_LEVEL_VERBOSE
-                                                                      : IPC_LEVEL_INFORMATIONAL});
+    for (int round = 0; round < EVENT_COUNT; round++) {
+        int64_t takers = 0;
+        FEEDS_FOR_EACH (feed, events)
+            takers += feed_room(feed) > 0;
+        int64_t share = takers ? earned / takers : 0;
+        FEEDS_FOR_EACH (feed, events) {
+            int64_t taken = share < feed_room(feed) ? share : feed_room(feed);
+            feed->balance += taken;
+            earned -= taken;
+        }
     }
-    session_advance(&events->session, process);
-    if (!events->opened_at && events->session.id)
-        events->opened_at = clock_now();
+}
+
+static void pay_feeds(struct runtime_events *events)
+{
+    struct usage before = events->runtime->usage, now = read_usage(events);
+    int64_t used = now.cpu - before.cpu, least = (now.time - before.time) / IDLE_SHARE;
+    double limit = events->runtime->feeds->prober->options->overhead_limit;
+    share_out(events, (int64_t)(limit * (double)(used > least ? used : least)));
+    now.spent = 0;
+    FEEDS_FOR_EACH (feed, events) {
+        feed_charge(feed);
+        now.spent += feed->spent;
+    }
+    events->runtime->usage = now;
+}
+
+static void charge_lock_waits(struct runtime_events *events, int64_t until)
+{
+    waits_charge(&events->runtime->lock_waits, until,
+                 runtime_events_books(events, events->ledger, EVENT_CONTENTION, until));
+}
+
+/* What was under way when a feed went off will not be seen to end. */
+static void end_with_turn(struct runtime_events *events, struct feed *feed)
+{
+    if (feed->event == EVENT_GC)
+        gc_tracker_clear(&events->runtime->gcs);
+    if (feed->event != EVENT_CONTENTION)
+        return;
+    charge_lock_waits(events, feed->estimate.turn_end.time);
+    waits_clear(&events->runtime->lock_waits);
+}
+
+void runtime_events_advance(struct runtime_events *events, int64_t exited_at)
+{
+    struct probed_runtime *runtime = events->runtime;
+    if (!runtime)
+        return;
+    if (exited_at) {
+        charge_lock_waits(events, exited_at);
+        runtime_events_mark(events);
+        FEEDS_FOR_EACH (feed, events)
+            session_advance(&feed->session, feed->process);
+        return;
+    }
+    if (runtime->planned_mappings != runtime->feeds->process->code.mappings.count)
+        plan_again(events);
+    bool is_due = false;
+    FEEDS_FOR_EACH (feed, events) {
+        is_due |= feed_has_spent(feed) || feed->has_gap;
+        if (feed_is_pending(feed) && feed->gate && !runtime->has_started)
+            runtime->has_started = has_started(feed->process);
+    }
+    if (is_due)
+        pay_feeds(events);
+    FEEDS_FOR_EACH (feed, events) {
+        if (feed->has_gap)
+            end_with_turn(events, feed);
+        feed_advance(feed, runtime->usage, runtime->has_started);
+    }
 }
 
 bool runtime_events_pending(const struct runtime_events *events)
 {
-    return events->awaits_start_up || events->session.state == SESSION_ASKED;
+    FEEDS_FOR_EACH (feed, events)
+        if (feed_is_pending(feed))
+            return true;
+    return false;
 }
 
-static const char *problem_of(const struct runtime_events *events)
+struct books runtime_events_books(struct runtime_events *events, struct ledger *capture,
+                                  enum event event, int64_t time)
 {
-    if (events->awaits_start_up)
-        return "its runtime had not finished starting";
-    if (events->session.state == SESSION_ASKED)
-        return "its diagnostics socket did not answer; is the process stopped, or held by a "
-               "debugger?";
-    return events->session.state == SESSION_FAILED ? buffer_text(&events->session.problem) : NULL;
+    events->ledger = capture;
+    return events->runtime ? estimate_books(&feed_of(events, event)->estimate, capture, time)
+                           : (struct books){capture, NULL};
+}
+
+void runtime_events_mark(struct runtime_events *events)
+{
+    FEEDS_FOR_EACH (feed, events)
+        if (feed->has_gap) {
+            pay_feeds(events);
+            feed_mark(feed, events->runtime->usage);
+        }
+}
+
+void runtime_events_settle(struct runtime_events *events, int64_t since, int64_t until)
+{
+    waits_charge(&events->off_cpu, until, (struct books){events->ledger, NULL});
+    if (!events->runtime)
+        return;
+    FEEDS_FOR_EACH (feed, events) {
+        if (feed->has_gap)
+            end_with_turn(events, feed);
+        feed_settle(feed, since);
+    }
+    charge_lock_waits(events, until);
+}
+
+size_t runtime_events_forget(struct runtime_events *events)
+{
+    size_t count = waits_clear(&events->off_cpu);
+    if (!events->runtime)
+        return count;
+    gc_tracker_clear(&events->runtime->gcs);
+    return count + waits_clear(&events->runtime->lock_waits);
 }
 
 void runtime_events_close(struct runtime_events *events, const struct process *process,
                           int64_t since, struct notes *notes)
 {
-    if (problem_of(events)) {
-        note_about(notes, process, "GCs and allocations are missing: %s", problem_of(events));
-    } else if (since && events->opened_at > since) {
-        SCOPED_BUFFER(delay);
-        text_add_duration(&delay, events->opened_at -
-                                      (events->attached_at > since ? events->attached_at : since));
-        note_about(notes, process,
-                   "GCs and allocations are missing for its first %s in the capture, until its "
-                   "events were on",
-                   buffer_text(&delay));
+    if (since)
+        runtime_events_settle(events, since, 0);
+    runtime_events_forget(events);
+    FEEDS_FOR_EACH (feed, events) {
+        if (feed->session.state == SESSION_STOPPING && !feed->has_gap)
+            note_about(notes, process,
+                       "it did not confirm the end of its EventPipe session, which ends when it "
+                       "next runs");
+        feed_free(feed);
     }
-    if (events->session.state == SESSION_STOPPING)
-        note_about(
-            notes, process,
-            "it did not confirm the end of its EventPipe session, which ends when it next runs");
-    probes_detach(&events->probes);
-    session_free(&events->session);
+    free(events->runtime);
     *events = (struct runtime_events){0};
 }

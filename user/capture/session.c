@@ -45,7 +45,7 @@ static void ask(struct session *session, const struct process *process)
 {
     SCOPED_BUFFER(command);
     end(session, SESSION_UNUSED);
-    ipc_add_collect(&command, attempts[session->attempt], session->events);
+    ipc_add_collect(&command, attempts[session->attempt], session->gate);
     int fd = send_command(process, &command);
     if (fd >= 0) {
         session->state = SESSION_ASKED;
@@ -66,9 +66,9 @@ static void ask(struct session *session, const struct process *process)
     }
 }
 
-void session_start(struct session *session, const struct process *process, struct ipc_events events)
+void session_start(struct session *session, const struct process *process, enum ipc_gate gate)
 {
-    session->events = events;
+    session->gate = gate;
     ask(session, process);
 }
 

@@ -20,15 +20,14 @@ enum session_state {
 struct session {
     enum session_state state;
     int stream, control;
-    struct ipc_events events;
+    enum ipc_gate gate;
     size_t attempt;
     uint64_t id;
     struct buffer reply;
     struct buffer problem; /* why it failed, with the remedy */
 };
 
-void session_start(struct session *session, const struct process *process,
-                   struct ipc_events events);
+void session_start(struct session *session, const struct process *process, enum ipc_gate gate);
 /* Reads whatever has arrived. */
 void session_advance(struct session *session, const struct process *process);
 /* Asks an open session to end; session_advance sees it through. */

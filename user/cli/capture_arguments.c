@@ -1,6 +1,9 @@
 #include "cli/capture_arguments.h"
 
+#include "capture/event_names.h"
 #include "cli/values.h"
+
+#define DEFAULT_OVERHEAD_LIMIT 0.02
 
 enum {
     MAX_FREQUENCY = 10000,
@@ -31,10 +34,10 @@ static bool read_names(const char *list, const char *const *names, size_t count,
 static bool read_events(const char *list, void *target)
 {
     struct capture_options *options = target;
-    static const char *const names[EVENT_COUNT] = {
-        [EVENT_CPU] = "cpu", [EVENT_GC] = "gc", [EVENT_ALLOC] = "alloc"};
-    return read_names(list, names, EVENT_COUNT, &options->events) ||
-           fail("bad --events '%s': use a list of cpu, gc and alloc, or all", list);
+    return read_names(list, event_names, EVENT_COUNT, &options->events) ||
+           fail("bad --events '%s': use a list of cpu, gc, alloc, loh, exceptions, contention and "
+                "offcpu, or all",
+                list);
 }
 
 static bool read_sources(const char *list, void *target)
@@ -109,11 +112,66 @@ const struct option_spec duration_option_specs[] = {
     {0},
 };
 
+static bool read_passive(const char *nothing, void *target)
+{
+    struct capture_options *options = target;
+    (void)nothing;
+    return options->is_passive = true;
+}
+
+static bool read_allocation_source(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    options->prefers_sampled = strcmp(text, "sampled") == 0;
+    return options->prefers_sampled || strcmp(text, "ticks") == 0 ||
+           fail("bad --alloc-source '%s': use ticks or sampled", text);
+}
+
+static bool read_overhead(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    char *end;
+    double percent = strtod(text, &end);
+    if (strcmp(text, "none") == 0)
+        percent = 100;
+    else if (!(percent >= 0.01 && percent <= 100) || (*end && strcmp(end, "%") != 0))
+        return fail(
+            "bad --max-overhead '%s': use a percentage from 0.01 to 100, such as 2%%, or none",
+            text);
+    options->overhead_limit = percent / 100;
+    return true;
+}
+
+#define PASSIVE_OPTION                                                                             \
+    {                                                                                              \
+        "passive", 0, NULL, "never contact a process; rules out alloc, exceptions and contention", \
+            read_passive, NULL                                                                     \
+    }
+#define OVERHEAD_OPTION                                                                            \
+    {                                                                                              \
+        "max-overhead", 0, "PERCENT",                                                              \
+            "the share of a process's CPU time that probes may take before they go on in turns, "  \
+            "or none (2%)",                                                                        \
+            read_overhead, NULL                                                                    \
+    }
+
 const struct option_spec event_option_specs[] = {
-    {"events", 'e', "LIST", "of cpu, gc and alloc (all)", read_events, "cpu gc alloc all"},
-    {"frequency", 'F', "HZ", "CPU samples a second on each CPU (99)", read_frequency, NULL},
+    {"events", 'e', "LIST",
+     "of cpu, gc, alloc, loh, exceptions, contention and offcpu; or all (cpu,gc,alloc,loh; serve: "
+     "cpu,gc,loh)",
+     read_events, "cpu gc alloc loh exceptions contention offcpu all"},
+    {"frequency", 'F', "HZ", "CPU samples a second on each CPU (99; serve: 19)", read_frequency,
+     NULL},
+    PASSIVE_OPTION,
+    {"alloc-source", 0, "SOURCE",
+     "ticks, or on .NET 10 sampled: unbiased, but it silences other tools' AllocationTick events "
+     "(ticks)",
+     read_allocation_source, "ticks sampled"},
+    OVERHEAD_OPTION,
     {0},
 };
+
+const struct option_spec watching_option_specs[] = {PASSIVE_OPTION, OVERHEAD_OPTION, {0}};
 
 const struct option_spec tuning_option_specs[] = {
     {"symbol-path", 0, "DIR|URL",
@@ -134,7 +192,9 @@ void capture_arguments_complete(struct capture_options *options, unsigned events
                                 unsigned frequency)
 {
     if (!options->events)
-        options->events = events;
+        options->events = options->is_passive ? events & ~SESSION_EVENTS : events;
+    if (options->overhead_limit == 0)
+        options->overhead_limit = DEFAULT_OVERHEAD_LIMIT;
     if (!options->frequency)
         options->frequency = frequency;
     if (!options->stack_entries)

@@ -6,8 +6,9 @@
 
 /* Its target is an int64_t of nanoseconds. */
 extern const struct option_spec duration_option_specs[];
-/* The target of both is a struct capture_options. */
+/* The target of these is a struct capture_options. */
 extern const struct option_spec event_option_specs[];
+extern const struct option_spec watching_option_specs[]; /* those that leave the events alone */
 extern const struct option_spec tuning_option_specs[];
 
 #define SCOPE_GROUP(type, member)                                                                  \

@@ -202,3 +202,10 @@ bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_met
     method_spelling_free(&spelling);
     return is_whole;
 }
+
+bool clr_spell_type(const struct clr *clr, uint64_t handle, struct buffer *out)
+{
+    struct speller speller = {.add_type_handle = add_type, .context = (struct clr *)clr};
+    add_type(&speller, handle, out);
+    return !speller.failed && !out->failed;
+}

@@ -12,3 +12,5 @@ struct clr_method {
 /* False unless every part of the name was read, and the parts agree with each other. */
 bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_method *method,
                       struct buffer *out);
+/* Likewise for the type that a handle stands for. type_name_add_csharp respells it. */
+bool clr_spell_type(const struct clr *clr, uint64_t handle, struct buffer *out);

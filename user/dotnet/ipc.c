@@ -13,8 +13,25 @@ enum {
     REPLY_ERROR = 0xff,
     BUFFER_MEGABYTES = 1, /* nobody reads the events, so dropping them is free */
     FORMAT_NETTRACE = 1,
-    EVENT_GC_START = 1,
-    EVENT_GC_JOIN = 203,
+    LEVEL_ERROR = 2,
+    LEVEL_INFORMATIONAL = 4,
+    LEVEL_VERBOSE = 5,
+};
+
+/*
+ * `ids` are the events that the runtime asks about before it calls a writer; a filter passes no
+ * other. At each collection the GC asks about GCStart (1) and GCJoin (203), and sets its own level
+ * to informational or verbose by the answers.
+ */
+static const struct {
+    uint64_t keywords;
+    uint32_t level, ids[2];
+} gates[] = {
+    [IPC_GATE_GC] = {0x1, LEVEL_INFORMATIONAL, {1, 203}},
+    [IPC_GATE_ALLOCATION_TICKS] = {0x1, LEVEL_VERBOSE, {1, 203}},
+    [IPC_GATE_ALLOCATION_SAMPLES] = {0x80000000000, LEVEL_INFORMATIONAL, {1, 203}},
+    [IPC_GATE_EXCEPTIONS] = {0x8000, LEVEL_ERROR, {80, 1}},
+    [IPC_GATE_CONTENTION] = {0x4000, LEVEL_INFORMATIONAL, {81, 91}},
 };
 
 static void add_message(struct buffer *out, int command, const struct buffer *payload)
@@ -36,19 +53,14 @@ static void add_string(struct buffer *out, const char *ascii)
         buffer_add_uint(out, (uint8_t)ascii[i], 2);
 }
 
-/*
- * At each collection the GC asks whether anyone wants GCStart and GCJoin, and sets its own level
- * to informational or verbose by the answers. Filtering out these two would silence it.
- */
-static void add_filter(struct buffer *out)
+static void add_filter(struct buffer *out, enum ipc_gate gate)
 {
     buffer_add_byte(out, true);
-    buffer_add_uint(out, 2, 4);
-    buffer_add_uint(out, EVENT_GC_START, 4);
-    buffer_add_uint(out, EVENT_GC_JOIN, 4);
+    buffer_add_uint(out, COUNT_OF(gates[gate].ids), 4);
+    buffer_add(out, SPAN_OF(gates[gate].ids));
 }
 
-void ipc_add_collect(struct buffer *out, enum ipc_collect command, struct ipc_events events)
+void ipc_add_collect(struct buffer *out, enum ipc_collect command, enum ipc_gate gate)
 {
     SCOPED_BUFFER(payload);
     bool filtered = command == IPC_COLLECT_FILTERED;
@@ -60,12 +72,12 @@ void ipc_add_collect(struct buffer *out, enum ipc_collect command, struct ipc_ev
     if (command != IPC_COLLECT_PLAIN)
         buffer_add_byte(&payload, false); /* no stacks */
     buffer_add_uint(&payload, 1, 4);      /* one provider */
-    buffer_add_uint(&payload, events.keywords, 8);
-    buffer_add_uint(&payload, events.level, 4);
+    buffer_add_uint(&payload, gates[gate].keywords, 8);
+    buffer_add_uint(&payload, gates[gate].level, 4);
     add_string(&payload, "Microsoft-Windows-DotNETRuntime");
     buffer_add_uint(&payload, 0, 4); /* no arguments */
     if (filtered)
-        add_filter(&payload);
+        add_filter(&payload, gate);
     add_message(out, command, &payload);
 }
 

@@ -11,14 +11,14 @@ enum ipc_collect {
 };
 
 /* What a session turns on in the provider Microsoft-Windows-DotNETRuntime. */
-struct ipc_events {
-    uint64_t keywords;
-    uint32_t level;
+enum ipc_gate {
+    IPC_GATE_NONE,
+    IPC_GATE_GC,
+    IPC_GATE_ALLOCATION_TICKS,
+    IPC_GATE_ALLOCATION_SAMPLES,
+    IPC_GATE_EXCEPTIONS,
+    IPC_GATE_CONTENTION,
 };
-
-#define IPC_KEYWORD_GC 0x1
-#define IPC_LEVEL_INFORMATIONAL 4
-#define IPC_LEVEL_VERBOSE 5
 
 enum ipc_reply {
     IPC_INCOMPLETE,
@@ -27,6 +27,6 @@ enum ipc_reply {
     IPC_MALFORMED,
 };
 
-void ipc_add_collect(struct buffer *out, enum ipc_collect command, struct ipc_events events);
+void ipc_add_collect(struct buffer *out, enum ipc_collect command, enum ipc_gate gate);
 void ipc_add_stop(struct buffer *out, uint64_t session);
 enum ipc_reply ipc_read_reply(struct span bytes, uint64_t *value);

@@ -21,7 +21,15 @@ const char *tracepoint_name(enum tracepoint tracepoint)
 {
     static const char *const names[TRACEPOINT_COUNT] = {
         [TRACEPOINT_GC_TRIGGERED] = "GCTriggered",
+        [TRACEPOINT_GC_START] = "GCStart_V2",
+        [TRACEPOINT_SUSPEND] = "GCSuspendEEBegin_V1",
+        [TRACEPOINT_RESTART] = "GCRestartEEBegin_V1",
         [TRACEPOINT_ALLOCATION_TICK] = "GCAllocationTick_V4",
+        [TRACEPOINT_ALLOCATION_SAMPLED] = "AllocationSampled",
+        [TRACEPOINT_EXCEPTION] = "ExceptionThrown_V1",
+        [TRACEPOINT_CONTENTION_START_V1] = "ContentionStart_V1",
+        [TRACEPOINT_CONTENTION_START_V2] = "ContentionStart_V2",
+        [TRACEPOINT_CONTENTION_STOP] = "ContentionStop_V1",
     };
     return names[tracepoint];
 }

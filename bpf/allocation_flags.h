@@ -1,0 +1,57 @@
+/*
+ * PublishObject is not told which heap its object is in. Its caller has just tested the
+ * allocation's flags for "large or pinned", and still holds them in a callee-saved register.
+ */
+#pragma once
+
+#include "bpf/sample.h"
+
+enum {
+    ALLOCATE_LARGE = 0x20,
+    ALLOCATE_PINNED = 0x40,
+    TEST_DISTANCE = 48, /* the most bytes from that test to the return address */
+};
+
+#ifdef __TARGET_ARCH_arm64
+
+static __always_inline __u64 tested_flags(const struct pt_regs *r)
+{
+    for (__u64 back = 4; back <= TEST_DISTANCE; back += 4) {
+        __u32 code = read_word(r->regs[30] - back), number = code >> 5 & 31;
+        if ((code & ~(31 << 5)) == 0x721b041f && number >= 19 && number <= 28) /* tst wN, 0x60 */
+            return r->regs[number];
+    }
+    return 0;
+}
+
+#else
+
+static __always_inline __u64 tested_flags(const struct pt_regs *r)
+{
+    __u64 caller = read_word(r->sp);
+    for (__u64 back = 4; back <= TEST_DISTANCE; back++) {
+        __u32 code = read_word(caller - back); /* test reg8, 0x60 */
+        if (code == 0x60c4f641)
+            return r->r12;
+        if (code == 0x60c5f641)
+            return r->r13;
+        if (code == 0x60c6f641)
+            return r->r14;
+        if (code == 0x60c7f641)
+            return r->r15;
+        if (code >> 8 == 0x60c3f6 && (code & 0xff) != 0x41)
+            return r->bx;
+    }
+    return 0;
+}
+
+#endif
+
+__noinline int heap_of_allocation(struct scratch *s)
+{
+    __u64 flags = s ? tested_flags(&s->entry) : 0;
+    /* The runtime asks for both when a pinned object is large too. */
+    return flags & ALLOCATE_PINNED  ? HEAP_PINNED
+           : flags & ALLOCATE_LARGE ? HEAP_LARGE
+                                    : HEAP_UNKNOWN;
+}

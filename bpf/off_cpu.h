@@ -1,0 +1,76 @@
+/*
+ * Chooses which context switches get their stack walked. A place that blocks often is thinned out
+ * first, so that a rare long wait elsewhere is still seen. Each walk stands for those passed over.
+ */
+#pragma once
+
+#include "bpf/sample.h"
+
+enum {
+    WALKS_PER_STRIDE = 32, /* at one place, before its stride doubles */
+    LONGEST_STRIDE_BITS = 20,
+};
+
+struct tally {
+    __u64 period;
+    __u32 count;
+    __u32 phase; /* random, so that a rhythm in the workload cannot hide a stack for good */
+};
+
+/* The last one counts the CPU's walks. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct tally);
+} tallies SEC(".maps");
+
+static __always_inline struct tally *find_tally(__u32 index, __u64 period)
+{
+    struct tally *tally = bpf_map_lookup_elem(&tallies, &index);
+    if (tally && tally->period != period)
+        *tally = (struct tally){.period = period, .phase = bpf_get_prandom_u32()};
+    return tally;
+}
+
+/* How many switches this one stands for; 0 if it is passed over. */
+__noinline int weigh_switch(void)
+{
+    struct pt_regs *user = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    __u64 sp = 0, period = bpf_ktime_get_ns() / OFFCPU_PERIOD;
+    bpf_probe_read_kernel(&sp, sizeof(sp), &user->sp);
+    __u64 hash = (sp ^ bpf_get_current_pid_tgid()) * 0x9e3779b97f4a7c15;
+    struct tally *place = find_tally((hash >> 32) % OFFCPU_PLACES, period);
+    struct tally *walks = find_tally(OFFCPU_PLACES, period);
+    if (!place || !walks)
+        return 0;
+
+    __u32 seen = place->count++, stride = 1;
+    for (int i = 0; i < LONGEST_STRIDE_BITS && seen >= WALKS_PER_STRIDE * (2 * stride - 1); i++)
+        stride *= 2;
+    if ((seen + place->phase) & (stride - 1))
+        return 0;
+    /* Many busy places together: halve the chance again for each quota that the CPU has used. */
+    __u32 quotas = walks->count / settings.walks_per_period;
+    __u32 odds = 1U << (quotas < 10 ? quotas : 10);
+    if (bpf_get_prandom_u32() & (odds - 1))
+        return 0;
+    walks->count++;
+    return (int)(stride * odds);
+}
+
+/* For a thread that is about to run again. */
+__noinline int end_time_off_cpu(__u32 thread_id)
+{
+    __u32 key = thread_id;
+    const __u32 *pid = bpf_map_lookup_elem(&sleepers, &key);
+    if (!pid)
+        return 0;
+    struct announcement end = {.epoch = epoch,
+                               .thread_id = thread_id,
+                               .key = {.pid = *pid, .event = EVENT_OFFCPU, .step = STEP_WAIT_END}};
+    bpf_map_delete_elem(&sleepers, &key);
+    if (recording)
+        announce(&end, 0, URGENCY_SOON);
+    return 0;
+}

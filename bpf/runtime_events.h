@@ -1,0 +1,169 @@
+/* Reads the arguments of a probed function of the runtime into a sample. */
+#pragma once
+
+#include "bpf/allocation_flags.h"
+
+enum text_step {
+    TEXT_GOES_ON,
+    TEXT_ENDS,
+    TEXT_UNREADABLE,
+};
+
+/* Adds the next four UTF-16 units of a string, with zeros after its end. */
+__noinline int add_type_word(struct scratch *s, __u64 name)
+{
+    if (!s)
+        return TEXT_UNREADABLE;
+    __u64 address = name + (__u64)s->sample.key.type_words * 8;
+    __u16 units[4] __attribute__((aligned(8)));
+    bool whole = unwind_read(address, units, sizeof(units)), ended = false;
+    for (__u64 i = 0; i < 4; i++) {
+        if (ended)
+            units[i] = 0;
+        else if (!whole && !unwind_read(address + i * 2, &units[i], 2)) /* at a page's end */
+            return TEXT_UNREADABLE;
+        ended = units[i] == 0;
+    }
+    __u64 word;
+    __builtin_memcpy(&word, units, sizeof(word));
+    sample_add_word(s, word);
+    s->sample.key.type_words++;
+    return ended ? TEXT_ENDS : TEXT_GOES_ON;
+}
+
+static __always_inline void add_type_name(struct scratch *s, __u64 name)
+{
+    int step = TEXT_GOES_ON;
+    for (int i = 0; i < MAX_TYPE_WORDS && step == TEXT_GOES_ON; i++)
+        step = add_type_word(s, name);
+    if (step == TEXT_GOES_ON)
+        s->sample.key.flags |= SAMPLE_TYPE_CUT;
+    if (step == TEXT_UNREADABLE) {
+        count(COUNTER_EVENT_READ);
+        s->word_count = s->sample.key.type_words = 0;
+    }
+}
+
+enum {
+    /* In the GC's settings. */
+    SETTINGS_GENERATION = 8,
+    SETTINGS_IS_CONCURRENT = 28,
+    SETTINGS_REASON = 60,
+    SUSPEND_FOR_GC = 1,
+    SUSPEND_FOR_GC_PREPARATION = 6,
+    GC_TYPE_BACKGROUND = 1,
+    SAMPLING_DISTANCE = 100 * 1024, /* AllocationSampled's mean, in bytes */
+    LARGE_OBJECT_SIZE = 85000,      /* no setting lowers it */
+};
+
+static __always_inline void set_gc_step(struct sample_key *key, enum step step, __u32 generation,
+                                        __u32 reason, bool is_background)
+{
+    key->step = step;
+    key->generation = generation > 2 ? 2 : generation;
+    key->detail = reason;
+    key->flags |= is_background ? SAMPLE_BACKGROUND : 0;
+}
+
+static __always_inline void read_gc_step(struct scratch *s, enum probe_kind kind, __u64 gc)
+{
+    struct sample_key *key = &s->sample.key;
+    __u32 first = ARGUMENT(&s->entry, 0), second = ARGUMENT(&s->entry, 1);
+    __u32 third = ARGUMENT(&s->entry, 2), fourth = ARGUMENT(&s->entry, 3);
+    key->event = EVENT_GC;
+    if (kind == PROBE_GC_REQUEST) {
+        set_gc_step(key, STEP_GC_REQUEST, second, third, false);
+    } else if (kind == PROBE_GC_TRIGGERED) {
+        set_gc_step(key, STEP_GC_REQUEST, 0, first, false);
+    } else if (kind == PROBE_GC_INDUCING) {
+        set_gc_step(key, STEP_GC_REQUEST, first, GC_REASON_INDUCED, false);
+    } else if (kind == PROBE_GC_HERE) {
+        set_gc_step(key, STEP_GC_AT_ONCE, first, second, false);
+    } else if (kind == PROBE_GC_INDUCED) {
+        set_gc_step(key, STEP_GC_AT_ONCE, first, GC_REASON_INDUCED, false);
+    } else if (kind == PROBE_GC_START) {
+        set_gc_step(key, STEP_GC_START, second, third, fourth == GC_TYPE_BACKGROUND);
+    } else if (kind == PROBE_GC_BEGIN) {
+        set_gc_step(key, STEP_GC_START, read_word(gc + SETTINGS_GENERATION),
+                    read_word(gc + SETTINGS_REASON), (__u32)read_word(gc + SETTINGS_IS_CONCURRENT));
+    } else if (kind == PROBE_GC_SUSPEND) {
+        set_gc_step(key, STEP_GC_SUSPEND, 0, 0,
+                    !gc || (__u32)read_word(gc + SETTINGS_IS_CONCURRENT));
+        if (first != SUSPEND_FOR_GC)
+            key->flags |=
+                first == SUSPEND_FOR_GC_PREPARATION ? SAMPLE_IS_PREPARATION : SAMPLE_NOT_FOR_GC;
+    } else {
+        key->step = STEP_GC_RESTART;
+    }
+}
+
+static __always_inline void set_allocation(struct scratch *s, __u32 heap, __u64 bytes, __u64 size)
+{
+    s->sample.key.event = EVENT_ALLOC;
+    s->sample.key.detail = heap;
+    s->sample.weights.bytes = bytes;
+    if (size) /* rounded at random, so that sums are not biased */
+        s->sample.weights.objects = (bytes + bpf_get_prandom_u32() % size) / size;
+    else
+        count(COUNTER_EVENT_READ);
+}
+
+static __always_inline void set_large_object(struct scratch *s, __u32 heap, __u64 size)
+{
+    s->sample.key.event = EVENT_LOH;
+    s->sample.key.detail = heap;
+    s->sample.key.object_size = s->sample.weights.bytes = size;
+}
+
+/* An object starts with its type and its length. A type starts with its flags and base size. */
+static __always_inline void read_published(struct scratch *s, __u64 object)
+{
+    __u64 type = read_word(object), shape = read_word(type), size = shape >> 32;
+    if (shape & 0x80000000)
+        size += (shape & 0xffff) * (__u32)read_word(object + sizeof(type));
+    if (!size)
+        count(COUNTER_EVENT_READ);
+    __u32 heap = size && size < LARGE_OBJECT_SIZE - 7 ? HEAP_PINNED : heap_of_allocation(s);
+    set_large_object(s, heap, (size + 7) & ~7ULL);
+    s->sample.key.type_handle = type;
+}
+
+/* `gc` is the address of the GC's settings, or 0. */
+__noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
+{
+    if (!s)
+        return 0;
+    const struct pt_regs *r = &s->entry;
+    __u64 type_name = 0;
+    if (kind <= PROBE_GC_RESTART) {
+        read_gc_step(s, kind, gc);
+    } else if (kind == PROBE_ALLOCATION_TICK) {
+        set_allocation(s, ARGUMENT(r, 1), ARGUMENT(r, 3), read_word(ARGUMENT_ADDRESS(r, 8)));
+        type_name = ARGUMENT(r, 5);
+    } else if (kind == PROBE_ALLOCATION_SAMPLED) {
+        /* Bytes are sampled up to an object's first; those behind it are known for sure. */
+        __u64 size = ARGUMENT(r, 5);
+        set_allocation(s, ARGUMENT(r, 0), SAMPLING_DISTANCE + size - SEVENTH_ARGUMENT(r), size);
+        type_name = ARGUMENT(r, 3);
+    } else if (kind == PROBE_PUBLISH) {
+        read_published(s, ARGUMENT(r, 1));
+    } else if (kind == PROBE_ALLOCATION) {
+        set_allocation(s, ARGUMENT(r, 3), ARGUMENT(r, 1), ARGUMENT(r, 2));
+        s->sample.key.type_handle = ARGUMENT(r, 0);
+    } else if (kind == PROBE_LARGE_OBJECT) {
+        set_large_object(s, HEAP_LARGE, ARGUMENT(r, 1));
+        s->sample.key.type_handle = ARGUMENT(r, 0);
+    } else if (kind == PROBE_THROW_HANDLE) {
+        s->sample.key.event = EVENT_EXCEPTIONS;
+        s->sample.key.type_handle = ARGUMENT(r, 0);
+    } else if (kind == PROBE_THROW) {
+        s->sample.key.event = EVENT_EXCEPTIONS;
+        type_name = ARGUMENT(r, 0);
+    } else {
+        s->sample.key.event = EVENT_CONTENTION;
+        s->sample.key.step = kind == PROBE_WAIT_BEGIN ? STEP_WAIT_BEGIN : STEP_WAIT_END;
+    }
+    if (type_name)
+        add_type_name(s, type_name);
+    return 0;
+}

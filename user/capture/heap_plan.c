@@ -1,0 +1,44 @@
+#include "capture/heap_plan.h"
+
+static void add_tallies(struct plan *plan, uint64_t bias, const struct gc_heap *heap)
+{
+    enum {
+        WORD = sizeof(uint64_t)
+    };
+    plan_add_tally(
+        plan, EVENT_GC,
+        (struct tally_place){.address = bias + heap->settings, .size = WORD, .count = 1});
+    if (!heap->allocated)
+        return;
+    struct tally_place bytes = {.address = bias + heap->allocated, .size = WORD, .count = 2};
+    if (heap->heaps)
+        bytes = (struct tally_place){heap->allocated, bias + heap->heaps, bias + heap->heap_count,
+                                     WORD, 2};
+    plan_add_tally(plan, EVENT_ALLOC, bytes);
+    bytes.address += WORD;
+    bytes.count = 1;
+    plan_add_tally(plan, EVENT_LOH, bytes);
+}
+
+void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias,
+                   const struct gc_heaps *heaps)
+{
+    bool has_gcs = true, has_large_objects = true;
+    for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
+        has_gcs &= heap->request && heap->begin;
+        has_large_objects &= heap->publish != 0;
+    }
+    for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
+        uint64_t settings = bias + heap->settings;
+        if (has_gcs) {
+            plan_add_site(plan, EVENT_GC,
+                          (struct probe_site){PROBE_GC_REQUEST, module, heap->request, settings});
+            plan_add_site(plan, EVENT_GC,
+                          (struct probe_site){PROBE_GC_BEGIN, module, heap->begin, settings});
+        }
+        if (has_large_objects)
+            plan_add_site(plan, EVENT_LOH,
+                          (struct probe_site){PROBE_PUBLISH, module, heap->publish, 0});
+        add_tallies(plan, bias, heap);
+    }
+}

@@ -1,0 +1,38 @@
+#include "capture/plan.h"
+
+void plan_add_site(struct plan *plan, enum event event, struct probe_site site)
+{
+    if (site.address && !VECTOR_PUSH(&plan->events[event].sites, site))
+        plan->is_out_of_memory = true;
+}
+
+void plan_add_tally(struct plan *plan, enum event event, struct tally_place place)
+{
+    if (!VECTOR_PUSH(&plan->events[event].tally.places, place))
+        plan->is_out_of_memory = true;
+}
+
+void plan_free(struct plan *plan)
+{
+    for (int i = 0; i < EVENT_COUNT; i++) {
+        VECTOR_FREE(&plan->events[i].sites);
+        VECTOR_FREE(&plan->events[i].tally.places);
+    }
+}
+
+const void *planning_find(struct planning *planning, const struct module *module, size_t size,
+                          void (*find)(const struct module *module, void *found))
+{
+    void *found = id_map_get_pointer(&planning->findings, module->id);
+    if (!found && (found = id_map_put_new(&planning->findings, module->id, size)))
+        find(module, found);
+    return found;
+}
+
+void planning_free(struct planning *planning)
+{
+    size_t position = 0;
+    for (void *found; (found = id_map_next_pointer(&planning->findings, &position));)
+        free(found);
+    id_map_free(&planning->findings);
+}
