@@ -69,6 +69,8 @@ static bool refuse_option(const struct parser *parser, const char *word)
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i <= parser->count; i++)
         suggestion_offer(&suggestion, span_from(parser->known[i].name));
+    if (parser->command == &record_command && !span_is(name, "version"))
+        suggestion_offer(&suggestion, span_from("version"));
     const struct command_spec *other = command_with_option(name);
     if (span_starts_with(span_from(word), "--") && span_equals(suggestion.best, name))
         return fail("--%.*s takes no value", SPAN_ARGS(name));

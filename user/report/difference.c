@@ -100,6 +100,23 @@ static void add_totals(struct screen *screen, const struct measures *measures)
     }
 }
 
+static void add_uncompared(struct screen *screen, const struct measures *measures)
+{
+    size_t count = 0;
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        const struct profile *profile = measures->inputs[side].profile;
+        for (size_t type = 0; type < profile->type_count; type++)
+            if (profile_find_type(measures->inputs[!side].profile, type_name(profile, type)) < 0)
+                screen_print(screen, INK_PLAIN, "%s%s",
+                             count++ ? ", " : "Not compared, as only one profile has them: ",
+                             type_name(profile, type));
+    }
+    if (count) {
+        screen_print(screen, INK_PLAIN, ".");
+        screen_end_line(screen);
+    }
+}
+
 static void count(struct changes *changes, const struct stack *stack, uint32_t function,
                   uint32_t type)
 {
@@ -204,6 +221,7 @@ void difference_write(const struct measures *measures, const struct report_optio
         VECTOR_FOR_EACH (kind, &stacks.kinds)
             has_application |= *kind == KIND_APPLICATION;
         add_heading(&screen, measures);
+        add_uncompared(&screen, measures);
         add_totals(&screen, measures);
         add_changes(&screen, &stacks, is_cpu || !has_application ? BY_LEAF : BY_CALLER,
                     has_application);

@@ -1,29 +1,40 @@
 #include "report/frame_kind.h"
 
-static bool starts_with_any(struct span text, const char *const *prefixes)
+#include "base/cursor.h"
+
+/* The prefixes are separated by blanks. */
+static bool starts_with_any(struct span text, const char *prefixes)
 {
-    while (*prefixes && !span_starts_with(text, *prefixes))
-        prefixes++;
-    return *prefixes != NULL;
+    for (struct cursor list = cursor_over(span_from(prefixes)); cursor_left(&list);) {
+        struct span prefix = cursor_until(&list, ' ');
+        if (span_equals(span_head(text, prefix.size), prefix))
+            return true;
+    }
+    return false;
+}
+
+/* .NET's own libraries, and common ones that an application is as unlikely to change. */
+static bool is_library(struct span name)
+{
+    static const char prefixes[] =
+        "System. Interop. mscorlib. FSharp.Core. Microsoft.AspNetCore. Microsoft.CSharp. "
+        "Microsoft.Data. Microsoft.EntityFrameworkCore. Microsoft.Extensions. Microsoft.FSharp. "
+        "Microsoft.IdentityModel. Microsoft.Net.Http. Microsoft.VisualBasic. Microsoft.Win32. "
+        "Dapper. Google.Protobuf. Grpc. Newtonsoft.Json. Npgsql. OpenTelemetry. Polly. Serilog. "
+        "StackExchange.Redis.";
+    return starts_with_any(name, prefixes);
 }
 
 static bool is_framework(struct span name, struct span file)
 {
-    static const char *const prefixes[] = {"System.",           "Microsoft.AspNetCore.",
-                                           "Microsoft.CSharp.", "Microsoft.Extensions.",
-                                           "Microsoft.FSharp.", "Microsoft.VisualBasic.",
-                                           "Microsoft.Win32.",  "FSharp.Core.",
-                                           "Interop.",          "stub: ",
-                                           "[hijacked]",        NULL};
-    return starts_with_any(name, prefixes) || starts_with_any(file, prefixes) ||
-           span_ends_with(name, " [dynamic]");
+    return is_library(name) || is_library(file) || span_starts_with(name, "stub: ") ||
+           span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
 }
 
 static enum frame_kind kind_of(struct span name, struct span file)
 {
-    static const char *const runtime_files[] = {
-        "libcoreclr",    "libclrjit", "libclrgc",  "libhostfxr",
-        "libhostpolicy", "libmono",   "mono-sgen", NULL};
+    static const char runtime_files[] =
+        "libcoreclr libclrjit libclrgc libhostfxr libhostpolicy libmono mono-sgen";
     if (span_ends_with(file, ".dll") || span_ends_with(file, ".exe") || span_is(file, "[jit]"))
         return is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
     if (span_starts_with(file, "[kernel"))

@@ -6,7 +6,7 @@
 /* The page's script has the same order. */
 enum frame_kind {
     KIND_APPLICATION, /* managed */
-    KIND_FRAMEWORK,   /* managed: .NET's libraries, stubs and generated code */
+    KIND_FRAMEWORK,   /* managed: well-known libraries, stubs and generated code */
     KIND_RUNTIME,     /* the runtime's native code */
     KIND_NATIVE,
     KIND_KERNEL,

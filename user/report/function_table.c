@@ -26,7 +26,8 @@ static struct function_sums *add_up(const struct view *view, size_t type)
             struct function_sums *function = &sums[view->frames[location].name];
             function->total += function->last_sample == id ? 0 : value;
             function->last_sample = id;
-            function->is_application |= view->frames[location].kind == KIND_APPLICATION;
+            function->is_application |=
+                view->frames[location].kind == KIND_APPLICATION && view->frames[location].is_named;
         }
     }
     return sums;

@@ -25,12 +25,21 @@ const NARROWEST_LABEL = 26;
  */
 function shorterNames(name) {
   if (name.startsWith("[")) return [];
-  let bare = name.slice(0, 1000);
-  for (let before = ""; before !== bare;) {
-    before = bare;
-    bare = bare.replace(/(?<=[^.\s])(<[^<>]*>|\([^()]*\))/g, "");
+  let bare = "";
+  let depth = 0;
+  for (const letter of name.slice(0, 2000)) {
+    // After a dot, a bracket starts a generated name, or Go's receiver.
+    if ("<(".includes(letter) && (depth || (bare && !bare.endsWith(".")))) depth++;
+    else if (depth) depth -= Number(">)".includes(letter));
+    else bare += letter;
   }
-  return [bare, /[^.:/]+(\.|::)[^.:/]+$/.exec(bare)?.[0] ?? bare];
+  return [
+    bare,
+    bare
+      .split(/(?<=[./]|::)/)
+      .slice(-2)
+      .join(""),
+  ];
 }
 
 export class Flame {

@@ -40,7 +40,6 @@ class Page {
     document.title = data.title === "dotprof" ? data.title : `${data.title} \u2013 dotprof`;
     byId("title", HTMLElement).textContent = data.title;
     byId("summary", HTMLElement).textContent = data.summary;
-    byId("widths-label", HTMLElement).hidden = !this.profile.isDifference;
     for (const { name, isEstimated } of data.measures) {
       this.measures.add(new Option(isEstimated ? `${name} (estimated)` : name));
     }
@@ -71,7 +70,7 @@ class Page {
   /** @param {TreeNode} node */
   nameOf(node) {
     if (node.parent) return this.profile.names[node.frame];
-    return node.width ? `all: ${quantity(node.width, this.measure)}` : "No samples of this type";
+    return node.width ? "all" : "No samples of this type";
   }
 
   /** @param {TreeNode} node */
@@ -161,6 +160,7 @@ class Page {
     }
     byId("controls", HTMLElement).hidden = view === "summary";
     for (const id of ["invert", "reset", "footer"]) byId(id, HTMLElement).hidden = view !== "flame";
+    byId("widths-label", HTMLElement).hidden = view !== "flame" || !this.profile.isDifference;
     this.flame.tooltip.hidden = true;
     this.redraw();
   }
