@@ -18,10 +18,8 @@ int on_cpu_timer(struct pt_regs *registers)
     return 0;
 }
 
-__noinline int send_runtime_event(struct scratch *s, const struct budget *budget)
+static __always_inline void send_runtime_event(struct scratch *s, const struct budget *budget)
 {
-    if (!s || !budget)
-        return 0;
     enum step step = s->sample.key.step;
     bool is_heard = s->sample.key.event == EVENT_LOH && settings.announces_large_objects;
     if (budget->spent >= budget->wake_at)
@@ -31,7 +29,6 @@ __noinline int send_runtime_event(struct scratch *s, const struct budget *budget
     else /* dotprof keeps off the CPUs until a pause is over */
         sample_announce(s, step >= STEP_GC_REQUEST && step <= STEP_GC_START ? URGENCY_NONE
                                                                             : URGENCY_SOON);
-    return 0;
 }
 
 #define LONGEST_HIT 200000 /* nanoseconds; a longer one was preempted */

@@ -17,7 +17,7 @@ mkfifo /jobs
 exec 3>/jobs
 await ready /answers
 
-/dotprof -F 199 -o /host.pb.gz 2>/log &
+/dotprof -F 199 -e all --max-overhead none -o /host.pb.gz 2>/log &
 profiler=$!
 await dotprof: /log
 for job in chain sort signal clock kernel; do
@@ -28,7 +28,7 @@ insmod /loop.ko
 truncate -s 200M /disk
 losetup /dev/loop0 /disk
 timeout 3 sh -c 'while dd if=/dev/loop0 of=/dev/null iflag=direct bs=4k 2>/dev/null; do :; done'
-printf '%s\n' "Collect 12 0" "Allocate 3" "Burn 3" ShowShapes IsServerGc >&3
+printf '%s\n' "Collect 12 0" "Allocate 3" "AllocateLarge 2" "Throw 4 0" "WaitForLock Monitor 1 900" "Burn 3" ShowShapes IsServerGc >&3
 await False /answers
 sleep 2
 kill -INT "$profiler"

@@ -190,7 +190,8 @@ def test_unrecognised_runtime_gets_no_probe(lab):
 
 @pytest.mark.parametrize("settings", [{}, {"gcServer": 1}, {"GCName": "libclrgc.so"}], ids=str)
 def test_unrecognised_heap_falls_back_to_tracepoints(lab, settings):
-    app = altered_shop(lab, b"BEGINGC", **settings)
+    # Server GC would pause to change its number of heaps.
+    app = altered_shop(lab, b"BEGINGC", GCDynamicAdaptationMode=0, **settings)
     capture = lab.record_job(app, "Collect 5 3", "-e", "gc")
     assert capture.notes("come from an EventPipe session")
     for type in ("induced_gcs", "gc_pauses"):

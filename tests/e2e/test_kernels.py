@@ -37,6 +37,12 @@ def check_guest(guest, machine, kernel_directory):
         host.by("alloc_objects", lambda s: (s.labels["type"], s.labels["heap"]))["byte[]", "loh"]
         == 3
     )
+    large = host.by("loh_objects", lambda s: (s.labels["type"], s.labels["heap"]))
+    assert (large["int[]", "loh"], large["long[]", "poh"]) == (4, 2)
+    assert host.by("gc_pauses", lambda s: s.labels.get("reason"))["induced"] == 12
+    assert host.by("exceptions", lambda s: s.nearest("Shop."))["Shop.Faults.TimeOut(int)"] == 4
+    for type in ("delay", "off_cpu"):
+        assert host.total(type, lambda s: s.nearest("Shop.Waits.Enter")) > 0.3e9
     assert SHAPES - host.names() == set()
     assert named_share(host) > 0.99
     assert count(HEAVY, BURN, "Shop.Program.Main(string[])") > 0.95 * count(HEAVY) > 50

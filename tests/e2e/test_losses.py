@@ -1,7 +1,5 @@
 """Full maps and buffers: every sample is either counted or reported as lost."""
 
-import signal
-
 import pytest
 
 
@@ -9,38 +7,52 @@ def count_in(capture, text):
     return int(capture.notes(text)[0].split()[0])
 
 
+EXCEPTIONS = ["-e", "cpu,exceptions", "--max-overhead", "none"]
+
+
 @pytest.mark.parametrize("entries", [1, 8])
 def test_full_stack_map_loses_nothing(lab, entries):
-    capture = lab.record_job(lab.shop(), "Collect 200 100", "--max-stacks", entries)
-    assert capture.profile.total("induced_gcs") == 300
+    capture = lab.record_job(lab.shop(), "Throw 200 100", *EXCEPTIONS, "--max-stacks", entries)
+    assert capture.profile.total("exceptions") == 300
     assert count_in(capture, "raise --max-stacks") > 0
 
 
-def test_full_buffer_is_counted(lab):
+def record_unread(lab, job, *options):
+    """With a small buffer that nobody reads."""
     app = lab.shop()
-    with lab.recording(
-        "-p", app.pid, "-e", "gc", "--max-stacks", 1, "--buffer-size", "64K"
-    ) as capture:
-        capture.process.send_signal(signal.SIGSTOP)
-        app.do("Collect 0 1000")
-        capture.process.send_signal(signal.SIGCONT)
+    with lab.recording("-p", app.pid, "--buffer-size", "64K", *options) as capture:
+        with lab.stopped(capture.process):
+            app.do(job)
+    return capture
+
+
+def test_full_buffer_is_counted(lab):
+    capture = record_unread(lab, "Throw 1000 0", "-e", "exceptions", "--max-stacks", 1)
     lost = count_in(capture, "raise --buffer-size")
     assert 0 < lost < 1000
-    assert capture.profile.total("induced_gcs") == 1000 - lost
+    assert capture.profile.total("exceptions") == 1000 - lost
 
 
 def test_repeats_are_counted_in_the_kernel(lab):
-    """The buffer is too small for them, and nobody reads it."""
-    app = lab.shop()
-    with lab.recording("-p", app.pid, "-e", "gc", "--buffer-size", "64K") as capture:
-        capture.process.send_signal(signal.SIGSTOP)
-        app.do("Collect 0 1000")
-        capture.process.send_signal(signal.SIGCONT)
-    assert capture.profile.total("induced_gcs") == 1000
+    capture = record_unread(lab, "Throw 1000 0", "-e", "exceptions", "--max-overhead", "none")
+    assert capture.profile.total("exceptions") == 1000
     assert not capture.notes("lost")
+
+
+def test_wait_whose_end_is_lost_does_not_go_on(lab):
+    app = lab.shop()
+    with lab.recording("-p", app.pid, "-e", "offcpu", "--buffer-size", "64K") as capture:
+        with lab.stopped(capture.process):
+            naps = int(app.do("Sleep 500 0").split()[0])
+        app.do("Sleep 0 1000")
+    assert capture.notes("raise --buffer-size")
+    assert 0 < capture.profile.total("off_cpu", lambda s: s.nearest("Shop.Waits.Nap")) < naps
 
 
 def test_counts_survive_collections_under_way(lab):
     """So small a map is emptied again and again while the probe fires."""
-    capture = lab.record_job(lab.shop(), "Collect 3000 3000", "--max-stacks", 16, "-F", 999)
-    assert capture.profile.total("induced_gcs") == 6000
+    options = [*EXCEPTIONS, "--max-stacks", 16, "-F", 999]
+    assert (
+        lab.record_job(lab.shop(), "Throw 20000 20000", *options).profile.total("exceptions")
+        == 40000
+    )

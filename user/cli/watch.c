@@ -1,0 +1,192 @@
+#include "base/clock.h"
+#include "capture/capture.h"
+#include "cli/capture_arguments.h"
+#include "cli/commands.h"
+#include "cli/endings.h"
+#include "cli/exit_status.h"
+#include "cli/help.h"
+#include "cli/preflight.h"
+#include "cli/values.h"
+#include "watch/lines.h"
+#include "watch/outlet.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum {
+    LAST_PATIENCE = 2000, /* milliseconds, for a reader that has stopped reading */
+    MOST_NOTES_REMEMBERED = 10000,
+};
+
+struct watch {
+    struct capture_options capture;
+    int64_t duration, shortest_pause;
+    uint64_t smallest_size;
+    bool is_json;
+    struct outlet outlet;
+    struct intern notes_said;
+};
+
+static bool read_pause(const char *text, void *target)
+{
+    struct watch *watch = target;
+    return value_read_duration(span_from(text), &watch->shortest_pause) ||
+           fail("bad --min-pause '%s': use a time above zero, such as 10ms", text);
+}
+
+static bool read_size(const char *text, void *target)
+{
+    struct watch *watch = target;
+    return value_read_size(span_from(text), &watch->smallest_size) ||
+           fail("bad --min-size '%s': use a size above zero, such as 85000 or 1M", text);
+}
+
+static bool read_json(const char *nothing, void *target)
+{
+    struct watch *watch = target;
+    (void)nothing;
+    return watch->is_json = true;
+}
+
+static void show(struct watch *watch, struct watched_event event)
+{
+    SCOPED_BUFFER(text);
+    event.time += clock_read(CLOCK_REALTIME) - clock_now();
+    (watch->is_json ? lines_add_json : lines_add_text)(&text, &event);
+    outlet_add(&watch->outlet, buffer_span(&text));
+    outlet_send(&watch->outlet, 0);
+}
+
+static void on_gc(void *context, const struct profile *profile, struct profile_sample sample,
+                  const struct gc_report *gc)
+{
+    struct watch *watch = context;
+    if (gc->pause >= watch->shortest_pause)
+        show(watch, (struct watched_event){profile, sample, gc->time, gc});
+}
+
+static void on_large_object(void *context, const struct profile *profile,
+                            struct profile_sample sample, int64_t time)
+{
+    struct watch *watch = context;
+    if ((uint64_t)profile_find_label(profile, sample, "bytes").number >= watch->smallest_size)
+        show(watch, (struct watched_event){profile, sample, time, NULL});
+}
+
+static long long estimated_total(const struct profile *profile, const char *type)
+{
+    int column = profile_find_type(profile, type);
+    long long total = 0;
+    for (uint32_t id = 1; column >= 0 && id <= intern_count(&profile->samples); id++)
+        if (profile_find_label(profile, profile_sample(profile, id), "estimated").key)
+            total += profile_values(profile, id)[column];
+    return total;
+}
+
+static void tell_what_is_missing(struct watch *watch, const struct profile *piece)
+{
+    if (intern_count(&watch->notes_said) > MOST_NOTES_REMEMBERED)
+        intern_free(&watch->notes_said);
+    VECTOR_FOR_EACH (comment, &piece->comments) {
+        struct span text = span_from(profile_string(piece, *comment));
+        if (!intern_find(&watch->notes_said, text))
+            say("%s", text.data);
+        intern_add(&watch->notes_said, text);
+    }
+    long long gcs = estimated_total(piece, "gcs"), objects = estimated_total(piece, "loh_objects");
+    if (gcs || objects)
+        say("about %lld GCs and %lld large objects were not shown; raise --max-overhead", gcs,
+            objects);
+    if (watch->outlet.dropped)
+        say("%llu events were not shown: the output is not read fast enough; use --min-pause or "
+            "--min-size",
+            (unsigned long long)watch->outlet.dropped);
+    watch->outlet.dropped = 0;
+}
+
+static void follow(struct watch *watch, struct capture *capture, struct endings *endings)
+{
+    int64_t now = clock_now(), deadline = watch->duration ? now + watch->duration : INT64_MAX;
+    for (int64_t cut_at = 0; now < deadline && !endings_check(endings) && !watch->outlet.error;
+         now = clock_now()) {
+        if (now - cut_at > SECOND) { /* which also keeps memory flat */
+            struct profile piece = {0};
+            capture_cut(capture, &piece);
+            tell_what_is_missing(watch, &piece);
+            profile_free(&piece);
+            cut_at = now;
+        }
+        bool is_sent = outlet_send(&watch->outlet, 0);
+        capture_step(capture, is_sent ? deadline : now + 10 * MILLISECOND, endings->fd);
+    }
+}
+
+static int run(struct watch *watch)
+{
+    signal(SIGPIPE, SIG_IGN);
+    watch->capture.listener = (struct capture_listener){on_gc, on_large_object, watch};
+    struct endings endings;
+    struct profile profile = {0};
+    struct capture *capture = endings_open(&endings, &watch->capture.scope)
+                                  ? capture_start(&watch->capture, &profile)
+                                  : NULL;
+    bool is_done = capture != NULL;
+    if (capture) {
+        say("watching for GCs and large objects");
+        follow(watch, capture, &endings);
+        capture_finish(capture);
+        tell_what_is_missing(watch, &profile);
+        capture_free(capture);
+        if (!outlet_send(&watch->outlet, LAST_PATIENCE) && watch->outlet.error != EPIPE)
+            is_done = fail("cannot write all events: %s", watch->outlet.error
+                                                              ? strerror(watch->outlet.error)
+                                                              : "the output is not being read");
+    }
+    endings_close(&endings);
+    profile_free(&profile);
+    return is_done ? STATUS_DONE : STATUS_FAILED;
+}
+
+static int watch_main(int count, char **words)
+{
+    struct watch watch = {0};
+    struct arguments arguments;
+    int status = STATUS_USAGE;
+    if (arguments_read(&watch_command, count, words, &watch, &arguments)) {
+        capture_arguments_complete(&watch.capture, 1 << EVENT_GC | 1 << EVENT_LOH, 1);
+        status = arguments.wants_help              ? help_print(&watch_command)
+                 : preflight_check(&watch.capture) ? run(&watch)
+                                                   : STATUS_FAILED;
+    }
+    capture_arguments_free(&watch.capture);
+    buffer_free(&watch.outlet.queue);
+    intern_free(&watch.notes_said);
+    return status;
+}
+
+static const struct option_spec option_specs[] = {
+    {"min-pause", 0, "TIME", "leave out GCs with a shorter pause", read_pause, NULL},
+    {"min-size", 0, "SIZE", "leave out smaller objects, such as below 1M", read_size, NULL},
+    {"json", 0, NULL, "a JSON object on each line, with the whole stack", read_json, NULL},
+    {0},
+};
+
+static const struct option_group option_groups[] = {
+    SCOPE_GROUP(struct watch, capture),
+    {"Length", duration_option_specs, offsetof(struct watch, duration)},
+    {"Output", option_specs, 0},
+    {"Cost", watching_option_specs, offsetof(struct watch, capture)},
+    TUNING_GROUP(struct watch, capture),
+    {0},
+};
+
+const struct command_spec watch_command = {
+    .name = "watch",
+    .usage = "[OPTIONS]",
+    .summary = "Print each GC and large object as it happens, with the code behind it",
+    .examples = "dotprof watch\n"
+                "dotprof watch --comm Shop --min-pause 50ms --min-size 1M\n"
+                "dotprof watch --json | jq 'select(.induced)'\n",
+    .groups = option_groups,
+    .run = watch_main,
+};
