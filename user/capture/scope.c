@@ -27,7 +27,7 @@ bool scope_is_open(const struct scope *scope)
            scope->containers.count;
 }
 
-bool scope_selects_name(const struct scope *scope, const char *name)
+static bool selects_name(const struct scope *scope, const char *name)
 {
     VECTOR_FOR_EACH (wanted, &scope->names)
         if (strcmp(*wanted, name) == 0)
@@ -55,7 +55,7 @@ unsigned scope_flags_for(const struct scope *scope, const struct process *proces
     if (selects_container(scope, process->pid))
         return SCOPE_MEMBER | SCOPE_INHERITED;
     /* BPF knows such a process only as "dotnet" or "mono". */
-    return scope_selects_name(scope, process->application) ? SCOPE_MEMBER : 0;
+    return selects_name(scope, process->application) ? SCOPE_MEMBER : 0;
 }
 
 bool scope_selects(const struct scope *scope, const struct process *process)

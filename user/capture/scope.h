@@ -22,7 +22,6 @@ bool scope_is_everything(const struct scope *scope);
 bool scope_is_open(const struct scope *scope);
 /* By anything but its pid. */
 bool scope_selects(const struct scope *scope, const struct process *process);
-bool scope_selects_name(const struct scope *scope, const char *name);
 /* What BPF cannot tell, and must be told by pid: enum scope_flag, or 0. */
 unsigned scope_flags_for(const struct scope *scope, const struct process *process);
 void scope_to_settings(const struct scope *scope, struct settings *settings);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "process/container_names.h"
 
 struct procfs_stat {
     char name[16];

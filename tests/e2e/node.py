@@ -1,0 +1,91 @@
+"""A container host of the test's own: its pids, mounts and images are gone when it closes."""
+
+import ctypes
+import json
+import os
+import re
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+from lab import OWN_NAMESPACE, read_line, wait_until
+from toolchain import ROOT, run
+
+CLONE_NEWNET = 0x40000000
+LIBC = ctypes.CDLL(None)
+# Tests in other files make targets too.
+MAKE = ["flock", ROOT / "Makefile", "make", "-s", "-C", ROOT]
+
+
+def add_libraries(root, *programs):
+    for library in set(re.findall(r"(/\S+) \(0x", run("ldd", *programs))):
+        (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, root / library[1:])
+
+
+class Node:
+    def __init__(self, lab):
+        self.lab = lab
+        self.cgroup = f"/{lab.directory.name}"
+        for name in ("lib/dpkg", "log", "tmp", "cache"):
+            (lab.directory / "var" / name).mkdir(parents=True)
+        script = """
+            mount --bind /var/lib/dpkg var/lib/dpkg && mount --rbind var /var &&
+            mount -t tmpfs none /run && mount -t tmpfs none /dev/shm &&
+            echo ready && exec catatonit -P
+        """
+        outer = lab.start(*OWN_NAMESPACE, "sh", "-c", script)
+        assert read_line(outer.stdout) == "ready"
+        self.init = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+        self.inside = ["nsenter", f"--target={self.init}", "--pid", "--mount"]
+        self.podman = [*self.inside, "podman", "--cgroup-manager=cgroupfs", "--events-backend=none"]
+
+    def path(self, name):
+        return Path(f"/proc/{self.init}/root{name}")
+
+    def build(self, name, root):
+        script = (
+            'made=$(buildah from scratch) && buildah copy $made "$1" / && buildah commit $made $0'
+        )
+        run(*self.inside, "sh", "-c", script, name, root)
+
+    def command(self, name, *options, cgroup=""):
+        return [
+            *self.podman,
+            *["run", "--interactive", f"--name={name}", "--pull=never", "--log-driver=none"],
+            *["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"],
+            f"--cgroup-parent={self.cgroup}{cgroup}",
+            *options,
+        ]
+
+    def inspect(self, name):
+        """A container's id, and its pid on the node."""
+        facts = json.loads(run(*self.podman, "inspect", "--type=container", name))[0]
+        return facts["Id"], facts["State"]["Pid"]
+
+    def remove(self, *names):
+        run(*self.podman, "rm", "--force", "--time=0", *names)
+
+    @contextmanager
+    def network_of(self, name):
+        """For this thread."""
+        theirs = self.path(f"/proc/{self.inspect(name)[1]}/ns/net")
+        with open("/proc/thread-self/ns/net") as own, open(theirs) as other:
+            assert LIBC.setns(other.fileno(), CLONE_NEWNET) == 0
+            try:
+                yield
+            finally:
+                assert LIBC.setns(own.fileno(), CLONE_NEWNET) == 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.lab.close()
+        wait_until(lambda: not Path(f"/proc/{self.init}/ns/pid").exists())
+        for line in Path("/proc/mounts").read_text().splitlines():
+            _, point, kind, *_ = line.split()
+            if kind in ("cgroup", "cgroup2"):
+                for group, _, _ in os.walk(point + self.cgroup, topdown=False):
+                    wait_until(lambda: not Path(group, "cgroup.procs").read_text())
+                    os.rmdir(group)

@@ -1,0 +1,152 @@
+#include "serve/directory.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/file.h"
+#include "profile/pprof_writer.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NAME_START "dotprof-########T######.###Z"
+#define NAME_END ".pb.gz"
+
+enum {
+    QUEUE_SIZE = 32 << 20,
+};
+
+struct own_file {
+    uint64_t written_at, size;
+    char name[sizeof(((struct parcel *)0)->name)];
+};
+
+const char *occasion_name(enum occasion occasion)
+{
+    static const char *const names[OCCASION_COUNT] = {"", "signal", "gc-pause", "induced-gc",
+                                                      "cpu"};
+    return names[occasion];
+}
+
+bool directory_name_is_own(const char *name)
+{
+    struct cursor cursor = cursor_over(span_from(name));
+    for (const char *expected = NAME_START; *expected; expected++) {
+        int found = cursor_u8(&cursor);
+        if (*expected == '#' ? !isdigit(found) : found != *expected)
+            return false;
+    }
+    bool is_known = !cursor_accept(&cursor, "-");
+    for (int i = OCCASION_SIGNAL; i < OCCASION_COUNT && !is_known; i++)
+        is_known = cursor_accept(&cursor, occasion_name(i));
+    return is_known && span_is(cursor_rest(&cursor), NAME_END);
+}
+
+/* Oldest first, and before the new file is written, so that a full disk can recover. */
+static void make_room(const struct directory *directory, uint64_t new_size)
+{
+    DIR *entries = opendir(directory->path);
+    if (!entries)
+        return;
+    VECTOR(struct own_file) files = {0};
+    uint64_t total = new_size;
+    for (struct dirent *entry; (entry = readdir(entries));) {
+        struct stat status;
+        if (!directory_name_is_own(entry->d_name) ||
+            fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISREG(status.st_mode))
+            continue;
+        struct own_file file = {.written_at = (uint64_t)nanoseconds_of(status.st_mtim),
+                                .size = (uint64_t)status.st_size};
+        memcpy(file.name, entry->d_name, strlen(entry->d_name));
+        total += VECTOR_PUSH(&files, file) ? file.size : 0;
+    }
+    VECTOR_SORT(&files, compare_first_u64);
+    int64_t oldest_kept = clock_read(CLOCK_REALTIME) - directory->limits->max_age;
+    VECTOR_FOR_EACH (file, &files) {
+        if (total <= directory->limits->max_size && (int64_t)file->written_at >= oldest_kept)
+            break;
+        if (unlinkat(dirfd(entries), file->name, 0) != 0 && errno != ENOENT)
+            say("cannot delete %s/%s: %s", directory->path, file->name, strerror(errno));
+        total -= file->size;
+    }
+    VECTOR_FREE(&files);
+    closedir(entries);
+}
+
+static enum outcome write_file(void *context, struct attempt *attempt)
+{
+    const struct directory *directory = context;
+    const struct parcel *parcel = attempt->parcel;
+    SCOPED_BUFFER(path);
+    buffer_printf(&path, "%s/%s", directory->path, parcel->name);
+    if (directory->limits)
+        make_room(directory, parcel->bytes.size);
+    int error =
+        path.failed ? -ENOMEM : file_replace(buffer_text(&path), buffer_span(&parcel->bytes), NULL);
+    if (!error) {
+        say("wrote %s", buffer_text(&path));
+        return OUTCOME_DELIVERED;
+    }
+    buffer_printf(&attempt->problem, "%s%s", strerror(-error),
+                  directory->limits ? "" : "; give --dump-dir");
+    return directory->limits ? OUTCOME_FAILED : OUTCOME_REFUSED;
+}
+
+/* The lock keeps a second dotprof, with other limits, from deleting this one's files. */
+static bool claim(struct directory *directory)
+{
+    const char *path = directory->path;
+    if ((mkdir(path, 0700) != 0 && errno != EEXIST) ||
+        (directory->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
+        faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        return fail("cannot write in the directory '%s': %s; create it, or choose another", path,
+                    strerror(errno));
+    return flock(directory->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           fail("another dotprof writes in '%s'; give each a directory of its own", path);
+}
+
+bool directory_open(struct directory *directory, const char *path,
+                    const struct file_options *limits)
+{
+    *directory = (struct directory){.path = path, .limits = limits, .lock = -1};
+    if (limits && !claim(directory))
+        return false;
+    directory->outbox = outbox_open((struct destination){
+        .name = path, .deliver = write_file, .context = directory, .queue_size = QUEUE_SIZE});
+    return directory->outbox;
+}
+
+bool directory_is_at(const struct directory *directory, const char *path)
+{
+    struct stat own, other;
+    return directory->path && stat(directory->path, &own) == 0 && stat(path, &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+void directory_add(struct directory *directory, const struct profile *profile,
+                   enum occasion occasion, int64_t time)
+{
+    SCOPED_BUFFER(bytes);
+    SCOPED_BUFFER(name);
+    char stamp[32];
+    struct tm parts;
+    strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%S", gmtime_r(&(time_t){time / SECOND}, &parts));
+    buffer_printf(&name, "dotprof-%s.%03dZ%s%s" NAME_END, stamp, (int)(time % SECOND / MILLISECOND),
+                  occasion == OCCASION_INTERVAL ? "" : "-", occasion_name(occasion));
+    pprof_write(profile, &bytes);
+    bytes.failed |= name.failed;
+    outbox_add(directory->outbox, buffer_text(&name), &bytes);
+}
+
+bool directory_close(struct directory *directory, int64_t deadline)
+{
+    if (directory->path)
+        close_fd(&directory->lock);
+    return outbox_close(directory->outbox, deadline);
+}

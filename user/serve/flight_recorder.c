@@ -1,0 +1,110 @@
+#include "serve/flight_recorder.h"
+
+#include "base/text.h"
+#include "serve/views.h"
+
+#define SIGNAL_INTERVAL SECOND
+#define SHORTEST_CPU_SPAN (4 * SECOND) /* fewer samples would set it off by chance */
+
+void flight_recorder_free(struct flight_recorder *recorder)
+{
+    id_map_free(&recorder->cpu_by_pid);
+}
+
+int64_t flight_recorder_due(const struct flight_recorder *recorder)
+{
+    return recorder->is_signal_pending ? recorder->signalled_at + SIGNAL_INTERVAL : INT64_MAX;
+}
+
+static void add_culprit(struct buffer *details, const struct profile *slice,
+                        struct profile_sample sample)
+{
+    buffer_printf(details, "%s (pid %lld) ", profile_label_text(slice, sample, "process"),
+                  (long long)profile_find_label(slice, sample, "pid").number);
+}
+
+static enum occasion check_gcs(const struct dump_options *options, const struct profile *slice,
+                               struct buffer *details)
+{
+    int induced = profile_find_type(slice, "induced_gcs");
+    for (uint32_t id = 1; id <= intern_count(&slice->samples); id++) {
+        struct profile_sample sample = profile_sample(slice, id);
+        int64_t pause =
+            options->longest_pause ? profile_find_label(slice, sample, "pause").number : 0;
+        if (pause > options->longest_pause) {
+            add_culprit(details, slice, sample);
+            buffer_add_text(details, "paused for ");
+            text_add_duration(details, pause);
+            return OCCASION_GC_PAUSE;
+        }
+        if (options->on_induced_gc && value_at(slice, id, induced)) {
+            add_culprit(details, slice, sample);
+            buffer_add_text(details, "induced a GC");
+            return OCCASION_INDUCED_GC;
+        }
+    }
+    return OCCASION_INTERVAL;
+}
+
+/* Adds up each process's time, and returns the sample of the busiest; or 0. */
+static uint32_t add_cpu(struct flight_recorder *recorder, const struct profile *slice,
+                        uint64_t *most)
+{
+    int column = profile_find_type(slice, "cpu");
+    uint32_t busiest = 0;
+    recorder->cpu_span += slice->duration;
+    for (uint32_t id = 1; id <= intern_count(&slice->samples); id++) {
+        uint64_t pid = (uint64_t)profile_find_label(slice, profile_sample(slice, id), "pid").number;
+        uint64_t sum =
+            id_map_get(&recorder->cpu_by_pid, pid) + (uint64_t)value_at(slice, id, column);
+        if (sum && id_map_put(&recorder->cpu_by_pid, pid, sum) && sum > *most) {
+            *most = sum;
+            busiest = id;
+        }
+    }
+    return busiest;
+}
+
+static bool check_cpu(struct flight_recorder *recorder, const struct profile *slice,
+                      struct buffer *details)
+{
+    uint64_t most = 0;
+    uint32_t busiest = recorder->options->cpu_percent ? add_cpu(recorder, slice, &most) : 0;
+    if (recorder->cpu_span < SHORTEST_CPU_SPAN)
+        return false;
+    uint64_t percent = 100 * most / (uint64_t)recorder->cpu_span;
+    id_map_free(&recorder->cpu_by_pid);
+    recorder->cpu_span = 0;
+    if (percent <= recorder->options->cpu_percent)
+        return false;
+    buffer_truncate(details, 0);
+    add_culprit(details, slice, profile_sample(slice, busiest));
+    buffer_printf(details, "used %llu%% of a CPU", (unsigned long long)percent);
+    return true;
+}
+
+enum occasion flight_recorder_check(struct flight_recorder *recorder, const struct profile *slice,
+                                    int64_t now, struct buffer *details)
+{
+    enum occasion occasion = check_gcs(recorder->options, slice, details);
+    if (check_cpu(recorder, slice, details))
+        occasion = OCCASION_CPU;
+    /* Whoever sends the signal wants a file, whatever the conditions have written. */
+    if (now >= flight_recorder_due(recorder)) {
+        recorder->is_signal_pending = false;
+        recorder->signalled_at = now;
+        buffer_truncate(details, 0);
+        buffer_add_text(details, "SIGUSR1 came");
+        occasion = OCCASION_SIGNAL;
+    } else if (occasion == OCCASION_INTERVAL) {
+        return occasion;
+    } else if (recorder->triggered_at &&
+               now - recorder->triggered_at < recorder->options->interval) {
+        recorder->suppressed++;
+        return OCCASION_INTERVAL;
+    } else {
+        recorder->triggered_at = now;
+    }
+    recorder->dumps[occasion]++;
+    return occasion;
+}

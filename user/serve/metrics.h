@@ -1,0 +1,26 @@
+/* The page for Prometheus. */
+#pragma once
+
+#include "serve/cuts.h"
+#include "serve/flight_recorder.h"
+#include "serve/process_metrics.h"
+
+/* Set started_at and processes.given, and zero the rest. */
+struct metrics {
+    int64_t started_at; /* by the wall clock */
+    struct losses losses;
+    int64_t samples, truncated;
+    int64_t frames[2], named_frames[2]; /* by whether they are managed */
+    struct process_metrics processes;
+};
+
+/* What the other parts count themselves. An outbox may be NULL. */
+struct metrics_sources {
+    struct outbox *push, *files, *dumps;
+    const struct flight_recorder *flight_recorder;
+    uint64_t history_size, notes;
+};
+
+void metrics_add(struct metrics *metrics, const struct cut *cut);
+void metrics_write(const struct metrics *metrics, const struct metrics_sources *sources,
+                   struct buffer *out);

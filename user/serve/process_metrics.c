@@ -1,0 +1,202 @@
+#include "serve/process_metrics.h"
+
+#include "base/clock.h"
+#include "report/frame_kind.h"
+#include "serve/exposition.h"
+#include "serve/views.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#define KEPT_AFTER_EXIT (120 * SECOND) /* so that a scrape sees its last values */
+#define PAUSE_METRIC "dotprof_gc_pause_seconds"
+
+enum total {
+    TOTAL_CPU,
+    TOTAL_GCS,
+    TOTAL_INDUCED_GCS,
+    TOTAL_LARGE_OBJECTS,
+    TOTAL_LARGE_BYTES,
+    TOTAL_ALLOCATED_BYTES,
+    TOTAL_EXCEPTIONS,
+    TOTAL_CONTENTIONS,
+    TOTAL_PAUSES,
+    TOTAL_PAUSE,
+    TOTAL_COUNT,
+};
+
+enum {
+    MAX_TRACKED = 1000,
+};
+
+static const struct {
+    const char *type, *metric;
+    double unit;
+    const char *help;
+} totals[TOTAL_COUNT] = {
+    {"cpu", "dotprof_cpu_seconds_total", SECOND, "CPU time, estimated from the samples."},
+    {"gcs", "dotprof_gcs_total", 1, "Garbage collections."},
+    {"induced_gcs", "dotprof_induced_gcs_total", 1, "Garbage collections that code asked for."},
+    {"loh_objects", "dotprof_large_objects_total", 1, "Large and pinned objects allocated."},
+    {"loh_space", "dotprof_large_object_bytes_total", 1, "Size of the large and pinned objects."},
+    {"alloc_space", "dotprof_allocated_bytes_total", 1, "Size of all objects, estimated."},
+    {"exceptions", "dotprof_exceptions_total", 1, "Exceptions thrown."},
+    {"contentions", "dotprof_contentions_total", 1, "Waits for a lock."},
+    {"gc_pauses", PAUSE_METRIC "_count", 1, NULL},
+    {"gc_pause", PAUSE_METRIC "_sum", SECOND, NULL},
+};
+
+static const double pause_bounds[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
+                                      0.1,    0.25,  0.5,    1,     2.5,  10};
+
+struct tracked {
+    int pid;
+    int64_t alive_at;
+    int64_t totals[TOTAL_COUNT];
+    int64_t pauses_within[COUNT_OF(pause_bounds)];
+    char labels[];
+};
+
+#define TRACKED_FOR_EACH(each, metrics)                                                            \
+    for (size_t position = 0, more = 1; more; more = 0)                                            \
+        for (struct tracked * (each);                                                              \
+             ((each) = id_map_next_pointer(&(metrics)->by_labels, &position));)
+
+void process_metrics_free(struct process_metrics *metrics)
+{
+    TRACKED_FOR_EACH(each, metrics)
+    free(each);
+    id_map_free(&metrics->by_labels);
+}
+
+static void write_labels(const struct process_metrics *metrics, const struct profile *slice,
+                         struct profile_sample sample, struct buffer *out)
+{
+    static const char *const own[] = {"process", "container_id", "container",
+                                      "pod",     "namespace",    "pod_uid"};
+    buffer_printf(out, "pid=\"%lld\"", (long long)profile_find_label(slice, sample, "pid").number);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (!labels_get(metrics->given, own[i])[0])
+            exposition_add_label(out, own[i], profile_label_text(slice, sample, own[i]));
+    VECTOR_FOR_EACH (pair, &metrics->given->pairs)
+        exposition_add_label(out, pair->key, profile_label_text(slice, sample, pair->key));
+}
+
+static struct tracked *find_or_add(struct process_metrics *metrics, const struct profile *slice,
+                                   struct profile_sample sample, bool may_add)
+{
+    SCOPED_BUFFER(labels);
+    write_labels(metrics, slice, sample, &labels);
+    uint64_t key = hash_bytes(buffer_span(&labels));
+    struct tracked *tracked = id_map_get_pointer(&metrics->by_labels, key);
+    if (tracked || !may_add)
+        return tracked;
+    if (!labels.failed && metrics->by_labels.count < MAX_TRACKED)
+        tracked = calloc(1, sizeof(*tracked) + labels.size + 1);
+    if (!tracked || !id_map_put_pointer(&metrics->by_labels, key, tracked)) {
+        free(tracked);
+        metrics->left_out++;
+        return NULL;
+    }
+    tracked->pid = (int)profile_find_label(slice, sample, "pid").number;
+    memcpy(tracked->labels, labels.data, labels.size);
+    return tracked;
+}
+
+static bool shows_dotnet(const struct profile *slice, uint32_t id, const int *columns)
+{
+    for (size_t i = TOTAL_CPU + 1; i < TOTAL_COUNT; i++)
+        if (value_at(slice, id, columns[i]))
+            return true;
+    struct profile_sample sample = profile_sample(slice, id);
+    for (size_t i = 0; i < sample.location_count; i++)
+        if (frame_is_managed(slice, sample.locations[i]))
+            return true;
+    return false;
+}
+
+static void add_sample(struct tracked *tracked, const struct profile *slice, uint32_t id,
+                       const int *columns)
+{
+    for (size_t i = 0; i < TOTAL_COUNT; i++)
+        tracked->totals[i] += value_at(slice, id, columns[i]);
+    int64_t pauses = value_at(slice, id, columns[TOTAL_PAUSES]);
+    double length = (double)profile_find_label(slice, profile_sample(slice, id), "pause").number;
+    for (size_t i = 0; pauses && i < COUNT_OF(pause_bounds); i++)
+        tracked->pauses_within[i] += length / SECOND <= pause_bounds[i] ? pauses : 0;
+}
+
+static void forget_the_gone(struct process_metrics *metrics, int64_t now)
+{
+    VECTOR(struct tracked *) gone = {0};
+    TRACKED_FOR_EACH(each, metrics)
+    {
+        if (kill(each->pid, 0) == 0 || errno != ESRCH)
+            each->alive_at = now;
+        else if (now - each->alive_at > KEPT_AFTER_EXIT)
+            (void)VECTOR_PUSH(&gone, each);
+    }
+    VECTOR_FOR_EACH (each, &gone) {
+        id_map_remove(&metrics->by_labels, hash_bytes(span_from((*each)->labels)));
+        free(*each);
+    }
+    VECTOR_FREE(&gone);
+}
+
+void process_metrics_add(struct process_metrics *metrics, const struct profile *slice, int64_t now)
+{
+    int columns[TOTAL_COUNT];
+    for (size_t i = 0; i < TOTAL_COUNT; i++) {
+        columns[i] = profile_find_type(slice, totals[i].type);
+        metrics->present |= (unsigned)(columns[i] >= 0) << i;
+    }
+    /* The samples that show a process to be .NET go first, so that its other ones find it. */
+    for (int wanted = true; wanted >= false; wanted--) {
+        for (uint32_t id = 1; id <= intern_count(&slice->samples); id++) {
+            struct tracked *tracked =
+                shows_dotnet(slice, id, columns) == wanted
+                    ? find_or_add(metrics, slice, profile_sample(slice, id), wanted)
+                    : NULL;
+            if (!tracked)
+                continue;
+            tracked->alive_at = now;
+            add_sample(tracked, slice, id, columns);
+        }
+    }
+    forget_the_gone(metrics, now);
+}
+
+static void write_total(struct buffer *out, const struct tracked *tracked, enum total total)
+{
+    exposition_add_value(out, totals[total].metric, tracked->labels,
+                         (double)tracked->totals[total] / totals[total].unit);
+}
+
+static void write_histogram(struct buffer *out, const struct tracked *tracked)
+{
+    for (size_t i = 0; i < COUNT_OF(pause_bounds); i++)
+        buffer_printf(out, PAUSE_METRIC "_bucket{%s,le=\"%g\"} %lld\n", tracked->labels,
+                      pause_bounds[i], (long long)tracked->pauses_within[i]);
+    buffer_printf(out, PAUSE_METRIC "_bucket{%s,le=\"+Inf\"} %lld\n", tracked->labels,
+                  (long long)tracked->totals[TOTAL_PAUSES]);
+    write_total(out, tracked, TOTAL_PAUSE);
+    write_total(out, tracked, TOTAL_PAUSES);
+}
+
+void process_metrics_write(const struct process_metrics *metrics, struct buffer *out)
+{
+    for (enum total total = 0; total < TOTAL_PAUSES; total++) {
+        if (!(metrics->present >> total & 1))
+            continue;
+        exposition_add_family(out, totals[total].metric, "counter", totals[total].help);
+        TRACKED_FOR_EACH(each, metrics)
+        write_total(out, each, total);
+    }
+    if (!(metrics->present >> TOTAL_PAUSES & 1))
+        return;
+    exposition_add_family(out, PAUSE_METRIC, "histogram",
+                          "Times for which garbage collection stopped managed code.");
+    TRACKED_FOR_EACH(each, metrics)
+    write_histogram(out, each);
+}

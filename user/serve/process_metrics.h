@@ -1,0 +1,19 @@
+/* Running totals for each .NET process, from the slices of the capture. */
+#pragma once
+
+#include "base/buffer.h"
+#include "process/labels.h"
+#include "profile/profile.h"
+
+/* Set `given`, and zero the rest. */
+struct process_metrics {
+    const struct labels *given;
+    struct id_map by_labels; /* by their hash */
+    unsigned present;        /* a bit for each total whose sample type is captured */
+    uint64_t left_out;       /* samples of processes beyond the limit */
+};
+
+void process_metrics_free(struct process_metrics *metrics);
+/* Also forgets the processes that have long been gone. */
+void process_metrics_add(struct process_metrics *metrics, const struct profile *slice, int64_t now);
+void process_metrics_write(const struct process_metrics *metrics, struct buffer *out);

@@ -1,0 +1,18 @@
+/* Turns a profile into requests for Pyroscope's push API that are within its default limits. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+#define PYROSCOPE_PUSH_PATH "/push.v1.PusherService/Push"
+
+/* May take the bytes, which are failed if memory ran out. */
+typedef void pyroscope_sink(void *context, struct buffer *request);
+
+/*
+ * A request holds one event of one service, because the server can accept a part of a request with
+ * several and still answer with an error. The profile gains strings and locations.
+ */
+void pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *context);
+/* The size that the server's rate limit counts: the profile's, once inflated. */
+uint64_t pyroscope_request_weight(struct span request);

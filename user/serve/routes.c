@@ -1,0 +1,201 @@
+#include "serve/routes.h"
+
+#include "base/clock.h"
+#include "profile/merge.h"
+#include "report/render.h"
+#include "serve/exposition.h"
+
+#define STALLED_AFTER (60 * SECOND)
+
+enum {
+    MAX_WAITERS = 256,
+};
+
+#define REPLY(routes, request, ...) http_server_reply_text(&(routes)->server, request, __VA_ARGS__)
+
+static void answer_index(struct routes *routes, struct evhttp_request *request)
+{
+    SCOPED_BUFFER(text);
+    buffer_add_text(&text, "/\n/healthz\n/metrics\n" PROFILES_PATH "all\n");
+    for (const struct view *view = views; view->event; view++)
+        if (view_is_in(view, &routes->types))
+            buffer_printf(&text, PROFILES_PATH "%s\n", view->path);
+    buffer_add_text(&text, "\n?seconds=N covers the next N seconds, ?last=N the last N, and "
+                           "?client=NAME all since NAME's previous request.\n");
+    http_server_reply(&routes->server, request, HTTP_OK, PLAIN_TEXT, &text);
+}
+
+/* Replies itself if the capture lacks what is asked for. */
+static bool check_events(struct routes *routes, const struct waiter *waiter)
+{
+    const struct query *query = &waiter->query;
+    if (query->view && !view_is_in(query->view, &routes->types))
+        REPLY(routes, waiter->request, HTTP_NOTFOUND,
+              "%s is not captured; add it to the --events of dotprof serve", query->view->event);
+    else if (query->type[0] && profile_find_type(&routes->types, query->type) < 0)
+        REPLY(routes, waiter->request, HTTP_BADREQUEST,
+              "the capture has no sample type '%s'; leave type out, and choose on the page",
+              query->type);
+    else
+        return true;
+    return false;
+}
+
+/* A new one takes the place of the one that has been away the longest. */
+static struct client *find_client(struct routes *routes, uint64_t key)
+{
+    struct client *oldest = routes->clients;
+    for (struct client *client = oldest; client < routes->clients + MAX_CLIENTS; client++) {
+        if (client->key == key)
+            return client;
+        oldest = client->served_until < oldest->served_until ? client : oldest;
+    }
+    *oldest = (struct client){.key = key};
+    return oldest;
+}
+
+static int64_t choose_start(struct routes *routes, const struct waiter *waiter)
+{
+    const struct query *query = &waiter->query;
+    int64_t now = routes->history->last_cut;
+    if (query->client) {
+        struct client *client = find_client(routes, query->client);
+        int64_t start = client->served_until;
+        client->served_until = now;
+        return start ? start : waiter->since ? waiter->since : routes->previous_cut;
+    }
+    return waiter->since ? waiter->since
+                         : now - (query->last ? query->last : routes->server.options->history);
+}
+
+static void answer_profile(struct routes *routes, const struct waiter *waiter)
+{
+    const struct query *query = &waiter->query;
+    SCOPED_BUFFER(body);
+    struct profile all = {0}, part = {0};
+    bool is_page = query->page == PAGE_FLAME_GRAPH;
+    /* Two requests of one client can meet at a cut, and leave the second no slice. */
+    body.failed = !history_merge(routes->history, choose_start(routes, waiter), &all) ||
+                  (!all.type_count && !profile_merge(&all, &routes->types)) ||
+                  (query->view && !view_extract(query->view, &all, &part));
+    if (!body.failed)
+        report_render(query->view ? &part : &all,
+                      &(struct report_options){.format = is_page ? FORMAT_HTML : FORMAT_PPROF,
+                                               .type = query->type[0] ? query->type : NULL,
+                                               .title = "dotprof serve"},
+                      &body);
+    profile_free(&part);
+    profile_free(&all);
+    http_server_reply(&routes->server, waiter->request, HTTP_OK,
+                      is_page ? "text/html; charset=utf-8" : "application/octet-stream", &body);
+}
+
+static void answer_metrics(struct routes *routes, struct evhttp_request *request)
+{
+    SCOPED_BUFFER(text);
+    routes->write_metrics(routes->context, &text);
+    http_server_reply(&routes->server, request, HTTP_OK, EXPOSITION_TYPE, &text);
+}
+
+/* False while it has to wait. */
+static bool advance(struct routes *routes, struct waiter *waiter)
+{
+    const struct query *query = &waiter->query;
+    int64_t now = routes->history->last_cut;
+    if (http_request_is_abandoned(waiter->request)) {
+        evhttp_send_error(waiter->request, HTTP_BADREQUEST, "The client stopped waiting");
+        return true;
+    }
+    if (now < waiter->due && !routes->is_closing)
+        return false;
+    if (!check_events(routes, waiter))
+        return true;
+    if (query->wait && !waiter->since) {
+        waiter->since = now;
+        waiter->due = now + query->wait;
+        if (!routes->is_closing)
+            return false;
+    }
+    if (query->page == PAGE_METRICS)
+        answer_metrics(routes, waiter->request);
+    else if (query->page == PAGE_INDEX)
+        answer_index(routes, waiter->request);
+    else
+        answer_profile(routes, waiter);
+    return true;
+}
+
+void routes_advance(struct routes *routes, const struct profile *slice, bool is_last)
+{
+    if (!routes->types.type_count) {
+        struct profile header = *slice; /* borrows its tables */
+        header.samples = (struct intern){0};
+        header.comments.count = 0;
+        header.start_time = header.end_time = header.duration = 0;
+        profile_merge(&routes->types, &header);
+    }
+    routes->is_closing = is_last;
+    size_t kept = 0;
+    VECTOR_FOR_EACH (waiter, &routes->waiters)
+        if (!advance(routes, waiter))
+            routes->waiters.items[kept++] = *waiter;
+    routes->waiters.count = kept;
+    routes->previous_cut = routes->history->last_cut;
+}
+
+static void handle(struct evhttp_request *request, void *context)
+{
+    struct routes *routes = context;
+    SCOPED_BUFFER(problem);
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+    const char *path = evhttp_uri_get_path(uri), *parameters = evhttp_uri_get_query(uri);
+    struct waiter waiter = {.request = request, .due = clock_now()};
+    int64_t silence = waiter.due - routes->history->last_cut;
+    query_read_path(&waiter.query, path ? path : "");
+    if (waiter.query.page != PAGE_HEALTH && !http_server_admits(&routes->server, request))
+        return;
+    if (waiter.query.page == PAGE_UNKNOWN)
+        REPLY(routes, request, HTTP_NOTFOUND, "no such page; " PROFILES_PATH " lists them");
+    else if (!query_read_parameters(&waiter.query, parameters ? parameters : "", &problem))
+        REPLY(routes, request, HTTP_BADREQUEST, "%s", buffer_text(&problem));
+    else if (routes->is_closing)
+        REPLY(routes, request, HTTP_SERVUNAVAIL, "dotprof is stopping");
+    else if (silence > STALLED_AFTER)
+        REPLY(routes, request, HTTP_SERVUNAVAIL, "the capture has been stalled for %lld s",
+              (long long)(silence / SECOND));
+    else if (waiter.query.page == PAGE_HEALTH)
+        REPLY(routes, request, HTTP_OK, "ok");
+    else if (routes->waiters.count >= MAX_WAITERS || !VECTOR_PUSH(&routes->waiters, waiter))
+        REPLY(routes, request, HTTP_SERVUNAVAIL, "%zu requests are waiting already; try later",
+              routes->waiters.count);
+    routes->reschedule(routes->context);
+}
+
+bool routes_open(struct routes *routes, const struct listen_options *options,
+                 struct event_base *events)
+{
+    return http_server_open(&routes->server, options, events, handle, routes);
+}
+
+void routes_close(struct routes *routes)
+{
+    http_server_close(&routes->server);
+    VECTOR_FREE(&routes->waiters);
+    profile_free(&routes->types);
+}
+
+int64_t routes_due(const struct routes *routes)
+{
+    int64_t due = INT64_MAX;
+    VECTOR_FOR_EACH (waiter, &routes->waiters)
+        due = waiter->due < due ? waiter->due : due;
+    return due;
+}
+
+int64_t routes_needed_since(const struct routes *routes)
+{
+    int64_t since = INT64_MAX;
+    VECTOR_FOR_EACH (waiter, &routes->waiters)
+        since = waiter->since && waiter->since < since ? waiter->since : since;
+    return since;
+}

@@ -1,0 +1,46 @@
+/* Answers HTTP requests. Most wait for a cut of the capture, so that the answer is up to date. */
+#pragma once
+
+#include "serve/history.h"
+#include "serve/http_server.h"
+#include "serve/query.h"
+
+enum {
+    MAX_CLIENTS = 128,
+};
+
+struct waiter {
+    struct evhttp_request *request;
+    struct query query;
+    int64_t due;   /* it waits for the first cut at or after this time */
+    int64_t since; /* the cut that started its seconds; or 0 */
+};
+
+struct routes {
+    /* Set by the owner. */
+    const struct history *history;
+    void (*write_metrics)(void *context, struct buffer *out);
+    void (*reschedule)(void *context); /* routes_due has changed */
+    void *context;
+
+    struct http_server server;
+    struct profile types; /* has the capture's sample types, and no samples */
+    VECTOR(struct waiter) waiters;
+    struct client {
+        uint64_t key;
+        int64_t served_until;
+    } clients[MAX_CLIENTS];
+    int64_t previous_cut;
+    bool is_closing;
+};
+
+bool routes_open(struct routes *routes, const struct listen_options *options,
+                 struct event_base *events);
+/* Takes a zeroed one. */
+void routes_close(struct routes *routes);
+/* After each slice has gone into the history. The last one answers every request. */
+void routes_advance(struct routes *routes, const struct profile *slice, bool is_last);
+/* When a cut is needed; or INT64_MAX. */
+int64_t routes_due(const struct routes *routes);
+/* The time after which the history is needed; or INT64_MAX. */
+int64_t routes_needed_since(const struct routes *routes);

@@ -1,0 +1,1 @@
+LIBRARIES += -levent_extra -levent_core

@@ -1,0 +1,17 @@
+/* Takes the cuts of a capture, on a thread of its own, and passes them to every output. */
+#pragma once
+
+#include "serve/cuts.h"
+#include "serve/options.h"
+
+struct service;
+
+/*
+ * Opens the outputs. Says why and returns NULL on failure. The signals that end dotprof, and
+ * SIGUSR1, must be blocked by now.
+ */
+struct service *service_open(const struct serve_options *options, struct cuts *cuts);
+/* Once the capture runs. Says why on failure. */
+bool service_start(struct service *service);
+/* If it was started, waits for the last cut. Flushes the outputs. Takes NULL. */
+void service_close(struct service *service);
