@@ -15,9 +15,15 @@ void mono_profiler_init_dotprof(const char *description);
 
 extern bool dotprof_reports_allocations;
 
-/* The probe points, which do nothing. Each is called on the thread that the event is about. */
-void dotprof_gc(uint64_t generation, uint64_t pause_ns); /* 0 for the nursery; otherwise 1 */
-void dotprof_allocation(const void *vtable, uint64_t size, uint64_t bytes_represented);
+/*
+ * The probe points, which do nothing. Each is called on the thread that the event is about, with
+ * the arguments that enum probe_kind in bpf/shared.h lists.
+ */
+void dotprof_gc_suspend(uint64_t reason);
+void dotprof_gc_start(uint64_t generation, uint64_t reason, uint64_t is_background);
+void dotprof_gc_restart(void);
+void dotprof_allocation(const void *vtable, uint64_t bytes, uint64_t size, uint64_t heap);
 void dotprof_large_object(const void *vtable, uint64_t size);
 void dotprof_exception(const void *vtable);
-void dotprof_contention(uint64_t wait_ns);
+void dotprof_wait_begin(void);
+void dotprof_wait_end(void);

@@ -9,7 +9,6 @@ struct mono_object {
 
 enum mono_gc_event {
     GC_START = 0,
-    GC_END = 5,
     GC_BEFORE_STOPPING_WORLD = 6,
     GC_AFTER_STARTING_WORLD = 9,
 };

@@ -10,8 +10,17 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* As in bpf/shared.h. A module that is loaded keeps them, whichever dotprof comes later. */
+enum {
+    SUSPEND_FOR_GC = 1,
+    GC_REASON_ALLOC_SMALL = 0,
+    GC_REASON_ALLOC = 0xff,
+    HEAP_SMALL = 0,
+    HEAP_LARGE = 1,
+};
 
 enum {
     MAX_LOG_SIZE = 64 << 20, /* dynamic methods can come without end */
@@ -23,42 +32,51 @@ enum {
 
 /* Keeps a call and its arguments. The kernel can emulate a nop, which is faster than stepping. */
 #define PROBE_POINT __attribute__((noinline))
-#define EXPOSE(first, second, third) __asm__ volatile("nop" : : "r"(first), "r"(second), "r"(third))
+#define EXPOSE(...) __asm__ volatile("nop" : : __VA_ARGS__)
 
 bool dotprof_reports_allocations;
 
 static int log_fd = -1;
 
-PROBE_POINT void dotprof_gc(uint64_t generation, uint64_t pause_ns)
+PROBE_POINT void dotprof_gc_suspend(uint64_t reason)
 {
-    EXPOSE(generation, pause_ns, pause_ns);
+    EXPOSE("r"(reason));
 }
 
-PROBE_POINT void dotprof_allocation(const void *vtable, uint64_t size, uint64_t bytes_represented)
+PROBE_POINT void dotprof_gc_start(uint64_t generation, uint64_t reason, uint64_t is_background)
 {
-    EXPOSE(vtable, size, bytes_represented);
+    EXPOSE("r"(generation), "r"(reason), "r"(is_background));
+}
+
+PROBE_POINT void dotprof_gc_restart(void)
+{
+    EXPOSE();
+}
+
+PROBE_POINT void dotprof_allocation(const void *vtable, uint64_t bytes, uint64_t size,
+                                    uint64_t heap)
+{
+    EXPOSE("r"(vtable), "r"(bytes), "r"(size), "r"(heap));
 }
 
 PROBE_POINT void dotprof_large_object(const void *vtable, uint64_t size)
 {
-    EXPOSE(vtable, size, size);
+    EXPOSE("r"(vtable), "r"(size));
 }
 
 PROBE_POINT void dotprof_exception(const void *vtable)
 {
-    EXPOSE(vtable, vtable, vtable);
+    EXPOSE("r"(vtable));
 }
 
-PROBE_POINT void dotprof_contention(uint64_t wait_ns)
+PROBE_POINT void dotprof_wait_begin(void)
 {
-    EXPOSE(wait_ns, wait_ns, wait_ns);
+    EXPOSE();
 }
 
-static uint64_t now(void)
+PROBE_POINT void dotprof_wait_end(void)
 {
-    struct timespec time = {0};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    EXPOSE();
 }
 
 /* Takes the name. What is not logged, dotprof reads from memory. */
@@ -85,47 +103,51 @@ static void on_vtable_loaded(void *context, void *vtable)
     log_row(vtable, 1, mono_type_full_name(mono_class_get_type(mono_vtable_class(vtable))));
 }
 
-/* The GC's lock is held throughout. Mono also stops the world without collecting. */
+/* Mono's oldest generation, 1, goes by the number that it has in the other runtimes. */
 static void on_gc_event(void *context, enum mono_gc_event event, uint32_t generation,
                         int32_t is_serial)
 {
-    static uint64_t stopped_at;
-    static int64_t oldest;
     (void)context;
-    (void)is_serial;
-    if (event == GC_BEFORE_STOPPING_WORLD) {
-        stopped_at = now();
-        oldest = -1;
-    } else if ((event == GC_START || event == GC_END) && generation > oldest) {
-        oldest = generation;
-    } else if (event == GC_AFTER_STARTING_WORLD && oldest >= 0) {
-        dotprof_gc((uint64_t)oldest, now() - stopped_at);
-    }
+    if (event == GC_BEFORE_STOPPING_WORLD)
+        dotprof_gc_suspend(SUSPEND_FOR_GC);
+    else if (event == GC_START && generation == 0)
+        dotprof_gc_start(0, GC_REASON_ALLOC_SMALL, false);
+    else if (event == GC_START)
+        dotprof_gc_start(2, GC_REASON_ALLOC, !is_serial);
+    else if (event == GC_AFTER_STARTING_WORLD)
+        dotprof_gc_restart();
 }
 
 /* Intervals of random length cannot keep step with a program's pattern. */
-static void on_allocation(void *context, struct mono_object *object)
+static void sample(const void *vtable, int64_t size)
 {
     static _Thread_local struct {
         int64_t left;
-        uint64_t interval, random;
+        uint64_t random;
     } sampler;
+    for (sampler.left -= size; sampler.left < 0;) {
+        bool is_first = !sampler.random;
+        if (!is_first)
+            dotprof_allocation(vtable, MEAN_SAMPLE_INTERVAL, (uint64_t)size, HEAP_SMALL);
+        sampler.random =
+            (is_first ? (uint64_t)syscall(SYS_gettid) : sampler.random) * 6364136223846793005U + 1;
+        /* A thread starts within an interval, so that short-lived ones get their share. */
+        sampler.left += (is_first ? 0 : MEAN_SAMPLE_INTERVAL / 2) +
+                        (int64_t)((sampler.random >> 32) % MEAN_SAMPLE_INTERVAL);
+    }
+}
+
+static void on_allocation(void *context, struct mono_object *object)
+{
     (void)context;
-    int64_t size =
-        ((int64_t)mono_object_get_size(object) + OBJECT_ALIGNMENT - 1) & -OBJECT_ALIGNMENT;
-    if (size > LARGEST_SMALL_OBJECT) {
-        dotprof_large_object(object->vtable, (uint64_t)size);
+    uint64_t size = mono_object_get_size(object);
+    size += -size % OBJECT_ALIGNMENT;
+    if (size <= LARGEST_SMALL_OBJECT) {
+        sample(object->vtable, (int64_t)size);
         return;
     }
-    for (sampler.left -= size; sampler.left < 0; sampler.left += (int64_t)sampler.interval) {
-        bool is_first = !sampler.interval;
-        if (!is_first)
-            dotprof_allocation(object->vtable, (uint64_t)size, MEAN_SAMPLE_INTERVAL);
-        sampler.random = (is_first ? now() : sampler.random) * 6364136223846793005U + 1;
-        /* A thread starts within an interval, so that short-lived ones get their share. */
-        sampler.interval = (is_first ? 1 : MEAN_SAMPLE_INTERVAL / 2) +
-                           (sampler.random >> 32) % MEAN_SAMPLE_INTERVAL;
-    }
+    dotprof_large_object(object->vtable, size);
+    dotprof_allocation(object->vtable, size, size, HEAP_LARGE);
 }
 
 static void on_throw(void *context, struct mono_object *exception)
@@ -134,22 +156,18 @@ static void on_throw(void *context, struct mono_object *exception)
     dotprof_exception(exception->vtable);
 }
 
-static _Thread_local uint64_t waiting_since;
-
 static void on_contention(void *context, struct mono_object *object)
 {
     (void)context;
     (void)object;
-    waiting_since = now();
+    dotprof_wait_begin();
 }
 
 static void on_wait_over(void *context, struct mono_object *object)
 {
     (void)context;
     (void)object;
-    if (waiting_since)
-        dotprof_contention(now() - waiting_since);
-    waiting_since = 0;
+    dotprof_wait_end();
 }
 
 static void *start(void)

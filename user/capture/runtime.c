@@ -1,23 +1,83 @@
 #include "capture/runtime.h"
 
-#include "mono/mono_code.h"
-#include "native_aot/aot_image.h"
+#include "capture/coreclr_plan.h"
+#include "capture/mono_plan.h"
+#include "capture/native_aot_plan.h"
+#include "symbols/jit_logs.h"
+#include "symbols/memory_names.h"
 
-static void add_mono_version(const struct elf_image *file, struct buffer *out)
+#define LOGS (1 << SOURCE_JITDUMP | 1 << SOURCE_PERF_MAP)
+#define MONO_VM_UNSUPPORTED "dotprof does not support MonoVM; publish without UseMonoRuntime"
+
+static const char *check_coreclr(struct process *process, const struct module *module,
+                                 uint64_t bias)
 {
-    buffer_add(out, mono_version(file));
+    struct clr clr = live_runtime_memory(process);
+    return clr_open(&clr, &module->elf, bias);
 }
 
-static void add_native_aot_version(const struct elf_image *file, struct buffer *out)
+static const char *check_mono(struct process *process, const struct module *module, uint64_t bias)
 {
-    buffer_add(out, aot_version(file));
+    struct mono_runtime mono = {.memory = live_runtime_memory(process)};
+    return mono_open(&mono, &module->elf, bias);
+}
+
+static const char *check_mono_vm(struct process *process, const struct module *module,
+                                 uint64_t bias)
+{
+    (void)process, (void)module, (void)bias;
+    return MONO_VM_UNSUPPORTED;
+}
+
+static const char *check_native_aot(struct process *process, const struct module *module,
+                                    uint64_t bias)
+{
+    (void)process, (void)bias;
+    struct aot_image image;
+    const char *problem = aot_image_open(&image, &module->elf);
+    if (!problem && !aot_image_names_methods(&image))
+        problem = "it was published with StackTraceSupport=false, so only its symbols name its "
+                  "methods; keep its .dbg file beside it or on --symbol-path";
+    aot_image_close(&image);
+    return problem;
 }
 
 static const struct runtime runtimes[RUNTIME_KIND_COUNT] = {
-    [RUNTIME_CORECLR] = {"CoreCLR", NULL, &coreclr_namer, NULL},
-    [RUNTIME_MONO] = {"Mono", add_mono_version, &mono_namer, NULL},
-    [RUNTIME_MONO_VM] = {"MonoVM", add_mono_version, &mono_vm_namer, NULL},
-    [RUNTIME_NATIVE_AOT] = {"NativeAOT", add_native_aot_version, &native_aot_namer, NULL},
+    [RUNTIME_CORECLR] = {.name = "CoreCLR",
+                         .version = dotnet_version,
+                         .namer = &coreclr_namer,
+                         .plan = coreclr_plan,
+                         .check_names = check_coreclr,
+                         .checked_source = SOURCE_MEMORY,
+                         .sources =
+                             1 << SOURCE_MEMORY | 1 << SOURCE_IMAGE | 1 << SOURCE_R2RMAP | LOGS,
+                         .no_perf_map = "it writes none; start it with DOTNET_PerfMapEnabled=3",
+                         .no_jitdump = "it writes none; start it with DOTNET_PerfMapEnabled=2"},
+    [RUNTIME_MONO] = {.name = "Mono",
+                      .version = mono_version,
+                      .namer = &mono_namer,
+                      .plan = mono_plan,
+                      .check_names = check_mono,
+                      .checked_source = SOURCE_MEMORY,
+                      .sources = 1 << SOURCE_MEMORY | 1 << SOURCE_IMAGE | LOGS,
+                      .no_perf_map = "it writes none; start it with MONO_ENV_OPTIONS=--jitmap or "
+                                     "MONO_ENV_OPTIONS=--profile=dotprof",
+                      .no_jitdump =
+                          "it writes none; start it with --jitdump, if `mono --help` lists that"},
+    [RUNTIME_MONO_VM] = {.name = "MonoVM",
+                         .version = dotnet_version,
+                         .namer = &mono_vm_namer,
+                         .plan = mono_vm_plan,
+                         .check_names = check_mono_vm,
+                         .checked_source = SOURCE_MEMORY,
+                         .sources = 1 << SOURCE_MEMORY},
+    [RUNTIME_NATIVE_AOT] = {.name = "NativeAOT",
+                            .version = dotnet_version,
+                            .namer = &native_aot_namer,
+                            .plan = native_aot_plan,
+                            .check_names = check_native_aot,
+                            .checked_source = SOURCE_IMAGE,
+                            .sources = 1 << SOURCE_IMAGE},
 };
 
 /* On a whole host, opening every library of every process would take too long. */
@@ -35,9 +95,36 @@ struct found_runtime runtime_find(struct modules *modules, struct process *proce
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         const struct module *module =
             may_hold_runtime(mapping) ? modules_open(modules, process, mapping) : NULL;
+        uint64_t bias;
         /* A process may load NativeAOT libraries beside its own runtime, which comes first. */
-        if (module && module->runtime && (!found.module || module->runtime < found.module->runtime))
-            found = (struct found_runtime){&runtimes[module->runtime], module};
+        if (module && module->runtime && mapping_elf_bias(mapping, &bias) &&
+            (!found.module || module->runtime < found.module->runtime))
+            found = (struct found_runtime){&runtimes[module->runtime], module, bias};
     }
     return found;
+}
+
+static bool writes_log(const struct process *process, enum name_source source)
+{
+    struct jit_logs logs;
+    struct notes ignored = {0};
+    jit_logs_init(&logs, source == SOURCE_PERF_MAP, source == SOURCE_JITDUMP);
+    jit_logs_search(&logs, process, &ignored);
+    bool is_found = logs.map.fd >= 0 || logs.dump.fd >= 0;
+    jit_logs_close(&logs);
+    intern_free(&ignored.lines);
+    return is_found;
+}
+
+const char *runtime_source_problem(struct found_runtime found, struct process *process,
+                                   enum name_source source)
+{
+    const struct runtime *runtime = found.runtime;
+    if (LOGS >> source & 1 && !writes_log(process, source))
+        return source == SOURCE_PERF_MAP ? runtime->no_perf_map : runtime->no_jitdump;
+    if (source != runtime->checked_source)
+        return NULL;
+    const char *problem = runtime->check_names(process, found.module, found.bias);
+    return problem && process->memory_is_denied ? "its memory cannot be read without CAP_SYS_PTRACE"
+                                                : problem;
 }

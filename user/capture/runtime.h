@@ -1,21 +1,30 @@
 /* What dotprof does differently for each .NET runtime. */
 #pragma once
 
+#include "capture/plan.h"
 #include "symbols/namer.h"
 
 struct runtime {
     const char *name;
-    /* Adds such as "10.0.12"; or nothing if the file does not say. */
-    void (*add_version)(const struct elf_image *file, struct buffer *out);
+    /* Such as "10.0.12"; empty if the file does not say. */
+    struct span (*version)(const struct elf_image *file);
     const struct code_namer *namer;
-    /* Why a source of names gives none for this file, with the remedy; or NULL. May be NULL. */
-    const char *(*source_problem)(const struct module *module, enum name_source source);
+    planner *plan;
+    /* Why a process's memory, or else its file's tables, name no code; with the remedy. Or NULL. */
+    const char *(*check_names)(struct process *process, const struct module *module, uint64_t bias);
+    enum name_source checked_source;
+    unsigned sources; /* a bit for each enum name_source that can name its code */
+    const char *no_perf_map, *no_jitdump;
 };
 
 struct found_runtime {
     const struct runtime *runtime; /* NULL if the process runs none */
     const struct module *module;
+    uint64_t bias;
 };
 
 /* From the files that the process has mapped code from. */
 struct found_runtime runtime_find(struct modules *modules, struct process *process);
+/* Why one of the runtime's sources gives this process no names, with the remedy; or NULL. */
+const char *runtime_source_problem(struct found_runtime found, struct process *process,
+                                   enum name_source source);

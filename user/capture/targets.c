@@ -119,8 +119,9 @@ static void find_runtime(struct targets *targets, struct target *target)
         return;
     target->names.namer = found.runtime->namer;
     target->wants_unwinding = true;
-    if (!target->exited_at && found.module->runtime == RUNTIME_CORECLR)
-        runtime_events_attach(&target->events, &targets->prober, &target->process, found.module);
+    if (!target->exited_at)
+        runtime_events_plan(&target->events, &targets->prober, &target->process,
+                            found.runtime->plan);
 }
 
 static void enter_scope(struct targets *targets, struct target *target)

@@ -1,5 +1,9 @@
 #include "dotnet/runtime_kind.h"
 
+enum {
+    FIRST_DOTNET = 5,
+};
+
 enum runtime_kind runtime_kind_of(const struct elf_image *file)
 {
     if (elf_image_section(file, "__managedcode").bytes.size)
@@ -9,4 +13,21 @@ enum runtime_kind runtime_kind_of(const struct elf_image *file)
     if (!elf_image_export(file, "mono_get_root_domain"))
         return RUNTIME_NONE;
     return elf_image_export(file, "coreclr_initialize") ? RUNTIME_MONO_VM : RUNTIME_MONO;
+}
+
+/* The runtime's own is a C string, and has three parts where an assembly's has four. */
+struct span dotnet_version(const struct elf_image *file)
+{
+    struct cursor strings = cursor_over(elf_image_section(file, ".rodata").bytes);
+    while (cursor_left(&strings)) {
+        struct span text = cursor_string(&strings);
+        struct cursor parts = cursor_over(text);
+        if (cursor_peek(&parts) <= '0' || cursor_decimal(&parts) < FIRST_DOTNET ||
+            !cursor_accept(&parts, ".0."))
+            continue;
+        cursor_decimal(&parts);
+        if (!parts.failed && (!cursor_left(&parts) || cursor_accept(&parts, "-")))
+            return text;
+    }
+    return span_from("");
 }

@@ -87,18 +87,3 @@ bool aot_image_names_methods(const struct aot_image *image)
 {
     return span_uint(image->tables[AOT_STACK_TRACE_MAP].bytes, 0, 4) > 0;
 }
-
-/* The runtime's own is a C string, and has three parts where an assembly's has four. */
-struct span aot_version(const struct elf_image *file)
-{
-    struct cursor strings = cursor_over(elf_image_section(file, ".rodata").bytes);
-    while (cursor_left(&strings)) {
-        struct span text = cursor_string(&strings);
-        struct cursor parts = cursor_over(text);
-        if (cursor_peek(&parts) > '0' && cursor_decimal(&parts) >= 7 &&
-            cursor_accept(&parts, ".0.") && (cursor_decimal(&parts), !parts.failed) &&
-            (!cursor_left(&parts) || cursor_accept(&parts, "-")))
-            return text;
-    }
-    return span_from("");
-}

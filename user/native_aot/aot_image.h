@@ -29,5 +29,3 @@ void aot_image_close(struct aot_image *image);
 uint64_t aot_image_reference(const struct aot_image *image, uint32_t index);
 /* Whether it has a table of methods, which StackTraceSupport=false leaves empty. */
 bool aot_image_names_methods(const struct aot_image *image);
-/* Such as "10.0.12"; or empty. */
-struct span aot_version(const struct elf_image *file);

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "dotnet/clr_names.h"
 #include "dotnet/stubs.h"
+#include "dotnet/type_name.h"
 #include "symbols/image_names.h"
 #include "symbols/source_lines.h"
+#include "symbols/symbolizer.h"
 
 void memory_names_free(struct memory_names *names)
 {
@@ -137,9 +139,18 @@ static uint32_t locate_afresh(struct memory_names *names, struct frame_query *qu
     }
 }
 
+static void add_type(struct process_names *names, uint64_t handle, struct buffer *csharp)
+{
+    SCOPED_BUFFER(name);
+    struct live_runtime *runtime = &names->memory.runtime;
+    if (live_runtime_open(runtime) && clr_spell_type(&runtime->clr, handle, &name))
+        type_name_add_csharp(csharp, buffer_span(&name));
+}
+
 const struct code_namer coreclr_namer = {
     .locate_in_memory = locate_afresh,
     .locate_logged = frames_managed,
+    .add_type = add_type,
     .remedy = "DOTNET_PerfMapEnabled=1 in its environment would name them",
 };
 

@@ -26,10 +26,6 @@ struct process_names {
 
 /* Names the native and kernel frames that were located since its last call. */
 void symbolizer_resolve(struct symbolizer *symbolizer);
-static inline void symbolizer_finish(struct symbolizer *symbolizer)
-{
-    symbolizer_resolve(symbolizer);
-}
 /* Forgets every id of the profile. Each process's names must be renewed first. */
 void symbolizer_renew(struct symbolizer *symbolizer);
 void symbolizer_free(struct symbolizer *symbolizer);
