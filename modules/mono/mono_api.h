@@ -21,9 +21,10 @@ void mono_profiler_set_jit_done_callback(void *profiler,
                                          void (*)(void *context, void *method, void *code));
 void mono_profiler_set_vtable_loaded_callback(void *profiler,
                                               void (*)(void *context, void *vtable));
+/* Mono's headers call the last argument is_serial, but it is true for a concurrent GC. */
 void mono_profiler_set_gc_event_callback(void *profiler,
                                          void (*)(void *context, enum mono_gc_event event,
-                                                  uint32_t generation, int32_t is_serial));
+                                                  uint32_t generation, int32_t is_concurrent));
 void mono_profiler_set_gc_allocation_callback(void *profiler, mono_object_callback *callback);
 void mono_profiler_set_exception_throw_callback(void *profiler, mono_object_callback *callback);
 void mono_profiler_set_monitor_contention_callback(void *profiler, mono_object_callback *callback);

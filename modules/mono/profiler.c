@@ -105,7 +105,7 @@ static void on_vtable_loaded(void *context, void *vtable)
 
 /* Mono's oldest generation, 1, goes by the number that it has in the other runtimes. */
 static void on_gc_event(void *context, enum mono_gc_event event, uint32_t generation,
-                        int32_t is_serial)
+                        int32_t is_concurrent)
 {
     (void)context;
     if (event == GC_BEFORE_STOPPING_WORLD)
@@ -113,7 +113,7 @@ static void on_gc_event(void *context, enum mono_gc_event event, uint32_t genera
     else if (event == GC_START && generation == 0)
         dotprof_gc_start(0, GC_REASON_ALLOC_SMALL, false);
     else if (event == GC_START)
-        dotprof_gc_start(2, GC_REASON_ALLOC, !is_serial);
+        dotprof_gc_start(2, GC_REASON_ALLOC, is_concurrent != 0);
     else if (event == GC_AFTER_STARTING_WORLD)
         dotprof_gc_restart();
 }
