@@ -4,7 +4,7 @@
  */
 #include "native_aot/aot_functions.h"
 
-#include "native/eh_frame.h"
+#include "native/functions.h"
 
 enum {
     LARGEST_FUNCTION = 256,
@@ -14,16 +14,14 @@ enum {
 #define CALL_SET_GC_IN_PROGRESS "\xff\x90\x68\x01\0\0" /* call [rax + 45 * 8] */
 
 /* 0 unless exactly one has it. */
-static uint64_t find_function_with(const struct elf_image *file, struct span wanted)
+static uint64_t find_function_with(const struct elf_image *file, const struct functions *functions,
+                                   struct span wanted)
 {
-    struct elf_section text = elf_image_section(file, ".text");
-    struct eh_frame_reader reader = eh_frame_read(elf_image_section(file, ".eh_frame"));
     uint64_t found = 0, count = 0;
-    for (struct fde fde; eh_frame_next(&reader, &fde);) {
-        struct span code = span_slice(text.bytes, fde.start - text.address, fde.size);
-        if (code.size && code.size <= LARGEST_FUNCTION &&
-            memmem(code.data, code.size, wanted.data, wanted.size))
-            found = count++ ? 0 : fde.start;
+    VECTOR_FOR_EACH (function, &functions->sorted) {
+        struct span code = span_head(elf_image_from(file, function->start), function->size);
+        if (code.size <= LARGEST_FUNCTION && memmem(code.data, code.size, wanted.data, wanted.size))
+            found = count++ ? 0 : function->start;
     }
     return found;
 }
@@ -35,8 +33,13 @@ struct aot_functions aot_functions_find(const struct elf_image *file)
         .restart = elf_image_symbol(file, "_ZN15GCToEEInterface9RestartEEEb")};
     if ((found.suspend && found.restart) || file->machine != EM_X86_64)
         return found;
-    /* mov esi, 1; and xor esi, esi */
-    return (struct aot_functions){
-        .suspend = find_function_with(file, CODE("\xbe\x01\0\0\0" CALL_SET_GC_IN_PROGRESS)),
-        .restart = find_function_with(file, CODE("\x31\xf6" CALL_SET_GC_IN_PROGRESS))};
+    struct functions functions;
+    if (functions_find(file, &functions)) { /* mov esi, 1; and xor esi, esi */
+        found.suspend =
+            find_function_with(file, &functions, CODE("\xbe\x01\0\0\0" CALL_SET_GC_IN_PROGRESS));
+        found.restart =
+            find_function_with(file, &functions, CODE("\x31\xf6" CALL_SET_GC_IN_PROGRESS));
+    }
+    VECTOR_FREE(&functions.sorted);
+    return found;
 }

@@ -3,7 +3,7 @@
 
 #include "native/elf_image.h"
 
-/* First instructions, as .eh_frame confirms; or 0. */
+/* First instructions; or 0. */
 struct aot_functions {
     uint64_t suspend; /* GCToEEInterface::SuspendEE(reason) */
     uint64_t restart; /* GCToEEInterface::RestartEE */

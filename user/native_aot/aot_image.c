@@ -9,7 +9,7 @@ enum {
     METADATA_MAGIC = (int)0xdeaddffd,
     OLDEST_FORMAT = 9,
     NEWEST_FORMAT = 16,
-    FIRST_FORMAT_WITH_7_BIT_KINDS = 10,
+    FIRST_FORMAT_WITH_7_BIT_KINDS = 11,
 };
 
 static const uint32_t table_ids[AOT_TABLE_COUNT] = {
