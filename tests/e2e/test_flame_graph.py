@@ -209,9 +209,8 @@ def test_speedscope_reads_it(browser, shop, tmp_path):
         page = browser.open(
             f"{(release / 'index.html').as_uri()}#localProfilePath={loader}&view=sandwich"
         )
-        wait_until(lambda: page.rows())
-        [row] = [row for row in page.rows() if row[-1] == "Total"]
-        assert row[0] == f"{total} (50%)"
+        wait_until(lambda: "Total" in [row[-1] for row in page.rows()])
+        assert [row[0] for row in page.rows() if row[-1] == "Total"] == [f"{total} (50%)"]
 
 
 def test_flamegraph_pl_reads_it(shop):

@@ -34,8 +34,14 @@ def top(type, unit, *paths):
 
 def test_every_sample_type(lab):
     app = lab.shop()
-    with lab.recording("-p", app.pid) as capture:
-        for job in ["Burn 1", "Collect 11 2", "Allocate 50"]:
+    with lab.recording("-p", app.pid, "-e", "all") as capture:
+        for job in [
+            "Burn 1",
+            "Collect 11 2",
+            "Allocate 50",
+            "Throw 30 4",
+            "WaitForLock Monitor 2 50",
+        ]:
             app.do(job)
     profile = capture.profile
     assert profile.default_type == "cpu"

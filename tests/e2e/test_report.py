@@ -10,7 +10,7 @@ from reports import dotprof, exact_total, folded, on_terminal, refusal, table
 
 EVENTS = [
     *(f"{name}/count" for name in ["gc_triggers", "induced_gcs", "gc_pauses", "alloc_objects"]),
-    *(f"{name}/count" for name in ["loh_objects", "exceptions", "contentions"]),
+    *(f"{name}/count" for name in ["gcs", "loh_objects", "exceptions", "contentions"]),
     *(f"{name}/nanoseconds" for name in ["gc_pause", "delay", "off_cpu"]),
     *["alloc_space/bytes", "loh_space/bytes"],
 ]
@@ -30,6 +30,7 @@ def shop(tmp_path):
     profile.burn([UNNAMED], 200, thread=".NET Server GC", **WEB)
     collect = [MAIN, TRIM, ("System.GC.Collect()", CORELIB), UNNAMED]
     profile.add(collect, gc_triggers=3, induced_gcs=3, reason="induced")
+    profile.add(collect, gcs=3, generation="2").add([UNNAMED], gcs=1, generation="0", **WEB)
     for count, pause in [(50, MS // 4), (49, 2 * MS), (1, 90 * MS)]:
         profile.add(collect, gc_pauses=count, gc_pause=count * pause, pause=pause)
     profile.add([UNNAMED], gc_pauses=2, gc_pause=14 * MS, pause=7 * MS, **WEB)
@@ -71,6 +72,10 @@ def test_cpu(shop):
 def test_events_are_under_the_applications_caller(shop):
     text = dotprof("report", "--top", 3, shop)
     within = "in Shop (pid 7)"
+    assert table(text, "GCs by reason")[1:] == [
+        f"3 100.0% induced {within}",
+        "GCs by generation: 3 of gen 2, 1 of gen 0",
+    ]
     assert table(text, "Induced") == ["Induced GCs by caller: 3", f"3 100.0% {TRIM} {within}"]
     assert table(text, "GC pauses")[1:] == [
         "pauses p50 p99 longest paused",
@@ -121,7 +126,7 @@ def test_fits_a_screen_and_keeps_every_finding(tmp_path):
         profile.add([MAIN, f"Shop.M{i}()"], **values, pid=i, type="T", reason="induced", pause=1)
     path = profile.save(tmp_path / "p")
     text, whole = dotprof("report", path), dotprof("report", "--top", 100, path)
-    assert len(text.splitlines()) <= 48
+    assert len(text.splitlines()) <= 50
     assert len(table(whole, "Exceptions")) == 40
     for paragraph in whole.split("\n\n"):
         assert "\n".join(paragraph.splitlines()[:2]) in text

@@ -22,6 +22,15 @@ TEST(durations)
         assert_false(value_read_duration(span_from(bad[i]), &duration));
 }
 
+TEST(percentages)
+{
+    double percent;
+    assert_true(value_read_percent(BYTES("1.14%"), &percent) && percent == 1.14);
+    assert_true(value_read_percent(BYTES("0"), &percent) && percent == 0);
+    assert_false(value_read_percent(BYTES("%"), &percent));
+    assert_false(value_read_percent(BYTES("nan"), &percent));
+}
+
 TEST(sizes)
 {
     uint64_t size;

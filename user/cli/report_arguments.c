@@ -60,7 +60,7 @@ static bool read_top(const char *text, void *target)
 
 const struct option_spec selection_option_specs[] = {
     {"type", 't', "TYPE", "one sample type, such as cpu, alloc_space or exceptions", read_type,
-     "samples cpu gc_triggers induced_gcs gc_pauses gc_pause alloc_objects alloc_space "
+     "samples cpu gc_triggers induced_gcs gcs gc_pauses gc_pause alloc_objects alloc_space "
      "loh_objects loh_space exceptions contentions delay off_cpu"},
     {"pid", 'p', "N[,N]", "only these processes", read_pids, NULL},
     {"focus", 0, "PATTERN",

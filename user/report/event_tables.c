@@ -2,6 +2,7 @@
 
 enum grouping {
     BY_REASON,
+    BY_GENERATION,
     BY_CALLER,       /* and by the type that was allocated or thrown */
     BY_WAITING_CODE, /* the application's callers first, then idle threads by name */
     BY_PAUSES,
@@ -18,6 +19,7 @@ struct section {
 
 static const struct section sections[] = {
     {"GCs by reason", "GCs", "gc_triggers", BY_REASON, NULL, NULL, NULL, NULL},
+    {"GCs by generation", "", "gcs", BY_GENERATION, NULL, NULL, NULL, NULL},
     {"Induced GCs by caller", "induced GCs", "induced_gcs", BY_CALLER, NULL, NULL, NULL, NULL},
     {"", "GC pauses", "gc_pause", BY_PAUSES, "gc_pauses", NULL, NULL, NULL},
     {"Large object heap allocations", "large objects", "loh_space", BY_CALLER, "loh_objects",
@@ -39,6 +41,8 @@ static struct row_key key_of(const struct view *view, struct profile_sample samp
         key.detail = view_label(view, sample, KEY_REASON).text;
         return key;
     }
+    if (grouping == BY_GENERATION)
+        return (struct row_key){.detail = view_label(view, sample, KEY_GENERATION).text};
     struct frame_facts caller = view->frames[responsible_frame_among(view->frames, sample)];
     if (grouping == BY_WAITING_CODE && caller.kind != KIND_APPLICATION) {
         key.detail = view_label(view, sample, KEY_THREAD).text;
@@ -116,6 +120,23 @@ static void add_section(struct tables *tables, const struct section *section, si
     tables_end(tables, &ranking);
 }
 
+/* One line, which goes with the table of reasons. */
+static void add_generations(struct tables *tables, const struct section *section, size_t type)
+{
+    struct ranking ranking = {0};
+    if (rank(&tables->view, section, type, -1, &ranking)) {
+        screen_print(&tables->screen, INK_BOLD, "%s:", section->title);
+        VECTOR_FOR_EACH (row, &ranking.rows) {
+            const char *generation = profile_string(tables->view.profile, row->key.detail);
+            screen_print(&tables->screen, INK_PLAIN, "%s %lld of gen %s",
+                         row == ranking.rows.items ? "" : ",", (long long)row->value,
+                         *generation ? generation : "?");
+        }
+        screen_end_line(&tables->screen);
+    }
+    tables_end(tables, &ranking);
+}
+
 static int find_type(const struct profile *profile, const char *name)
 {
     return name ? profile_find_type(profile, name) : -1;
@@ -136,6 +157,8 @@ void tables_add_events(struct tables *tables, int only)
             tables->is_shown[count_type] = true;
         if (section->grouping == BY_PAUSES && tables->view.totals[type])
             tables_add_pauses(tables, (size_t)type);
+        else if (section->grouping == BY_GENERATION)
+            add_generations(tables, section, (size_t)type);
         else if (only >= 0 && only == count_type)
             add_section(tables, section, (size_t)count_type, -1);
         else

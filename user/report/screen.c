@@ -2,8 +2,10 @@
 
 #include "report/short_name.h"
 
+#include <math.h>
+
 enum {
-    SCREEN_HEIGHT = 48,
+    SCREEN_HEIGHT = 50,
     ROWS_OF_ONE_TYPE = 20,
 };
 
@@ -97,7 +99,7 @@ static struct screen_line *lightest_row(struct screen *screen)
         bool is_last =
             i + 1 == screen->lines.count || !lines[i + 1].is_row || lines[i + 1].is_dropped;
         if (lines[i].is_row && !lines[i].is_dropped && lines[i - 1].is_row && is_last &&
-            (!lightest || lines[i].weight < lightest->weight))
+            isfinite(lines[i].weight) && (!lightest || lines[i].weight < lightest->weight))
             lightest = &lines[i];
     }
     return lightest;

@@ -29,7 +29,7 @@ struct screen {
 struct screen_row {
     const char *figures, *detail, *function, *process;
     enum ink ink;  /* of the figures */
-    double weight; /* the lightest rows are the first to go */
+    double weight; /* the lightest rows are the first to go; an infinite one stays */
 };
 
 /* Adds to the current line. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    NOTABLE_PERCENT = 25,
+    NOTABLE_PERCENT = 15,
 };
 
 struct row_key process_key(const struct view *view, struct profile_sample sample)
@@ -34,12 +34,13 @@ void tables_add_row(struct tables *tables, const struct ranked_row *row, size_t 
     if ((row->key.process || row->key.pid) &&
         (is_only_process || tables->view.has_several_processes))
         add_process_name(&process, profile_string(profile, row->key.process), row->key.pid);
+    bool is_notable = fabs(share) >= NOTABLE_PERCENT && weight >= 1;
     struct screen_row line = {.figures = buffer_text(&figures),
                               .detail = profile_string(profile, row->key.detail),
                               .function = profile_string(profile, row->key.function),
                               .process = buffer_text(&process),
-                              .ink = share >= NOTABLE_PERCENT ? INK_YELLOW : INK_PLAIN,
-                              .weight = weight * fabs(share)};
+                              .ink = is_notable ? INK_YELLOW : INK_PLAIN,
+                              .weight = is_notable ? INFINITY : weight * fabs(share)};
     screen_add_row(&tables->screen, line);
     tables->screen.text.failed |= figures.failed || process.failed;
 }

@@ -32,7 +32,10 @@ void tables_add_coverage(struct tables *tables);
 struct row_key process_key(const struct view *view, struct profile_sample sample);
 /* Starts the line "TITLE: TOTAL". */
 void tables_start(struct tables *tables, const char *title, size_t type, int64_t total);
-/* A row that starts with its value and its share; `columns` follow those. */
+/*
+ * A row that starts with its value and its share; `columns` follow those. `weight` says how much
+ * its share matters: at 1 or more, a large share stands out and is never left out.
+ */
 void tables_add_row(struct tables *tables, const struct ranked_row *row, size_t type, int64_t total,
                     const char *columns, double weight);
 /* Takes note of a failure, and frees the ranking. */

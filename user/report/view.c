@@ -22,10 +22,11 @@ static void survey_processes(struct view *view)
 bool view_open(struct view *view, const struct profile *profile)
 {
     static const char *const keys[KEY_COUNT] = {
-        [KEY_PROCESS] = "process", [KEY_PID] = "pid",
-        [KEY_THREAD] = "thread",   [KEY_TYPE] = "type",
-        [KEY_REASON] = "reason",   [KEY_HEAP] = "heap",
-        [KEY_PAUSE] = "pause",     [KEY_ESTIMATED] = "estimated"};
+        [KEY_PROCESS] = "process",       [KEY_PID] = "pid",
+        [KEY_THREAD] = "thread",         [KEY_TYPE] = "type",
+        [KEY_REASON] = "reason",         [KEY_HEAP] = "heap",
+        [KEY_GENERATION] = "generation", [KEY_PAUSE] = "pause",
+        [KEY_ESTIMATED] = "estimated"};
     size_t count = intern_count(&profile->locations);
     *view = (struct view){.profile = profile, .frames = calloc(count + 1, sizeof(*view->frames))};
     if (!view->frames)

@@ -10,6 +10,7 @@ enum label_key {
     KEY_THREAD,
     KEY_TYPE,
     KEY_REASON,
+    KEY_GENERATION,
     KEY_HEAP,
     KEY_PAUSE,
     KEY_ESTIMATED,
