@@ -209,8 +209,8 @@ def test_speedscope_reads_it(browser, shop, tmp_path):
         page = browser.open(
             f"{(release / 'index.html').as_uri()}#localProfilePath={loader}&view=sandwich"
         )
-        wait_until(lambda: "Total" in [row[-1] for row in page.rows()])
-        assert [row[0] for row in page.rows() if row[-1] == "Total"] == [f"{total} (50%)"]
+        wait_until(lambda: "\nTotal\n" in page.find("body").text)
+        assert re.search(rf"\n{total} \(50%\)\n.* \(30%\)\nTotal\n", page.find("body").text)
 
 
 def test_flamegraph_pl_reads_it(shop):

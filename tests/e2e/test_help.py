@@ -87,7 +87,7 @@ COMPLETIONS = {
     "diff a b --abso": "diff a b --absolute",
     "--symbol-path mo": "--symbol-path more/",
     "completion z": "completion zsh",
-    "-d 5 -- sha224": "-d 5 -- sha224sum",
+    "-d 5 -- sha224s": "-d 5 -- sha224sum",
 }
 
 

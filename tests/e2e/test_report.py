@@ -69,6 +69,14 @@ def test_cpu(shop):
     ]
 
 
+def test_activities_of_mono(tmp_path):
+    profile = MadeUp().burn([("worker", "/bin/mono-sgen")], 1, thread="SGen worker")
+    for samples, name in [(2, "sgen_perform_collection"), (3, "runtime: JIT"), (4, "other")]:
+        profile.burn([MAIN, (name, "/bin/mono-sgen"), ("memcpy", "/libc.so")], samples)
+    text = dotprof("report", profile.save(tmp_path / "p"))
+    assert "30.0% GC, 30.0% JIT, 40.0% native" in table(text, "CPU by process")[-1]
+
+
 def test_events_are_under_the_applications_caller(shop):
     text = dotprof("report", "--top", 3, shop)
     within = "in Shop (pid 7)"

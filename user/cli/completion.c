@@ -188,7 +188,7 @@ static const char zsh_dispatch[] =
     "        _normal\n"
     "        return\n"
     "    elif [[ $PREFIX != -* && ($CURRENT == 2 || $words[2] == help) ]]; then\n"
-    "        _describe command commands\n"
+    "        _describe command subcommands\n"
     "        return\n"
     "    elif [[ $words[2] != -* ]]; then\n"
     "        command=$words[2]\n"
@@ -213,7 +213,7 @@ static void add_zsh(struct buffer *out)
     buffer_add_text(out, "#compdef dotprof\n\n"
                          "_dotprof() {\n"
                          "    local command=record dashes=$words[(i)--]\n"
-                         "    local -a first commands=(\n"
+                         "    local -a first subcommands=(\n"
                          "        'help:Show the help for a command'\n");
     const struct command_spec *command;
     for (size_t i = 0; (command = commands_at(i)); i++) {

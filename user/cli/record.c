@@ -6,6 +6,7 @@
 #include "cli/endings.h"
 #include "cli/exit_status.h"
 #include "cli/help.h"
+#include "cli/mono_launch.h"
 #include "cli/output.h"
 #include "cli/preflight.h"
 #include "cli/record_options.h"
@@ -126,6 +127,7 @@ static int run(struct record_options *options)
     struct output output = {.stream = -1};
     struct command command = {0};
     int status = STATUS_FAILED;
+    mono_launch_prepare(options->command, options->capture.events);
     if (preflight_check(&options->capture) &&
         output_open(&output, options->output.path, output_format(&options->output, FORMAT_PPROF)) &&
         (!options->command ||

@@ -213,15 +213,15 @@ void difference_write(const struct measures *measures, const struct report_optio
                       struct buffer *out)
 {
     struct screen screen = {.options = options};
-    struct stacks stacks;
-    if (stacks_build(&stacks, measures, STACKS_OF_SHOWN_MEASURE)) {
+    struct stacks stacks = {0};
+    add_heading(&screen, measures);
+    add_uncompared(&screen, measures);
+    if (measures->count && stacks_build(&stacks, measures, STACKS_OF_SHOWN_MEASURE)) {
         const char *name = measures->items[measures->shown].name;
         bool is_cpu = strcmp(name, "cpu") == 0 || strcmp(name, "samples") == 0;
         bool has_application = false;
         VECTOR_FOR_EACH (kind, &stacks.kinds)
             has_application |= *kind == KIND_APPLICATION;
-        add_heading(&screen, measures);
-        add_uncompared(&screen, measures);
         add_totals(&screen, measures);
         add_changes(&screen, &stacks, is_cpu || !has_application ? BY_LEAF : BY_CALLER,
                     has_application);
@@ -229,7 +229,7 @@ void difference_write(const struct measures *measures, const struct report_optio
         screen_fit(&screen);
         summary_add_notes(&screen, measures->inputs[SIDE_OLD].profile, "Notes on the old profile");
         summary_add_notes(&screen, measures->inputs[SIDE_NEW].profile, "Notes on the new profile");
-    } else {
+    } else if (measures->count) {
         out->failed = true;
     }
     screen_finish(&screen, out);

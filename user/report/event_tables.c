@@ -1,5 +1,7 @@
 #include "report/tables.h"
 
+#include <math.h>
+
 enum grouping {
     BY_REASON,
     BY_GENERATION,
@@ -96,6 +98,10 @@ static void add_section(struct tables *tables, const struct section *section, si
 {
     struct ranking ranking = {0};
     int64_t total = rank(&tables->view, section, type, count_type, &ranking);
+    /* The application's own waits matter, however much the idle threads sleep. */
+    double first_tier = 0;
+    VECTOR_FOR_EACH (row, &ranking.rows)
+        first_tier += row->key.tier ? 0 : fabs((double)row->value);
     SCOPED_BUFFER(text);
     if (total) {
         buffer_printf(&text, "%s%s", section->title, certainty(section->type, &ranking));
@@ -112,8 +118,7 @@ static void add_section(struct tables *tables, const struct section *section, si
                           row->parts[0] == 1 ? ' ' : 's');
         if (row->key.tier)
             buffer_add_text(&text, "  threads named");
-        /* The application's own waits matter, however much the idle threads sleep. */
-        double weight = section->grouping != BY_WAITING_CODE ? 1 : row->key.tier ? 0.01 : 5;
+        double weight = row->key.tier ? 0.01 : (double)total / first_tier;
         tables_add_row(tables, row, type, total, buffer_text(&text), weight);
     }
     ranking.failed |= text.failed;

@@ -17,7 +17,7 @@ static bool starts_with_any(struct span text, const char *prefixes)
 static bool is_library(struct span name)
 {
     static const char prefixes[] =
-        "System. Interop. mscorlib. FSharp.Core. Microsoft.AspNetCore. Microsoft.CSharp. "
+        "System. Interop. Mono. mscorlib. FSharp.Core. Microsoft.AspNetCore. Microsoft.CSharp. "
         "Microsoft.Data. Microsoft.EntityFrameworkCore. Microsoft.Extensions. Microsoft.FSharp. "
         "Microsoft.IdentityModel. Microsoft.Net.Http. Microsoft.VisualBasic. Microsoft.Win32. "
         "Dapper. Google.Protobuf. Grpc. Newtonsoft.Json. Npgsql. OpenTelemetry. Polly. Serilog. "
@@ -47,7 +47,14 @@ static enum frame_kind kind_of(struct span name, struct span file)
 static bool is_collector(struct span name)
 {
     return span_is(name, "runtime: GC") || span_contains(name, "::gc_heap::garbage_collect(") ||
-           span_contains(name, "::gc_heap::gc1(");
+           span_contains(name, "::gc_heap::gc1(") ||
+           span_starts_with(name, "sgen_perform_collection");
+}
+
+static bool is_compiler(struct span name, struct span file)
+{
+    return span_is(file, "libclrjit.so") || span_is(name, "runtime: JIT") ||
+           span_is(name, "mini_method_compile");
 }
 
 const char *frame_name(const struct profile *profile, uint32_t location)
@@ -71,7 +78,7 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
         .is_named = !span_starts_with(name, "[") || !span_ends_with(name, "]"),
         .is_in_native_file = file.size && !span_starts_with(file, "[") && !kind_is_managed(kind),
         .is_collector = is_collector(name),
-        .is_compiler = span_is(file, "libclrjit.so"),
+        .is_compiler = is_compiler(name, file),
         .is_truncation = span_is(name, "[truncated]"),
     };
 }

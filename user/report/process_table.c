@@ -17,7 +17,8 @@ static const char *const activity_names[] = {"managed", "GC", "JIT", "native", "
 static enum activity activity_of(const struct view *view, struct profile_sample sample)
 {
     const char *thread = profile_string(view->profile, view_label(view, sample, KEY_THREAD).text);
-    if (strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0)
+    if (strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0 ||
+        strcmp(thread, "SGen worker") == 0)
         return ACTIVITY_GC;
     enum frame_kind leaf = view->frames[sample.location_count ? sample.locations[0] : 0].kind;
     enum activity by_leaf = leaf == KIND_KERNEL     ? ACTIVITY_KERNEL
