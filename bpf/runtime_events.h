@@ -76,11 +76,11 @@ static __always_inline void read_gc_step(struct scratch *s, enum probe_kind kind
     } else if (kind == PROBE_GC_TRIGGERED) {
         set_gc_step(key, STEP_GC_REQUEST, 0, first, false);
     } else if (kind == PROBE_GC_INDUCING) {
-        set_gc_step(key, STEP_GC_REQUEST, first, GC_REASON_INDUCED, false);
+        set_gc_step(key, STEP_GC_REQUEST, first ? 2 : 0, GC_REASON_INDUCED, false);
     } else if (kind == PROBE_GC_HERE) {
-        set_gc_step(key, STEP_GC_AT_ONCE, first, second, false);
+        set_gc_step(key, STEP_GC_AT_ONCE, first, second, third);
     } else if (kind == PROBE_GC_INDUCED) {
-        set_gc_step(key, STEP_GC_AT_ONCE, first, GC_REASON_INDUCED, false);
+        set_gc_step(key, STEP_GC_AT_ONCE, first ? 2 : 0, GC_REASON_INDUCED, false);
     } else if (kind == PROBE_GC_START) {
         set_gc_step(key, STEP_GC_START, second, third, fourth == GC_TYPE_BACKGROUND);
     } else if (kind == PROBE_GC_BEGIN) {

@@ -161,16 +161,16 @@ struct settings {
 
 /* What the arguments of a probed function are. Names are UTF-16. */
 enum probe_kind {
-    PROBE_GC_REQUEST,         /* (heap, generation, reason) */
-    PROBE_GC_TRIGGERED,       /* (reason) */
-    PROBE_GC_INDUCING,        /* (generation): a request */
-    PROBE_GC_INDUCED,         /* (generation): an induced GC of which no other probe tells */
-    PROBE_GC_HERE,            /* (generation, reason): a GC starts on the thread that caused it */
-    PROBE_GC_SUSPEND,         /* (reason), of which 1 and 6 are for a GC */
-    PROBE_GC_BEGIN,           /* (), with the address of the GC's settings in the cookie */
-    PROBE_GC_START,           /* (index, generation, reason, type), of which 1 is background */
-    PROBE_GC_RESTART,         /* () */
-    PROBE_ALLOCATION_TICK,    /* (_, heap, _, bytes, _, type name, _, _, object size) */
+    PROBE_GC_REQUEST,      /* (heap, generation, reason) */
+    PROBE_GC_TRIGGERED,    /* (reason) */
+    PROBE_GC_INDUCING,     /* (generation): a request; Mono's oldest, 1, counts as 2 */
+    PROBE_GC_INDUCED,      /* (generation): an induced GC of which no other probe tells */
+    PROBE_GC_HERE,         /* (generation, reason, is background): on the thread that caused it */
+    PROBE_GC_SUSPEND,      /* (reason), of which 1 and 6 are for a GC */
+    PROBE_GC_BEGIN,        /* (), with the address of the GC's settings in the cookie */
+    PROBE_GC_START,        /* (index, generation, reason, type), of which 1 is background */
+    PROBE_GC_RESTART,      /* () */
+    PROBE_ALLOCATION_TICK, /* (_, heap, _, bytes, _, type name, _, _, object size) */
     PROBE_ALLOCATION_SAMPLED, /* (heap, _, _, type name, _, object size, offset of the sample) */
     PROBE_ALLOCATION,         /* (type handle, bytes that it stands for, object size, enum heap) */
     PROBE_PUBLISH,            /* (heap, large or pinned object) */

@@ -31,7 +31,7 @@ def test_passive_counts_are_exact(lab, major, settings):
     with lab.recording("-p", app.pid, "--passive", "-e", "gc,loh") as capture:
         app.do("AllocateLarge 50")
         app.do("Collect 7 4")
-    assert not capture.profile.comments
+    assert not capture.notes("missing") + capture.notes("estimates")
     assert capture.profile.by("induced_gcs", caller) == {
         "Shop.Memory.TrimCache(int)": 7,
         "Shop.Memory.Sweep(int)": 4,

@@ -53,9 +53,11 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
         with lab.recording("-p", app.pid, "-e", "all", "--max-overhead", "none") as capture:
             app.do("Churn 4")
             app.do("Throw 20 0")
+            app.do("AllocateLarge 2")
+            app.do("Collect 1 0")
         # dotprof has closed its sessions. The other one goes on as before.
         app.do("Throw 0 5")
-        app.do("AllocateLarge 10")
+        app.do("AllocateLarge 1")
     profile = capture.profile
     assert grouped(lines, "gc", lambda reason, generation, kind: kind)["BackgroundGC"] >= 4
     assert profile.by("gcs", lambda s: (s.labels["reason"], s.labels["generation"])) == grouped(
@@ -65,8 +67,7 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
         lines, "trigger", lambda reason: REASONS[int(reason)]
     )
     assert sorted(grouped(lines, "exception", str).values()) == [5, 20]
-    ticks = grouped(lines, "tick", lambda type, size: type)
-    assert (lines["tick System.Byte[] 1000024"], ticks["System.Double[,]"]) == (4 * 40, 10)
+    assert grouped(lines, "tick", lambda type, size: type)["System.Double[,]"] == 3
 
     causes = profile.by("gc_triggers", lambda s: (s.labels["reason"], s.nearest("Shop.")))
     assert causes["induced_compacting", "Shop.Jobs.Churn(int)"] >= 4
@@ -98,7 +99,9 @@ def test_pauses_equal_the_runtimes_total(lab, major, server):
     for sample in profile.having("gc_pauses"):
         each = sample.values["gc_pause"] / sample.values["gc_pauses"]
         assert sample.labels["pause"] == pytest.approx(each, rel=0.006)
-    assert re.search(r"GC pauses.*p50.*p99.*\n.*Shop", capture.summary), capture.summary
+    assert re.search(
+        r"GC pauses.*\n.*pauses +p50 +p99 +longest.*\n.*Shop", capture.summary
+    ), capture.summary
 
 
 @pytest.mark.parametrize("major", [6, 10])

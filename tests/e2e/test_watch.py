@@ -1,6 +1,7 @@
 """dotprof watch"""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from datetime import datetime
 import pytest
 
 import toolchain
-from lab import OWN_NAMESPACE, PATIENCE, read_line
+from lab import OWN_NAMESPACE, PATIENCE, read_line, wait_until
 
 
 def watch(lab, *options, **streams):
@@ -136,7 +137,9 @@ def test_storm_is_thinned_and_told(lab):
     app = lab.shop()
     with open(lab.directory / "events", "w+") as file:
         process = watch(lab, "-p", app.pid, "--json", "--max-overhead", "0.5", stdout=file)
-        count = int(app.do("Storm loh 1.5"))
+        app.do("Collect 1 0")
+        wait_until(lambda: os.path.getsize(file.name))
+        count = int(app.do("Storm loh 2"))
         process.send_signal(signal.SIGINT)
         errors = process.communicate()[1].decode()
         file.seek(0)

@@ -297,6 +297,11 @@ struct losses capture_losses(const struct capture *capture)
     return losses;
 }
 
+int64_t capture_probe_cost(const struct capture *capture)
+{
+    return capture->targets.prober.spent;
+}
+
 /* Puts into the profile all that has happened until now. */
 static void end_piece(struct capture *capture)
 {

@@ -17,6 +17,8 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd);
 struct capture_progress capture_progress(const struct capture *capture);
 /* Since the start. */
 struct losses capture_losses(const struct capture *capture);
+/* The nanoseconds that probes have cost the processes, as --max-overhead counts them. */
+int64_t capture_probe_cost(const struct capture *capture);
 /*
  * Moves what was recorded since the last cut into another profile, and goes on without a gap. It
  * waits for the kernel for some 20 ms. False when out of memory.

@@ -37,10 +37,10 @@ static void find(const struct module *module, void *findings)
 {
     struct findings *found = findings;
     found->is_standalone_gc =
-        !module->is_coreclr && elf_image_export(&module->elf, "GC_Initialize");
-    if (module->is_coreclr || found->is_standalone_gc)
+        module->runtime != RUNTIME_CORECLR && elf_image_export(&module->elf, "GC_Initialize");
+    if (module->runtime == RUNTIME_CORECLR || found->is_standalone_gc)
         gc_heaps_find(&module->elf, &found->heaps);
-    if (!module->is_coreclr)
+    if (module->runtime != RUNTIME_CORECLR)
         return;
     tracepoints_find(&module->elf, &found->tracepoints);
     found->exception_counter = exception_counter_find(&module->elf);
@@ -58,7 +58,7 @@ static void find_parts(struct planning *planning, struct process *process, struc
             !mapping_elf_bias(mapping, &part.bias) ||
             !(part.found = planning_find(planning, part.module, sizeof(*part.found), find)))
             continue;
-        if (part.module->is_coreclr && !runtime->module)
+        if (part.module->runtime == RUNTIME_CORECLR && !runtime->module)
             *runtime = part;
         if (part.found->is_standalone_gc)
             *gc = part;

@@ -10,6 +10,12 @@ const char *const event_names[EVENT_COUNT] = {
     [EVENT_OFFCPU] = "offcpu",
 };
 
+const char *const source_names[SOURCE_COUNT] = {[SOURCE_MEMORY] = "memory",
+                                                [SOURCE_IMAGE] = "image",
+                                                [SOURCE_R2RMAP] = "r2rmap",
+                                                [SOURCE_JITDUMP] = "jitdump",
+                                                [SOURCE_PERF_MAP] = "perfmap"};
+
 const char *event_subject(enum event event)
 {
     static const char *const subjects[EVENT_COUNT] = {

@@ -107,6 +107,22 @@ static bool has_site(const struct feed *feed, const struct probe_site *wanted)
     return false;
 }
 
+/* A function can come to mean something else, as mono_gc_collect does once the module is there. */
+static void drop_outdated_sites(struct feed *feed, const struct event_plan *plan)
+{
+    bool is_outdated = false;
+    VECTOR_FOR_EACH (old, &feed->probes.sites)
+        VECTOR_FOR_EACH (site, &plan->sites)
+            is_outdated |= site->module == old->module && site->address == old->address &&
+                           site->kind != old->kind;
+    if (!is_outdated)
+        return;
+    probes_detach(&feed->probes, &feed->prober->budgets);
+    feed->probes.sites.count = 0;
+    feed->charged = 0;
+    feed->state = feed->state == FEED_OFF ? FEED_OFF : FEED_OPENING;
+}
+
 void feed_follow(struct feed *feed, struct event_plan *plan)
 {
     if (feed->state == FEED_FAILED)
@@ -124,6 +140,7 @@ void feed_follow(struct feed *feed, struct event_plan *plan)
     if (plan->gate != feed->gate && feed->state == FEED_ON)
         feed->state = FEED_OPENING;
     feed->gate = plan->gate;
+    drop_outdated_sites(feed, plan);
     VECTOR_FOR_EACH (site, &plan->sites)
         if (!has_site(feed, site) && !VECTOR_PUSH(&feed->probes.sites, *site)) {
             give_up(feed, "dotprof ran out of memory");
@@ -151,6 +168,7 @@ int64_t feed_room(const struct feed *feed)
 static void pay(struct feed *feed, int64_t cost)
 {
     feed->spent += cost;
+    feed->prober->spent += cost;
     /* A debt from a time when dotprof could not act must not keep the feed off for long. */
     feed->balance =
         feed->balance - cost > -turn_cost(feed) ? feed->balance - cost : -turn_cost(feed);

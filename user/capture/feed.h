@@ -16,6 +16,7 @@ struct prober {
     struct ledger *ledger;
     struct planning planning;
     struct budget_pool budgets;
+    int64_t spent; /* by all feeds, ever */
 };
 
 enum feed_state {

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "capture/coreclr_plan.h"
 #include "process/procfs.h"
 
 #define LONGEST_START_UP (500 * MILLISECOND)
@@ -61,13 +60,6 @@ void runtime_events_plan(struct runtime_events *events, struct prober *prober,
         feed_init(feed_of(events, i), prober, process, i);
     events->runtime->usage = read_usage(events);
     runtime_events_advance(events, 0);
-}
-
-void runtime_events_attach(struct runtime_events *events, struct prober *prober,
-                           struct process *process, const struct module *runtime)
-{
-    (void)runtime;
-    runtime_events_plan(events, prober, process, coreclr_plan);
 }
 
 static bool maps_an_application(const struct process *process)

@@ -26,8 +26,6 @@ struct runtime_events {
 /* The process must not move. */
 void runtime_events_plan(struct runtime_events *events, struct prober *prober,
                          struct process *process, planner *runtime_planner);
-void runtime_events_attach(struct runtime_events *events, struct prober *prober,
-                           struct process *process, const struct module *runtime);
 /* Opens and switches the feeds, within the cost limit. `exited_at` is 0 while the process runs. */
 void runtime_events_advance(struct runtime_events *events, int64_t exited_at);
 /* Whether an event is wanted, and neither on nor given up yet. */

@@ -41,6 +41,14 @@ static int send_command(const struct process *process, const struct buffer *comm
     return -EPIPE;
 }
 
+const char *session_socket_problem(int error)
+{
+    return error == -ENOENT ? "its diagnostics socket is off; start it without "
+                              "DOTNET_EnableDiagnostics=0, and with a writable TMPDIR"
+                            : "its diagnostics socket was deleted from its temporary directory; "
+                              "only a restart brings it back";
+}
+
 static void ask(struct session *session, const struct process *process)
 {
     SCOPED_BUFFER(command);
@@ -51,12 +59,8 @@ static void ask(struct session *session, const struct process *process)
         session->state = SESSION_ASKED;
         session->stream = fd;
         session->control = -1;
-    } else if (fd == -ENOENT) {
-        give_up(session, "its diagnostics socket is off; start it without "
-                         "DOTNET_EnableDiagnostics=0, and with a writable TMPDIR");
-    } else if (fd == -ENOTSOCK) {
-        give_up(session, "its diagnostics socket was deleted from its temporary directory; only a "
-                         "restart brings it back");
+    } else if (fd == -ENOENT || fd == -ENOTSOCK) {
+        give_up(session, session_socket_problem(fd));
     } else if (fd == -EPERM) {
         give_up(session, "another process listens at the path of its diagnostics socket");
     } else {

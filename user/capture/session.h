@@ -34,6 +34,9 @@ void session_advance(struct session *session, const struct process *process);
 void session_stop(struct session *session, const struct process *process);
 void session_free(struct session *session);
 
+/* What an error of diagnostics_socket_locate means, with the remedy. */
+const char *session_socket_problem(int error);
+
 /* Whether session->stream is open. */
 static inline bool session_is_live(const struct session *session)
 {

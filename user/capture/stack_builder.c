@@ -1,7 +1,6 @@
 #include "capture/stack_builder.h"
 
 #include "base/text.h"
-#include "dotnet/clr_names.h"
 #include "dotnet/gc_names.h"
 #include "dotnet/type_name.h"
 
@@ -19,13 +18,6 @@ static void add_text(struct builder *builder, const char *key, const char *text)
     stack_add_text(builder->stack, builder->profile, key, span_from(text));
 }
 
-static void add_type_by_handle(struct live_runtime *runtime, uint64_t handle, struct buffer *csharp)
-{
-    SCOPED_BUFFER(name);
-    if (live_runtime_open(runtime) && clr_spell_type(&runtime->clr, handle, &name))
-        type_name_add_csharp(csharp, buffer_span(&name));
-}
-
 static void add_type_label(struct builder *builder, struct span units)
 {
     SCOPED_BUFFER(name);
@@ -33,7 +25,7 @@ static void add_type_label(struct builder *builder, struct span units)
     const struct sample_key *key = &builder->announcement->key;
     text_add_utf16(&name, units);
     if (key->type_handle)
-        add_type_by_handle(&builder->target->names.memory.runtime, key->type_handle, &csharp);
+        process_names_add_type(&builder->target->names, key->type_handle, &csharp);
     else if (key->flags & SAMPLE_TYPE_CUT)
         buffer_printf(&csharp, "%s...", buffer_text(&name));
     else

@@ -43,12 +43,7 @@ static bool read_events(const char *list, void *target)
 static bool read_sources(const char *list, void *target)
 {
     struct capture_options *options = target;
-    static const char *const names[SOURCE_COUNT] = {[SOURCE_MEMORY] = "memory",
-                                                    [SOURCE_IMAGE] = "image",
-                                                    [SOURCE_R2RMAP] = "r2rmap",
-                                                    [SOURCE_JITDUMP] = "jitdump",
-                                                    [SOURCE_PERF_MAP] = "perfmap"};
-    return read_names(list, names, SOURCE_COUNT, &options->symbols.sources) ||
+    return read_names(list, source_names, SOURCE_COUNT, &options->symbols.sources) ||
            fail(
                "bad --names '%s': use a list of memory, image, r2rmap, jitdump and perfmap, or all",
                list);

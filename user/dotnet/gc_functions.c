@@ -5,6 +5,7 @@
 #include "dotnet/gc_functions.h"
 
 #include "base/id_map.h"
+#include "native/functions.h"
 #include "native/references.h"
 
 struct search {
@@ -23,16 +24,18 @@ static void check_reference(uint64_t target, enum reference_kind kind, void *con
 static bool add_referrers(const struct elf_image *runtime, struct search search,
                           struct symbol_table *table, struct id_map *found)
 {
-    struct eh_frame_reader reader = eh_frame_read(elf_image_section(runtime, ".eh_frame"));
-    for (struct fde fde; eh_frame_next(&reader, &fde);) {
+    struct functions functions;
+    bool has_memory = functions_find(runtime, &functions);
+    VECTOR_FOR_EACH (function, &functions.sorted) {
         search.is_found = false;
-        references_visit(runtime, &fde, check_reference, &search);
-        if (search.is_found &&
-            (!symbol_table_add(table, fde.start, (uint32_t)fde.size, span_from("runtime: GC"), 0) ||
-             (found && !id_map_put(found, fde.start, true))))
-            return false;
+        references_visit(runtime, function, check_reference, &search);
+        if (search.is_found)
+            has_memory &= symbol_table_add(table, function->start, (uint32_t)function->size,
+                                           span_from("runtime: GC"), 0) &&
+                          (!found || id_map_put(found, function->start, true));
     }
-    return true;
+    VECTOR_FREE(&functions.sorted);
+    return has_memory;
 }
 
 bool gc_functions_add(const struct elf_image *runtime, struct symbol_table *table)

@@ -5,6 +5,7 @@
 #include "dotnet/gc_heap.h"
 
 #include "base/id_map.h"
+#include "native/functions.h"
 #include "native/references.h"
 
 enum {
@@ -23,7 +24,8 @@ enum {
 struct binary {
     const struct elf_image *image;
     struct id_map pointers; /* by place */
-    struct id_map sizes;    /* of functions, by start */
+    struct functions functions;
+    struct id_map sizes; /* of functions, by start */
     struct elf_section data, bss, got;
 };
 
@@ -33,14 +35,13 @@ static bool binary_open(struct binary *binary, const struct elf_image *image)
                               .data = elf_image_section(image, ".data"),
                               .bss = elf_image_section(image, ".bss"),
                               .got = elf_image_section(image, ".got")};
-    bool has_memory = true;
+    bool has_memory = functions_find(image, &binary->functions);
     struct cursor relocations = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
     for (struct elf_pointer pointer; has_memory && elf_next_pointer(&relocations, &pointer);)
         has_memory =
             !pointer.target || id_map_put(&binary->pointers, pointer.place, pointer.target);
-    struct eh_frame_reader reader = eh_frame_read(elf_image_section(image, ".eh_frame"));
-    for (struct fde fde; has_memory && eh_frame_next(&reader, &fde);)
-        has_memory = !fde.size || id_map_put(&binary->sizes, fde.start, fde.size);
+    VECTOR_FOR_EACH (function, &binary->functions.sorted)
+        has_memory = has_memory && id_map_put(&binary->sizes, function->start, function->size);
     return has_memory;
 }
 
@@ -48,6 +49,7 @@ static void binary_close(struct binary *binary)
 {
     id_map_free(&binary->pointers);
     id_map_free(&binary->sizes);
+    VECTOR_FREE(&binary->functions.sorted);
 }
 
 /* The function that a place points to; its size is 0 if there is none. */
@@ -181,13 +183,14 @@ static void find_begins(const struct binary *binary, struct gc_heaps *heaps)
     struct elf_section constants = elf_image_section(binary->image, ".rodata");
     size_t offset = span_find(constants.bytes, "{ =========== BEGINGC %d");
     unsigned matches[2] = {0};
-    struct eh_frame_reader reader = eh_frame_read(elf_image_section(binary->image, ".eh_frame"));
-    for (struct fde fde; offset < constants.bytes.size && eh_frame_next(&reader, &fde);) {
+    if (offset == constants.bytes.size)
+        return;
+    VECTOR_FOR_EACH (function, &binary->functions.sorted) {
         struct begin_search search = {binary, heaps, constants.address + offset, false, {false}};
-        references_visit(binary->image, &fde, note_use, &search);
+        references_visit(binary->image, function, note_use, &search);
         for (size_t i = 0; i < heaps->count; i++)
             if (search.uses_text && search.uses_settings[i])
-                heaps->items[i].begin = matches[i]++ ? 0 : fde.start;
+                heaps->items[i].begin = matches[i]++ ? 0 : function->start;
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "native/elf_image.h"
 
-/* Addresses in the file. A function's is its first instruction, as .eh_frame confirms. */
+/* Addresses in the file. A function's is its first instruction, as native/functions.h finds it. */
 struct gc_heap {
     uint64_t settings; /* of the current GC; they start with its index */
     uint64_t request;  /* GarbageCollectGeneration: every GC is asked for through it; or 0 */

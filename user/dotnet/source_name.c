@@ -34,7 +34,7 @@ static void add_member(struct buffer *out, struct span member)
 
 static bool is_closure_class(struct span part)
 {
-    return span_starts_with(part, "<>c");
+    return span_starts_with(part, "<>c") || span_contains(part, ">c__AnonStorey");
 }
 
 /* How many of the owner's parts the programmer wrote. */
@@ -72,7 +72,9 @@ static void add_written(struct buffer *out, const struct method_parts *method, s
 {
     static const struct type_list none;
     struct made_name made = read_made_name(name);
-    bool is_lambda = made.kind == 'b', is_local = made.kind == 'g';
+    bool is_lambda = made.kind == 'b' || made.kind == 'm', is_local = made.kind == 'g';
+    if (is_lambda && !made.member.size) /* mcs puts the method's name in the closure's */
+        made.member = read_made_name(method->owner.parts[part_count - 1]).member;
     if (is_lambda || is_local)
         part_count = written_part_count(&method->owner, part_count);
     size_t used = named_type_add(out, &method->owner, part_count);
@@ -109,9 +111,12 @@ void source_name_add(struct buffer *out, const struct method_parts *method)
 {
     size_t part_count = method->owner.part_count;
     struct made_name machine = read_made_name(method->owner.parts[part_count - 1]);
+    bool is_mcs_machine = machine.kind == 'c' && (span_starts_with(machine.rest, "__async") ||
+                                                  span_starts_with(machine.rest, "__Iterator"));
+    bool is_machine = (machine.kind == 'd' || is_mcs_machine) && machine.member.size;
     if (part_count == 1 && span_is(method->owner.parts[0], "dynamicClass")) {
         add_dynamic(out, method);
-    } else if (part_count == 1 || machine.kind != 'd' || machine.member.size == 0) {
+    } else if (part_count == 1 || !is_machine) {
         add_written(out, method, part_count, method->name, &method->parameters);
     } else {
         add_written(out, method, part_count - 1, machine.member, NULL);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "report/frame_kind.h"
-#include "report/json.h"
+#include "report/json_fields.h"
 #include "report/quantity.h"
 
 enum {
@@ -93,26 +93,11 @@ void lines_add_text(struct buffer *out, const struct watched_event *event)
         add_stack_lines(out, event);
 }
 
-static void add_key(struct buffer *out, const char *key)
-{
-    json_separate(out);
-    json_add_string(out, span_from(key));
-    buffer_add_byte(out, ':');
-}
-
-static void add_text_field(struct buffer *out, const char *key, const char *text)
-{
-    if (!text[0])
-        return;
-    add_key(out, key);
-    json_add_string(out, span_from(text));
-}
-
 static void add_number_field(struct buffer *out, const char *key, int64_t number)
 {
     if (number <= 0)
         return;
-    add_key(out, key);
+    json_add_key(out, key);
     json_add_integer(out, (uint64_t)number);
 }
 
@@ -121,9 +106,9 @@ static void add_json_frame(struct buffer *out, const struct profile *profile, ui
     struct profile_location location = profile_location(profile, id);
     json_separate(out);
     buffer_add_byte(out, '{');
-    add_text_field(out, "name", frame_name(profile, id));
-    add_text_field(out, "file",
-                   profile_string(profile, profile_function(profile, location.function).file));
+    json_add_text_field(out, "name", frame_name(profile, id));
+    json_add_text_field(out, "file",
+                        profile_string(profile, profile_function(profile, location.function).file));
     add_number_field(out, "line", location.line);
     buffer_add_byte(out, '}');
 }
@@ -133,7 +118,7 @@ static void add_other_labels(struct buffer *out, const struct watched_event *eve
 {
     static const char *const fields[] = {"process",    "thread", "reason",
                                          "generation", "type",   "heap"};
-    add_key(out, "labels");
+    json_add_key(out, "labels");
     buffer_add_byte(out, '{');
     for (size_t i = 0; i < event->sample.label_count; i++) {
         const char *key = profile_string(event->profile, event->sample.labels[i].key);
@@ -141,7 +126,8 @@ static void add_other_labels(struct buffer *out, const struct watched_event *eve
         for (size_t j = 0; j < COUNT_OF(fields); j++)
             is_field |= strcmp(key, fields[j]) == 0;
         if (!is_field)
-            add_text_field(out, key, profile_string(event->profile, event->sample.labels[i].text));
+            json_add_text_field(out, key,
+                                profile_string(event->profile, event->sample.labels[i].text));
     }
     buffer_add_byte(out, '}');
 }
@@ -152,20 +138,20 @@ void lines_add_json(struct buffer *out, const struct watched_event *event)
     buffer_add_text(out, "{\"time\":\"");
     add_time(out, event->time, true);
     buffer_add_byte(out, '"');
-    add_text_field(out, "event", !gc ? "large_object" : gc->is_collection ? "gc" : "gc_pause");
+    json_add_text_field(out, "event", !gc ? "large_object" : gc->is_collection ? "gc" : "gc_pause");
     add_number_field(out, "pid", number_label(event, "pid"));
-    add_text_field(out, "process", text_label(event, "process"));
-    add_text_field(out, "thread", text_label(event, "thread"));
+    json_add_text_field(out, "process", text_label(event, "process"));
+    json_add_text_field(out, "thread", text_label(event, "thread"));
     if (gc) {
         if (text_label(event, "generation")[0])
             buffer_printf(out, ",\"generation\":%s", text_label(event, "generation"));
-        add_text_field(out, "reason", text_label(event, "reason"));
+        json_add_text_field(out, "reason", text_label(event, "reason"));
         buffer_printf(out, ",\"induced\":%s,\"background\":%s", gc->is_induced ? "true" : "false",
                       gc->is_background ? "true" : "false");
         add_number_field(out, "pause_ns", gc->pause);
     }
-    add_text_field(out, "type", text_label(event, "type"));
-    add_text_field(out, "heap", text_label(event, "heap"));
+    json_add_text_field(out, "type", text_label(event, "type"));
+    json_add_text_field(out, "heap", text_label(event, "heap"));
     add_number_field(out, "bytes", number_label(event, "bytes"));
     add_other_labels(out, event);
     buffer_add_text(out, ",\"stack\":[");
