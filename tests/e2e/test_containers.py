@@ -13,7 +13,7 @@ import yaml
 import toolchain
 from lab import App, Lab, read_line
 from node import MAKE, Node, add_libraries
-from serving import Server, fetch
+from serving import Server, fetch, in_background
 from toolchain import ROOT, SANITIZED, attempt, run
 
 POD_UID = "5b1c0e3a-7d42-4f0b-9a11-3c6e8f2d4b70"
@@ -63,11 +63,16 @@ def images():
         run(*node.inside, *MAKE, "image", "IMAGE=dotprof")
         sdk = toolchain.dotnet_root()
         shared = [max(sdk.glob(f"shared/Microsoft.{n}.App/*")) for n in ("NETCore", "AspNetCore")]
-        root = lay_out(lab.directory / "new", sdk, shared[0].name, toolchain.built("Orders"), *shared)
+        root = lay_out(
+            lab.directory / "new", sdk, shared[0].name, toolchain.built("Orders"), *shared
+        )
         node.build("new", root)
         old = toolchain.framework(8)
         node.build(
-            "old", lay_out(lab.directory / "old", old.parents[2], shared[0].name, toolchain.built("Shop"), old)
+            "old",
+            lay_out(
+                lab.directory / "old", old.parents[2], shared[0].name, toolchain.built("Shop"), old
+            ),
         )
         yield node
     shutil.rmtree(lab.directory)
@@ -98,11 +103,23 @@ def shop(node, name, *options, cgroup=""):
     return App(node.lab.start(*node.command(name, *options, *program, cgroup=cgroup)))
 
 
-def start_dotprof(node, *options, serve=(), capabilities=CAPABILITIES):
+def dotprof_command(node, options, arguments, capabilities=CAPABILITIES):
     confinement = ["--read-only", "--read-only-tmpfs=false", "--security-opt=no-new-privileges"]
     confinement += ["--cap-drop=ALL", *(f"--cap-add={each}" for each in capabilities)]
-    command = node.command("dotprof", *confinement, *options, "dotprof", "serve", *serve)
-    return Server(node.lab.start(*command, stderr=subprocess.PIPE))
+    return node.command("dotprof", *confinement, *options, "dotprof", *arguments)
+
+
+def start_dotprof(node, *options, arguments=()):
+    return Server(
+        node.lab.start(*dotprof_command(node, options, arguments), stderr=subprocess.PIPE)
+    )
+
+
+def interrupt(capture):
+    """nsenter passes no signal on."""
+    outer = capture.process.pid
+    os.kill(int(Path(f"/proc/{outer}/task/{outer}/children").read_text()), signal.SIGINT)
+    return capture.finish()
 
 
 def stop_dotprof(node, server):
@@ -155,6 +172,22 @@ def test_sidecar(node):
     assert not any("CAP_" in comment for comment in profile.comments)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("missing", CAPABILITIES)
+def test_each_capability_is_needed_and_asked_for(node, missing):
+    app = shop(node, "shop", *CONFINED)
+    # Another user of perf events takes what the kernel lets root lock without the capability.
+    other = node.lab.launch("--container=shop", "-e", "cpu", prefix=node.inside).await_start()
+    rest = [each for each in CAPABILITIES if each != missing]
+    options = ["--pid=container:shop", "--network=none", "--ulimit=memlock=65536:65536"]
+    command = dotprof_command(node, options, ["-d", 2, "-F", 999, "-o", "-"], rest)
+    result = in_background(lambda: attempt(*command))
+    while not result.done():
+        app.do("Allocate 5")
+    interrupt(other)
+    assert f"CAP_{missing}" in result.result().stderr
+
+
 def as_the_kubelet_would(node, namespace, pod, name):
     """Returns podman's options."""
     log = node.path(f"/var/log/pods/{namespace}_{pod}_{POD_UID}")
@@ -169,12 +202,11 @@ def test_two_containers_from_outside(node):
     """Each is pid 1, with another runtime at the same path. One starts after dotprof."""
     mounts = as_the_kubelet_would(node, "prod", "shop-7d", "till")
     old = shop(node, "pod", *CONFINED, *mounts, cgroup=f"/kubepods/burstable/pod{POD_UID}")
-    # A kubelet's containerd keeps no list of names, as podman does here.
     id = node.inspect("pod")[0]
     node.path("/var/log/containers").mkdir(exist_ok=True)
     node.path(f"/var/log/containers/shop-7d_prod_till-{id}.log").touch()
-    options = ["--listen=0", "--label=region=west", "--label=namespace=none"]
-    server = start_dotprof(node, "--pid=host", "--network=host", serve=options)
+    arguments = ["serve", "--listen=0", "--label=region=west", "--label=namespace=none"]
+    server = start_dotprof(node, "--pid=host", "--network=host", arguments=arguments)
     orders = Orders(node, "orders", *CONFINED, *OWN_TMPDIR, *OWN_USERS)
     orders.get("/price/1500", "/trim/7", "/invoices/11")
     old.do("Burn 1")
@@ -215,15 +247,15 @@ def test_container_option_with_sessions(node):
     for count, app in zip([1, 2, 4, 8], [*apps, late]):
         app.do(f"Collect {count} 0")
         app.do("Allocate 3")
-    inner = Path(f"/proc/{capture.process.pid}/task/{capture.process.pid}/children").read_text()
-    os.kill(int(inner), signal.SIGINT)
-    profile = capture.finish().profile
+    profile = interrupt(capture).profile
     assert work_of(profile, "induced_gcs", "Shop.", "container") == {
         ("first", TRIM_CACHE): 1 + 8,
         ("second", TRIM_CACHE): 4,
     }
     assert set(profile.by("alloc_space", lambda s: s.labels["container"])) == {"first", "second"}
-    assert profile.total("induced_gcs", lambda s: s.labels.get("pod_uid") == POD_UID) == 4
+    keys = ("namespace", "pod", "pod_uid")
+    pods = profile.by("induced_gcs", lambda s: tuple(map(s.labels.get, keys)))
+    assert pods == {("prod", "shop-7d", POD_UID): 4, (None, None, None): 1 + 8}
     missing = attempt(*node.inside, SANITIZED, "--container=third", "-o", output)
     assert (missing.returncode, output.exists()) == (1, False)
     assert "no running container" in missing.stderr

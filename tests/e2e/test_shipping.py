@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+import toolchain
 from lab import wait_until
 from node import MAKE, Node, add_libraries
 from pprof import Profile
-from toolchain import ROOT, SANITIZED, native, run
+from toolchain import ROOT, SANITIZED, run
 
 UNIT = "lib/systemd/system/dotprof.service"
 
@@ -85,43 +86,55 @@ def test_deb(lab):
     assert not files_below(root / "usr") | files_below(root / "etc")
 
 
-def test_the_unit_under_systemd(lab):
-    """In a container that holds systemd and the package, and next to nothing else."""
-    root = lab.directory / "root"
+def lay_out_system(root):
+    """systemd, the package, a Shop that collects again and again, and next to nothing else."""
     install_package(root)
-    manager = shutil.copy("/lib/systemd/systemd", root / "usr/lib/systemd")
-    shutil.copy(native(), root / "usr/bin")
-    add_libraries(root, "/lib/systemd/systemd", root / "usr/bin/dotprof")
-    for executor in Path("/lib/systemd").glob("systemd-executor"):
-        shutil.copy(executor, Path(manager).parent)
-    units = root / "usr/lib/systemd/system"
+    for program in Path("/lib/systemd").glob("systemd*"):
+        if program.name in ("systemd", "systemd-executor"):
+            shutil.copy(program, root / "usr/lib/systemd")
+    coreclr = toolchain.framework(10) / "libcoreclr.so"
+    add_libraries(root, "/lib/systemd/systemd", root / "usr/bin/dotprof", coreclr)
     (root / "lib/systemd").symlink_to("../usr/lib/systemd")
+    (root / "var/tmp").mkdir()
     (root / "etc/os-release").touch()
     (root / "etc/default/dotprof").write_text("DOTPROF_INTERVAL=1s\n")
-    (root / "var/tmp").mkdir()
-    (units / "sysinit.target").write_text("[Unit]\nDefaultDependencies=no\n")
-    (units / "default.target").write_text("[Unit]\nWants=dotprof.service spin.service\n")
-    (units / "spin.service").write_text(
-        "[Service]\nExecStart=/usr/bin/spin chain 999\nUser=65534\n"
-    )
-    (units / "dotprof.service.d").mkdir()
-    (units / "dotprof.service.d/log.conf").write_text("[Service]\nStandardError=file:/log\n")
+    jobs = '"Burn 0.3" "Collect 1 0" ' * 10
+    units = {
+        "sysinit.target": "[Unit]\nDefaultDependencies=no",
+        "default.target": "[Unit]\nWants=dotprof.service shop.service",
+        "shop.service": f"[Service]\nExecStart=/dotnet/dotnet /app/Shop.dll {jobs}\nUser=65534\n"
+        "Restart=always\nPrivateTmp=yes\nStandardOutput=null",
+        "dotprof.service.d/log.conf": "[Service]\nStandardError=file:/log",
+    }
+    for name, text in units.items():
+        (root / "usr/lib/systemd/system" / name).parent.mkdir(exist_ok=True)
+        (root / "usr/lib/systemd/system" / name).write_text(text)
+    (root / "log").touch()
 
-    def burning():
+
+def test_the_unit_under_systemd(lab):
+    root = lab.directory / "root"
+    lay_out_system(root)
+    options = ["--systemd=always", "--network=none", "--security-opt=seccomp=unconfined"]
+    options += ["--cap-add=SYS_ADMIN,SYS_PTRACE,SYSLOG,MKNOD"]
+    options += [f"--volume={toolchain.host(10).parent}:/dotnet:ro"]
+    options += [f"--volume={toolchain.built('Shop').parent}:/app:ro"]
+
+    def has_a_named_gc():
+        log = (root / "log").read_text()
+        assert "CAP_" not in log and "cannot" not in log
         profiles = (Profile(f.read_bytes()) for f in root.glob("var/lib/dotprof/dotprof-*"))
-        return [s for profile in profiles for s in profile.samples if s.stack[0] == "burn"]
-
-    def log():
-        return (root / "log").read_text() if (root / "log").exists() else ""
+        return any(
+            "Shop.Memory.TrimCache(int)" in s.stack for p in profiles for s in p.having("gcs")
+        )
 
     with Node(lab) as node:
-        options = ["--systemd=always", "--network=none", "--security-opt=seccomp=unconfined"]
-        options += ["--cap-add=SYS_ADMIN,SYS_PTRACE,DAC_READ_SEARCH,SYSLOG,MKNOD"]
         lab.start(*node.command("host", *options, "--rootfs", root, "/usr/lib/systemd/systemd"))
-        wait_until(lambda: log().count("\n") > 8 or "wrote" in log() and burning())
-        assert "main" in burning()[-1].stack, log()
-        assert "CAP_" not in log()
-        node.remove("host")
+        wait_until(has_a_named_gc)
+        pid = run(*node.inside, "pgrep", "-x", "dotprof").strip()
+        status = node.path(f"/proc/{pid}/status").read_text()
+        assert "Seccomp:\t2" in status and "NoNewPrivs:\t1" in status
+        assert not os.access(node.path(f"/proc/{pid}/root/etc"), os.W_OK)
 
 
 def test_dist_runs_alone(lab):

@@ -66,10 +66,12 @@ static bool search_node(const char *root_path, struct span storage, const char *
                         struct labels *labels)
 {
     SCOPED_FD root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const char *pod_uid = labels_get(labels, "pod_uid");
-    return search_directory(root, "/var/log/containers", container_names_from_log, id, labels) ||
-           search_storage(root, storage, id, labels) ||
-           search_directory(root, "/var/log/pods", container_names_from_pod_log, pod_uid, labels);
+    if (search_directory(root, "/var/log/containers", container_names_from_log, id, labels))
+        return true;
+    bool is_stored = search_storage(root, storage, id, labels);
+    return search_directory(root, "/var/log/pods", container_names_from_pod_log,
+                            labels_get(labels, "pod_uid"), labels) ||
+           is_stored;
 }
 
 static void find_names(int directory, struct span cgroups, const char *id, struct labels *labels)

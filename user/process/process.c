@@ -27,6 +27,7 @@ bool process_open(struct process *process)
 {
     process->directory = procfs_open(process->pid);
     process->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    process->root_is_denied = process->root < 0 && (errno == EACCES || errno == EPERM);
     uint64_t value;
     if (procfs_read_status(process->directory, "NSpid:", &value))
         process->inner_pid = (int)value;

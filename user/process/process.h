@@ -16,7 +16,7 @@ struct process {
     int directory; /* /proc/PID, which cannot come to mean another process; or -1 */
     int root;      /* or -1 */
     int memory;    /* or -1 */
-    bool memory_is_denied;
+    bool root_is_denied, memory_is_denied;
     char comm[16];
     char application[PROCESS_NAME_SIZE]; /* for `dotnet App.dll` */
     char container_id[CONTAINER_ID_SIZE];
