@@ -55,15 +55,24 @@ static int locate(const struct process *process, const char *path)
     return file_locate_in_root(working_directory, path, O_NOFOLLOW);
 }
 
-int diagnostics_socket_connect(const struct process *process)
+int diagnostics_socket_locate(const struct process *process)
 {
     SCOPED_BUFFER(path);
     if (!find_path(process, &path))
         return -ENOENT;
-    SCOPED_FD file = locate(process, buffer_text(&path));
+    int file = locate(process, buffer_text(&path));
     struct stat status;
-    if (file < 0 || fstat(file, &status) != 0 || !S_ISSOCK(status.st_mode))
-        return -ENOTSOCK;
+    if (file >= 0 && fstat(file, &status) == 0 && S_ISSOCK(status.st_mode))
+        return file;
+    close_fd(&file);
+    return -ENOTSOCK;
+}
+
+int diagnostics_socket_connect(const struct process *process)
+{
+    SCOPED_FD file = diagnostics_socket_locate(process);
+    if (file < 0)
+        return file;
 
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", fd_path(file).text);
