@@ -98,7 +98,11 @@ def test_search(page):
     page.press("/", "array.s")
     assert page.text("#matches") == "4.00 s, 40.0%"
     assert page.colour(0.4, 4) != before[0] and page.colour(0.1, 4) == before[1]
-    for query, found in [("^(total|vfs)$", "8.00 s, 80.0%"), ("(int[", "4.00 s, 40.0%")]:
+    for query, found in [
+        ("^(total|vfs)$", "8.00 s, 80.0%"),
+        (UNNAMED[0], "3.00 s, 30.0%"),
+        ("(int[", "4.00 s, 40.0%"),
+    ]:
         page.press(Keys.ESCAPE, "/", query)
         assert page.text("#matches") == found
     page.press("x")
@@ -106,7 +110,7 @@ def test_search(page):
 
 
 def test_keyboard(page):
-    page.press("1", *[Keys.DOWN] * 3, Keys.RIGHT)
+    page.press(*[Keys.DOWN] * 3, Keys.RIGHT)
     assert page.text("#details") == "3.00 s, 30.0%, runtime \u2014 [libcoreclr.so]"
     page.press(Keys.ENTER)
     assert page.point(0.05, 4)[0] == "read"

@@ -149,6 +149,7 @@ def test_fits_a_screen_and_keeps_every_finding(tmp_path):
         (["--focus", "Cart", "--focus", "^vfs_"], 440),
         (["--focus", TOTAL], 400),
         (["--focus", "libc.so"], 160),
+        (["--focus", "[libclrjit.so]"], 120),
         (["--focus", "Cart", "--ignore", "Resize"], 300),
         (["--ignore", "Shop"], 200),
     ],
@@ -161,7 +162,7 @@ def test_filter_by_type_and_mistakes(shop):
     assert exact_total("exceptions", "--focus", "FormatException", shop) == 900
     assert exact_total("loh_objects", "--focus", "byte[]", shop) == 4
     assert "no sample is left by --pid" in refusal("report", "--pid", 9, shop)
-    assert "not a valid regular expression" in refusal("report", "--focus", "(Cart", shop)
+    assert "taken as plain text" in refusal("report", "--focus", "(Cart", shop)
     assert "--top '0'" in refusal("report", "--top", 0, shop, status=2)
 
 
@@ -182,6 +183,11 @@ def test_merging(shop, tmp_path, start, length):
     assert table(text, "inuse_space by function, self")[1] == f"2.0 KiB 100.0% 100.0% {TOTAL}"
     assert text.count("were lost") == 1
     assert folded(*paths)[f"Shop;{MAIN};{TOTAL};{TOTAL}"] == 3000 * MS + 5
+
+
+def test_merged_length_is_the_time_covered(tmp_path):
+    paths = [MadeUp(start=start).save(tmp_path / str(start)) for start in (100, 0, 101, 2)]
+    assert dotprof("report", *paths).startswith("Profile of 23.0 s, from 2023-11-14 22:13:20")
 
 
 def test_standard_input_and_the_usual_file(shop):

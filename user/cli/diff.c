@@ -79,7 +79,7 @@ static int diff(struct diff_options *options, char *const *paths)
     struct output output;
     bool is_done = report_open_output(&options->shared, &output);
     for (size_t i = 0; is_done && i < SIDE_COUNT; i++)
-        is_done = report_load(paths[i], &profiles[i]) &&
+        is_done = report_load(&paths[i], 1, &profiles[i]) &&
                   report_select(&options->shared, paths[i], &profiles[i]);
     is_done =
         is_done && report_check_selection(&options->shared) && compare(options, inputs, &output);

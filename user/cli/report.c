@@ -30,12 +30,10 @@ static bool report(struct report_arguments *arguments, char *const *paths, size_
     arguments->report.title = buffer_text(&title);
     struct output output;
     struct profile profile = {0};
-    bool is_done = report_open_output(arguments, &output);
-    for (size_t i = 0; is_done && i < count; i++)
-        is_done = report_load(paths[i], &profile);
-    is_done = is_done && report_select(arguments, paths[0], &profile) &&
-              report_check_selection(arguments) &&
-              (output.format != FORMAT_PPROF || drop_rejected(&profile));
+    bool is_done = report_open_output(arguments, &output) && report_load(paths, count, &profile) &&
+                   report_select(arguments, paths[0], &profile) &&
+                   report_check_selection(arguments) &&
+                   (output.format != FORMAT_PPROF || drop_rejected(&profile));
     if (is_done) {
         report_render(&profile, &arguments->report, &bytes);
         is_done = report_deliver(&output, &bytes);

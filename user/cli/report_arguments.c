@@ -116,18 +116,44 @@ static bool read_profile(const char *path, struct profile *profile)
     return !fault || fail("'%s' %s", path, fault);
 }
 
-bool report_load(const char *path, struct profile *profile)
+struct interval {
+    uint64_t start, end;
+};
+
+/* The time that any of them covers. */
+static int64_t covered_time(struct interval *intervals, size_t count)
 {
-    if (!profile->type_count)
-        return read_profile(path, profile);
-    struct profile more = {0};
-    bool is_read = read_profile(path, &more), is_merged = is_read && profile_merge(profile, &more);
-    profile_free(&more);
-    if (is_read && !is_merged)
-        say("cannot add '%s' to the files before it: together they exceed the memory, %d sample "
-            "types or 63 bits",
-            path, MAX_SAMPLE_TYPES);
-    return is_merged;
+    qsort(intervals, count, sizeof(*intervals), compare_first_u64);
+    uint64_t covered = 0, reached = 0;
+    for (struct interval *each = intervals; each < intervals + count; each++) {
+        if (each->end > reached) {
+            covered += each->end - (each->start > reached ? each->start : reached);
+            reached = each->end;
+        }
+    }
+    return covered < LATEST_TIME ? (int64_t)covered : LATEST_TIME;
+}
+
+bool report_load(char *const *paths, size_t count, struct profile *profile)
+{
+    struct interval *intervals = calloc(count, sizeof(*intervals));
+    bool is_done = intervals || fail("out of memory"), are_dated = true;
+    for (size_t i = 0; is_done && i < count; i++) {
+        struct profile more = {0}, *read = i ? &more : profile;
+        is_done = read_profile(paths[i], read);
+        intervals[i] = (struct interval){read->start_time, profile_end_time(read)};
+        are_dated &= read->start_time != 0;
+        if (is_done && i && !profile_merge(profile, &more))
+            is_done = fail("cannot add '%s' to the files before it: together they exceed the "
+                           "memory, %d sample types or 63 bits",
+                           paths[i], MAX_SAMPLE_TYPES);
+        profile_free(&more);
+    }
+    /* Merging two at a time cannot tell whether a third falls in their gap. */
+    if (is_done && are_dated)
+        profile->duration = covered_time(intervals, count);
+    free(intervals);
+    return is_done;
 }
 
 static bool refuse_type(const char *type, const char *name, const struct profile *profile)
@@ -170,8 +196,8 @@ bool report_check_selection(const struct report_arguments *arguments)
         return true;
     VECTOR_FOR_EACH (pattern, &filter->focus)
         if (!pattern->regex)
-            return fail("no sample matches; --focus '%s' is not a valid regular expression, so it "
-                        "was taken as plain text",
+            return fail("no sample matches; --focus '%s' was taken as plain text, not as a "
+                        "regular expression",
                         pattern->text);
     return fail("no sample is left by%s%s%s; dotprof report --top 100 lists the processes and "
                 "functions",

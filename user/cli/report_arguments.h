@@ -17,8 +17,8 @@ extern const struct option_spec selection_option_specs[], layout_option_specs[];
 
 /* Functions that return false have said why. */
 
-/* Adds a file to a profile, merging if that is not empty. "-" is standard input. */
-bool report_load(const char *path, struct profile *profile);
+/* Merges one or more files into an empty profile. "-" is standard input. */
+bool report_load(char *const *paths, size_t count, struct profile *profile);
 /* Checks that it has the --type, and applies the filter. */
 bool report_select(struct report_arguments *arguments, const char *name, struct profile *profile);
 /* Once all are selected: a filter that keeps nothing is taken for a mistake. */

@@ -121,14 +121,14 @@ static void count(struct changes *changes, const struct stack *stack, uint32_t f
                   uint32_t type)
 {
     uint64_t key = (uint64_t)type << 32 | function, place = id_map_get(&changes->places, key);
-    if (!place) {
-        place = changes->rows.count + 1;
-        if (!VECTOR_PUSH(&changes->rows, (struct change){.function = function, .type = type}) ||
-            !id_map_put(&changes->places, key, place)) {
-            changes->failed = true;
-            return;
-        }
+    if (!VECTOR_RESERVE(&changes->rows, 1) ||
+        (!place && !id_map_put(&changes->places, key, place = changes->rows.count + 1))) {
+        changes->failed = true;
+        return;
     }
+    if (place > changes->rows.count)
+        changes->rows.items[changes->rows.count++] =
+            (struct change){.function = function, .type = type};
     struct change *change = &changes->rows.items[place - 1];
     for (size_t side = 0; side < SIDE_COUNT && change->last != stack; side++)
         change->values[side] += stacks_value(changes->stacks, stack, 0, side);

@@ -33,8 +33,12 @@ void filter_free(struct filter *filter)
 
 bool filter_add_pattern(struct filter *filter, const char *text, bool is_focus)
 {
+    /* [libc.so] is a frame's name; as a set of letters it would match nearly anything. */
+    bool is_name = text[0] == '[' && span_ends_with(span_from(text), "]");
     struct pattern pattern = {text, malloc(sizeof(regex_t))};
-    int error = pattern.regex ? regcomp(pattern.regex, text, REG_EXTENDED | REG_NOSUB) : REG_ESPACE;
+    int error = !pattern.regex ? REG_ESPACE
+                : is_name      ? REG_BADPAT
+                               : regcomp(pattern.regex, text, REG_EXTENDED | REG_NOSUB);
     if (error) {
         free(pattern.regex);
         pattern.regex = NULL;

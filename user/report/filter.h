@@ -8,7 +8,7 @@
 /* Matches a name that holds its text, or that it matches as an extended regular expression. */
 struct pattern {
     const char *text;
-    regex_t *regex; /* NULL if the text is not a valid one */
+    regex_t *regex; /* NULL if the text is not a valid one, or is all in brackets */
 };
 
 /* A zeroed one keeps everything. */

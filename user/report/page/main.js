@@ -214,7 +214,10 @@ class Page {
     };
     const isTyping = event.target === this.query || event.target instanceof HTMLSelectElement;
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key === "Escape") this.escape();
+    if (event.target === document.body && this.view === "flame" && event.key.startsWith("Arrow")) {
+      this.flame.view.focus();
+      this.flame.press(event);
+    } else if (event.key === "Escape") this.escape();
     else if (event.key === "Enter" && event.target === this.query) this.nextMatch();
     else if (!isTyping && event.key in shortcuts) shortcuts[event.key]();
     else return;

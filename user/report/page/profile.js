@@ -112,7 +112,8 @@ export class Profile {
     const text = query.toLowerCase();
     let pattern = null;
     try {
-      pattern = new RegExp(query, "i");
+      // [libc.so] is a frame's name; as a set of letters it would match nearly anything.
+      if (!/^\[.*\]$/.test(query)) pattern = new RegExp(query, "i");
     } catch {
       // Such as "Total(int": then it is only text.
     }
