@@ -6,6 +6,14 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
     liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev libevent-dev)
 
+# shellcheck disable=SC2034 # the scripts that source this use it
+LINT_PACKAGES=(clang-format clang-tidy libcmocka-dev shellcheck black flake8 golang-go yamllint)
+TEST_PACKAGES=(libcmocka-dev python3-pytest python3-pytest-xdist golang-go util-linux strace wrk gdb
+    libc6-dbg xz-utils openssl binutils binutils-aarch64-linux-gnu qemu-system-x86 qemu-system-arm
+    busybox-static cpio chromium chromium-driver python3-selenium python3-jsonschema
+    fonts-dejavu-core zsh man-db shellcheck libdevel-nytprof-perl podman buildah runc catatonit
+    python3-yaml dpkg-dev procps systemd ca-certificates libbz2-dev mono-runtime libmonosgen-2.0-1 libmono-system-core4.0-cil)
+
 die() {
     echo "$0: $*" >&2
     exit 1
@@ -69,8 +77,7 @@ build() {
 
 # The tests load BPF, so they run as root.
 run_pytest() {
-    need_packages python3-pytest golang-go util-linux strace wrk gdb libc6-dbg xz-utils openssl \
-        binutils binutils-aarch64-linux-gnu qemu-system-x86 qemu-system-arm busybox-static cpio
+    need_packages "${TEST_PACKAGES[@]}"
     command -v node >/dev/null || need_packages nodejs
     need_dotnet
     as_root env "PATH=$PATH" "CI=${CI-}" "DOTNET_ROOT=${DOTNET_ROOT-}" PYTHONDONTWRITEBYTECODE=1 \

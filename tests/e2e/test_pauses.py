@@ -47,7 +47,7 @@ def grouped(lines, kind, key):
 @GC_MODES
 @pytest.mark.parametrize("major", [6, 8, 9, 10])
 def test_gcs_equal_dotnet_traces(lab, major, server):
-    app = lab.shop(major, gcServer=server, GCgen0size=0x400000)
+    app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     lines = Counter()
     with tracing(lab, app, lines):
         with lab.recording("-p", app.pid, "-e", "all", "--max-overhead", "none") as capture:
@@ -82,7 +82,7 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
 @GC_MODES
 @pytest.mark.parametrize("major", [7, 8, 9, 10])
 def test_pauses_equal_the_runtimes_total(lab, major, server):
-    app = lab.shop(major, gcServer=server, GCgen0size=0x400000)
+    app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     app.do("Churn 1")
     before = totals(app)
     capture = lab.record_job(app, "Churn 6", "--passive", "-e", "gc")

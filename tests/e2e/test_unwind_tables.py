@@ -121,6 +121,16 @@ def test_tracepoint_functions(major, platform):
         else:
             assert f"# {probes - 32 * ('musl' in platform):x} " in code
 
+    heaps = run(ROOT / "build/tools/elf_facts", "heaps", path).splitlines()
+    assert len(heaps) == 2
+    for settings, *functions, _ in (map(int, heap.split()) for heap in heaps):
+        assert len(set(functions) & sizes.keys()) == 3
+        begin = functions[1]
+        code = run(
+            objdump, "-d", f"--start-address={begin}", f"--stop-address={sizes[begin]}", path
+        )
+        assert re.search(rf"\b({settings:x}|{settings & ~0xFFF:x}) <", code)
+
 
 def precompiled_functions(data, methods):
     """The file range of each function, whether it has a frame pointer, and its frame's size."""

@@ -1,8 +1,10 @@
 """Gets runtimes and builds workloads, once for a test run."""
 
+import fcntl
 import os
 import shutil
 import subprocess
+import uuid
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +18,9 @@ SANITIZED = ROOT / "build/dotprof-sanitized"
 
 RUNTIME_VERSIONS = {6: "6.0.36", 7: "7.0.20", 8: "8.0.30", 9: "9.0.20", 10: "10.0.12"}
 RUNTIMES = list(RUNTIME_VERSIONS)
+
+# Test processes that run side by side share what they build.
+RUN = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
 
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if value},
@@ -50,6 +55,18 @@ def fresh_directory(path):
     return path
 
 
+def make_once(name, make):
+    """Calls `make` unless a process of this test run has done so."""
+    (BUILT / "made").mkdir(parents=True, exist_ok=True)
+    with open(BUILT / "made" / name, "a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)
+        stamp.seek(0)
+        if stamp.read() != RUN:
+            make()
+            stamp.truncate(0)
+            stamp.write(RUN)
+
+
 def run_sdk(*arguments):
     result = attempt("dotnet", *arguments, "--disable-build-servers")
     missing = [line for line in result.stdout.splitlines() if "error NU1" in line]
@@ -78,9 +95,8 @@ def nuget_directory():
 
 
 def package(name, version):
-    path = nuget_directory() / name.lower() / version
-    if not (path / ".nupkg.metadata").exists():
-        project = fresh_directory(BUILT / "download") / "download.csproj"
+    def download():
+        project = fresh_directory(BUILT / "download" / name / version) / "download.csproj"
         project.write_text(
             f"""<Project Sdk="Microsoft.NET.Sdk">
             <PropertyGroup><TargetFramework>{sdk_framework()}</TargetFramework></PropertyGroup>
@@ -88,31 +104,34 @@ def package(name, version):
             </Project>"""
         )
         run_sdk("restore", project)
+
+    path = nuget_directory() / name.lower() / version
+    if not (path / ".nupkg.metadata").exists():
+        make_once(f"{name}-{version}", download)
     return path
 
 
 def framework(major, platform="linux-x64"):
-    return lay_out_framework(major, platform)
-
-
-@cache
-def lay_out_framework(major, platform):
     """A runtime pack, laid out as an installation's shared framework."""
     version = RUNTIME_VERSIONS[major]
-    pack = package(f"Microsoft.NETCore.App.Runtime.{platform}", version) / "runtimes" / platform
-    root = fresh_directory(BUILT / f"runtime-{platform}-{major}")
+    root = BUILT / f"runtime-{platform}-{major}"
     shared = root / "shared/Microsoft.NETCore.App" / version
-    shutil.copytree(pack / "native", shared)
-    shutil.copytree(next((pack / "lib").iterdir()), shared, dirs_exist_ok=True)
-    resolver = fresh_directory(root / "host/fxr" / version)
-    shutil.copy(shared / "libhostfxr.so", resolver)
+
+    def lay_out():
+        pack = package(f"Microsoft.NETCore.App.Runtime.{platform}", version) / "runtimes" / platform
+        fresh_directory(root)
+        shutil.copytree(pack / "native", shared)
+        shutil.copytree(next((pack / "lib").iterdir()), shared, dirs_exist_ok=True)
+        shutil.copy(shared / "libhostfxr.so", fresh_directory(root / "host/fxr" / version))
+        shutil.copy(dotnet_root() / "dotnet", root)
+
+    make_once(root.name, lay_out)
     return shared
 
 
-@cache
 def host(major):
     """A `dotnet` that knows only this runtime."""
-    return Path(shutil.copy(dotnet_root() / "dotnet", framework(major).parents[2]))
+    return framework(major).parents[2] / "dotnet"
 
 
 def crossgen(major, *arguments):
@@ -123,10 +142,13 @@ def crossgen(major, *arguments):
 
 
 def build_project(verb, project, name, *options):
-    output = fresh_directory(BUILT / name)
-    artifacts = fresh_directory(BUILT / "artifacts" / name)
-    run_sdk(verb, project, "-c", "Release", "-o", output, "--artifacts-path", artifacts, *options)
-    return output
+    def build():
+        places = ["-o", fresh_directory(BUILT / name)]
+        places += ["--artifacts-path", fresh_directory(BUILT / "artifacts" / name)]
+        run_sdk(verb, project, "-c", "Release", *places, *options)
+
+    make_once(name, build)
+    return BUILT / name
 
 
 @cache
@@ -145,8 +167,8 @@ def published(name, *properties, platform="linux-x64"):
 
 @cache
 def native(name="spin", *flags):
-    BUILT.mkdir(parents=True, exist_ok=True)
-    run("gcc", "-O2", "-fomit-frame-pointer", WORKLOADS / "spin.c", "-o", BUILT / name, *flags)
+    command = ["gcc", "-O2", "-fomit-frame-pointer", WORKLOADS / "spin.c", "-o", BUILT / name]
+    make_once(name, lambda: run(*command, *flags))
     return BUILT / name
 
 

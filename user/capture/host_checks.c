@@ -58,7 +58,9 @@ static void check_capabilities(struct host_check *check)
         if (geteuid() != 0)
             conclude(check, VERDICT_BLOCKED, "run this again with sudo", "BPF needs root");
         else
-            conclude(check, VERDICT_BLOCKED, "give the container CAP_SYS_ADMIN and CAP_SYS_PTRACE",
+            conclude(check, VERDICT_BLOCKED,
+                     "give the container CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and "
+                     "CAP_SYSLOG",
                      "root lacks the capabilities for BPF here");
     } else if (!is_in_namespace("/proc/self/ns/user", HOSTS_USER_NAMESPACE)) {
         conclude(check, VERDICT_BLOCKED, "run as root outside any user namespace",
@@ -66,6 +68,9 @@ static void check_capabilities(struct host_check *check)
     } else if (!has_capability(CAP_SYS_PTRACE)) {
         conclude(check, VERDICT_LIMITED, "add CAP_SYS_PTRACE",
                  "other users' processes will have no names");
+    } else if (!has_capability(CAP_DAC_READ_SEARCH) && !has_capability(CAP_DAC_OVERRIDE)) {
+        conclude(check, VERDICT_LIMITED, "add CAP_DAC_READ_SEARCH",
+                 "other users' processes will lack managed names");
     } else if (!is_admin) {
         conclude(check, VERDICT_LIMITED, "add CAP_SYS_ADMIN",
                  "most kernels will refuse the uprobes for runtime events");

@@ -75,7 +75,7 @@ bool programs_load(struct programs *programs, const struct capture_options *opti
         error = dotprof_bpf__attach(programs->bpf);
     if (error == -EPERM)
         return fail("the kernel refuses BPF; run as root outside any user namespace, and in a "
-                    "container allow the bpf system call");
+                    "container allow the bpf system call, as CAP_SYS_ADMIN does");
     if (error)
         return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
                     "(DOTPROF_DEBUG=1 shows its log)",

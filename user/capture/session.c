@@ -64,8 +64,8 @@ static void ask(struct session *session, const struct process *process)
     } else if (fd == -EPERM) {
         give_up(session, "another process listens at the path of its diagnostics socket");
     } else {
-        buffer_printf(&session->problem, "cannot connect to its diagnostics socket: %s",
-                      strerror(-fd));
+        buffer_printf(&session->problem, "cannot connect to its diagnostics socket: %s%s",
+                      strerror(-fd), fd == -EACCES ? "; run with CAP_DAC_OVERRIDE" : "");
         end(session, SESSION_FAILED);
     }
 }
