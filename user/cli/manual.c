@@ -44,18 +44,13 @@ static const char tail[] =
 /* So that it prints as it stands, and can be pasted into a shell. */
 static void add_escaped(struct buffer *out, const char *before, struct span text, const char *after)
 {
+    static const char *const escapes[UINT8_MAX + 1] = {
+        ['-'] = "\\-",   ['\\'] = "\\e",  ['\''] = "\\(aq", ['`'] = "\\(ga",
+        ['^'] = "\\(ha", ['~'] = "\\(ti", ['\n'] = " "};
     buffer_printf(out, "%s\\&", before);
     for (size_t i = 0; i < text.size; i++) {
-        char letter = text.data[i];
-        const char *escape = letter == '-'    ? "\\-"
-                             : letter == '\\' ? "\\e"
-                             : letter == '\'' ? "\\(aq"
-                             : letter == '`'  ? "\\(ga"
-                             : letter == '^'  ? "\\(ha"
-                             : letter == '~'  ? "\\(ti"
-                             : letter == '\n' ? " "
-                                              : NULL;
-        buffer_add(out, escape ? span_from(escape) : SPAN_OF(letter));
+        const char *escape = escapes[(uint8_t)text.data[i]];
+        buffer_add(out, escape ? span_from(escape) : SPAN_OF(text.data[i]));
     }
     buffer_add_text(out, after);
 }

@@ -172,7 +172,7 @@ static void add_table(struct screen *screen, const struct changes *changes, cons
     const struct stacks *stacks = changes->stacks;
     const struct measure *measure = &stacks->measures.items[0];
     size_t count = changes->rows.count;
-    for (size_t i = 0; i < screen_row_limit(screen, USUAL_ROWS, count); i++) {
+    for (size_t i = 0; i < count && i < screen_row_limit(screen, USUAL_ROWS, count); i++) {
         const struct change *change = &changes->rows.items[is_growth ? i : count - 1 - i];
         if (is_growth ? change->difference <= 0 : change->difference >= 0)
             break;

@@ -45,7 +45,8 @@ static struct row_key key_of(const struct view *view, struct profile_sample samp
     }
     if (grouping == BY_GENERATION)
         return (struct row_key){.detail = view_label(view, sample, KEY_GENERATION).text};
-    struct frame_facts caller = view->frames[responsible_frame_among(view->frames, sample)];
+    struct frame_facts caller =
+        view->frames[responsible_frame_among(view->profile, view->frames, sample)];
     if (grouping == BY_WAITING_CODE && caller.kind != KIND_APPLICATION) {
         key.detail = view_label(view, sample, KEY_THREAD).text;
         key.tier = 1;

@@ -88,7 +88,7 @@ bool frame_is_managed(const struct profile *profile, uint32_t location)
     return kind_is_managed(frame_facts_of(profile, location).kind);
 }
 
-static uint32_t find_responsible(const struct profile *profile, const struct frame_facts *frames,
+uint32_t responsible_frame_among(const struct profile *profile, const struct frame_facts *frames,
                                  struct profile_sample sample)
 {
     uint32_t managed = 0;
@@ -108,10 +108,5 @@ static uint32_t find_responsible(const struct profile *profile, const struct fra
 
 uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample)
 {
-    return find_responsible(profile, NULL, sample);
-}
-
-uint32_t responsible_frame_among(const struct frame_facts *frames, struct profile_sample sample)
-{
-    return find_responsible(NULL, frames, sample);
+    return responsible_frame_among(profile, NULL, sample);
 }

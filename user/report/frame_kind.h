@@ -32,4 +32,5 @@ bool frame_is_managed(const struct profile *profile, uint32_t location);
 /* The nearest frame in the application's own code; else the nearest managed one; else the leaf. */
 uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample);
 /* The same, faster, given the facts of every location by its id. */
-uint32_t responsible_frame_among(const struct frame_facts *frames, struct profile_sample sample);
+uint32_t responsible_frame_among(const struct profile *profile, const struct frame_facts *frames,
+                                 struct profile_sample sample);

@@ -36,7 +36,7 @@ function shorterNames(name) {
   return [
     bare,
     bare
-      .split(/(?<=[./]|::)/)
+      .split(/(?<=[^.][./]|::)/)
       .slice(-2)
       .join(""),
   ];
