@@ -53,7 +53,7 @@ class Node:
         return [
             *self.podman,
             *["run", "--interactive", f"--name={name}", "--pull=never", "--log-driver=none"],
-            *["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"],
+            *["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096", "--pids-limit=0"],
             f"--cgroup-parent={self.cgroup}{cgroup}",
             *options,
         ]
@@ -65,6 +65,18 @@ class Node:
 
     def remove(self, *names):
         run(*self.podman, "rm", "--force", "--time=0", *names)
+
+    @contextmanager
+    def cgroup_v2(self):
+        """Where the machine mounts both, podman takes v1 unless it sees v2 alone."""
+        unified = Path("/sys/fs/cgroup/unified")
+        if not unified.exists():
+            yield
+            return
+        (unified / self.cgroup[1:]).mkdir(exist_ok=True)
+        run(*self.inside, "mount", "--bind", unified / self.cgroup[1:], unified.parent)
+        yield
+        run(*self.inside, "umount", "--lazy", unified.parent)
 
     @contextmanager
     def network_of(self, name):

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -79,10 +80,17 @@ def images():
 
 
 @pytest.fixture
-def node(images):
-    yield images
-    images.remove("--ignore", "dotprof")
-    images.remove("--all")
+def node(images, request):
+    with images.cgroup_v2() if getattr(request, "param", None) == "v2" else nullcontext():
+        yield images
+        images.remove("--ignore", "dotprof")
+        images.remove("--all")
+
+
+def on_cgroups(usually, also):
+    """ "own" is the machine's own kind."""
+    kinds = [usually, pytest.param(also, marks=pytest.mark.slow)]
+    return pytest.mark.parametrize("node", kinds, indirect=True)
 
 
 class Orders:
@@ -141,6 +149,7 @@ def test_manifests_agree():
         assert image in (ROOT / "docs/deploy" / name).read_text()
 
 
+@on_cgroups("v2", "own")
 def test_sidecar(node):
     orders = Orders(node, "orders", *CONFINED, *OWN_TMPDIR)
     neighbour = shop(node, "neighbour", *CONFINED)
@@ -198,6 +207,7 @@ def as_the_kubelet_would(node, namespace, pod, name):
     return [f"--volume={message}:/dev/termination-log"]
 
 
+@on_cgroups("own", "v2")
 def test_two_containers_from_outside(node):
     """Each is pid 1, with another runtime at the same path. One starts after dotprof."""
     mounts = as_the_kubelet_would(node, "prod", "shop-7d", "till")

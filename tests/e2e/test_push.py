@@ -20,7 +20,7 @@ OFTEN = ["--push-interval", 1]
 def test_services_survive_429_500_and_silence(lab):
     app, busy = lab.shop(), lab.start(native(), "chain", 100)
     with Pyroscope(429, 500, SILENCE) as store:
-        options = ["--push", store.url, *OFTEN, "--push-timeout", 1, "--label", "region=west"]
+        options = ["--push", store.url, *OFTEN, "--push-timeout", 2, "--label", "region=west"]
         server = serve(lab, "-p", f"{app.pid},{busy.pid}", "--listen", 0, *options)
         collections = 0
         while not store.pushes:
@@ -34,7 +34,7 @@ def test_services_survive_429_500_and_silence(lab):
     assert [status for status, _ in store.answers[:4]] == [429, 500, SILENCE, 200]
     times = [when for _, when in store.answers]
     assert times[1] - times[0] >= 2, "Retry-After was not kept"
-    assert times[3] - times[2] >= 1 + 1.4, "no back-off followed the time-out"
+    assert times[3] - times[2] >= 2 + 1.4, "no back-off followed the time-out"
     assert metrics("dotprof_deliveries_total", destination="push", outcome="failed") == 3
     assert len(server.lines("status 429: not now")) == len(server.lines("works again")) == 1
 
@@ -88,6 +88,7 @@ def test_tls_credentials_and_tenant(lab, binary):
     assert not server.lines("stale") + server.lines("new")
 
 
+@pytest.mark.slow
 def test_a_dead_server_costs_a_bounded_queue_and_a_bounded_exit(lab, binary):
     busy = lab.start(native(), "chain", 1000)
     with socket.create_server(("127.0.0.1", 0)) as deaf:
@@ -103,6 +104,7 @@ def test_a_dead_server_costs_a_bounded_queue_and_a_bounded_exit(lab, binary):
     assert server.lines("lost the profiles that still waited")
 
 
+@pytest.mark.slow
 def test_a_refused_profile_is_not_sent_again(lab):
     busy = lab.start(native(), "chain", 100)
     with Pyroscope(400) as store:

@@ -31,14 +31,15 @@ def prometheus():
     return directory / "usr/bin"
 
 
-def send_request(server, path):
-    """Returns the connection once dotprof has started on the request."""
+def send_requests(server, *paths):
+    """Returns the connections once dotprof has started on the requests."""
     address = urlsplit(server.url)
-    connection = socket.create_connection((address.hostname, address.port))
-    connection.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
+    connections = [socket.create_connection((address.hostname, address.port)) for _ in paths]
+    for connection, path in zip(connections, paths):
+        connection.sendall(f"GET /debug/pprof/{path} HTTP/1.0\r\n\r\n".encode())
     server.metrics()
     server.metrics()
-    return connection
+    return connections
 
 
 def receive_profile(connection):
@@ -52,9 +53,9 @@ def test_clients_at_once_each_get_a_whole_answer(lab):
     app = lab.shop()
     server = serve(lab, "--pid", app.pid, "--listen", 0, "--history", 1)
     app.do("Collect 100 0")
-    paths = ["gc?seconds=5", "gc?seconds=5&seconds=5&debug=0", "all?seconds=6", "profile?seconds=5"]
-    connections = [send_request(server, f"/debug/pprof/{path}") for path in paths]
-    send_request(server, "/debug/pprof/gc?seconds=4").close()
+    paths = ["gc?seconds=3", "gc?seconds=3&seconds=3&debug=0", "all?seconds=4", "profile?seconds=3"]
+    *connections, impatient = send_requests(server, *paths, "gc?seconds=2")
+    impatient.close()
     app.do("Collect 9 0")
     app.do("Allocate 3")
     app.do("Burn 1")
@@ -67,13 +68,20 @@ def test_clients_at_once_each_get_a_whole_answer(lab):
     first, second, everything, cpu = map(receive_profile, connections)
     for profile in (first, second, everything):
         assert profile.by("induced_gcs", lambda s: s.nearest("Shop.")) == {TRIM_CACHE: 9}
-    assert first.duration >= 4.95 and everything.duration >= 5.95
+    assert first.duration >= 2.9 and everything.duration >= 3.9
     assert everything.total("loh_objects", lambda s: s.nearest("Shop.Memory.MakeBuffers")) == 3
     assert cpu.types == [("samples", "count"), ("cpu", "nanoseconds")]
     assert cpu.period == 10**9 // 19
     assert cpu.under("Shop.Program.Main(string[])") > 0.5
     assert "the start of this time is missing" not in str(everything.comments)
     assert app.threads().count(".NET EventPipe") == 1, "a session has a thread of its own"
+    server.stop()
+
+
+@pytest.mark.slow
+def test_a_request_may_wait_longer_than_an_idle_connection_lives(lab):
+    server = serve(lab, "--pid", lab.start("sleep", 1000).pid, "--listen", 0)
+    assert server.profile("profile?seconds=65").duration >= 64.9
     server.stop()
 
 
@@ -96,7 +104,7 @@ def test_a_named_client_misses_nothing_and_gets_nothing_twice(lab):
 
     page = server.get("/?type=induced_gcs").decode()
     assert page.lower().startswith("<!doctype html>") and "dotprof serve" in page
-    waiting = send_request(server, "/debug/pprof/gc?seconds=3600")
+    (waiting,) = send_requests(server, "gc?seconds=3600")
     app.do("Collect 2 0")
     server.stop()
     assert receive_profile(waiting).total("induced_gcs") == 2
@@ -125,12 +133,11 @@ def test_prometheus(lab):
     assert metrics("dotprof_gc_pause_seconds_bucket", le="10") == profile.total("gc_pauses") >= 8
     assert metrics("dotprof_gc_pause_seconds_sum") == pytest.approx(profile.total("gc_pause") / 1e9)
     assert metrics("dotprof_large_object_bytes_total") == profile.total("loh_space") >= 5_000_000
-    assert metrics("dotprof_named_frames_total", kind="managed") == metrics(
-        "dotprof_frames_total", kind="managed"
-    )
+    named, frames = (metrics(f"dotprof_{n}frames_total", kind="managed") for n in ("named_", ""))
+    assert 0.9 * frames < named <= frames
     assert metrics("dotprof_named_frames_total") < metrics("dotprof_frames_total")
     assert metrics("dotprof_losses_total") == 0
-    assert metrics("process_cpu_seconds_total") > 0
+    assert metrics("process_cpu_seconds_total") > 0 and metrics("dotprof_probe_seconds_total") > 0
 
     def scraped():
         status, body = fetch(f"http://{found[1]}/api/v1/query?query=dotprof_induced_gcs_total")

@@ -6,10 +6,12 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
+
 from lab import wait_until
 from pprof import Profile, number, read_message
 from serving import serve
-from toolchain import SANITIZED, attempt, native, run
+from toolchain import SANITIZED, attempt, native
 
 
 def written(server, count):
@@ -70,6 +72,7 @@ def test_retention_deletes_only_its_own_files(lab):
     assert set(os.listdir(lab.directory)) == {*strangers, large[1], first, second}
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(lab):
     app = lab.shop()
     script = (
@@ -97,6 +100,7 @@ def test_dumps_on_a_condition_are_limited_and_on_a_signal_are_not(lab):
     app.do("Burn 0.5")
     server.metrics()
     app.do("Collect 1 0")
+    server.metrics()
     first = lab.directory / written(server, 1)
     assert first.name.endswith("Z-induced-gc.pb.gz")
     profile = Profile(first.read_bytes())
@@ -113,6 +117,7 @@ def test_dumps_on_a_condition_are_limited_and_on_a_signal_are_not(lab):
     assert set(first.parent.iterdir()) == {first, second}
 
 
+@pytest.mark.slow
 def test_dumps_on_a_pause_and_on_cpu_use(lab):
     app, busy = lab.shop(), lab.start(native(), "chain", 100)
     low = serve(lab, "-p", app.pid, "--dump-on", "gc-pause>0.001ms", "--dump-dir", "pause")
@@ -124,4 +129,4 @@ def test_dumps_on_a_pause_and_on_cpu_use(lab):
     assert written(low, 1).name.endswith("Z-gc-pause.pb.gz") and low.lines("paused for")
     for server in (low, cpu, high):
         server.stop()
-    assert run("ls", lab.directory / "high") == ""
+    assert not os.listdir(lab.directory / "high")

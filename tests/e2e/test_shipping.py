@@ -112,6 +112,7 @@ def lay_out_system(root):
     (root / "log").touch()
 
 
+@pytest.mark.slow
 def test_the_unit_under_systemd(lab):
     root = lab.directory / "root"
     lay_out_system(root)

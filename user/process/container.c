@@ -74,7 +74,8 @@ static bool search_node(const char *root_path, struct span storage, const char *
            is_stored;
 }
 
-static void find_names(int directory, struct span cgroups, const char *id, struct labels *labels)
+/* False if the process has gone meanwhile, so that another of the container may tell more. */
+static bool find_names(int directory, struct span cgroups, const char *id, struct labels *labels)
 {
     SCOPED_BUFFER(mountinfo);
     SCOPED_BUFFER(pod_uid);
@@ -90,6 +91,7 @@ static void find_names(int directory, struct span cgroups, const char *id, struc
     /* In a container with the host's pids, the node's files are those of process 1. */
     if (!search_node("/", mounts.storage, id, labels))
         search_node("/proc/1/root", mounts.storage, id, labels);
+    return mountinfo.size > 0;
 }
 
 static struct remembered *recall(const char *id, const struct stat *root)
@@ -115,8 +117,8 @@ void container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels
         known = &remembered[next_to_forget++ % COUNT_OF(remembered)];
         labels_free(&known->labels);
         *known = (struct remembered){.root_device = root.st_dev, .root_inode = root.st_ino};
-        memcpy(known->id, id, sizeof(known->id));
-        find_names(directory, buffer_span(&cgroups), id, &known->labels);
+        if (find_names(directory, buffer_span(&cgroups), id, &known->labels))
+            memcpy(known->id, id, sizeof(known->id));
     }
     labels_set_all(labels, &known->labels);
 }

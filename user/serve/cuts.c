@@ -45,8 +45,10 @@ void cut_free(struct cut *cut)
 static void hand_over(struct cuts *cuts, struct cut *cut, const struct capture *capture,
                       bool is_whole)
 {
-    if (cut)
+    if (cut) {
         cut->losses = capture_losses(capture);
+        cut->probe_cost = capture_probe_cost(capture);
+    }
     if (!is_whole)
         say("lost a part of the capture: out of memory");
     if (write(cuts->pipe[1], &cut, sizeof(cut)) != sizeof(cut))

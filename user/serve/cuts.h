@@ -13,6 +13,7 @@ struct cut {
     struct profile slice;
     int64_t time;         /* by clock_now */
     struct losses losses; /* since the start */
+    int64_t probe_cost;   /* likewise */
     bool is_last;
 };
 

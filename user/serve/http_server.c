@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "serve/secret.h"
 
 #include <arpa/inet.h>
@@ -78,14 +77,15 @@ bool http_server_open(struct http_server *server, const struct listen_options *o
         return false;
     SCOPED_BUFFER(name);
     union socket_address address = options->address;
-    SCOPED_FD fd = listen_at(&address);
+    int fd = listen_at(&address);
     add_address(&name, &address);
     if (fd < 0)
         return fail("cannot listen on %s: %s; choose another address with --listen",
                     buffer_text(&name), strerror(-fd));
-    if (!(server->http = evhttp_new(events)) || evhttp_accept_socket(server->http, fd) != 0)
+    if (!(server->http = evhttp_new(events)) || evhttp_accept_socket(server->http, fd) != 0) {
+        close_fd(&fd);
         return fail("out of memory");
-    fd = -1;
+    }
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(server->http, MAX_HEADERS_SIZE);
     evhttp_set_max_body_size(server->http, 0);
@@ -158,13 +158,11 @@ void http_server_reply(struct http_server *server, struct evhttp_request *reques
 void http_server_reply_text(struct http_server *server, struct evhttp_request *request, int status,
                             const char *format, ...)
 {
-    SCOPED_BUFFER(text);
     SCOPED_BUFFER(line);
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
+    buffer_vprintf(&line, format, arguments);
     va_end(arguments);
-    text_add_printable(&line, buffer_span(&text));
     buffer_add_byte(&line, '\n');
     http_server_reply(server, request, status, PLAIN_TEXT, &line);
 }

@@ -36,6 +36,7 @@ void metrics_add(struct metrics *metrics, const struct cut *cut)
         count_frames(metrics, &cut->slice, counts);
     free(counts);
     metrics->losses = cut->losses;
+    metrics->probe_cost = cut->probe_cost;
     process_metrics_add(&metrics->processes, &cut->slice, cut->time);
 }
 
@@ -73,6 +74,9 @@ static void write_own_cost(const struct metrics *metrics, struct buffer *out)
                  (double)metrics->started_at / SECOND);
     write_single(out, "process_cpu_seconds_total", "CPU time of dotprof, without its BPF programs.",
                  (double)clock_read(CLOCK_PROCESS_CPUTIME_ID) / SECOND);
+    write_single(out, "dotprof_probe_seconds_total",
+                 "CPU time that probes have cost the processes.",
+                 (double)metrics->probe_cost / SECOND);
     write_single(out, "process_resident_memory_bytes", "Memory of dotprof, without its BPF maps.",
                  (double)cursor_decimal(&pages) * (double)sysconf(_SC_PAGESIZE));
     write_single(out, "process_open_fds", "Open descriptors of dotprof.", descriptors);

@@ -66,17 +66,11 @@ static uint32_t add_type_frame(struct profile *profile, uint32_t type)
 static bool reshape(struct encoder *encoder, struct profile_sample *sample)
 {
     struct profile *profile = encoder->profile;
-    if (!VECTOR_RESERVE(&encoder->labels, sample->label_count + 1) ||
-        !VECTOR_RESERVE(&encoder->stack, sample->location_count + 1))
-        return false;
-    struct profile_label *labels = encoder->labels.items;
-    uint32_t *stack = encoder->stack.items,
-             type = profile_find_label(profile, *sample, "type").text;
-    size_t label_count = 0, depth = 0;
-    if (type)
-        stack[depth++] = add_type_frame(profile, type);
+    uint32_t type = profile_find_label(profile, *sample, "type").text;
+    encoder->labels.count = encoder->stack.count = 0;
+    bool is_whole = !type || VECTOR_PUSH(&encoder->stack, add_type_frame(profile, type));
     for (size_t i = 0; i < sample->location_count; i++)
-        stack[depth++] = sample->locations[i];
+        is_whole = is_whole && VECTOR_PUSH(&encoder->stack, sample->locations[i]);
     for (size_t i = 0; i < sample->label_count; i++) {
         struct profile_label label = sample->labels[i];
         struct span key = span_from(profile_string(profile, label.key));
@@ -85,10 +79,11 @@ static bool reshape(struct encoder *encoder, struct profile_sample *sample)
                 profile_add_string(profile, family_of(profile_string(profile, label.text)));
         if (label.text && !span_is(key, "thread") && !span_is(key, "type") &&
             !span_is(key, "service_name"))
-            labels[label_count++] = label;
+            is_whole = is_whole && VECTOR_PUSH(&encoder->labels, label);
     }
-    *sample = (struct profile_sample){labels, label_count, stack, depth};
-    return true;
+    *sample = (struct profile_sample){encoder->labels.items, encoder->labels.count,
+                                      encoder->stack.items, encoder->stack.count};
+    return is_whole;
 }
 
 static void add_label(struct buffer *series, const char *name, const char *value)

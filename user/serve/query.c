@@ -16,7 +16,7 @@ void query_read_path(struct query *query, const char *path)
                                         [PAGE_METRICS] = "/metrics",
                                         [PAGE_INDEX] = PROFILES_PATH,
                                         [PAGE_FLAME_GRAPH] = "/",
-                                        [PAGE_PROFILE] = PROFILES_PATH "all"};
+                                        [PAGE_PROFILE] = (PROFILES_PATH "all")};
     *query = (struct query){0};
     for (enum page page = PAGE_HEALTH; page <= PAGE_PROFILE; page++)
         if (strcmp(path, paths[page]) == 0)
