@@ -39,6 +39,7 @@ class Node:
         self.init = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
         self.inside = ["nsenter", f"--target={self.init}", "--pid", "--mount"]
         self.podman = [*self.inside, "podman", "--cgroup-manager=cgroupfs", "--events-backend=none"]
+        self.podman.append("--log-level=error")
 
     def path(self, name):
         return Path(f"/proc/{self.init}/root{name}")
