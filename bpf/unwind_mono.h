@@ -8,10 +8,16 @@
 #include "bpf/x86_code.h"
 
 enum {
+    MONO_PAGE_STEP_SIZE = 11,
+    MONO_MAX_PAGES = 16,
     MONO_BLOCKS_PER_GROUP = 32,
     MONO_MAX_GROUPS = 256, /* so a method may have 128 KiB of code */
     MONO_MAX_SAVES = 5, /* up to that of rbp: rax, rcx, rdx and rbx in a trampoline that throws */
 };
+
+/* A large frame is made a page at a time: "sub rsp, 4096; test [rsp], rsp". */
+#define MONO_PAGE_STEP 0x4800001000ec8148
+#define MONO_PAGE_TEST 0x24248548
 
 enum mono_start {
     MONO_START_NONE,
@@ -42,8 +48,14 @@ UNWIND_FUNCTION int mono_try_block(struct unwinder *u)
     /* Around its call of a finally block, a method has "sub rsp, 8; call; add rsp, 8". */
     bool calls_finally =
         (code[0] & 0xffffffffff) == 0xe808ec8348 && (code[1] >> 8 & 0xffffffff) == 0x08c48348;
-    if (mono_sets_frame_pointer(code[0]) || (mono_frame_size(code[0]) && !calls_finally))
+    if (mono_sets_frame_pointer(code[0]))
         return MONO_START_FOUND;
+    if (code[0] == MONO_PAGE_STEP || (mono_frame_size(code[0]) && !calls_finally)) {
+        __u32 before;
+        if (!unwind_read(u->probe_pc - sizeof(before), &before, sizeof(before)) ||
+            before != MONO_PAGE_TEST)
+            return MONO_START_FOUND;
+    }
     u->probe_pc -= METHOD_ALIGNMENT;
     return MONO_START_NONE;
 }
@@ -98,6 +110,15 @@ UNWIND_FUNCTION int mono_pass_save(struct unwinder *u)
     return saved < 5;
 }
 
+UNWIND_FUNCTION int mono_pass_page_step(struct unwinder *u)
+{
+    __u64 code;
+    if (!u || !unwind_read(u->probe_pc, &code, sizeof(code)) || code != MONO_PAGE_STEP)
+        return false;
+    play_move(u, MONO_PAGE_STEP_SIZE, 4096);
+    return true;
+}
+
 /* The CFA, with rbp made the caller's; or 0. */
 UNWIND_INLINE __u64 mono_leave_method(struct unwinder *u)
 {
@@ -111,10 +132,15 @@ UNWIND_INLINE __u64 mono_leave_method(struct unwinder *u)
         __u64 frame = u->pc == u->probe_pc + 1 ? u->sp : u->bp;
         return frame >= u->sp && unwind_read(frame, &u->bp, sizeof(u->bp)) ? frame + 16 : 0;
     }
+    u->probe_sp = u->sp;
+    for (int i = 0; i < MONO_MAX_PAGES && mono_pass_page_step(u); i++)
+        continue;
+    if (!unwind_read(u->probe_pc, &code, sizeof(code)) || !mono_frame_size(code))
+        return 0;
     u->probe_pc += code & 0x200 ? 4 : 7;
     for (int i = 0; i < MONO_MAX_SAVES && mono_pass_save(u); i++)
         continue;
-    return u->sp + mono_frame_size(code) + 8;
+    return u->probe_sp + mono_frame_size(code) + 8;
 }
 
 UNWIND_FUNCTION int unwind_mono(struct unwinder *u)

@@ -19,8 +19,9 @@ static void name_all(struct symbolizer *symbolizer, struct process *process)
         struct frame_query query = {
             .process = process, .address = strtoull(text, NULL, 16), .time = (uint64_t)clock_now()};
         query.mapping = address_space_find(&process->code, query.address);
-        struct profile_location location =
-            profile_location(profile, symbolizer_locate(symbolizer, &names, &query));
+        uint32_t id = symbolizer_locate(symbolizer, &names, &query);
+        symbolizer_resolve(symbolizer);
+        struct profile_location location = profile_location(profile, id);
         struct profile_function function = profile_function(profile, location.function);
         printf("%s\t%s\t%s\n", profile_string(profile, function.name),
                profile_string(profile, function.system_name),

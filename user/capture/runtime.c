@@ -125,6 +125,7 @@ const char *runtime_source_problem(struct found_runtime found, struct process *p
     if (source != runtime->checked_source)
         return NULL;
     const char *problem = runtime->check_names(process, found.module, found.bias);
-    return problem && process->memory_is_denied ? "its memory cannot be read without CAP_SYS_PTRACE"
-                                                : problem;
+    return problem && process->memory_is_denied
+               ? "its memory cannot be read without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+               : problem;
 }

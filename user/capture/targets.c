@@ -134,6 +134,10 @@ static void enter_scope(struct targets *targets, struct target *target)
         id_map_get_pointer(&targets->by_pid, (uint64_t)target->parent_pid);
     if (!process_open(&target->process) && parent)
         process_take_surroundings(&target->process, &parent->process);
+    if (target->process.root_is_denied)
+        note_about(targets->notes, &target->process,
+                   "no names and no events: its files cannot be read; run with CAP_SYS_PTRACE, and "
+                   "in a container allow it in AppArmor or SELinux");
 }
 
 static void prepare(struct targets *targets, struct target *target)
@@ -325,9 +329,24 @@ void targets_note_names(struct targets *targets)
         process_names_note(&target->names);
 }
 
+static void mark_modules(struct targets *targets, struct target *target)
+{
+    VECTOR_FOR_EACH (mapping, &target->process.code.mappings)
+        if (mapping->module)
+            mapping->module->is_needed = true;
+    FEEDS_FOR_EACH (feed, &target->events)
+        VECTOR_FOR_EACH (site, &feed->probes.sites) {
+            struct module *probed = id_map_get_pointer(&targets->modules->by_id, site->module->id);
+            probed->is_needed = true;
+        }
+}
+
 void targets_renew_names(struct targets *targets)
 {
-    TARGETS_FOR_EACH (target, targets)
+    TARGETS_FOR_EACH (target, targets) {
         process_names_renew(&target->names);
+        mark_modules(targets, target);
+    }
     symbolizer_renew(targets->symbolizer);
+    modules_sweep(targets->modules);
 }

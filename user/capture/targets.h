@@ -56,7 +56,8 @@ void targets_reap(struct targets *targets);
 void targets_note_names(struct targets *targets);
 /*
  * Forgets every id of the symbolizer's profile, which may then be freed and started afresh. Frames
- * that symbolizer_resolve has not named by then stay unnamed.
+ * that symbolizer_resolve has not named by then stay unnamed. Files that no process has
+ * mapped any more are closed, so that a deleted one gives its space back.
  */
 void targets_renew_names(struct targets *targets);
 

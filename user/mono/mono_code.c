@@ -1,5 +1,6 @@
 #include "mono/mono_code.h"
 
+#include "base/id_map.h"
 #include "native/references.h"
 
 enum {
@@ -92,6 +93,9 @@ const char *mono_open(struct mono_runtime *mono, const struct elf_image *file, u
     for (size_t i = 0; i < found.count; i++)
         if (clr_pointer(memory, clr_pointer(memory, bias + found.targets[i])) == mono->root_domain)
             mono->domains_variable = bias + found.targets[i];
+    for (size_t i = 0; i < found.count; i++) /* the two are declared together */
+        if (bias + found.targets[i] - (mono->domains_variable + 8) < 8)
+            mono->count_variable = bias + found.targets[i];
     return NULL;
 }
 
@@ -128,7 +132,7 @@ static struct mono_code find_in_chunk(const struct clr *memory, uint64_t chunk, 
          i++) {
         uint64_t entry = clr_pointer(memory, chunk + CHUNK_ENTRIES + i * 8);
         uint64_t owner = clr_pointer(memory, entry);
-        struct mono_code code = {.start = clr_pointer(memory, entry + ENTRY_START),
+        struct mono_code code = {.entry = entry, .start = clr_pointer(memory, entry + ENTRY_START),
                                  .size = clr_uint(memory, entry + ENTRY_CODE_SIZE, 4)};
         if (!owner)
             continue;
@@ -164,14 +168,29 @@ static struct mono_code find_in_domain(const struct mono_runtime *mono, uint64_t
 struct mono_code mono_find_code(const struct mono_runtime *mono, uint64_t address)
 {
     struct mono_code code = find_in_domain(mono, mono->root_domain, address);
-    /* The list's length is not known, but only a domain has a table that points back to it. */
+    if (code.size)
+        return code;
+    /* Reading too far does no harm: only a domain has a table that points back to it. */
+    uint64_t count = mono->count_variable ? clr_uint(&mono->memory, mono->count_variable, 2) : MAX_DOMAINS;
     uint64_t domains = clr_pointer(&mono->memory, mono->domains_variable);
-    for (uint64_t id = 1; domains && id < MAX_DOMAINS && !code.size; id++) {
+    for (uint64_t id = 1; domains && id < count && id < MAX_DOMAINS && !code.size; id++) {
         uint64_t domain = clr_pointer(&mono->memory, domains + id * 8);
         if (domain)
             code = find_in_domain(mono, domain, address);
     }
     return code;
+}
+
+uint64_t mono_fingerprint(const struct mono_runtime *mono, uint64_t entry)
+{
+    const struct clr *memory = &mono->memory;
+    uint64_t words[8]; /* the entry's first four, and then its method's */
+    size_t half = sizeof(words) / 2;
+    if (!memory->read(memory->context, entry, words, half) ||
+        !memory->read(memory->context, words[0], words + 4, half))
+        return 0;
+    words[1] = 0; /* a link in a hash table */
+    return hash_bytes(SPAN_OF(words));
 }
 
 bool mono_add_il_map(const struct mono_runtime *mono, const struct mono_code *code,

@@ -34,6 +34,19 @@ void modules_free(struct modules *modules)
     intern_free(&modules->paths);
 }
 
+void modules_sweep(struct modules *modules)
+{
+    for (uint32_t id = 1; id <= intern_count(&modules->identities); id++) {
+        struct module *module = id_map_get_pointer(&modules->by_id, id);
+        if (module && module->is_needed) {
+            module->is_needed = false;
+        } else if (module) {
+            id_map_remove(&modules->by_id, id);
+            module_free(module);
+        }
+    }
+}
+
 /* Takes the descriptor. */
 static struct module *add_module(struct modules *modules, struct span identity, int fd)
 {
@@ -51,7 +64,6 @@ static struct module *add_module(struct modules *modules, struct span identity, 
     }
     module->is_elf = elf_image_open(module->bytes, &module->elf);
     module->runtime = module->is_elf ? runtime_kind_of(&module->elf) : RUNTIME_NONE;
-    module->is_coreclr = module->runtime == RUNTIME_CORECLR;
     module->is_mono_aot = module->is_elf && mono_aot_is_image(&module->elf);
     return module;
 }
@@ -63,7 +75,7 @@ static struct module *open_vdso(struct modules *modules, const struct mapping *m
     const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!own || mapping->start <= UINT32_MAX)
         return NULL;
-    if (intern_find(&modules->identities, identity))
+    if (id_map_get(&modules->by_id, intern_find(&modules->identities, identity)))
         return add_module(modules, identity, -1);
     int fd = memfd_create("vdso", MFD_CLOEXEC);
     size_t size = own->e_shoff + (size_t)own->e_shnum * own->e_shentsize;

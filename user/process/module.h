@@ -10,7 +10,8 @@ struct module {
     int fd;
     struct span bytes;
     bool is_elf;
-    bool is_coreclr, is_mono_aot;
+    bool is_mono_aot;
+    bool is_needed; /* a mark for modules_sweep */
     enum runtime_kind runtime; /* that it holds */
     struct elf_image elf;
 };
@@ -24,6 +25,8 @@ struct modules {
 };
 
 void modules_free(struct modules *modules);
+/* Closes the modules that are not marked as needed, and unmarks the others. Ids stay reserved. */
+void modules_sweep(struct modules *modules);
 /* The very file that is mapped, even if it was replaced or deleted; or NULL. */
 struct module *modules_open(struct modules *modules, const struct process *process,
                             struct mapping *mapping);

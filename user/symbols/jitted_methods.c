@@ -12,11 +12,11 @@ void jitted_methods_free(struct jitted_methods *methods)
     VECTOR_FREE(&methods->sorted);
 }
 
-const struct jitted_method *jitted_methods_find(const struct jitted_methods *methods,
+struct jitted_method *jitted_methods_find(const struct jitted_methods *methods,
                                                 uint64_t address)
 {
     size_t rank = VECTOR_RANK(&methods->sorted, address);
-    const struct jitted_method *method = rank ? &methods->sorted.items[rank - 1] : NULL;
+    struct jitted_method *method = rank ? &methods->sorted.items[rank - 1] : NULL;
     return method && address - method->start < method->size ? method : NULL;
 }
 

@@ -183,9 +183,10 @@ void memory_names_note(struct memory_names *names, const struct code_namer *name
         uint64_t count;
         const char *cause;
     } misses[] = {
-        {names->after_exit, loaded->process->memory_is_denied
-                                ? "its memory cannot be read without CAP_SYS_PTRACE"
-                                : "it exited before they were read"},
+        {names->after_exit,
+         loaded->process->memory_is_denied
+             ? "its memory cannot be read without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+             : "it exited before they were read"},
         {names->replaced, "their code was freed before they were read, or is not the runtime's"},
         {names->unreadable, names->runtime.problem
                                 ? names->runtime.problem

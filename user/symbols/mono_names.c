@@ -72,6 +72,11 @@ static bool read_method(struct memory_names *names, const struct mono_code *code
                                      .size = code->size,
                                      .token = facts.token,
                                      .can_be_freed = code->can_be_unloaded || facts.is_dynamic};
+    /* A dynamic method's records are soon used again, at the same addresses. */
+    if (code->can_be_unloaded && !facts.is_dynamic) {
+        method->entry = code->entry;
+        method->fingerprint = mono_fingerprint(mono, code->entry);
+    }
     struct image *image = facts.token ? find_image(names, &facts) : NULL;
     if (image)
         image_add_file_name(image, &file);
@@ -96,13 +101,18 @@ static uint32_t locate_in_method(struct memory_names *names, const struct jitted
 
 static uint32_t locate_in_memory(struct memory_names *names, struct frame_query *query)
 {
-    const struct jitted_method *known = jitted_methods_find(&names->methods, query->address);
+    int64_t now = clock_now();
+    struct jitted_method *known = jitted_methods_find(&names->methods, query->address);
+    if (known && known->fingerprint && (int64_t)query->time > known->sure_until &&
+        mono_fingerprint(&names->mono.runtime, known->entry) == known->fingerprint)
+        known->sure_until = now;
     query->may_change = known && known->can_be_freed;
     if (known && jitted_method_was_there(known, query->time))
         return locate_in_method(names, known, query->address);
+    if (known && (int64_t)query->time < known->sure_from)
+        return 0;
     if (!open_runtime(names))
         return 0;
-    int64_t now = clock_now();
     struct mono_code code = mono_find_code(&names->mono.runtime, query->address);
     struct jitted_method method;
     query->may_change = !code.size;

@@ -4,6 +4,7 @@
 #include "base/compression.h"
 #include "base/file.h"
 #include "dotnet/gc_functions.h"
+#include "mono/mono_functions.h"
 #include "native/demangle.h"
 #include "native/dwarf_lines.h"
 #include "symbols/aot_names.h"
@@ -12,8 +13,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-/* Opening DWARF is slow, and open DWARF is large. */
-#define DWARF_LIFETIME (5 * SECOND)
+/* Opening DWARF is slow, and open DWARF is large. It stays longer each time it is needed again. */
+#define FIRST_DWARF_LIFETIME (10 * SECOND)
+#define LONGEST_DWARF_LIFETIME (640 * SECOND)
 
 enum {
     MAX_MINI_DEBUG_SIZE = 256 << 20,
@@ -33,7 +35,7 @@ struct pending_frame {
 };
 
 struct native_file {
-    const struct module *module;
+    struct module *module;
     struct span path;
     int root; /* of the first process to be sampled in it, until the file is known */
     uint32_t mapping;
@@ -43,6 +45,7 @@ struct native_file {
     struct symbol_table symbols;
     struct debug_file debug, shared;
     struct open_dwarf dwarf;
+    int64_t dwarf_lifetime; /* after its last use */
     struct aot_names managed;
 };
 
@@ -98,10 +101,12 @@ void native_names_renew(struct native_names *names)
     struct id_map kept = {0};
     size_t position = 0;
     for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));) {
-        if (file->locations.count && id_map_put_pointer(&kept, file->module->id, file))
+        if (file->locations.count && id_map_put_pointer(&kept, file->module->id, file)) {
             forget_locations(file);
-        else
+            file->module->is_needed = true;
+        } else {
             free_file(file);
+        }
     }
     id_map_free(&names->files);
     names->files = kept;
@@ -110,7 +115,7 @@ void native_names_renew(struct native_names *names)
 
 static struct native_file *find_file(struct native_names *names, const struct frame_query *query)
 {
-    const struct module *module = query->mapping->module;
+    struct module *module = query->mapping->module;
     struct native_file *file = id_map_get_pointer(&names->files, module->id);
     if (file)
         return file;
@@ -167,6 +172,15 @@ static bool add_mini_debug(const struct native_file *file, struct symbol_table *
     return has_memory;
 }
 
+/* What a profile's summary needs to know of a stripped runtime. */
+static bool add_landmarks(struct native_file *file)
+{
+    const struct module *module = file->module;
+    if (module->runtime == RUNTIME_MONO)
+        return mono_functions_add(&module->elf, &file->symbols);
+    return module->runtime == RUNTIME_NONE || gc_functions_add(&module->elf, &file->symbols);
+}
+
 static void learn(struct native_file *file, struct symbol_context *context)
 {
     const struct elf_image *own = &file->module->elf;
@@ -174,12 +188,10 @@ static void learn(struct native_file *file, struct symbol_context *context)
                      debug_file_find(&file->debug, own, file->path, file->root, context);
     const struct elf_image *fullest = has_debug ? &file->debug.elf : own;
     bool has_symbols = elf_image_section(fullest, ".symtab").bytes.size;
-    bool is_bare_runtime = !has_symbols && (file->module->runtime == RUNTIME_CORECLR ||
-                                            file->module->runtime == RUNTIME_NATIVE_AOT);
     if (!elf_image_add_functions(own, &file->symbols) ||
         !add_mini_debug(file, &file->symbols, context->notes) ||
         (has_debug && !elf_image_add_functions(fullest, &file->symbols)) ||
-        (is_bare_runtime && !gc_functions_add(own, &file->symbols))) {
+        (!has_symbols && !add_landmarks(file))) {
         symbol_table_free(&file->symbols);
         note(context->notes, "%.*s has no names: its symbols do not fit in memory",
              SPAN_ARGS(file->path));
@@ -195,6 +207,9 @@ static void learn(struct native_file *file, struct symbol_context *context)
 static void open_dwarf(struct native_file *file)
 {
     struct open_dwarf *dwarf = &file->dwarf;
+    if (file->dwarf_lifetime < LONGEST_DWARF_LIFETIME)
+        file->dwarf_lifetime =
+            file->dwarf_lifetime ? 4 * file->dwarf_lifetime : FIRST_DWARF_LIFETIME;
     if (elf_image_open(file->debug.elf.elf ? file->debug.bytes : file->module->bytes, &dwarf->elf))
         dwarf_lines_open(&dwarf->lines, &dwarf->elf,
                          elf_image_open(file->shared.bytes, &dwarf->shared) ? &dwarf->shared
@@ -271,7 +286,7 @@ void native_names_resolve(struct native_names *names, struct symbol_context *con
         if (file->pending.count)
             resolve_file(file, context);
         file->is_busy = file->dwarf.lines.units.count && kept < MAX_OPEN_DWARF &&
-                        clock_now() - file->dwarf.used_at < DWARF_LIFETIME;
+                        clock_now() - file->dwarf.used_at < file->dwarf_lifetime;
         if (file->is_busy)
             names->busy.items[kept++] = file;
         else

@@ -13,7 +13,7 @@ struct native_names {
 };
 
 void native_names_free(struct native_names *names);
-/* Forgets every location, and the files that have had none since the last renewal. */
+/* Forgets every location. It keeps the files that had one, and marks their modules as needed. */
 void native_names_renew(struct native_names *names);
 /* `address` is the file's own. */
 uint32_t native_names_locate(struct native_names *names, struct symbol_context *context,

@@ -16,8 +16,8 @@ internal static class Cpu
         for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;)
         {
             int steps = random.Next(200_000, 400_000);
-            sum += Heavy(steps); // line: heavy
-            sum += Light(steps, ""); // line: light
+            sum += Heavy(steps);
+            sum += Light(steps, "");
         }
         return sum;
     }

@@ -46,6 +46,17 @@ internal static class Memory
         return $"{orders} {lists} {collections}";
     }
 
+    public static int MakeLarge()
+    {
+        object[] all =
+        [
+            new Order[20_000], new KeyValuePair<int, Order>[10_000], new List<string>[20_000],
+            new double[200, 100], new string('x', 50_000),
+        ];
+        Last = all;
+        return all.Length;
+    }
+
     /// <summary>Collects again and again, while another thread keeps calling.</summary>
     public static string Churn(int milliseconds) => CountCollections(() =>
     {

@@ -33,9 +33,14 @@ internal static class Program
             "Shapes" => Shapes.Visit(n[0]),
             "Collect" => Memory.Collect(n[0], n[1]),
             "Allocate" => Memory.Allocate(n[0]),
+            "Large" => Memory.MakeLarge(),
             "Churn" => Memory.Churn(n[0]),
             "Throw" => Trouble.Throw(n[0], n[1]),
             "Contend" => Trouble.Contend(n[0], n[1]),
+#if MONO
+            "Dynamic" => Generated.RunDynamicMethods(n[0]),
+            "Domain" => Generated.BurnInDomain(n[0]),
+#endif
             _ => throw new ArgumentException($"no such job: {job}"),
         };
         Console.WriteLine($"done {answer}");

@@ -21,7 +21,7 @@ internal static class Shapes
             sum += new Box<int>(1).Map(2, 3L) + new Box<string>("").Hold("") + new Box<int>.Lid().Close();
             sum += Find(ref found) + Find(new byte[1], new int[1, 1], [], 1.5) + Find(1, 2, 'c', true);
             sum += PayAsync().Result + Items().Sum() + Total() + Under_score(IntPtr.Zero);
-            sum += ((IPriced)new Ticket()).Price();
+            sum += ((IPriced)new Ticket()).Price() + Refund() + Lock();
         }
         return sum;
     }
@@ -39,6 +39,34 @@ internal static class Shapes
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static long Under_score(IntPtr handle) => Cpu.Spin(Steps) + handle.ToInt64();
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static long Refund()
+    {
+        try
+        {
+            throw new SoldOutException();
+        }
+        catch (SoldOutException)
+        {
+            return Cpu.Spin(Steps) + 1;
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static long Lock()
+    {
+        long sum = 0;
+        try
+        {
+            sum += Cpu.Fibonacci(1);
+        }
+        finally
+        {
+            sum += Cpu.Spin(Steps);
+        }
+        return sum;
+    }
 
     private static async Task<long> PayAsync() => await Task.FromResult(1) + Cpu.Spin(Steps);
 
