@@ -40,6 +40,7 @@ def test_every_command_has_help_with_examples(helps):
     "words, advice",
     [
         ("reprot x", "did you mean dotprof report?"),
+        ("x.pb.gz", "did you mean dotprof report x.pb.gz?"),
         ("help dif", "did you mean dotprof diff?"),
         ("help nothing", "dotprof --help lists them"),
         ("--durtion 5", "did you mean --duration?"),

@@ -43,6 +43,10 @@ int main(int count, char **arguments)
     const struct command_spec *command = commands_find(first);
     if (command)
         return command->run(count - 1, arguments + 1);
+    if (first[0] != '-' && span_ends_with(span_from(first), ".pb.gz")) {
+        say("unexpected '%s'; did you mean dotprof report %s?", first, first);
+        return STATUS_USAGE;
+    }
     if (first[0] != '-' && suggest_command(first))
         return STATUS_USAGE;
     return record_command.run(count, arguments);

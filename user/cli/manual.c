@@ -34,6 +34,8 @@ static const char tail[] =
     ".SH ENVIRONMENT\n"
     ".TP\n.B NO_COLOR\nIf it is set and not empty, text has no colour, even on a terminal.\n"
     ".TP\n.B DOTPROF_DEBUG\nSet to 1, it shows libbpf's messages and the verifier's log.\n"
+    ".TP\n.BI DOTPROF_ OPTION\nStands for an option of \\fBserve\\fR that the command line lacks,\n"
+    "such as DOTPROF_PUSH_INTERVAL for \\fB\\-\\-push\\-interval\\fR.\n"
     ".SH FILES\n"
     ".TP\n.I dotprof.pb.gz\nThe profile that \\fBrecord\\fR writes and \\fBreport\\fR reads, "
     "unless another is named.\n"
