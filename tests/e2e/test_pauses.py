@@ -52,6 +52,7 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
     with tracing(lab, app, lines):
         with lab.recording("-p", app.pid, "-e", "all", "--max-overhead", "none") as capture:
             app.do("Churn 4")
+            app.do("AllocateUntilCollected 3")
             app.do("Throw 20 0")
             app.do("AllocateLarge 2")
             app.do("Collect 1 0")
@@ -71,7 +72,7 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
 
     causes = profile.by("gc_triggers", lambda s: (s.labels["reason"], s.nearest("Shop.")))
     assert causes["induced_compacting", "Shop.Jobs.Churn(int)"] >= 4
-    assert causes["alloc_small", "Shop.Memory.MakeOrders(int)"] > 0
+    assert causes["alloc_small", "Shop.Memory.MakeOrders(int)"] >= 3
     assert {caller for reason, caller in causes if reason == "alloc_large"} <= {
         "Shop.Memory.MakeBuffers(int)",
         "Shop.Jobs.Churn(int)",

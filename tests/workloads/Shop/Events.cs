@@ -74,6 +74,14 @@ internal static partial class Jobs
         GC.KeepAlive(live);
     }
 
+    public static void AllocateUntilCollected(int count)
+    {
+        for (int last = GC.CollectionCount(0) + count; GC.CollectionCount(0) < last;)
+        {
+            Memory.MakeOrders(1000);
+        }
+    }
+
     /// <summary>The GCs of generations 0, 1 and 2, and the nanoseconds paused if the runtime tells.</summary>
     public static string GcTotals()
     {

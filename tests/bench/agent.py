@@ -1,0 +1,91 @@
+"""What `dotprof serve` costs while it is left on, and how dotprof scales."""
+
+import subprocess
+import time
+
+from loads import Crowd, allocating_loop, busy_web
+from meters import CORES, bpf_runs, cpu_seconds, map_megabytes, resident_megabytes, row
+from meters import start_bpf_clock, start_dotprof, stop_dotprof, table
+from pprof import Profile
+from serving import Metrics, Server, fetch
+from toolchain import RELEASE
+
+TRAP = 3e-6
+TITLES = ["Agent", "BPF", "Traps", "In all", "RSS", "Maps", "Samples lost"]
+
+
+def steady_state(lab, whole, warm_up=20, seconds=40):
+    """The cells for TITLES, as shares of that many cores."""
+    start_bpf_clock(lab)
+    command = [RELEASE, "serve", "--listen", "127.0.0.1:0"]
+    server = Server(lab.start(*command, stderr=subprocess.PIPE))
+    agent = server.process
+
+    def costs():
+        return cpu_seconds(agent), bpf_runs(agent)[0], bpf_runs(agent, 2)[1] * TRAP
+
+    time.sleep(warm_up)
+    before = costs()
+    time.sleep(seconds)
+    shares = [(now - then) / seconds / whole for now, then in zip(costs(), before)]
+    memory = resident_megabytes(agent), map_megabytes(agent)
+    rows = Metrics(fetch(f"{server.url}/metrics")[1].decode()).rows
+    kinds = {"ring_full", "no_scratch", "memory", "changes"}
+    lost = [value for _, labels, value in rows if kinds & set(labels.values())]
+    assert len(lost) == len(kinds)
+    agent.terminate()
+    agent.wait()
+    return [
+        *(f"{s:.3%}" for s in [*shares, sum(shares)]),
+        *(f"{m:.0f} MB" for m in memory),
+        f"{sum(lost):.0f}",
+    ]
+
+
+def serve(labs):
+    table("All cores busy; shares of the machine", *TITLES)
+    with labs() as lab:
+        busy_web(lab)
+        row("Web service", *steady_state(lab, CORES))
+    with labs() as lab:
+        for _ in range(CORES):
+            allocating_loop(lab)
+        row("Allocating loops", *steady_state(lab, CORES))
+
+
+def idle(labs):
+    table("Shares of one core", *TITLES)
+    with labs() as lab:
+        lab.shop()
+        for _ in range(200):
+            lab.start("sleep", "1h", stdin=None, stdout=None)
+        row("Idle: 1 .NET, 200 others", *steady_state(lab, 1, warm_up=10))
+
+
+def crowd(labs):
+    table("Shares of one core", *TITLES)
+    for size in (1, 10):
+        with labs() as lab, Crowd(lab, 5 * size, 100 * size, 10 * size):
+            row(
+                f"{5 * size} .NET, {100 * size} others, {10 * size} new a second",
+                *steady_state(lab, 1),
+            )
+
+
+def scale(labs):
+    table("`record -e cpu -F 5000`", "Distinct stacks", "CPU", "Peak RSS and maps")
+    for title, methods, depth, seconds in [
+        ("1,000 methods", 1000, 1, 8),
+        ("10,000 methods", 10000, 1, 8),
+        ("Random chains for 2 s", 30, 8, 2),
+        ("Random chains for 20 s", 30, 8, 20),
+    ]:
+        with labs() as lab:
+            start_bpf_clock(lab)
+            app = lab.shop()
+            app.do(f"MakeMethods {methods}")
+            capture = start_dotprof(lab, "-p", app.pid, "-e", "cpu", "-F", 5000)
+            app.do(f"Wander {depth} {seconds}")
+            spent = stop_dotprof(capture)
+            stacks = len(Profile(capture.path.read_bytes()).samples)
+            row(title, f"{stacks:,}", f"{spent.cpu:.2f} s", f"{spent.megabytes:.0f} MB")

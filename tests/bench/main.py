@@ -1,0 +1,28 @@
+"""main.py [PART...]"""
+
+import sys
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from agent import crowd, idle, scale, serve
+from lab import Lab
+from rivals import latency, record, target, walk
+from storms import storms, watch
+
+PARTS = {
+    part.__name__: part
+    for part in (serve, record, target, walk, latency, idle, crowd, scale, storms, watch)
+}
+
+
+@contextmanager
+def labs():
+    with tempfile.TemporaryDirectory() as directory, closing(Lab(Path(directory))) as lab:
+        yield lab
+
+
+if unknown := set(sys.argv[1:]) - PARTS.keys():
+    sys.exit(f"no part is called {unknown.pop()}; use any of: {' '.join(PARTS)}")
+for name in sys.argv[1:] or PARTS:
+    PARTS[name](labs)
