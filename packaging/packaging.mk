@@ -17,6 +17,9 @@ UNIT = $(TOP)/lib/systemd/system/dotprof.service
 # In a static program, these would load parts of whatever C library the machine has.
 LOADERS := dlopen getaddrinfo getprotobynumber getservbyname
 
+# Under sudo, a file in between would leave a part of the build directory to root.
+install_output = install -D -m 644 /dev/null "$(2)" && $(1) > "$(2)"
+
 tidy: $(BUILD)/tidy/packaging/no_loading.ok
 
 .PHONY: install uninstall deb dist image image-root
@@ -24,14 +27,10 @@ tidy: $(BUILD)/tidy/packaging/no_loading.ok
 install: $(PROGRAM) $(PLUG_INS)
 	install -D -m 755 $(PROGRAM) "$(TOP)/bin/dotprof"
 	$(foreach file,$(PLUG_INS),install -D -m 644 -t "$(TOP)/lib" $(file))
-	$(PROGRAM) manual > $(BUILD)/dotprof.1
-	$(PROGRAM) completion bash > $(BUILD)/dotprof.bash
-	$(PROGRAM) completion zsh > $(BUILD)/dotprof.zsh
-	sed 's|^ExecStart=/usr|ExecStart=$(PREFIX)|' packaging/dotprof.service > $(BUILD)/dotprof.service
-	install -D -m 644 $(BUILD)/dotprof.1 "$(MANUAL)"
-	install -D -m 644 $(BUILD)/dotprof.bash "$(BASH_COMPLETION)"
-	install -D -m 644 $(BUILD)/dotprof.zsh "$(ZSH_COMPLETION)"
-	install -D -m 644 $(BUILD)/dotprof.service "$(UNIT)"
+	$(call install_output,$(PROGRAM) manual,$(MANUAL))
+	$(call install_output,$(PROGRAM) completion bash,$(BASH_COMPLETION))
+	$(call install_output,$(PROGRAM) completion zsh,$(ZSH_COMPLETION))
+	$(call install_output,sed 's|^ExecStart=/usr|ExecStart=$(PREFIX)|' packaging/dotprof.service,$(UNIT))
 	for file in README.md LICENSE $$(find docs -type f); do \
 	    install -D -m 644 $$file "$(TOP)/share/doc/dotprof/$$file" || exit; done
 

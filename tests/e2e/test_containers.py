@@ -14,6 +14,7 @@ import yaml
 import toolchain
 from lab import App, Lab, read_line
 from node import MAKE, Node, add_libraries
+from pyroscope import Pyroscope
 from serving import Server, fetch, in_background
 from toolchain import ROOT, SANITIZED, attempt, run
 
@@ -85,6 +86,12 @@ def node(images, request):
         yield images
         images.remove("--ignore", "dotprof")
         images.remove("--all")
+
+
+@pytest.fixture
+def store():
+    with Pyroscope() as server:
+        yield server
 
 
 def on_cgroups(usually, also):
@@ -208,7 +215,7 @@ def as_the_kubelet_would(node, namespace, pod, name):
 
 
 @on_cgroups("own", "v2")
-def test_two_containers_from_outside(node):
+def test_two_containers_from_outside(node, store):
     """Each is pid 1, with another runtime at the same path. One starts after dotprof."""
     mounts = as_the_kubelet_would(node, "prod", "shop-7d", "till")
     old = shop(node, "pod", *CONFINED, *mounts, cgroup=f"/kubepods/burstable/pod{POD_UID}")
@@ -216,7 +223,9 @@ def test_two_containers_from_outside(node):
     node.path("/var/log/containers").mkdir(exist_ok=True)
     node.path(f"/var/log/containers/shop-7d_prod_till-{id}.log").touch()
     arguments = ["serve", "--listen=0", "--label=region=west", "--label=namespace=none"]
-    server = start_dotprof(node, "--pid=host", "--network=host", arguments=arguments)
+    arguments += [f"--push=http://store:{store.server_port}"]
+    options = ["--pid=host", "--network=host", "--add-host=store:127.0.0.1", "--http-proxy=false"]
+    server = start_dotprof(node, *options, arguments=arguments)
     orders = Orders(node, "orders", *CONFINED, *OWN_TMPDIR, *OWN_USERS)
     orders.get("/price/1500", "/trim/7", "/invoices/11")
     old.do("Burn 1")
@@ -239,6 +248,8 @@ def test_two_containers_from_outside(node):
     assert busy[in_pod, "Shop.Program.Main(string[])"] and busy[alone, "Orders.Program.Price(int)"]
     assert metrics("dotprof_induced_gcs_total", pod="shop-7d", container="till", region="west") == 4
     assert metrics("dotprof_induced_gcs_total", container="orders", namespace="none") == 7
+    services = store.by("gc", "induced_gcs", lambda series, _: series["service_name"])
+    assert services == {"prod/till": 4, "none/orders": 7}
 
 
 def test_container_option_with_sessions(node):
