@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -148,3 +149,31 @@ def test_without_stack_trace_metadata(lab):
         record_cpu(lab, lab.app(program), "Burn 500", *path).profile.under("Kiosk.Cpu.Spin(...)")
         > 0.9
     )
+
+
+@pytest.fixture
+def library():
+    return kiosk.native_aot(10, "NativeLib=Shared", "OutputType=Library").with_suffix(".so")
+
+
+@pytest.mark.slow
+def test_library_in_another_program(lab, library):
+    script = (
+        f"import ctypes, sys; kiosk = ctypes.CDLL('{library}'); print('ready', flush=True)\n"
+        "for job in sys.stdin: kiosk.work(); print('done', flush=True)"
+    )
+    app = lab.app(sys.executable, "-c", script)
+    assert ": NativeAOT 10.0." in kiosk.doctor(app)
+    profile = lab.record_job(app, "", "-F", 499, *EXACT).profile
+    assert profile.under(kiosk.HEAVY) > 0.5
+    kiosk.check_induced(profile)
+
+
+@pytest.mark.slow
+def test_library_that_is_loaded_before_coreclr(lab, library):
+    shop = [toolchain.host(10), toolchain.built("Shop"), "Burn 1", "Collect 2 0"]
+    profile = lab.capture(*EXACT, "--", "env", f"LD_PRELOAD={library}", *shop).profile
+    assert profile.under("Shop.Cpu.Heavy(int)") > 0.3
+    assert profile.by("induced_gcs", lambda s: s.nearest("Shop.")) == {
+        "Shop.Memory.TrimCache(int)": 2
+    }

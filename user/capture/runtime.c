@@ -80,8 +80,7 @@ static const struct runtime runtimes[RUNTIME_KIND_COUNT] = {
                             .sources = 1 << SOURCE_IMAGE},
 };
 
-/* On a whole host, opening every library of every process would take too long. */
-static bool may_hold_runtime(const struct mapping *mapping)
+static bool is_usual_place(const struct mapping *mapping)
 {
     struct span name = span_basename(mapping_path(mapping));
     return mapping->is_opened || span_is(name, "libcoreclr.so") ||
@@ -89,12 +88,12 @@ static bool may_hold_runtime(const struct mapping *mapping)
            !(span_contains(name, ".so") || span_ends_with(name, ".dll"));
 }
 
-struct found_runtime runtime_find(struct modules *modules, struct process *process)
+static struct found_runtime find(struct modules *modules, struct process *process, bool is_quick)
 {
     struct found_runtime found = {0};
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         const struct module *module =
-            may_hold_runtime(mapping) ? modules_open(modules, process, mapping) : NULL;
+            !is_quick || is_usual_place(mapping) ? modules_open(modules, process, mapping) : NULL;
         uint64_t bias;
         /* A process may load NativeAOT libraries beside its own runtime, which comes first. */
         if (module && module->runtime && mapping_elf_bias(mapping, &bias) &&
@@ -102,6 +101,16 @@ struct found_runtime runtime_find(struct modules *modules, struct process *proce
             found = (struct found_runtime){&runtimes[module->runtime], module, bias};
     }
     return found;
+}
+
+struct found_runtime runtime_find(struct modules *modules, struct process *process)
+{
+    return find(modules, process, false);
+}
+
+struct found_runtime runtime_find_quickly(struct modules *modules, struct process *process)
+{
+    return find(modules, process, true);
 }
 
 static bool writes_log(const struct process *process, enum name_source source)

@@ -25,6 +25,8 @@ struct found_runtime {
 
 /* From the files that the process has mapped code from. */
 struct found_runtime runtime_find(struct modules *modules, struct process *process);
+/* Opens few libraries, so it may miss a NativeAOT one. For the many idle processes of a host. */
+struct found_runtime runtime_find_quickly(struct modules *modules, struct process *process);
 /* Why one of the runtime's sources gives this process no names, with the remedy; or NULL. */
 const char *runtime_source_problem(struct found_runtime found, struct process *process,
                                    enum name_source source);

@@ -112,11 +112,19 @@ static bool read_code(struct targets *targets, struct target *target, int pid, u
     return true;
 }
 
+/* A NativeAOT library may be loaded before the process's own runtime, which then takes over. */
 static void find_runtime(struct targets *targets, struct target *target)
 {
-    struct found_runtime found = runtime_find(targets->modules, &target->process);
-    if (!found.runtime)
+    const struct code_namer *known = target->names.namer;
+    if (!target->files_changed || (known && known != &native_aot_namer))
         return;
+    struct found_runtime found = target->wants_unwinding
+                                     ? runtime_find(targets->modules, &target->process)
+                                     : runtime_find_quickly(targets->modules, &target->process);
+    if (!found.runtime || found.runtime->namer == known)
+        return;
+    if (known)
+        runtime_events_close(&target->events, &target->process, 0, targets->notes);
     target->names.namer = found.runtime->namer;
     target->wants_unwinding = true;
     if (!target->exited_at)
@@ -158,8 +166,7 @@ static void prepare(struct targets *targets, struct target *target)
     enter_scope(targets, target);
     if (!target->knows_code)
         read_code(targets, target, process->pid, 0);
-    if (target->files_changed && !target->names.namer)
-        find_runtime(targets, target);
+    find_runtime(targets, target);
     if (target->files_changed && target->wants_unwinding && !target->exited_at) {
         unwind_loader_update(&targets->unwind_loader, &target->unwinding, process);
         target->files_changed = false;
@@ -294,8 +301,7 @@ struct target *targets_sampled(struct targets *targets, const struct sample_key 
     if (!target->knows_code && key->start_stack &&
         !read_code(targets, target, process->pid, key->start_stack))
         read_code(targets, target, target->parent_pid, key->start_stack);
-    if (target->files_changed && !target->names.namer)
-        find_runtime(targets, target);
+    find_runtime(targets, target);
     return target;
 }
 

@@ -23,17 +23,19 @@ static bool read_ranges(const struct elf_image *file, struct aot_methods *method
 {
     struct elf_section code = elf_image_section(file, "__managedcode");
     struct eh_frame_reader reader = eh_frame_read(elf_image_section(file, ".eh_frame"));
+    struct aot_method *last = NULL;
     for (struct fde fde; eh_frame_next(&reader, &fde);) {
         if (fde.start - code.address >= code.size)
             continue;
         bool is_funclet = span_uint(elf_image_from(file, fde.lsda), 0, 1) & FUNCLET_KIND;
-        struct aot_method *last =
-            methods->sorted.count ? &methods->sorted.items[methods->sorted.count - 1] : NULL;
-        if (fde.lsda && is_funclet && last && fde.start > last->start)
+        if (fde.lsda && is_funclet && last && fde.start > last->start) {
             last->size = (uint32_t)(fde.start + fde.size - last->start);
-        else if (!VECTOR_PUSH(&methods->sorted,
-                              (struct aot_method){.start = fde.start, .size = (uint32_t)fde.size}))
+            continue;
+        }
+        if (!VECTOR_PUSH(&methods->sorted,
+                         (struct aot_method){.start = fde.start, .size = (uint32_t)fde.size}))
             return false;
+        last = &methods->sorted.items[methods->sorted.count - 1];
     }
     VECTOR_SORT(&methods->sorted, compare_first_u64);
     return true;

@@ -23,6 +23,16 @@ internal static class Program
         }
     }
 
+#if !MONO
+    /// <summary>For the build as a native library.</summary>
+    [System.Runtime.InteropServices.UnmanagedCallersOnly(EntryPoint = "work")]
+    public static void Work()
+    {
+        Cpu.Burn(500);
+        Memory.Collect(7, 3);
+    }
+#endif
+
     private static void Run(string job)
     {
         string[] words = job.Split(' ');
