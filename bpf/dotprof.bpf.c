@@ -107,3 +107,15 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
     bpf_map_delete_elem(&unwind_processes, &pid);
     return 0;
 }
+
+__u64 kernel_address;
+char kernel_name[KERNEL_NAME_SIZE];
+
+/* Run on demand. Reading all of /proc/kallsyms instead takes a tenth of a second. */
+SEC("syscall")
+int name_kernel_address(void)
+{
+    static const char format[] = "%ps";
+    __u64 address = kernel_address;
+    return bpf_snprintf(kernel_name, sizeof(kernel_name), format, &address, sizeof(address)) < 0;
+}

@@ -12,6 +12,7 @@ enum {
     MAX_USER_FRAMES = 512,
     MAX_TYPE_WORDS = 256, /* four UTF-16 units each */
     COMM_SIZE = 16,
+    KERNEL_NAME_SIZE = 512,
     MAX_SCOPE_NAMES = 8,
     MAX_SCOPE_CGROUPS = 8,
 };

@@ -131,7 +131,7 @@ def test_host(lab):
         "user namespace"
         in host(*OWN_NAMESPACE, "unshare", "--map-root-user")["capabilities"]["finding"]
     )
-    few = host(*OWN_NAMESPACE, "setpriv", "--bounding-set=-sys_ptrace,-syslog", status=0)
+    few = host(*OWN_NAMESPACE, "setpriv", "--bounding-set=-sys_ptrace", status=0)
     assert few["capabilities"]["remedy"] == "add CAP_SYS_PTRACE"
     (lab.directory / "security").mkdir()
     (lab.directory / "security/lockdown").write_text("none integrity [confidentiality]\n")

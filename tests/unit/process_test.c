@@ -1,4 +1,3 @@
-#include "native/kallsyms.h"
 #include "process/address_space.h"
 #include "process/procfs.h"
 #include "tests/unit/unit.h"
@@ -53,20 +52,4 @@ TEST(application_name_comes_only_from_the_assembly)
                 "App");
     assert_span(dotnet_application_name(BYTES("dotnet\0test\0Other.dll\0")), "");
     assert_span(dotnet_application_name(BYTES("")), "");
-}
-
-TEST(kernel_functions_end_at_the_next_symbol)
-{
-    struct symbol_table table = {0};
-    assert_true(kallsyms_read(BYTES("1000 T _stext\n1000 T start\n1100 t helper\n1200 T "
-                                    "_etext\n9000 t in_module\t[ext4]\n"),
-                              &table));
-    assert_string_equal(symbol_table_find(&table, 0x10ff), "start");
-    assert_string_equal(symbol_table_find(&table, 0x1100), "helper");
-    assert_null(symbol_table_find(&table, 0x1200));
-    assert_string_equal(symbol_table_find(&table, 0x9010), "in_module");
-    assert_null(symbol_table_find(&table, 0x900000));
-    symbol_table_free(&table);
-    assert_true(kallsyms_read(BYTES("0000000000000000 T hidden\n"), &table));
-    assert_int_equal(table.symbols.count, 0);
 }

@@ -253,7 +253,9 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     capture->symbolizer.context = (struct symbol_context){.options = &options->symbols,
                                                           .modules = &capture->modules,
                                                           .notes = &capture->notes,
-                                                          .frames.profile = profile};
+                                                          .frames.profile = profile,
+                                                          .name_in_kernel = programs_name_in_kernel,
+                                                          .kernel = &capture->programs};
 
     if (!programs_load(&capture->programs, options) || !open_ring(capture) ||
         !sideband_open(&capture->sideband)) {

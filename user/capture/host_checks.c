@@ -59,8 +59,7 @@ static void check_capabilities(struct host_check *check)
             conclude(check, VERDICT_BLOCKED, "run this again with sudo", "BPF needs root");
         else
             conclude(check, VERDICT_BLOCKED,
-                     "give the container CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and "
-                     "CAP_SYSLOG",
+                     "give the container CAP_SYS_ADMIN, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
                      "root lacks the capabilities for BPF here");
     } else if (!is_in_namespace("/proc/self/ns/user", HOSTS_USER_NAMESPACE)) {
         conclude(check, VERDICT_BLOCKED, "run as root outside any user namespace",
@@ -155,19 +154,6 @@ static void check_uprobes(struct host_check *check)
                       : "the kernel has none: only cpu and offcpu will work");
 }
 
-static void check_kernel_names(struct host_check *check)
-{
-    SCOPED_FD file = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    long restriction = read_setting("/proc/sys/kernel/kptr_restrict", 0);
-    bool is_shown =
-        file >= 0 && restriction < 2 &&
-        (has_capability(CAP_SYSLOG) ||
-         (restriction == 0 && read_setting("/proc/sys/kernel/perf_event_paranoid", 2) < 2));
-    conclude(check, is_shown ? VERDICT_OK : VERDICT_LIMITED,
-             "set kernel.kptr_restrict to 1 or 0, and run with CAP_SYSLOG", "%s",
-             is_shown ? "from /proc/kallsyms" : "none: /proc/kallsyms gives no addresses");
-}
-
 void host_checks_run(struct host_check checks[HOST_CHECK_COUNT])
 {
     static const struct {
@@ -181,7 +167,6 @@ void host_checks_run(struct host_check checks[HOST_CHECK_COUNT])
         {"perf_event_paranoid", check_perf_events},
         {"lockdown", check_lockdown},
         {"uprobes", check_uprobes},
-        {"kernel_names", check_kernel_names},
     };
     for (int i = 0; i < HOST_CHECK_COUNT; i++) {
         checks[i].name = all[i].name;

@@ -15,7 +15,7 @@ struct host_check {
 };
 
 enum {
-    HOST_CHECK_COUNT = 8,
+    HOST_CHECK_COUNT = 7,
 };
 
 void host_checks_run(struct host_check checks[HOST_CHECK_COUNT]);

@@ -98,3 +98,15 @@ void programs_wait_for_running(void)
         sysconf(_SC_NPROCESSORS_ONLN) == 1)
         nanosleep(&(struct timespec){.tv_nsec = 20 * MILLISECOND}, NULL);
 }
+
+/* The kernel prints "function", "function [module]", or else the address. */
+struct span programs_name_in_kernel(void *programs, uint64_t address)
+{
+    struct dotprof_bpf *bpf = ((struct programs *)programs)->bpf;
+    struct bpf_test_run_opts run = {.sz = sizeof(run)};
+    bpf->bss->kernel_address = address;
+    if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.name_kernel_address), &run) || run.retval)
+        return span_from("");
+    struct span name = {bpf->bss->kernel_name, strnlen(bpf->bss->kernel_name, KERNEL_NAME_SIZE)};
+    return span_head(name, span_starts_with(name, "0x") ? 0 : span_find(name, " "));
+}

@@ -23,3 +23,5 @@ bool programs_load(struct programs *programs, const struct capture_options *opti
 void programs_close(struct programs *programs);
 /* Returns once every program that was running has finished. */
 void programs_wait_for_running(void);
+/* For a struct symbol_context, with a struct programs. */
+struct span programs_name_in_kernel(void *programs, uint64_t address);

@@ -27,6 +27,9 @@ struct symbol_context {
     struct notes *notes;
     struct frames frames;
     struct symbol_servers servers;
+    /* Valid until the next call; empty if no function has the address. */
+    struct span (*name_in_kernel)(void *kernel, uint64_t address);
+    void *kernel;
 };
 
 /* A frame to be named. */
