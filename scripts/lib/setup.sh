@@ -4,7 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-    liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev libevent-dev)
+    liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev libevent-dev libseccomp-dev)
 
 # shellcheck disable=SC2034 # the scripts that source this use it
 LINT_PACKAGES=(clang-format clang-tidy libcmocka-dev shellcheck black flake8 golang-go yamllint)

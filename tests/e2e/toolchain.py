@@ -23,7 +23,7 @@ RUNTIMES = list(RUNTIME_VERSIONS)
 RUN = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
 
 ENVIRONMENT = {
-    **{name: value for name, value in os.environ.items() if value},
+    **{name: value for name, value in os.environ.items() if value and "SUDO_" not in name},
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_NOLOGO": "1",
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",

@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "capture/recorder.h"
+#include "capture/tending.h"
 #include "profile/merge.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
-#define SHORTEST_PASS (2 * MILLISECOND) /* so that a storm of changes is handled in batches */
 #define LONGEST_WAIT (100 * MILLISECOND)
 #define START_UP_POLL (5 * MILLISECOND)
 #define SESSION_PATIENCE (2 * SECOND)
@@ -31,7 +31,9 @@ struct capture {
     uint64_t changes_known_lost;
     struct symbolizer symbolizer;
     struct targets targets;
+    struct tending tending;
     struct recorder recorder;
+    bool had_records; /* in the last pass, so quiet ones may follow */
     int64_t last_pass, last_collection;
     int64_t piece_start;       /* of what the profile holds */
     bool holds_back_new_epoch; /* its samples belong to the next piece */
@@ -77,8 +79,8 @@ static bool handle_batch(struct capture *capture)
         sideband->changes.count ? sideband->changes.items[sideband->changes.count - 1].time : 0;
     bool has_more = ring_buffer__consume(capture->ring) == -ENOBUFS;
     sideband_read(sideband);
-    TARGETS_FOR_EACH (target, &capture->targets)
-        capture->targets.code_was_replaced |= jit_logs_follow(&target->names.logs);
+    capture->had_records = capture->announcements.size;
+    tending_follow_logs(&capture->tending);
 
     size_t applied = 0;
     struct buffer held = {0};
@@ -95,6 +97,7 @@ static bool handle_batch(struct capture *capture)
         }
         apply_changes(capture, &applied, announcement.time);
         recorder_add(&capture->recorder, &announcement, span_after(record, sizeof(announcement)));
+        tending_add(&capture->tending, (int)announcement.key.pid);
     }
     buffer_free(&capture->announcements);
     capture->announcements = held;
@@ -121,6 +124,12 @@ static void check_for_lost_records(struct capture *capture)
     capture->records_known_lost = lost;
 }
 
+static void scan(struct capture *capture)
+{
+    targets_scan(&capture->targets);
+    tending_add_all(&capture->tending);
+}
+
 static void run_pass(struct capture *capture)
 {
     handle_batch(capture);
@@ -129,11 +138,12 @@ static void run_pass(struct capture *capture)
         capture->programs.bpf->bss->epoch++;
     capture->targets.code_was_replaced = false;
     if (capture->sideband.lost != capture->changes_known_lost)
-        targets_scan(&capture->targets);
+        scan(capture);
     capture->changes_known_lost = capture->sideband.lost;
+    VECTOR_FOR_EACH (pid, &capture->targets.changed)
+        tending_add(&capture->tending, *pid);
     targets_prepare(&capture->targets);
-    TARGETS_FOR_EACH (target, &capture->targets)
-        runtime_events_advance(&target->events, target->exited_at);
+    tending_run(&capture->tending);
     targets_reap(&capture->targets);
 }
 
@@ -149,36 +159,44 @@ static void collect_counts(struct capture *capture)
     capture->last_collection = clock_now();
 }
 
+static int64_t longest_wait(const struct capture *capture)
+{
+    if (capture->sideband.changes.count || capture->announcements.size)
+        return 0;
+    if (capture->tending.awaits_start_up)
+        return START_UP_POLL;
+    /* Nothing happens unannounced in an idle capture, so it sleeps for longer. */
+    int64_t idle = 40 * capture->options->shortest_pass;
+    return capture->had_records || capture->tending.pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT
+                                                                                      : idle;
+}
+
+static struct timespec time_until(int64_t time)
+{
+    int64_t left = time - clock_now();
+    return left > 0 ? (struct timespec){left / SECOND, left % SECOND} : (struct timespec){0};
+}
+
+/* Without memory for a descriptor, the time-out finds its work. */
 static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd)
 {
-    int64_t rest = capture->last_pass + SHORTEST_PASS - clock_now();
-    if (rest > 0)
-        nanosleep(&(struct timespec){.tv_nsec = rest}, NULL);
-
-    /* Without memory for a descriptor, the time-out finds its work. */
     VECTOR(struct pollfd) fds = {0};
-    int64_t longest =
-        capture->sideband.changes.count || capture->announcements.size ? 0 : LONGEST_WAIT;
     (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wake_fd, .events = POLLIN});
+    /* A storm of samples or changes is handled in batches. */
+    int64_t rested = capture->last_pass + capture->options->shortest_pass;
+    struct timespec time = time_until(rested < deadline ? rested : deadline);
+    if (time.tv_nsec)
+        ppoll(fds.items, fds.count, &time, NULL);
+
     (void)VECTOR_PUSH(
         &fds, (struct pollfd){.fd = ring_buffer__epoll_fd(capture->ring), .events = POLLIN});
     VECTOR_FOR_EACH (fd, &capture->sideband.events.fds)
         (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
-    TARGETS_FOR_EACH (target, &capture->targets) {
-        FEEDS_FOR_EACH (feed, &target->events)
-            if (session_is_live(&feed->session))
-                (void)VECTOR_PUSH(&fds,
-                                  (struct pollfd){.fd = feed->session.stream, .events = POLLIN});
-        if (runtime_events_pending(&target->events) && !target->exited_at &&
-            clock_now() - target->events.runtime->attached_at < SESSION_PATIENCE && longest)
-            longest = START_UP_POLL;
-    }
-    int64_t left = deadline - clock_now();
-    ppoll(fds.items, fds.count,
-          &(struct timespec){.tv_nsec = left < 0         ? 0
-                                        : left < longest ? left
-                                                         : longest},
-          NULL);
+    VECTOR_FOR_EACH (session, &capture->tending.sessions)
+        (void)VECTOR_PUSH(&fds, *session);
+    int64_t latest = clock_now() + longest_wait(capture);
+    time = time_until(latest < deadline ? latest : deadline);
+    ppoll(fds.items, fds.count, &time, NULL);
     VECTOR_FREE(&fds);
     capture->last_pass = clock_now();
 }
@@ -195,31 +213,16 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 static void wait_for_sessions_to_open(struct capture *capture)
 {
     int64_t deadline = clock_now() + SESSION_PATIENCE;
-    for (bool is_pending = true; is_pending && clock_now() < deadline;) {
-        run_pass(capture);
-        is_pending = false;
-        TARGETS_FOR_EACH (target, &capture->targets)
-            is_pending |= !target->exited_at && runtime_events_pending(&target->events);
-        if (is_pending)
-            wait_for_work(capture, deadline, -1);
-    }
+    for (run_pass(capture); capture->tending.awaits_start_up && clock_now() < deadline;
+         run_pass(capture))
+        wait_for_work(capture, deadline, -1);
 }
 
 static void close_sessions(struct capture *capture)
 {
     int64_t deadline = clock_now() + SESSION_PATIENCE;
-    for (bool is_live = true; is_live && clock_now() < deadline;) {
-        is_live = false;
-        TARGETS_FOR_EACH (target, &capture->targets) {
-            FEEDS_FOR_EACH (feed, &target->events) {
-                session_advance(&feed->session, &target->process);
-                session_stop(&feed->session, &target->process);
-                is_live |= session_is_live(&feed->session);
-            }
-        }
-        if (is_live)
-            nanosleep(&(struct timespec){.tv_nsec = SHORTEST_PASS}, NULL);
-    }
+    while (tending_stop_sessions(&capture->tending) && clock_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
 }
 
 static bool open_ring(struct capture *capture)
@@ -266,7 +269,8 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     capture->recorder.targets = &capture->targets;
     ledger_open(&capture->recorder.ledger, profile, options);
     prober_complete(&capture->targets.prober, &capture->modules, &capture->recorder.ledger);
-    targets_scan(&capture->targets);
+    capture->tending.targets = &capture->targets;
+    scan(capture);
     wait_for_sessions_to_open(capture);
 
     capture->targets.recording_since = capture->piece_start = capture->last_collection =
@@ -375,6 +379,7 @@ bool capture_cut(struct capture *capture, struct profile *into)
     profile->start_time += profile->duration;
     id_map_free(&capture->recorder.stacks);
     renew_names_if_due(capture);
+    malloc_trim(0);
     return is_whole;
 }
 
@@ -396,6 +401,7 @@ void capture_free(struct capture *capture)
     if (!capture)
         return;
     targets_free(&capture->targets);
+    tending_free(&capture->tending);
     recorder_free(&capture->recorder);
     symbolizer_free(&capture->symbolizer);
     sideband_close(&capture->sideband);

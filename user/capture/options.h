@@ -18,6 +18,7 @@ struct capture_options {
     bool is_passive;       /* no process is contacted */
     bool prefers_sampled;  /* AllocationSampled to AllocationTick */
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
+    int64_t shortest_pass; /* nanoseconds between two looks at the buffers */
     uint32_t stack_entries;
     uint32_t ring_size;
     struct symbol_options symbols;

@@ -23,8 +23,10 @@ void plan_free(struct plan *plan)
 const void *planning_find(struct planning *planning, const struct module *module, size_t size,
                           void (*find)(const struct module *module, void *found))
 {
-    void *found = id_map_get_pointer(&planning->findings, module->id);
-    if (!found && (found = id_map_put_new(&planning->findings, module->id, size)))
+    /* Two planners can look at one file, and each keeps findings of its own shape. */
+    uint64_t key = (uint64_t)(uintptr_t)find << 32 | module->id;
+    void *found = id_map_get_pointer(&planning->findings, key);
+    if (!found && (found = id_map_put_new(&planning->findings, key, size)))
         find(module, found);
     return found;
 }

@@ -108,12 +108,12 @@ static void pay_feeds(struct runtime_events *events)
     struct usage before = events->runtime->usage, now = read_usage(events);
     int64_t used = now.cpu - before.cpu, least = (now.time - before.time) / IDLE_SHARE;
     double limit = events->runtime->feeds->prober->options->overhead_limit;
-    share_out(events, (int64_t)(limit * (double)(used > least ? used : least)));
     now.spent = 0;
     FEEDS_FOR_EACH (feed, events) {
         feed_charge(feed);
         now.spent += feed->spent;
     }
+    share_out(events, (int64_t)(limit * (double)(used > least ? used : least)));
     events->runtime->usage = now;
 }
 
@@ -182,7 +182,7 @@ struct books runtime_events_books(struct runtime_events *events, struct ledger *
 void runtime_events_mark(struct runtime_events *events)
 {
     FEEDS_FOR_EACH (feed, events)
-        if (feed->has_gap) {
+        if (feed->has_gap || feed_has_spent(feed)) {
             pay_feeds(events);
             feed_mark(feed, events->runtime->usage);
         }

@@ -56,6 +56,7 @@ void targets_free(struct targets *targets)
     }
     id_map_free(&targets->by_pid);
     VECTOR_FREE(&targets->changed);
+    VECTOR_FREE(&targets->exited);
     unwind_loader_free(&targets->unwind_loader);
 }
 
@@ -64,11 +65,9 @@ static struct target *find_or_add(struct targets *targets, int pid)
     struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)pid);
     if (target)
         return target;
-    target = calloc(1, sizeof(*target));
-    if (!target || !id_map_put_pointer(&targets->by_pid, (uint64_t)pid, target)) {
-        free(target);
+    target = id_map_put_new(&targets->by_pid, (uint64_t)pid, sizeof(*target));
+    if (!target)
         return NULL;
-    }
     process_init(&target->process, pid);
     process_names_init(&target->names, targets->symbolizer, &target->process);
     return target;
@@ -164,10 +163,12 @@ static void prepare(struct targets *targets, struct target *target)
     if (!target->in_scope && !target->scope_flags && !scope_selects(scope, process))
         return;
     enter_scope(targets, target);
+    if (target->exited_at) /* most short-lived processes are never sampled */
+        return;
     if (!target->knows_code)
         read_code(targets, target, process->pid, 0);
     find_runtime(targets, target);
-    if (target->files_changed && target->wants_unwinding && !target->exited_at) {
+    if (target->files_changed && target->wants_unwinding) {
         unwind_loader_update(&targets->unwind_loader, &target->unwinding, process);
         target->files_changed = false;
     }
@@ -273,6 +274,9 @@ void targets_apply(struct targets *targets, const struct change *change)
         map_code(targets, target, &change->mapping);
     } else if (change->kind == CHANGE_EXIT) {
         target->exited_at = clock_now();
+        if (!VECTOR_PUSH(&targets->exited, change->pid))
+            note(targets->notes,
+                 "dotprof ran out of memory, and keeps some processes that have gone");
     }
     if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC)
         target->wants_unwinding = target->files_changed = true;
@@ -305,28 +309,34 @@ struct target *targets_sampled(struct targets *targets, const struct sample_key 
     return target;
 }
 
+/* Its other threads can outlive the first. */
+static bool is_gone(const struct target *target)
+{
+    return clock_now() - target->exited_at > LINGER && kill(target->process.pid, 0) != 0 &&
+           errno == ESRCH;
+}
+
 void targets_reap(struct targets *targets)
 {
-    VECTOR(struct target *) gone = {0};
-    int64_t now = clock_now();
-    if (now - targets->reaped_at < LINGER / 2)
+    if (clock_now() - targets->reaped_at < LINGER / 2)
         return;
-    targets->reaped_at = now;
-    TARGETS_FOR_EACH (target, targets) {
-        /* The other threads can outlive the first. */
-        if (target->exited_at && now - target->exited_at > LINGER &&
-            kill(target->process.pid, 0) != 0 && errno == ESRCH && !VECTOR_PUSH(&gone, target))
-            break;
+    targets->reaped_at = clock_now();
+    size_t kept = 0;
+    VECTOR_FOR_EACH (pid, &targets->exited) {
+        struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)*pid);
+        if (!target || !target->exited_at) /* the pid has been used again */
+            continue;
+        if (!is_gone(target)) {
+            targets->exited.items[kept++] = *pid;
+            continue;
+        }
+        if (target->scope_flags)
+            bpf_map_delete_elem(bpf_map__fd(targets->bpf->maps.scope_pids), pid);
+        end_program(targets, target);
+        id_map_remove(&targets->by_pid, (uint64_t)*pid);
+        free(target);
     }
-    VECTOR_FOR_EACH (each, &gone) {
-        int pid = (*each)->process.pid;
-        if ((*each)->scope_flags)
-            bpf_map_delete_elem(bpf_map__fd(targets->bpf->maps.scope_pids), &pid);
-        end_program(targets, *each);
-        id_map_remove(&targets->by_pid, (uint64_t)pid);
-        free(*each);
-    }
-    VECTOR_FREE(&gone);
+    targets->exited.count = kept;
 }
 
 void targets_note_names(struct targets *targets)

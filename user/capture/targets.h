@@ -31,7 +31,7 @@ struct targets {
     struct unwind_loader unwind_loader;
     struct prober prober;
     struct id_map by_pid;
-    VECTOR(int) changed;
+    VECTOR(int) changed, exited;
     int64_t recording_since, reaped_at;
     size_t count_in_scope;
     bool code_was_replaced; /* so counted stacks may no longer mean what they did */

@@ -1,5 +1,6 @@
 #include "cli/capture_arguments.h"
 
+#include "base/clock.h"
 #include "capture/event_names.h"
 #include "cli/values.h"
 
@@ -7,6 +8,7 @@
 
 enum {
     MAX_FREQUENCY = 10000,
+    GENTLE_FREQUENCY = 20,
     DEFAULT_STACK_ENTRIES = 32 * 1024,
     MAX_STACK_ENTRIES = 16 << 20,
     DEFAULT_RING_SIZE = 8 << 20,
@@ -179,7 +181,8 @@ const struct option_spec tuning_option_specs[] = {
      "memory image r2rmap jitdump perfmap all"},
     {"max-stacks", 0, "N", "entries in the kernel's map of stacks (32768)", read_stack_entries,
      NULL},
-    {"buffer-size", 0, "SIZE", "the kernel's buffer for new stacks (8M)", read_ring_size, NULL},
+    {"buffer-size", 0, "SIZE", "the kernel's buffer for new stacks (8M; serve and watch: 2M)",
+     read_ring_size, NULL},
     {0},
 };
 
@@ -192,10 +195,13 @@ void capture_arguments_complete(struct capture_options *options, unsigned events
         options->overhead_limit = DEFAULT_OVERHEAD_LIMIT;
     if (!options->frequency)
         options->frequency = frequency;
+    bool is_gentle = options->frequency <= GENTLE_FREQUENCY && frequency <= GENTLE_FREQUENCY;
     if (!options->stack_entries)
         options->stack_entries = DEFAULT_STACK_ENTRIES;
     if (!options->ring_size)
-        options->ring_size = DEFAULT_RING_SIZE;
+        options->ring_size = is_gentle ? DEFAULT_RING_SIZE / 4 : DEFAULT_RING_SIZE;
+    /* Each wake-up costs about 0.1 ms. Few samples can afford to wait longer for their names. */
+    options->shortest_pass = (is_gentle ? 25 : 2) * MILLISECOND;
     if (!options->symbols.sources)
         options->symbols.sources = (1 << SOURCE_COUNT) - 1;
     if (!options->symbols.cache)

@@ -117,7 +117,8 @@ static void follow(struct watch *watch, struct capture *capture, struct endings 
             cut_at = now;
         }
         bool is_sent = outlet_send(&watch->outlet, 0);
-        capture_step(capture, is_sent ? deadline : now + 10 * MILLISECOND, endings->fd);
+        int64_t next_look = now + (is_sent ? 100 : 10) * MILLISECOND;
+        capture_step(capture, next_look < deadline ? next_look : deadline, endings->fd);
     }
 }
 
