@@ -53,7 +53,13 @@ def mono(version):
 
 @cache
 def for_mono():
-    output = toolchain.fresh_directory(BUILT / "Kiosk-mono") / "Kiosk.exe"
+    output = BUILT / "Kiosk-mono/Kiosk.exe"
+    toolchain.make_once("Kiosk-mono", lambda: compile_for_mono(output))
+    return output
+
+
+def compile_for_mono(output):
+    toolchain.fresh_directory(output.parent)
     compiler = toolchain.sdk_directory() / "Roslyn/bincore/csc.dll"
     options = "-nologo -noconfig -nostdlib -optimize -nullable:enable -debug:portable -d:MONO"
     libraries = [
@@ -63,7 +69,6 @@ def for_mono():
     toolchain.run(
         "dotnet", compiler, *options.split(), *libraries, f"-out:{output}", *SOURCES.glob("*.cs")
     )
-    return output
 
 
 @cache

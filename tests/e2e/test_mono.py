@@ -19,6 +19,8 @@ BOXES = {
     "Kiosk.Box<__Canon>.Hold(__Canon)",
 }
 
+with_and_without_module = pytest.mark.parametrize("options", [[], ["--profile=dotprof"]])
+
 
 @pytest.fixture(params=["debian", pytest.param("6.12", marks=pytest.mark.slow)])
 def mono(request):
@@ -68,8 +70,9 @@ def test_cpu_shares_with_no_preparation(lab, start):
     assert {sample.labels["process"] for sample in profile.samples} == {"Kiosk"}
 
 
-def test_spelling_and_lines(lab, start):
-    profile = record_cpu(lab, start(), "Shapes 700").profile
+@with_and_without_module
+def test_spelling_and_lines(lab, start, options):
+    profile = record_cpu(lab, start(*options), "Shapes 700").profile
     assert kiosk.callers_of_spin(profile) == SHAPES | BOXES
     kiosk.check_lines(profile)
     assert {frame.mapping for frame in profile.frames() if frame.name in SHAPES} == {"Kiosk.dll"}
@@ -180,6 +183,16 @@ def test_aot_image(lab, mono, start):
     # An instantiation over a value type is compiled at run time.
     assert kiosk.callers_of_spin(profile) == SHAPES | {"Kiosk.Box<__Canon>.Hold(__Canon)", "[jit]"}
     assert all(kiosk.MAIN in s.stack for s in profile.samples if s.stack[0] == SPIN)
+
+
+def test_module_names_jit_code_and_a_stripped_aot_image(lab, mono, start):
+    assembly = Path(shutil.copy(kiosk.for_mono(), lab.directory))
+    toolchain.run(mono, "--aot", assembly)
+    toolchain.run("strip", f"{assembly}.so")
+    app = start("--profile=dotprof", assembly=assembly)
+    profile = record_cpu(lab, app, "Shapes 700", "--names", "image,perfmap").profile
+    assert "Kiosk.exe.so" in Path(f"/proc/{app.pid}/maps").read_text()
+    assert kiosk.callers_of_spin(profile) == SHAPES | BOXES
 
 
 def test_aot_names_agree_with_every_symbol_of_the_class_library(start):
@@ -348,8 +361,9 @@ def test_doctor_gives_the_settings(mono, start):
     assert "restart" not in kiosk.doctor(start("--profile=dotprof:alloc"))
 
 
-def test_time_off_cpu(lab, start):
-    kiosk.check_off_cpu(lab, start())
+@with_and_without_module
+def test_time_off_cpu(lab, start, options):
+    kiosk.check_off_cpu(lab, start(*options))
 
 
 def mono_vm(lab):
