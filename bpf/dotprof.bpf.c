@@ -20,15 +20,12 @@ int on_cpu_timer(struct pt_regs *registers)
 
 static __always_inline void send_runtime_event(struct scratch *s, const struct budget *budget)
 {
-    enum step step = s->sample.key.step;
     bool is_heard = s->sample.key.event == EVENT_LOH && settings.announces_large_objects;
-    if (budget->spent >= budget->wake_at)
-        sample_announce(s, URGENCY_NOW);
-    else if (step == STEP_WHOLE && !budget->is_watched && !is_heard)
+    if (s->sample.key.step == STEP_WHOLE && !is_heard && !budget->is_watched &&
+        budget->spent < budget->wake_at)
         sample_count(s);
-    else /* dotprof keeps off the CPUs until a pause is over */
-        sample_announce(s, step >= STEP_GC_REQUEST && step <= STEP_GC_START ? URGENCY_NONE
-                                                                            : URGENCY_SOON);
+    else
+        sample_announce(s);
 }
 
 #define LONGEST_HIT 200000 /* nanoseconds; a longer one was preempted */
@@ -63,7 +60,8 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     end_time_off_cpu(BPF_CORE_READ((struct task_struct *)context->args[2], pid));
     if (BPF_CORE_READ((struct task_struct *)context->args[1], flags) & (PF_EXITING | PF_KTHREAD))
         return 0;
-    __u32 pid = sample_pid(), weight = pid ? weigh_switch() : 0;
+    /* dotprof's own going to sleep would wake it. */
+    __u32 pid = sample_pid(), weight = pid && pid != settings.own_pid ? weigh_switch() : 0;
     struct scratch *s = sample_begin(EVENT_OFFCPU, weight ? pid : 0);
     if (!s)
         return 0;
@@ -76,7 +74,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     if (bpf_map_update_elem(&sleepers, &thread_id, &pid, BPF_ANY))
         count(COUNTER_SLEEPERS_FULL);
     else
-        sample_announce(s, URGENCY_SOON);
+        sample_announce(s);
     sample_end(s);
     return 0;
 }

@@ -45,6 +45,7 @@ struct {
 const volatile struct settings settings;
 volatile __u32 recording;
 volatile __u32 epoch;
+volatile __u32 is_reader_asleep;
 __u64 counters[COUNTER_COUNT];
 struct budget budgets[MAX_BUDGETS];
 

@@ -71,6 +71,6 @@ __noinline int end_time_off_cpu(__u32 thread_id)
                                .key = {.pid = *pid, .event = EVENT_OFFCPU, .step = STEP_WAIT_END}};
     bpf_map_delete_elem(&sleepers, &key);
     if (recording)
-        announce(&end, 0, URGENCY_SOON);
+        announce(&end, 0, true);
     return 0;
 }

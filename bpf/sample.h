@@ -216,23 +216,14 @@ static __always_inline struct chunk *store_sample(struct scratch *s)
     return NULL;
 }
 
-enum urgency {
-    URGENCY_NONE, /* another record follows */
-    URGENCY_SOON,
-    URGENCY_NOW,
-};
-
-#define SOON 10000000 /* nanoseconds */
-__u64 last_wake_up;
-
-static __always_inline bool announce(struct announcement *record, __u64 word_count,
-                                     enum urgency urgency)
+/* Waking is an interrupt, which costs more than the rest of a sample: so only a sleeper gets one.
+ */
+static __always_inline bool announce(struct announcement *record, __u64 word_count, bool may_wake)
 {
     record->time = bpf_ktime_get_ns();
-    bool wakes =
-        urgency == URGENCY_NOW || (urgency == URGENCY_SOON && record->time - last_wake_up > SOON);
+    bool wakes = may_wake && is_reader_asleep;
     if (wakes)
-        last_wake_up = record->time;
+        is_reader_asleep = false;
     if (bpf_ringbuf_output(&announcements, record, sizeof(*record) + word_count * sizeof(__u64),
                            wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
         return true;
@@ -240,9 +231,12 @@ static __always_inline bool announce(struct announcement *record, __u64 word_cou
     return false;
 }
 
-static __always_inline bool sample_announce(struct scratch *s, enum urgency urgency)
+static __always_inline bool sample_announce(struct scratch *s)
 {
-    return announce(&s->sample, s->word_count & (WORD_LIMIT - 1), urgency);
+    /* dotprof keeps off the CPUs until a GC's pause is over. */
+    enum step step = s->sample.key.step;
+    return announce(&s->sample, s->word_count & (WORD_LIMIT - 1),
+                    step < STEP_GC_REQUEST || step > STEP_GC_START);
 }
 
 static __always_inline void sample_count(struct scratch *s)
@@ -256,7 +250,7 @@ static __always_inline void sample_count(struct scratch *s)
         return;
     }
     s->sample.stack_id = id;
-    if (sample_announce(s, URGENCY_NOW) && chunk)
+    if (sample_announce(s) && chunk)
         chunk->announced = true;
 }
 

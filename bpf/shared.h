@@ -151,6 +151,7 @@ struct scope_cgroup {
 
 struct settings {
     __u32 pid_namespace; /* its inode number */
+    __u32 own_pid;
     __u32 everything;
     __u32 announces_large_objects; /* each one, for a listener */
     __u32 walks_per_period;        /* of off-CPU stacks on one CPU, before they are thinned out */

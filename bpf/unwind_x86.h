@@ -21,21 +21,37 @@ UNWIND_INLINE int unwind_return(struct unwinder *u, __u64 cfa)
     return unwind_read(cfa - 8, &pc, sizeof(pc)) ? unwind_arrive(u, pc, cfa) : UNWIND_UNREADABLE;
 }
 
+/* The same, from a frame that has the caller's frame pointer just below the return address. */
+UNWIND_INLINE int unwind_leave(struct unwinder *u, __u64 cfa)
+{
+    __u64 saved[2];
+    if (cfa <= u->sp)
+        return UNWIND_LOST;
+    if (!unwind_read(cfa - sizeof(saved), saved, sizeof(saved)))
+        return UNWIND_UNREADABLE;
+    u->bp = saved[0];
+    return unwind_arrive(u, saved[1], cfa);
+}
+
 /*
- * If an address follows the runtime's on-stack replacement (OSR) check, how far below its frame
+ * If pc follows the runtime's on-stack replacement (OSR) check, how far below its frame
  * pointer the method keeps the check's counter; otherwise 0. The check ends in:
  *   jg done; lea rdi, [rbp - counter]; mov esi, il_offset; call patchpoint; done:
  */
-UNWIND_FUNCTION int unwind_patchpoint_depth(__u64 address)
+UNWIND_FUNCTION int unwind_patchpoint_depth(struct unwinder *u)
 {
-    __u8 code[24];
-    if (!unwind_read(address - sizeof(code), code, sizeof(code)))
+    if (!u)
+        return 0;
+    /* The next step wants the bytes after pc, which may be on a page that cannot be read. */
+    __u64 before = CODE_WORDS_BEFORE * sizeof(__u64);
+    u->code_at = unwind_read(u->pc - before, u->code, sizeof(u->code)) ? u->pc : 0;
+    if (!u->code_at && !unwind_read(u->pc - before, u->code, before))
         return 0;
 #pragma GCC unroll 8
     for (int shape = 0; shape < 8; shape++) {
         /* Each of the three instructions has a short and a long form. */
         int lea = shape & 1 ? 7 : 4, mov = shape & 2 ? 5 : 2, call = shape & 4 ? 6 : 5;
-        const __u8 *at = code + sizeof(code) - lea - mov - call;
+        const __u8 *at = (const __u8 *)u->code + before - lea - mov - call;
         if (at[-2] != 0x7f || at[-1] != lea + mov + call || at[0] != 0x48 || at[1] != 0x8d ||
             at[2] != (shape & 1 ? 0xbd : 0x7d) || at[lea] != (shape & 2 ? 0xbe : 0x33))
             continue;
@@ -58,7 +74,7 @@ UNWIND_FUNCTION int unwind_is_frame(struct unwinder *u, __u64 address)
  */
 UNWIND_FUNCTION int unwind_replaced_frame(struct unwinder *u)
 {
-    int depth = u ? unwind_patchpoint_depth(u->pc) : 0;
+    int depth = unwind_patchpoint_depth(u);
     if (!u || depth <= 0)
         return UNWIND_GOES_ON;
     u->probe_sp = (u->sp + (__u64)depth) & ~7ULL;
@@ -103,11 +119,8 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
             return UNWIND_COMPLETE;
         if (u->bp < u->sp || u->bp % 8 != 0)
             return UNWIND_LOST;
-        cfa = u->bp + 16;
-        if (!unwind_read(u->bp, &u->bp, sizeof(u->bp)))
-            return UNWIND_UNREADABLE;
     }
-    int result = unwind_return(u, cfa);
+    int result = cfa ? unwind_return(u, cfa) : unwind_leave(u, u->bp + 16);
     if (result != UNWIND_GOES_ON || in_known_file)
         return result;
     result = unwind_replaced_frame(u);
@@ -159,6 +172,8 @@ UNWIND_FUNCTION int follow_row(struct unwinder *u)
     if (row.kind == UNWIND_SAVED_SP)
         cfa += 8;
 
+    if (row.bp_slot == 2 && cfa % 16 == 0)
+        return unwind_leave(u, cfa);
     __u64 saved_bp = row.bp_slot == BP_AT_BP ? u->bp : cfa - (__u64)row.bp_slot * 8;
     if (row.bp_slot != BP_UNCHANGED && !unwind_read(saved_bp, &u->bp, sizeof(u->bp)))
         return UNWIND_UNREADABLE;

@@ -23,6 +23,8 @@ enum unwind_result {
 
 enum {
     SEARCH_STEPS = 24,
+    CODE_WORDS = 5,
+    CODE_WORDS_BEFORE = 3,
 };
 
 struct unwinder {
@@ -34,7 +36,9 @@ struct unwinder {
     __u32 sp_is_vague; /* arm64: only a lower bound, after a step by frame pointer */
     struct unwind_process process;
     struct unwind_mapping mapping; /* the last one found */
+    __u64 gap_start, gap_end;      /* the last range that was found to be in no mapping */
     struct unwind_row row;
+    __u64 code_at, code[CODE_WORDS]; /* x86: the bytes around a return address */
     /* Loop state lives here, where the verifier does not follow each value. */
     volatile __u32 first, count;
     volatile __u64 probe_pc, probe_sp, probe_branch;
@@ -67,12 +71,14 @@ UNWIND_INLINE int unwind_resume(struct unwinder *u, __u64 pc_at, __u64 sp_at, __
 
 UNWIND_FUNCTION int unwind_find_mapping(struct unwinder *u, __u64 address)
 {
-    if (!u)
+    if (!u || (address >= u->gap_start && address < u->gap_end))
         return false;
     if (address >= u->mapping.start && address < u->mapping.end)
         return true;
     u->first = 0;
     u->count = u->process.mapping_count;
+    u->gap_start = 0;
+    u->gap_end = ~0ULL;
     for (int step = 0; step < SEARCH_STEPS && u->count > 0; step++) {
         __u32 half = u->count / 2, middle = u->first + half;
         const union unwind_page *page =
@@ -82,30 +88,47 @@ UNWIND_FUNCTION int unwind_find_mapping(struct unwinder *u, __u64 address)
         const struct unwind_mapping *mapping = &page->mappings[middle % MAPPINGS_PER_PAGE];
         if (address < mapping->start) {
             u->count = half;
+            u->gap_end = mapping->start;
         } else if (address >= mapping->end) {
             u->first = middle + 1;
             u->count -= half + 1;
+            u->gap_start = mapping->end;
         } else {
             u->mapping = *mapping;
+            u->gap_end = 0;
             return true;
         }
     }
     return false;
 }
 
+/* NULL beyond the last. */
+UNWIND_INLINE const struct unwind_row *unwind_row_at(const struct unwinder *u, __u32 index)
+{
+    const union unwind_page *page = unwind_page(u->mapping.first_page + index / ROWS_PER_PAGE);
+    return page && index < u->mapping.row_count ? &page->rows[index % ROWS_PER_PAGE] : NULL;
+}
+
+/* A search misses the CPU's cache at most steps. What is remembered is only a guess to check. */
 UNWIND_FUNCTION int unwind_find_row(struct unwinder *u, __u64 address)
 {
     if (!u)
         return false;
     address -= u->mapping.bias;
+    volatile __u64 *memo =
+        unwind_memo((address + u->mapping.first_page) * 0x9e3779b97f4a7c15 >> 48);
+    __u32 guess = memo ? (__u32)*memo : 0;
+    const struct unwind_row *row = unwind_row_at(u, guess), *next = unwind_row_at(u, guess + 1);
+    if (row && next && row->address <= address && address < next->address) {
+        u->row = *row;
+        return u->row.kind != UNWIND_NO_ENTRY;
+    }
     u->first = 0;
     u->count = u->mapping.row_count;
     for (int step = 0; step < SEARCH_STEPS && u->count > 0; step++) {
         __u32 half = u->count / 2, middle = u->first + half;
-        const union unwind_page *page = unwind_page(u->mapping.first_page + middle / ROWS_PER_PAGE);
-        if (!page)
+        if (!(row = unwind_row_at(u, middle)))
             return false;
-        const struct unwind_row *row = &page->rows[middle % ROWS_PER_PAGE];
         if (address < row->address) {
             u->count = half;
         } else {
@@ -114,5 +137,7 @@ UNWIND_FUNCTION int unwind_find_row(struct unwinder *u, __u64 address)
             u->count -= half + 1;
         }
     }
+    if (memo)
+        *memo = u->first - 1;
     return u->first > 0 && u->row.kind != UNWIND_NO_ENTRY;
 }

@@ -293,11 +293,12 @@ UNWIND_INLINE __u64 unwind_hash(__u64 address, const __u64 code[2])
 /* How many words above the stack pointer the CFA is; 0 if the frame pointer has to tell. */
 UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
 {
-    __u64 code[2];
-    if (!u || !unwind_read(u->pc, code, sizeof(code)))
-        code[0] = code[1] = 0;
     if (!u)
         return 0;
+    __u64 *code = u->code + CODE_WORDS_BEFORE;
+    if (u->code_at != u->pc && !unwind_read(u->pc, code, 2 * sizeof(__u64)))
+        code[0] = code[1] = 0;
+    u->code_at = 0;
     __u64 hash = unwind_hash(u->pc, code);
     volatile __u64 *memo = unwind_memo(hash >> 48);
     __u64 remembered = memo ? *memo : 0;

@@ -33,7 +33,6 @@ struct capture {
     struct targets targets;
     struct tending tending;
     struct recorder recorder;
-    bool had_records; /* in the last pass, so quiet ones may follow */
     int64_t last_pass, last_collection;
     int64_t piece_start;       /* of what the profile holds */
     bool holds_back_new_epoch; /* its samples belong to the next piece */
@@ -79,7 +78,6 @@ static bool handle_batch(struct capture *capture)
         sideband->changes.count ? sideband->changes.items[sideband->changes.count - 1].time : 0;
     bool has_more = ring_buffer__consume(capture->ring) == -ENOBUFS;
     sideband_read(sideband);
-    capture->had_records = capture->announcements.size;
     tending_follow_logs(&capture->tending);
 
     size_t applied = 0;
@@ -167,8 +165,7 @@ static int64_t longest_wait(const struct capture *capture)
         return START_UP_POLL;
     /* Nothing happens unannounced in an idle capture, so it sleeps for longer. */
     int64_t idle = 40 * capture->options->shortest_pass;
-    return capture->had_records || capture->tending.pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT
-                                                                                      : idle;
+    return capture->tending.pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT : idle;
 }
 
 static struct timespec time_until(int64_t time)
@@ -188,15 +185,18 @@ static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd
     if (time.tv_nsec)
         ppoll(fds.items, fds.count, &time, NULL);
 
-    (void)VECTOR_PUSH(
-        &fds, (struct pollfd){.fd = ring_buffer__epoll_fd(capture->ring), .events = POLLIN});
+    (void)VECTOR_PUSH(&fds,
+                      (struct pollfd){.fd = bpf_map__fd(capture->programs.bpf->maps.announcements),
+                                      .events = POLLIN});
     VECTOR_FOR_EACH (fd, &capture->sideband.events.fds)
         (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
     VECTOR_FOR_EACH (session, &capture->tending.sessions)
         (void)VECTOR_PUSH(&fds, *session);
     int64_t latest = clock_now() + longest_wait(capture);
     time = time_until(latest < deadline ? latest : deadline);
+    capture->programs.bpf->bss->is_reader_asleep = true;
     ppoll(fds.items, fds.count, &time, NULL);
+    capture->programs.bpf->bss->is_reader_asleep = false;
     VECTOR_FREE(&fds);
     capture->last_pass = clock_now();
 }

@@ -28,6 +28,7 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
         return fail("cannot read /proc/self/ns/pid: %s; mount proc on /proc", strerror(errno));
     struct settings settings = {
         .pid_namespace = (__u32)pid_namespace.st_ino,
+        .own_pid = (__u32)getpid(),
         .announces_large_objects = options->listener.on_large_object != NULL,
         .walks_per_period = 1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2)};
     scope_to_settings(&options->scope, &settings);
