@@ -114,7 +114,7 @@ def target(labs):
 def walk(labs):
     table("A stack at 99 Hz", "Frames", "dotprof", "The kernel's walk", "Ratio")
     with labs() as lab:
-        process = busy_shop(lab, "Recurse 20 3600")
+        process = busy_shop(lab, "Recurse 7 3600")
         clock = start_bpf_clock(lab, process.pid)
         capture = start_dotprof(lab, "-p", process.pid, "-e", "cpu")
         time.sleep(15)

@@ -2,11 +2,16 @@
 
 #include "native/unwind_table.h"
 
+enum {
+    MOST_PAGES_EACH = UNWIND_PAGE_COUNT / 2, /* for the files of one process */
+};
+
 struct loaded_table {
     struct page_run pages;
     uint32_t row_count;
     uint32_t users;
-    bool is_settled; /* loaded, or found not to fit */
+    uint32_t wanted_pages; /* once it has been built */
+    bool is_settled;       /* loaded, or found not to fit */
 };
 
 static void mark_pages(struct unwind_loader *loader, struct page_run run, bool is_used)
@@ -42,10 +47,14 @@ static void evict_unused(struct unwind_loader *loader)
     }
 }
 
+static uint32_t pages_for(size_t size)
+{
+    return (uint32_t)((size + sizeof(union unwind_page) - 1) / sizeof(union unwind_page));
+}
+
 static bool store(struct unwind_loader *loader, struct span bytes, struct page_run *stored)
 {
-    struct page_run run = {.count = (uint32_t)((bytes.size + sizeof(union unwind_page) - 1) /
-                                               sizeof(union unwind_page))};
+    struct page_run run = {.count = pages_for(bytes.size)};
     if (run.count && !find_pages(loader, &run)) {
         evict_unused(loader);
         if (!find_pages(loader, &run))
@@ -65,21 +74,21 @@ static bool store(struct unwind_loader *loader, struct span bytes, struct page_r
 }
 
 static void load_table(struct unwind_loader *loader, const struct mapping *mapping,
-                       struct loaded_table *table)
+                       struct loaded_table *table, uint32_t allowance)
 {
     struct unwind_table built = {0};
-    if (unwind_table_build(&mapping->module->elf, &built) &&
-        store(loader,
-              (struct span){(const char *)built.rows.items,
-                            built.rows.count * sizeof(struct unwind_row)},
-              &table->pages))
+    bool is_built = unwind_table_build(&mapping->module->elf, &built);
+    struct span bytes = {(const char *)built.rows.items,
+                         built.rows.count * sizeof(struct unwind_row)};
+    table->wanted_pages = pages_for(bytes.size);
+    table->is_settled = table->wanted_pages <= allowance;
+    if (is_built && table->is_settled && store(loader, bytes, &table->pages))
         table->row_count = (uint32_t)built.rows.count;
-    else
+    else if (table->is_settled)
         note(loader->modules->notes,
              "stacks through %s rely on frame pointers: no room for its unwind table; profile "
              "fewer processes",
              mapping->path);
-    table->is_settled = true;
     VECTOR_FREE(&built.rows);
 }
 
@@ -94,11 +103,23 @@ static struct loaded_table *use_table(struct unwind_loader *loader, struct unwin
             return NULL;
         }
     }
+    VECTOR_FOR_EACH (held, &lease->tables)
+        if (*held == table)
+            return table;
+    uint32_t allowance = MOST_PAGES_EACH - lease->table_pages;
+    if (!table->is_settled && table->wanted_pages <= allowance)
+        load_table(loader, mapping, table, allowance);
+    if (table->wanted_pages > allowance) {
+        note(loader->modules->notes,
+             "stacks through %s rely on frame pointers: one process gets half of the room for "
+             "unwind tables at most",
+             mapping->path);
+        return NULL;
+    }
     if (!VECTOR_PUSH(&lease->tables, table))
         return NULL;
     table->users++;
-    if (!table->is_settled)
-        load_table(loader, mapping, table);
+    lease->table_pages += table->pages.count;
     return table;
 }
 
@@ -108,7 +129,7 @@ static void end_lease(struct unwind_loader *loader, struct unwind_lease *lease)
         (*table)->users--;
     VECTOR_FREE(&lease->tables);
     mark_pages(loader, lease->pages, false);
-    lease->pages = (struct page_run){0};
+    *lease = (struct unwind_lease){0};
 }
 
 void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,

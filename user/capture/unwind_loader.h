@@ -20,6 +20,7 @@ struct unwind_loader {
 struct unwind_lease {
     struct page_run pages;
     VECTOR(struct loaded_table *) tables;
+    uint32_t table_pages;
 };
 
 void unwind_loader_free(struct unwind_loader *loader);
