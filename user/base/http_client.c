@@ -51,6 +51,11 @@ bool http_client_prepare(void)
     return curl.is_loaded || curl_program_exists();
 }
 
+bool http_client_runs_program(void)
+{
+    return !curl.is_loaded;
+}
+
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     const struct transfer *transfer = context;

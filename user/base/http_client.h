@@ -33,6 +33,8 @@ struct http_client {
 
 /* Whether requests can be made. It must come first, and before any thread starts. */
 bool http_client_prepare(void);
+/* After that: whether requests go through the curl program. */
+bool http_client_runs_program(void);
 bool http_client_send(struct http_client *client, const struct http_request *request,
                       struct http_answer *answer, struct buffer *body);
 void http_client_close(struct http_client *client);
