@@ -9,7 +9,7 @@ services:
     restart: unless-stopped  # it ends with the service's PID namespace
     read_only: true
     cap_drop: [ALL]
-    cap_add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
+    cap_add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
     security_opt: ["no-new-privileges:true"]
     environment:
       DOTPROF_LISTEN: 0.0.0.0:7117

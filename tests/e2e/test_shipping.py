@@ -117,21 +117,23 @@ def test_the_unit_under_systemd(lab):
     root = lab.directory / "root"
     lay_out_system(root)
     options = ["--systemd=always", "--network=none", "--security-opt=seccomp=unconfined"]
-    options += ["--cap-add=SYS_ADMIN,SYS_PTRACE,SYSLOG,MKNOD"]
+    options += ["--cap-add=SYS_ADMIN,SYS_PTRACE,MKNOD"]
     options += [f"--volume={toolchain.host(10).parent}:/dotnet:ro"]
     options += [f"--volume={toolchain.built('Shop').parent}:/app:ro"]
 
-    def has_a_named_gc():
+    def has_named_gcs_and_kernel_frames():
         log = (root / "log").read_text()
         assert "CAP_" not in log and "cannot" not in log
-        profiles = (Profile(f.read_bytes()) for f in root.glob("var/lib/dotprof/dotprof-*"))
-        return any(
-            "Shop.Memory.TrimCache(int)" in s.stack for p in profiles for s in p.having("gcs")
+        profiles = [Profile(f.read_bytes()) for f in root.glob("var/lib/dotprof/dotprof-*")]
+        stacks = [sample.stack for profile in profiles for sample in profile.having("gcs")]
+        kernel = [f for profile in profiles for f in profile.frames() if "kernel" in f.mapping]
+        return any("Shop.Memory.TrimCache(int)" in stack for stack in stacks) and any(
+            frame.is_named for frame in kernel
         )
 
     with Node(lab) as node:
         lab.start(*node.command("host", *options, "--rootfs", root, "/usr/lib/systemd/systemd"))
-        wait_until(has_a_named_gc)
+        wait_until(has_named_gcs_and_kernel_frames)
         pid = run(*node.inside, "pgrep", "-x", "dotprof").strip()
         status = node.path(f"/proc/{pid}/status").read_text()
         assert "Seccomp:\t2" in status and "NoNewPrivs:\t1" in status

@@ -65,8 +65,8 @@ struct tracked {
 
 void process_metrics_free(struct process_metrics *metrics)
 {
-    TRACKED_FOR_EACH(each, metrics)
-    free(each);
+    TRACKED_FOR_EACH (each, metrics)
+        free(each);
     id_map_free(&metrics->by_labels);
 }
 
@@ -130,8 +130,7 @@ static void add_sample(struct tracked *tracked, const struct profile *slice, uin
 static void forget_the_gone(struct process_metrics *metrics, int64_t now)
 {
     VECTOR(struct tracked *) gone = {0};
-    TRACKED_FOR_EACH(each, metrics)
-    {
+    TRACKED_FOR_EACH (each, metrics) {
         if (kill(each->pid, 0) == 0 || errno != ESRCH)
             each->alive_at = now;
         else if (now - each->alive_at > KEPT_AFTER_EXIT)
@@ -190,13 +189,13 @@ void process_metrics_write(const struct process_metrics *metrics, struct buffer 
         if (!(metrics->present >> total & 1))
             continue;
         exposition_add_family(out, totals[total].metric, "counter", totals[total].help);
-        TRACKED_FOR_EACH(each, metrics)
-        write_total(out, each, total);
+        TRACKED_FOR_EACH (each, metrics)
+            write_total(out, each, total);
     }
     if (!(metrics->present >> TOTAL_PAUSES & 1))
         return;
     exposition_add_family(out, PAUSE_METRIC, "histogram",
                           "Times for which garbage collection stopped managed code.");
-    TRACKED_FOR_EACH(each, metrics)
-    write_histogram(out, each);
+    TRACKED_FOR_EACH (each, metrics)
+        write_histogram(out, each);
 }
