@@ -17,6 +17,7 @@
 enum {
     MAX_BATCH_BYTES = 16 << 20,
     FEWEST_NAMES_TO_RENEW = 100 * 1000,
+    FEWEST_FILES_TO_RENEW = 50,
 };
 
 struct capture {
@@ -39,6 +40,7 @@ struct capture {
     struct losses noted_losses;
     uint64_t lost_waits, records_known_lost;
     size_t most_names; /* in the profile, before they are renewed; or 0 */
+    size_t most_files; /* likewise: an open file keeps its room on the disk, even if deleted */
 };
 
 static void enqueue(struct capture *capture, struct buffer *queue, struct span record)
@@ -346,9 +348,12 @@ static void renew_names_if_due(struct capture *capture)
 {
     struct profile *profile = capture->profile;
     size_t count = (size_t)intern_count(&profile->strings) + intern_count(&profile->locations);
-    if (!capture->most_names)
+    size_t files = capture->modules.by_id.count;
+    if (!capture->most_names) {
         capture->most_names = FEWEST_NAMES_TO_RENEW + 2 * count;
-    if (count <= capture->most_names)
+        capture->most_files = FEWEST_FILES_TO_RENEW + files + files / 4;
+    }
+    if (count <= capture->most_names && files <= capture->most_files)
         return;
     forget_what_is_under_way(capture);
     TARGETS_FOR_EACH (target, &capture->targets) {
