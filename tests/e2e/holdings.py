@@ -1,0 +1,36 @@
+"""What a process holds, by the kernel's account."""
+
+import json
+import re
+from pathlib import Path
+
+from toolchain import run
+
+BPFTOOL = "/usr/sbin/bpftool"
+
+
+def status(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def children(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for each in lists for child in each.read_text().split()]
+
+
+def descriptors(pid):
+    """The text of each one's fdinfo."""
+    found = []
+    for entry in Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            found.append(entry.read_text())
+        except FileNotFoundError:
+            pass
+    return found
+
+
+def hash_map_entries(pid):
+    maps = re.findall(r"map_type:\t1\n(?:.+\n)*?map_id:\t(\d+)", "\n".join(descriptors(pid)))
+    assert maps
+    return sum(len(json.loads(run(BPFTOOL, "-j", "map", "dump", "id", each))) for each in set(maps))
