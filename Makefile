@@ -7,9 +7,10 @@ ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
 USER_FLAGS := -std=c11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_$(ARCH) -I.
-HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -fPIE
+HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -fPIE \
+    $(if $(filter arm64,$(ARCH)),-mbranch-protection=standard,-fcf-protection)
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBRARIES := -lbpf -ldw -lelf -llzma -lz -liberty -ljansson -pthread
+LIBRARIES := -lbpf -ldw -lelf -llzma -lz -liberty -ljansson -lseccomp -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
@@ -31,7 +32,7 @@ test-programs: $(BUILD)/dotprof $(BUILD)/dotprof-sanitized $(BUILD)/unit-tests $
 tidy: $(TIDY_STAMPS)
 
 $(BUILD)/dotprof: $(OBJECTS)
-	$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/dotprof-sanitized: $(SANITIZED)
 	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
@@ -69,7 +70,7 @@ $(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(SKELETON)
 	@touch $@
 
 # A part with rules or libraries of its own keeps them beside its sources.
-include $(wildcard user/*/*.mk packaging/*.mk modules/*/*.mk)
+include $(wildcard user/*/*.mk packaging/*.mk modules/*/*.mk tests/*/*.mk)
 
 clean:
 	rm -rf $(BUILD)

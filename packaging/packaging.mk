@@ -15,7 +15,7 @@ ZSH_DIRECTORY ?= share/zsh/site-functions
 ZSH_COMPLETION = $(TOP)/$(ZSH_DIRECTORY)/_dotprof
 UNIT = $(TOP)/lib/systemd/system/dotprof.service
 # In a static program, these would load parts of whatever C library the machine has.
-LOADERS := dlopen getaddrinfo getprotobynumber getservbyname
+LOADERS := dlopen getaddrinfo getprotobynumber getservbyname getpwuid initgroups
 
 # Under sudo, a file in between would leave a part of the build directory to root.
 install_output = install -D -m 644 /dev/null "$(2)" && $(1) > "$(2)"

@@ -19,6 +19,26 @@ def children(pid):
     return [int(child) for each in lists for child in each.read_text().split()]
 
 
+def read(pid, name):
+    """Empty once the process has gone."""
+    try:
+        return Path(f"/proc/{pid}/{name}").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
+def maps(pid):
+    return read(pid, "maps")
+
+
+def is_running(pid):
+    return bool(maps(pid))
+
+
+def cpu_ticks(pid):
+    return sum(map(int, read(pid, "stat").rpartition(")")[2].split()[11:13]))
+
+
 def descriptors(pid):
     """The text of each one's fdinfo."""
     found = []

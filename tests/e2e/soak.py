@@ -23,7 +23,7 @@ class Soak:
     def __init__(self, lab):
         self.lab = lab
         self.plugin = toolchain.built("Plugin")
-        web = lab.start(toolchain.host(10), toolchain.built("Web"))
+        web = lab.start("dotnet", toolchain.built("Web"))
         self.orders = read_line(web.stdout).split()[0] + "/orders/200"
         self.right_orders = json.loads(fetch(self.orders)[1])
         assert len(self.right_orders) == 200

@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -11,6 +13,8 @@
 
 enum {
     READ_SIZE = 16 * 1024,
+    LARGE_FILE = 256 << 20,
+    HOLLOW_RATIO = 64,
 };
 
 void close_fd(int *fd)
@@ -53,6 +57,14 @@ int file_open_regular(const char *path)
     return file_open_located(fd < 0 ? -errno : fd);
 }
 
+bool file_is_hollow(int fd, const struct stat *status)
+{
+    /* Some file systems count no blocks, and those know no holes either. */
+    return status->st_size > LARGE_FILE &&
+           status->st_blocks * S_BLKSIZE < status->st_size / HOLLOW_RATIO &&
+           (uint64_t)lseek(fd, 0, SEEK_HOLE) < (uint64_t)status->st_size;
+}
+
 int file_read_at(int fd, uint64_t offset, size_t size, struct buffer *out)
 {
     char *room = buffer_reserve(out, size);
@@ -93,11 +105,28 @@ int file_write_all(int fd, struct span bytes)
     return 0;
 }
 
-int file_create_temporary(const char *path, struct buffer *name)
+static int create_named(const char *path, struct buffer *name)
 {
     buffer_printf(name, "%.*s.dotprof-XXXXXX", SPAN_ARGS(span_directory(span_from(path))));
     int fd = name->failed ? -1 : mkostemp(name->data, O_CLOEXEC);
     return fd < 0 ? -errno : fd;
+}
+
+/* Beside the path. It has no name, so it goes with the process that dies while writing it. */
+static int create_nameless(const char *path)
+{
+    SCOPED_BUFFER(directory);
+    buffer_printf(&directory, "%.*s.", SPAN_ARGS(span_directory(span_from(path))));
+    return open(buffer_text(&directory), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+}
+
+int file_check_replace(const char *path)
+{
+    SCOPED_BUFFER(name);
+    SCOPED_FD fd = create_nameless(path);
+    if (fd < 0 && (fd = create_named(path, &name)) >= 0)
+        unlink(buffer_text(&name));
+    return fd < 0 ? fd : file_write_all(fd, span_from("?"));
 }
 
 int file_fill(int fd, struct span bytes, const struct file_owner *owner)
@@ -109,16 +138,44 @@ int file_fill(int fd, struct span bytes, const struct file_owner *owner)
     return error || fsync(fd) == 0 ? error : -errno;
 }
 
-int file_replace(const char *path, struct span bytes, const struct file_owner *owner)
+static bool link_as(int fd, const char *path)
+{
+    return linkat(AT_FDCWD, fd_path(fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static int move_into_place(const char *name, const char *path)
+{
+    int error = rename(name, path) == 0 ? 0 : -errno;
+    if (error)
+        unlink(name);
+    return error;
+}
+
+/* For file systems that have no nameless files, or no links. */
+static int replace_through_name(const char *path, struct span bytes, const struct file_owner *owner)
 {
     SCOPED_BUFFER(name);
-    SCOPED_FD fd = file_create_temporary(path, &name);
-    if (fd < 0)
-        return fd;
-    int error = file_fill(fd, bytes, owner);
-    if (!error && rename(buffer_text(&name), path) != 0)
-        error = -errno;
-    if (error)
+    SCOPED_FD fd = create_named(path, &name);
+    int error = fd < 0 ? fd : file_fill(fd, bytes, owner);
+    if (error && fd >= 0)
         unlink(buffer_text(&name));
-    return error;
+    return error ? error : move_into_place(buffer_text(&name), path);
+}
+
+int file_replace(const char *path, struct span bytes, const struct file_owner *owner)
+{
+    SCOPED_FD fd = create_nameless(path);
+    if (fd >= 0) {
+        int error = file_fill(fd, bytes, owner);
+        if (error || link_as(fd, path))
+            return error;
+        /* Only a rename can take another file's place. */
+        SCOPED_BUFFER(name);
+        buffer_printf(&name, "%.*s.dotprof-%llx", SPAN_ARGS(span_directory(span_from(path))),
+                      (unsigned long long)clock_now());
+        if (link_as(fd, buffer_text(&name)))
+            return move_into_place(buffer_text(&name), path);
+    }
+    close_fd(&fd);
+    return replace_through_name(path, bytes, owner);
 }

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#include <sys/stat.h>
+
 /* Closes *fd if it is open, and marks it closed. */
 void close_fd(int *fd);
 #define SCOPED_FD __attribute__((cleanup(close_fd))) int
@@ -22,6 +24,8 @@ int file_locate_in_root(int root_fd, const char *path, int open_flags);
  */
 int file_open_located(int path_fd);
 int file_open_regular(const char *path);
+/* Whether it is large and mostly holes: such a file costs nothing to make and long to read. */
+bool file_is_hollow(int fd, const struct stat *status);
 
 /* Adds up to size bytes from an offset; fewer at the end of the file. */
 int file_read_at(int fd, uint64_t offset, size_t size, struct buffer *out);
@@ -33,9 +37,9 @@ struct file_owner {
     uint32_t user, group;
 };
 
-/* Beside a path, so that a rename can put it in place. Only its owner can read it. */
-int file_create_temporary(const char *path, struct buffer *name);
+/* Whether file_replace could put a byte there now. */
+int file_check_replace(const char *path);
 /* Writes, and waits for the disk. `owner` may be NULL. */
 int file_fill(int fd, struct span bytes, const struct file_owner *owner);
-/* The file appears whole or not at all. */
+/* The file appears whole or not at all, and only its owner can read it. */
 int file_replace(const char *path, struct span bytes, const struct file_owner *owner);

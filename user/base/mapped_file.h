@@ -4,6 +4,9 @@
 
 #include "base/span.h"
 
-/* 0, or a negative errno. */
+bool mapped_file_is_too_large(int fd);
+/* 0, or a negative errno: -EFBIG if it is too large. */
 int mapped_file_open(int fd, struct span *bytes);
 void mapped_file_close(struct span *bytes);
+/* What an error of opening or mapping means. */
+const char *mapped_file_problem(int error);

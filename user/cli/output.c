@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/message.h"
+#include "base/sudo.h"
 #include "cli/suggestion.h"
-#include "cli/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,17 +54,6 @@ enum report_format output_format(const struct output_choice *choice, enum report
     return usual;
 }
 
-static int check_file(const char *path)
-{
-    SCOPED_BUFFER(name);
-    SCOPED_FD fd = file_create_temporary(path, &name);
-    if (fd < 0)
-        return fd;
-    int error = file_write_all(fd, span_from("?")); /* finds a full disk */
-    unlink(buffer_text(&name));
-    return error;
-}
-
 bool output_is_standard(const char *path)
 {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
@@ -80,7 +69,7 @@ bool output_open(struct output *output, const char *path, enum report_format for
                                                   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
         error = output->stream < 0 ? -errno : 0;
     } else if (!error || error == -ENOENT) {
-        error = check_file(path);
+        error = file_check_replace(path);
     }
     if (error)
         return fail("cannot write '%s': %s; choose another file with --output", path,
@@ -89,23 +78,6 @@ bool output_open(struct output *output, const char *path, enum report_format for
         return fail("will not write %s to a terminal; redirect it, or name a file with --output",
                     format == FORMAT_PPROF ? "a binary profile" : "a web page");
     return true;
-}
-
-static bool read_id(const char *variable, uint64_t *id)
-{
-    const char *text = getenv(variable);
-    return text && value_read_number(span_from(text), 0, UINT32_MAX - 1, id);
-}
-
-/* NULL unless dotprof runs under sudo. */
-static const struct file_owner *sudo_user(void)
-{
-    static struct file_owner owner;
-    uint64_t user, group;
-    if (!read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group))
-        return NULL;
-    owner = (struct file_owner){(uint32_t)user, (uint32_t)group};
-    return &owner;
 }
 
 void output_rescue(const struct output *output, struct span bytes)

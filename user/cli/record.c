@@ -3,6 +3,7 @@
 #include "capture/capture.h"
 #include "cli/command.h"
 #include "cli/commands.h"
+#include "cli/confinement.h"
 #include "cli/endings.h"
 #include "cli/exit_status.h"
 #include "cli/help.h"
@@ -130,10 +131,11 @@ static int run(struct record_options *options)
     mono_launch_prepare(options->command, options->capture.events);
     if (preflight_check(&options->capture) &&
         output_open(&output, options->output.path, output_format(&options->output, FORMAT_PPROF)) &&
-        (!options->command ||
-         command_fork(&command, options->command, output_is_standard(output.path)))) {
+        (!options->command || command_fork(&command, options->command, options->keeps_root,
+                                           output_is_standard(output.path)))) {
         options->capture.scope.command_pid = command.pid;
-        bool is_done = record(options, &output, &command);
+        bool is_done = confine(&options->capture, (struct needs){.writes_files = true}) &&
+                       record(options, &output, &command);
         output_close(&output);
         status = command.pid ? command_wait(&command) : STATUS_DONE;
         status = is_done ? status : STATUS_FAILED;

@@ -17,8 +17,21 @@ static const struct option_spec output_option_specs[] = {
     {0},
 };
 
+static bool read_keep_root(const char *nothing, void *target)
+{
+    (void)nothing;
+    return ((struct record_options *)target)->keeps_root = true;
+}
+
+static const struct option_spec command_option_specs[] = {
+    {"keep-root", 0, NULL, "run COMMAND as root, not as the user who called sudo", read_keep_root,
+     NULL},
+    {0},
+};
+
 const struct option_group record_option_groups[] = {
     SCOPE_GROUP(struct record_options, capture),
+    {"Command", command_option_specs, 0},
     {"Length", duration_option_specs, offsetof(struct record_options, duration)},
     {"Output", output_option_specs, offsetof(struct record_options, output)},
     EVENT_GROUP(struct record_options, capture),

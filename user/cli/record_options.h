@@ -10,6 +10,7 @@ struct record_options {
     int64_t duration; /* 0 for no limit */
     struct output_choice output;
     char **command; /* or NULL */
+    bool keeps_root;
     bool wants_help;
 };
 

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/confinement.h"
 #include "cli/endings.h"
 #include "cli/exit_status.h"
 #include "cli/help.h"
@@ -37,6 +38,17 @@ static bool capture_for(struct service *service, const struct capture_options *o
     return is_running;
 }
 
+static struct needs needs_of(const struct serve_options *options)
+{
+    const union socket_address *address = &options->listen.address;
+    unsigned port =
+        ntohs(address->any.sa_family == AF_INET6 ? address->v6.sin6_port : address->v4.sin_port);
+    return (struct needs){.writes_files = true, /* at SIGUSR1, if at no other time */
+                          .listens = address->any.sa_family != 0,
+                          .listens_on_low_port = port && port < IPPORT_RESERVED,
+                          .pushes = options->push.url != NULL};
+}
+
 static int run(struct serve_options *options)
 {
     sigset_t dump_signal;
@@ -51,6 +63,7 @@ static int run(struct serve_options *options)
     struct endings endings = {.fd = -1, .signals = -1};
     struct service *service = NULL;
     bool is_done = cuts_open(&cuts) && preflight_check(&options->capture) &&
+                   confine(&options->capture, needs_of(options)) &&
                    endings_open(&endings, &options->capture.scope) &&
                    (service = service_open(options, &cuts)) &&
                    capture_for(service, &options->capture, &endings, &cuts);

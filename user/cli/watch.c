@@ -2,6 +2,7 @@
 #include "capture/capture.h"
 #include "cli/capture_arguments.h"
 #include "cli/commands.h"
+#include "cli/confinement.h"
 #include "cli/endings.h"
 #include "cli/exit_status.h"
 #include "cli/help.h"
@@ -155,9 +156,10 @@ static int watch_main(int count, char **words)
     int status = STATUS_USAGE;
     if (arguments_read(&watch_command, count, words, &watch, &arguments)) {
         capture_arguments_complete(&watch.capture, 1 << EVENT_GC | 1 << EVENT_LOH, 1);
-        status = arguments.wants_help              ? help_print(&watch_command)
-                 : preflight_check(&watch.capture) ? run(&watch)
-                                                   : STATUS_FAILED;
+        status = arguments.wants_help ? help_print(&watch_command)
+                 : preflight_check(&watch.capture) && confine(&watch.capture, (struct needs){0})
+                     ? run(&watch)
+                     : STATUS_FAILED;
     }
     capture_arguments_free(&watch.capture);
     buffer_free(&watch.outlet.queue);

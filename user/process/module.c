@@ -12,9 +12,14 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+enum {
+    MOST_FILES_EACH = 4096,
+};
 
 static void module_free(struct module *module)
 {
@@ -30,16 +35,26 @@ void modules_free(struct modules *modules)
     for (struct module *module; (module = id_map_next_pointer(&modules->by_id, &position));)
         module_free(module);
     id_map_free(&modules->by_id);
+    id_map_free(&modules->opened_by_pid);
     intern_free(&modules->identities);
     intern_free(&modules->paths);
 }
 
+static void charge(struct modules *modules, const struct module *module)
+{
+    uint64_t pid = (uint64_t)module->opener;
+    if (pid)
+        id_map_put(&modules->opened_by_pid, pid, id_map_get(&modules->opened_by_pid, pid) + 1);
+}
+
 void modules_sweep(struct modules *modules)
 {
+    id_map_free(&modules->opened_by_pid);
     for (uint32_t id = 1; id <= intern_count(&modules->identities); id++) {
         struct module *module = id_map_get_pointer(&modules->by_id, id);
         if (module && module->is_needed) {
             module->is_needed = false;
+            charge(modules, module);
         } else if (module) {
             id_map_remove(&modules->by_id, id);
             module_free(module);
@@ -127,14 +142,53 @@ struct module *modules_add_file(struct modules *modules, int fd)
     }
     int64_t identity[] = {(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
                           nanoseconds_of(status.st_mtim)};
-    return add_module(modules, SPAN_OF(identity), fd);
+    struct module *module = add_module(modules, SPAN_OF(identity), fd);
+    if (module)
+        module->modified_at = nanoseconds_of(status.st_mtim);
+    return module;
+}
+
+/* Each file takes one of dotprof's descriptors and one of its mappings. */
+static uint64_t most_files_each(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur / 2 < MOST_FILES_EACH ? limit.rlim_cur / 2 : MOST_FILES_EACH;
 }
 
 static struct module *open_file(struct modules *modules, const struct process *process,
                                 const struct mapping *mapping)
 {
+    if (id_map_get(&modules->opened_by_pid, (uint64_t)process->pid) >= most_files_each()) {
+        note_about(modules->notes, process,
+                   "only %llu of its files were read, so the others' frames have no names; the "
+                   "limit is half of `ulimit -n`, up to %d",
+                   (unsigned long long)most_files_each(), MOST_FILES_EACH);
+        return NULL;
+    }
     int fd = open_through_mapping(process, mapping);
-    return modules_add_file(modules, fd >= 0 ? fd : open_by_path(process, mapping));
+    fd = fd >= 0 ? fd : open_by_path(process, mapping);
+    if (fd >= 0 && mapped_file_is_too_large(fd))
+        note(modules->notes, "refused %s: %s", mapping->path, mapped_file_problem(-EFBIG));
+    size_t known = modules->by_id.count;
+    struct module *module = modules_add_file(modules, fd);
+    if (module && modules->by_id.count > known) {
+        module->opener = process->pid;
+        charge(modules, module);
+    }
+    return module;
+}
+
+void module_note_change(const struct module *module, struct span path, struct notes *notes)
+{
+    struct stat status;
+    if (module->modified_at && fstat(module->fd, &status) == 0 &&
+        ((size_t)status.st_size < module->bytes.size ||
+         nanoseconds_of(status.st_mtim) != module->modified_at))
+        note(notes,
+             "%.*s was changed in place while it was being read, so its names may be missing or "
+             "wrong; deploy by renaming a new file over it",
+             SPAN_ARGS(path));
 }
 
 struct module *modules_open(struct modules *modules, const struct process *process,

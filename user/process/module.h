@@ -9,9 +9,11 @@ struct module {
     uint32_t id;
     int fd;
     struct span bytes;
+    int64_t modified_at; /* when it was opened; 0 for the vDSO */
+    int opener;          /* the pid whose share of files it counts in; or 0 */
     bool is_elf;
     bool is_mono_aot;
-    bool is_needed; /* a mark for modules_sweep */
+    bool is_needed;            /* a mark for modules_sweep */
     enum runtime_kind runtime; /* that it holds */
     struct elf_image elf;
 };
@@ -21,7 +23,8 @@ struct modules {
     struct notes *notes;
     struct intern identities;
     struct id_map by_id;
-    struct intern paths; /* of all mappings */
+    struct id_map opened_by_pid; /* how many modules */
+    struct intern paths;         /* of all mappings */
 };
 
 void modules_free(struct modules *modules);
@@ -32,5 +35,7 @@ struct module *modules_open(struct modules *modules, const struct process *proce
                             struct mapping *mapping);
 /* Takes a descriptor, or the error from opening a file. NULL on failure. */
 struct module *modules_add_file(struct modules *modules, int fd);
+/* Notes it if the file has shrunk or been written since it was opened. */
+void module_note_change(const struct module *module, struct span path, struct notes *notes);
 /* What to subtract from an address in an ELF mapping to get the file's own. */
 bool mapping_elf_bias(const struct mapping *mapping, uint64_t *bias);

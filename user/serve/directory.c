@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/sudo.h"
 #include "profile/pprof_writer.h"
 
 #include <ctype.h>
@@ -87,8 +88,9 @@ static enum outcome write_file(void *context, struct attempt *attempt)
     buffer_printf(&path, "%s/%s", directory->path, parcel->name);
     if (directory->limits)
         make_room(directory, parcel->bytes.size);
-    int error =
-        path.failed ? -ENOMEM : file_replace(buffer_text(&path), buffer_span(&parcel->bytes), NULL);
+    int error = path.failed
+                    ? -ENOMEM
+                    : file_replace(buffer_text(&path), buffer_span(&parcel->bytes), sudo_user());
     if (!error) {
         say("wrote %s", buffer_text(&path));
         return OUTCOME_DELIVERED;
@@ -102,11 +104,15 @@ static enum outcome write_file(void *context, struct attempt *attempt)
 static bool claim(struct directory *directory)
 {
     const char *path = directory->path;
-    if ((mkdir(path, 0700) != 0 && errno != EEXIST) ||
-        (directory->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
+    const struct file_owner *owner = sudo_user();
+    bool is_new = mkdir(path, 0700) == 0;
+    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_new ? O_NOFOLLOW : 0);
+    if ((!is_new && errno != EEXIST) || (directory->lock = open(path, flags)) < 0 ||
         faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
         return fail("cannot write in the directory '%s': %s; create it, or choose another", path,
                     strerror(errno));
+    if (is_new && owner && fchown(directory->lock, owner->user, owner->group) != 0)
+        say("'%s' belongs to root, not to the user who called sudo: %s", path, strerror(errno));
     return flock(directory->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
            fail("another dotprof writes in '%s'; give each a directory of its own", path);
 }

@@ -1,5 +1,6 @@
 #include "symbols/debug_file.h"
 
+#include "base/file.h"
 #include "base/mapped_file.h"
 #include "symbols/symbol_search.h"
 
@@ -71,8 +72,11 @@ bool debug_file_find(struct debug_file *file, const struct elf_image *image, str
     struct span link = elf_image_section(image, ".gnu_debuglink").bytes;
     struct cursor cursor = cursor_over(link);
     struct identity wanted = {image->build_id, (uint32_t)span_uint(link, link.size - 4, 4)};
-    struct symbol_search search = {
-        .root = root, .accept = accept_file, .context = &wanted, .kept = &file->bytes};
+    struct symbol_search search = {.root = root,
+                                   .accept = accept_file,
+                                   .context = &wanted,
+                                   .kept = &file->bytes,
+                                   .kept_fd = &file->fd};
     buffer_add(&name, span_basename(cursor_string(&cursor)));
     if (!name.size && wanted.build_id.size) /* as the runtime's and NativeAOT's are named */
         buffer_printf(&name, "%.*s.dbg", SPAN_ARGS(span_basename(path)));
@@ -88,8 +92,11 @@ bool debug_file_find_shared(struct debug_file *file, const struct elf_image *ima
     SCOPED_BUFFER(path);
     buffer_add(&path, cursor_string(&link));
     struct identity wanted = {.build_id = cursor_rest(&link)};
-    struct symbol_search search = {
-        .root = root, .accept = accept_file, .context = &wanted, .kept = &file->bytes};
+    struct symbol_search search = {.root = root,
+                                   .accept = accept_file,
+                                   .context = &wanted,
+                                   .kept = &file->bytes,
+                                   .kept_fd = &file->fd};
     return wanted.build_id.size &&
            (symbol_search_at(&search, buffer_text(&path), context) ||
             search_by_id(search, wanted.build_id, context)) &&
@@ -99,5 +106,7 @@ bool debug_file_find_shared(struct debug_file *file, const struct elf_image *ima
 void debug_file_close(struct debug_file *file)
 {
     elf_image_close(&file->elf);
+    if (file->bytes.size)
+        close_fd(&file->fd);
     mapped_file_close(&file->bytes);
 }

@@ -6,6 +6,7 @@
 /* A zeroed one is absent. */
 struct debug_file {
     struct span bytes;
+    int fd; /* open if there are bytes */
     struct elf_image elf;
 };
 

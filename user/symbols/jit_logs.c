@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/mapped_file.h"
 #include "dotnet/perf_map.h"
 #include "modules/mono/interface.h"
 #include "process/procfs.h"
@@ -24,6 +25,10 @@ void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump)
 
 void jit_logs_note(struct jit_logs *logs, const struct process *process, struct notes *notes)
 {
+    if (logs->map.is_too_large || logs->dump.is_too_large)
+        note_about(notes, process, "refused its %s: %s",
+                   logs->map.is_too_large ? "perf map" : "jitdump", mapped_file_problem(-EFBIG));
+    logs->map.is_too_large = logs->dump.is_too_large = false;
     if (logs->refused_lines)
         note_about(notes, process,
                    "%llu lines of its perf map are not \"START SIZE NAME\", and were skipped",
@@ -55,8 +60,27 @@ void jit_logs_close(struct jit_logs *logs)
 
 struct search {
     struct jit_logs *logs;
+    const struct process *process;
+    struct notes *notes;
     char map_name[32], dump_name[32];
 };
+
+/* Takes a descriptor or an error. -1 unless it is a regular file of the process's user or root. */
+static int keep_if_own(const struct process *process, int fd, struct span path, struct notes *notes)
+{
+    struct stat status;
+    if (fd == -EINVAL)
+        note_about(notes, process, "refused %.*s: it is not a regular file", SPAN_ARGS(path));
+    if (fd >= 0 && fstat(fd, &status) == 0) {
+        if (status.st_uid == 0 || status.st_uid == process->uid)
+            return fd;
+        note_about(notes, process,
+                   "refused %.*s: it belongs to neither the process's user nor root",
+                   SPAN_ARGS(path));
+    }
+    close_fd(&fd);
+    return -1;
+}
 
 /* The runtime keeps both files open, wherever it was told to put them, until a write fails. */
 static bool take_open_file(int descriptors, const char *entry, struct span target, void *context)
@@ -69,7 +93,9 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
         close_fd(&search->logs->map.fd);
     struct jit_file *file = is_map ? &search->logs->map : &search->logs->dump;
     if ((is_map || span_is(name, search->dump_name)) && file->is_wanted && file->fd < 0)
-        file->fd = file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC));
+        file->fd = keep_if_own(search->process,
+                               file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC)),
+                               target, search->notes);
     return search->logs->map.fd >= 0 && search->logs->dump.fd >= 0;
 }
 
@@ -78,16 +104,13 @@ static int open_left_file(const struct process *process, const char *name, struc
 {
     char path[48];
     snprintf(path, sizeof(path), "/tmp/%s", name);
-    int fd = file_open_located(file_locate_in_root(process->root, path, O_NOFOLLOW));
+    int fd = keep_if_own(process,
+                         file_open_located(file_locate_in_root(process->root, path, O_NOFOLLOW)),
+                         span_from(path), notes);
     struct stat status;
     struct procfs_stat stat;
-    if (fd == -EINVAL)
-        note_about(notes, process, "refused %s: it is not a regular file", path);
     if (fd < 0 || fstat(fd, &status) != 0 || !procfs_read_stat(process->directory, &stat))
         close_fd(&fd);
-    else if (status.st_uid != 0 && status.st_uid != process->uid)
-        note_about(notes, process, "refused %s: it belongs to neither the process's user nor root",
-                   path);
     else if (nanoseconds_of(status.st_mtim) + 10 * MILLISECOND <
              clock_read(CLOCK_REALTIME) - stat.age)
         note_about(notes, process, "refused %s: it is older than the process", path);
@@ -106,7 +129,7 @@ void jit_logs_search(struct jit_logs *logs, const struct process *process, struc
     if (logs->search_interval < 2 * SECOND)
         logs->search_interval = logs->search_interval * 2 + 10 * MILLISECOND;
 
-    struct search search = {.logs = logs};
+    struct search search = {.logs = logs, .process = process, .notes = notes};
     snprintf(search.map_name, sizeof(search.map_name), "perf-%d.map", process->inner_pid);
     snprintf(search.dump_name, sizeof(search.dump_name), "jit-%d.dump", process->inner_pid);
     procfs_find_descriptor(process->directory, take_open_file, &search);
@@ -117,15 +140,22 @@ void jit_logs_search(struct jit_logs *logs, const struct process *process, struc
     jit_logs_follow(logs);
 }
 
-static uint64_t size_of(int fd)
+/* 0 for one that is absent, or too large and so closed for good. */
+static uint64_t size_to_read(struct jit_file *file, uint64_t offset)
 {
     struct stat status;
-    return fd >= 0 && fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    uint64_t size = file->fd >= 0 && fstat(file->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    if (size <= offset || !mapped_file_is_too_large(file->fd))
+        return size;
+    close_fd(&file->fd);
+    file->is_wanted = false;
+    file->is_too_large = true;
+    return 0;
 }
 
 static void follow_map(struct jit_logs *logs)
 {
-    uint64_t size = size_of(logs->map.fd);
+    uint64_t size = size_to_read(&logs->map, logs->map_offset);
     if (size < logs->map_offset) /* written afresh */
         logs->map_offset = 0;
     for (int i = 0; i < MAX_WINDOWS && logs->map_offset < size; i++) {
@@ -141,7 +171,7 @@ static void follow_map(struct jit_logs *logs)
 
 static void follow_dump(struct jit_logs *logs)
 {
-    uint64_t size = size_of(logs->dump.fd);
+    uint64_t size = size_to_read(&logs->dump, logs->jitdump.offset);
     for (int i = 0; i < MAX_WINDOWS && logs->jitdump.offset < size && !logs->jitdump.problem; i++) {
         SCOPED_BUFFER(window);
         uint64_t offset = logs->jitdump.offset;

@@ -8,6 +8,7 @@
 struct jit_file {
     bool is_wanted;
     int fd;
+    bool is_too_large; /* and not yet noted */
     struct code_log log;
 };
 

@@ -5,11 +5,11 @@
 #include "base/file.h"
 #include "dotnet/gc_functions.h"
 #include "mono/mono_functions.h"
-#include "native/demangle.h"
-#include "native/dwarf_lines.h"
 #include "symbols/aot_names.h"
 #include "symbols/debug_file.h"
+#include "symbols/native_details.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -20,13 +20,15 @@
 enum {
     MAX_MINI_DEBUG_SIZE = 256 << 20,
     MAX_OPEN_DWARF = 4,
+    BATCH_SIZE = 64,
 };
 
-/* libdw inflates sections into the Elf that it is given, so it gets its own. */
-struct open_dwarf {
-    struct elf_image elf, shared;
-    struct dwarf_lines lines;
-    int64_t used_at; /* 0 while it is closed */
+/* What a file's frames get beyond their symbols. Each crash or hang of the parser takes one away.
+ */
+enum detail {
+    DETAIL_NONE,
+    DETAIL_DEMANGLING,
+    DETAIL_DWARF,
 };
 
 struct pending_frame {
@@ -44,24 +46,22 @@ struct native_file {
     bool is_busy, is_known;
     struct symbol_table symbols;
     struct debug_file debug, shared;
-    struct open_dwarf dwarf;
+    enum detail detail;
+    int parser; /* the channel of its sandbox, or negative */
+    int64_t used_at;
     int64_t dwarf_lifetime; /* after its last use */
     struct aot_names managed;
 };
 
-/* Also undoes what libelf wrote into the section headers as it inflated. */
 static void release_pages(struct span mapped)
 {
     if (mapped.size)
         madvise((void *)mapped.data, mapped.size, MADV_DONTNEED);
 }
 
-static void close_dwarf(struct native_file *file)
+static void close_parser(struct native_file *file)
 {
-    dwarf_lines_close(&file->dwarf.lines);
-    elf_image_close(&file->dwarf.elf);
-    elf_image_close(&file->dwarf.shared);
-    file->dwarf = (struct open_dwarf){0};
+    close_fd(&file->parser);
     release_pages(file->debug.bytes);
     release_pages(file->shared.bytes);
     release_pages(file->module->bytes);
@@ -69,7 +69,7 @@ static void close_dwarf(struct native_file *file)
 
 static void forget_locations(struct native_file *file)
 {
-    close_dwarf(file);
+    close_parser(file);
     id_map_free(&file->locations);
     VECTOR_FREE(&file->pending);
     file->mapping = 0;
@@ -124,7 +124,8 @@ static struct native_file *find_file(struct native_names *names, const struct fr
         free(file);
         return NULL;
     }
-    *file = (struct native_file){.module = module, .path = mapping_path(query->mapping)};
+    *file =
+        (struct native_file){.module = module, .path = mapping_path(query->mapping), .parser = -1};
     /* A process that went too fast to tell its root had its files in ours. */
     file->root = query->process->root >= 0 ? fcntl(query->process->root, F_DUPFD_CLOEXEC, 0)
                                            : open("/", O_PATH | O_CLOEXEC);
@@ -201,63 +202,95 @@ static void learn(struct native_file *file, struct symbol_context *context)
         aot_names_open(&file->managed, own, file->path, has_symbols, context->notes);
     debug_file_find_shared(&file->shared, fullest, file->root, context);
     close_fd(&file->root);
+    bool has_dwarf = elf_image_section(fullest, ".debug_info").bytes.size ||
+                     elf_image_section(fullest, ".zdebug_info").bytes.size;
+    file->detail = has_dwarf ? DETAIL_DWARF : DETAIL_DEMANGLING;
     file->is_known = true;
 }
 
-static void open_dwarf(struct native_file *file)
+static void open_parser(struct native_file *file, struct notes *notes)
 {
-    struct open_dwarf *dwarf = &file->dwarf;
     if (file->dwarf_lifetime < LONGEST_DWARF_LIFETIME)
         file->dwarf_lifetime =
             file->dwarf_lifetime ? 4 * file->dwarf_lifetime : FIRST_DWARF_LIFETIME;
-    if (elf_image_open(file->debug.elf.elf ? file->debug.bytes : file->module->bytes, &dwarf->elf))
-        dwarf_lines_open(&dwarf->lines, &dwarf->elf,
-                         elf_image_open(file->shared.bytes, &dwarf->shared) ? &dwarf->shared
-                                                                            : NULL);
+    if (file->detail == DETAIL_DWARF)
+        file->parser = native_details_open(file->debug.elf.elf ? file->debug.fd : file->module->fd,
+                                           file->shared.elf.elf ? file->shared.fd : -1);
+    else
+        file->parser = native_details_open(-1, -1);
+    if (file->parser < 0)
+        note(notes,
+             "some native frames lack lines and have mangled names: their parser cannot start: %s; "
+             "raise the limits on open files and processes",
+             strerror(-file->parser));
 }
 
-static uint32_t add_function(struct profile *profile, const struct source_frame *frame)
+/* Leaves the answers empty if there are none to be had, or no need for them. */
+static void ask_parser(struct native_file *file, const struct pending_frame *frames, size_t count,
+                       struct buffer *answers, struct notes *notes)
 {
-    SCOPED_BUFFER(name);
-    SCOPED_BUFFER(path);
-    demangle_add(&name, frame->function);
-    if (frame->file && frame->file[0] != '/' && frame->directory && frame->directory[0] == '/')
-        buffer_printf(&path, "%s/", frame->directory);
-    buffer_add_text(&path, frame->file ? frame->file : "");
-    struct profile_function function = {.name = profile_add_string(profile, buffer_span(&name))};
-    function.system_name = profile_add_text(profile, frame->function);
-    function.file = profile_add_string(profile, buffer_span(&path));
-    return profile_add_function(profile, function);
+    SCOPED_BUFFER(questions);
+    bool has_mangled = false;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = frames[i].address;
+        const char *symbol = symbol_table_find(&file->symbols, address);
+        size_t rank = VECTOR_RANK(&file->symbols.symbols, address);
+        has_mangled |= symbol && symbol[0] == '_' && isupper((unsigned char)symbol[1]);
+        native_details_add_question(
+            &questions,
+            (struct detail_question){address, symbol, aot_names_hold(&file->managed, address),
+                                     rank ? file->symbols.symbols.items[rank - 1].start : 0});
+    }
+    for (; file->detail >= (has_mangled ? DETAIL_DEMANGLING : DETAIL_DWARF); file->detail--) {
+        if (file->parser < 0)
+            open_parser(file, notes);
+        if (file->parser < 0 || sandbox_ask(file->parser, buffer_span(&questions), answers))
+            return;
+        close_fd(&file->parser);
+        note(notes,
+             "%.*s %s: their parser could not run, crashed, or took over %d s; check the file, and "
+             "the limits on processes and memory",
+             SPAN_ARGS(file->path),
+             file->detail == DETAIL_DWARF ? "lacks source lines" : "has mangled names",
+             SANDBOX_CPU_SECONDS);
+    }
 }
 
-static void resolve_location(struct profile *profile, const struct native_file *file,
-                             struct pending_frame frame)
+static void resolve_native(struct profile *profile, const struct native_file *file,
+                           struct pending_frame frame, const struct frame_details *details,
+                           size_t count)
 {
     struct profile_location location = {.address = frame.address, .mapping = file->mapping};
-    struct source_frame frames[MAX_INLINE_DEPTH] = {0};
-    size_t count = dwarf_lines_find(&file->dwarf.lines, location.address, frames);
-    const char *symbol = symbol_table_find(&file->symbols, location.address);
-    frames[0].function = symbol ? symbol : frames[0].function;
-    for (size_t i = 0; i < (count ? count : 1) && frames[i].function; i++) {
+    for (size_t i = 0; i < count && details[i].name.size; i++) {
         if (i > 0 && !(location.inlined_into = profile_add_location(profile, location)))
             return;
-        location.function = add_function(profile, &frames[i]);
-        location.line = frames[i].line;
+        struct profile_function function = {.name = profile_add_string(profile, details[i].name)};
+        function.system_name = profile_add_string(profile, details[i].system_name);
+        function.file = profile_add_string(profile, details[i].path);
+        location.function = profile_add_function(profile, function);
+        location.line = details[i].line;
     }
     if (location.function)
         profile_replace_location(profile, frame.location, location);
 }
 
-static void resolve_managed(struct frames *frames, const struct native_file *file,
-                            struct pending_frame frame)
+static void resolve_frame(struct frames *frames, const struct native_file *file,
+                          struct pending_frame frame, struct cursor *answers)
 {
     const char *symbol = symbol_table_find(&file->symbols, frame.address);
-    size_t rank = VECTOR_RANK(&file->symbols.symbols, frame.address);
-    struct source_frame source = dwarf_lines_find_line(
-        &file->dwarf.lines, frame.address, rank ? file->symbols.symbols.items[rank - 1].start : 0);
+    struct frame_details details[MAX_INLINE_DEPTH];
+    size_t count = native_details_read_answer(answers, details);
+    if (!count) {
+        struct span name = span_from(symbol ? symbol : "");
+        details[count++] = (struct frame_details){name, name, span_from(""), 0};
+    }
+    if (!aot_names_hold(&file->managed, frame.address)) {
+        resolve_native(frames->profile, file, frame, details, count);
+        return;
+    }
     struct profile_location location = {
-        .address = frame.address, .mapping = file->mapping, .line = source.line};
-    aot_names_fill(&file->managed, frames, symbol, source.file, &location);
+        .address = frame.address, .mapping = file->mapping, .line = details[0].line};
+    aot_names_fill(&file->managed, frames, symbol, details[0].path.data, &location);
     if (location.function)
         profile_replace_location(frames->profile, frame.location, location);
 }
@@ -266,16 +299,18 @@ static void resolve_file(struct native_file *file, struct symbol_context *contex
 {
     if (!file->is_known)
         learn(file, context);
-    if (!file->dwarf.used_at)
-        open_dwarf(file);
-    VECTOR_FOR_EACH (frame, &file->pending) {
-        if (aot_names_hold(&file->managed, frame->address))
-            resolve_managed(&context->frames, file, *frame);
-        else
-            resolve_location(context->frames.profile, file, *frame);
+    module_note_change(file->module, file->path, context->notes);
+    for (size_t done = 0; done < file->pending.count; done += BATCH_SIZE) {
+        SCOPED_BUFFER(answers);
+        const struct pending_frame *batch = file->pending.items + done;
+        size_t left = file->pending.count - done, count = left < BATCH_SIZE ? left : BATCH_SIZE;
+        ask_parser(file, batch, count, &answers, context->notes);
+        struct cursor cursor = cursor_over(buffer_span(&answers));
+        for (size_t i = 0; i < count; i++)
+            resolve_frame(&context->frames, file, batch[i], &cursor);
     }
     VECTOR_FREE(&file->pending);
-    file->dwarf.used_at = clock_now();
+    file->used_at = clock_now();
 }
 
 void native_names_resolve(struct native_names *names, struct symbol_context *context)
@@ -285,12 +320,12 @@ void native_names_resolve(struct native_names *names, struct symbol_context *con
         struct native_file *file = *each;
         if (file->pending.count)
             resolve_file(file, context);
-        file->is_busy = file->dwarf.lines.units.count && kept < MAX_OPEN_DWARF &&
-                        clock_now() - file->dwarf.used_at < file->dwarf_lifetime;
+        file->is_busy = file->parser >= 0 && file->detail == DETAIL_DWARF &&
+                        kept < MAX_OPEN_DWARF && clock_now() - file->used_at < file->dwarf_lifetime;
         if (file->is_busy)
             names->busy.items[kept++] = file;
         else
-            close_dwarf(file);
+            close_parser(file);
     }
     names->busy.count = kept;
 }

@@ -26,13 +26,15 @@ static bool try_file(const struct symbol_search *search, int opened, const char 
     struct span bytes = {0};
     int error = fd < 0 ? fd : mapped_file_open(fd, &bytes);
     if (error)
-        note(notes, "refused %s: %s", path,
-             error == -EINVAL ? "it is empty, or not a regular file" : strerror(-error));
+        note(notes, "refused %s: %s", path, mapped_file_problem(error));
     bool accepted = !error && try_bytes(search, bytes, path, notes);
-    if (accepted && search->kept)
+    if (accepted && search->kept) {
         *search->kept = bytes;
-    else
+        *search->kept_fd = fd;
+        fd = -1;
+    } else {
         mapped_file_close(&bytes);
+    }
     return accepted;
 }
 

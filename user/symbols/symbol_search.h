@@ -13,6 +13,7 @@ struct symbol_search {
     bool (*accept)(struct span bytes, struct buffer *problem, void *context);
     void *context;
     struct span *kept; /* if set, the accepted file stays mapped here */
+    int *kept_fd;      /* and open here */
 };
 
 /* Whether a candidate was accepted. Each refusal is noted with the file's name. */

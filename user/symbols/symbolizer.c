@@ -114,6 +114,8 @@ static uint32_t locate_in_file(struct symbolizer *symbolizer, struct process_nam
     else if (names->namer && span_ends_with(path, ".dll"))
         note(context->notes, "%.*s has no names: it %s", SPAN_ARGS(path),
              mapping->module ? "is cut or corrupt; deploy it again" : "could not be opened");
+    if (!location && image)
+        module_note_change(mapping->module, path, context->notes);
     if (!location)
         location = locate_in_logs(context, names, query);
     if (location)

@@ -1,0 +1,14 @@
+/* What a capture may do once it is set up. docs/security.md gives the reasons. */
+#pragma once
+
+#include "capture/options.h"
+
+/* Beyond what the capture itself takes. */
+struct needs {
+    bool writes_files;
+    bool listens, listens_on_low_port;
+    bool pushes;
+};
+
+/* Before any process is looked at, and before any thread starts. Says why it fails. */
+bool confine(const struct capture_options *options, struct needs needs);
