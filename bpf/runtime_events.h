@@ -53,7 +53,6 @@ enum {
     SUSPEND_FOR_GC_PREPARATION = 6,
     GC_TYPE_BACKGROUND = 1,
     SAMPLING_DISTANCE = 100 * 1024, /* AllocationSampled's mean, in bytes */
-    LARGE_OBJECT_SIZE = 85000,      /* no setting lowers it */
 };
 
 static __always_inline void set_gc_step(struct sample_key *key, enum step step, __u32 generation,

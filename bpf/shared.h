@@ -57,6 +57,7 @@ enum heap {
 enum {
     GC_REASON_INDUCED = 1,
     GENERATION_UNKNOWN = 0xff,
+    LARGE_OBJECT_SIZE = 85000, /* no setting lowers it */
 };
 
 enum sample_flag {

@@ -1,6 +1,7 @@
 """Large objects, exceptions, lock waits and time off the CPU, against the workload's own counts."""
 
 import re
+import shutil
 
 import pytest
 
@@ -17,6 +18,14 @@ HEAPS = [
     for server in (0, 1)
 ]
 ENTER = "Shop.Waits.Enter(System.Action)"
+
+
+def renamed_shop(lab):
+    """A copy whose name no other process has."""
+    program = lab.directory / f"Late{lab.directory.name[-8:]}.dll"
+    for suffix in (".dll", ".runtimeconfig.json"):
+        shutil.copy(toolchain.built("Shop").with_suffix(suffix), program.with_suffix(suffix))
+    return program
 
 
 def caller(sample):
@@ -134,6 +143,17 @@ def test_command_has_its_first_gcs_counted(lab):
     shop = [toolchain.host(10), toolchain.built("Shop"), "Sleep 0 300", "Collect 3 2"]
     capture = lab.capture("-e", "gc", "--", *shop, binary=toolchain.RELEASE)
     assert capture.profile.total("induced_gcs") == 5
+
+
+def test_gcs_before_the_probes_are_on_are_told(lab):
+    program = renamed_shop(lab)
+    with lab.recording("--comm", program.stem, "-e", "gc,loh") as capture:
+        with lab.stopped(capture.process):
+            app = lab.app(toolchain.host(10), program)
+            app.do("Collect 1 0")
+        app.do("Sleep 0 500")
+    [note] = capture.notes("missing")
+    assert "GCs are missing for its first" in note
 
 
 STORMS = {

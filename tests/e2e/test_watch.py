@@ -13,6 +13,7 @@ import pytest
 
 import toolchain
 from lab import OWN_NAMESPACE, PATIENCE, read_line, wait_until
+from test_events import renamed_shop
 
 
 def watch(lab, *options, **streams):
@@ -51,12 +52,8 @@ def test_text(lab):
 
 @pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
 def test_json_of_a_process_that_starts_later(lab, server):
-    name = f"Late{lab.directory.name[-8:]}"
-    program = lab.directory / f"{name}.dll"
-    for suffix in (".dll", ".runtimeconfig.json"):
-        program.with_suffix(suffix).write_bytes(
-            toolchain.built("Shop").with_suffix(suffix).read_bytes()
-        )
+    program = renamed_shop(lab)
+    name = program.stem
     process = watch(lab, "--comm", name, "--json", "--label", "team=shop", "--min-size", "150000")
     app = lab.app(toolchain.host(8), program, gcServer=server)
     app.do("Sleep 0 1000")

@@ -1,21 +1,16 @@
 #include "capture/capture.h"
 
 #include "base/clock.h"
-#include "capture/recorder.h"
-#include "capture/tending.h"
+#include "capture/intake.h"
 #include "profile/merge.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <sys/resource.h>
 
-#define LONGEST_WAIT (100 * MILLISECOND)
-#define START_UP_POLL (5 * MILLISECOND)
 #define SESSION_PATIENCE (2 * SECOND)
 #define COLLECT_INTERVAL (10 * SECOND)
 
 enum {
-    MAX_BATCH_BYTES = 16 << 20,
     FEWEST_NAMES_TO_RENEW = 100 * 1000,
     FEWEST_FILES_TO_RENEW = 50,
 };
@@ -26,87 +21,19 @@ struct capture {
     struct notes notes;
     struct modules modules;
     struct programs programs;
-    struct ring_buffer *ring;
-    struct buffer announcements; /* each after its size */
-    struct sideband sideband;
+    struct intake intake;
     uint64_t changes_known_lost;
     struct symbolizer symbolizer;
     struct targets targets;
     struct tending tending;
     struct recorder recorder;
-    int64_t last_pass, last_collection;
-    int64_t piece_start;       /* of what the profile holds */
-    bool holds_back_new_epoch; /* its samples belong to the next piece */
+    int64_t last_collection;
+    int64_t piece_start; /* of what the profile holds */
     struct losses noted_losses;
     uint64_t lost_waits, records_known_lost;
     size_t most_names; /* in the profile, before they are renewed; or 0 */
     size_t most_files; /* likewise: an open file keeps its room on the disk, even if deleted */
 };
-
-static void enqueue(struct capture *capture, struct buffer *queue, struct span record)
-{
-    if (buffer_reserve(queue, sizeof(uint64_t) + record.size)) {
-        buffer_add_uint(queue, record.size, sizeof(uint64_t));
-        buffer_add(queue, record);
-    } else {
-        queue->failed = false; /* what it holds is intact */
-        capture->recorder.ledger.dropped++;
-    }
-}
-
-static int queue_announcement(void *context, void *data, size_t size)
-{
-    struct capture *capture = context;
-    enqueue(capture, &capture->announcements, (struct span){data, size});
-    return capture->announcements.size > MAX_BATCH_BYTES ? -ENOBUFS : 0;
-}
-
-/* Applies the changes up to a time, from *next on. */
-static void apply_changes(struct capture *capture, size_t *next, uint64_t time)
-{
-    for (size_t end = VECTOR_RANK(&capture->sideband.changes, time); *next < end; ++*next)
-        targets_apply(&capture->targets, &capture->sideband.changes.items[*next]);
-}
-
-/*
- * Handles samples and changes in order of time, so that each sample meets the mappings it ran in.
- * Changes that arrive while the samples are being read wait: their samples may not be here yet.
- */
-static bool handle_batch(struct capture *capture)
-{
-    struct sideband *sideband = &capture->sideband;
-    sideband_read(sideband);
-    uint64_t settled =
-        sideband->changes.count ? sideband->changes.items[sideband->changes.count - 1].time : 0;
-    bool has_more = ring_buffer__consume(capture->ring) == -ENOBUFS;
-    sideband_read(sideband);
-    tending_follow_logs(&capture->tending);
-
-    size_t applied = 0;
-    struct buffer held = {0};
-    for (struct cursor queue = cursor_over(buffer_span(&capture->announcements));
-         cursor_left(&queue);) {
-        struct span record = cursor_take(&queue, cursor_u64(&queue));
-        struct announcement announcement = {0};
-        memcpy(&announcement, record.data, span_head(record, sizeof(announcement)).size);
-        if (capture->holds_back_new_epoch &&
-            announcement.epoch == capture->programs.bpf->bss->epoch) {
-            enqueue(capture, &held, record);
-            settled = announcement.time < settled ? announcement.time : settled;
-            continue;
-        }
-        apply_changes(capture, &applied, announcement.time);
-        recorder_add(&capture->recorder, &announcement, span_after(record, sizeof(announcement)));
-        tending_add(&capture->tending, (int)announcement.key.pid);
-    }
-    buffer_free(&capture->announcements);
-    capture->announcements = held;
-    apply_changes(capture, &applied, has_more ? 0 : settled);
-    sideband->changes.count -= applied;
-    for (size_t i = 0; i < sideband->changes.count; i++)
-        sideband->changes.items[i] = sideband->changes.items[applied + i];
-    return has_more;
-}
 
 static void forget_what_is_under_way(struct capture *capture)
 {
@@ -132,14 +59,14 @@ static void scan(struct capture *capture)
 
 static void run_pass(struct capture *capture)
 {
-    handle_batch(capture);
+    intake_handle_batch(&capture->intake);
     check_for_lost_records(capture);
     if (capture->targets.code_was_replaced) /* a new epoch has every stack named afresh */
         capture->programs.bpf->bss->epoch++;
     capture->targets.code_was_replaced = false;
-    if (capture->sideband.lost != capture->changes_known_lost)
+    if (capture->intake.sideband.lost != capture->changes_known_lost)
         scan(capture);
-    capture->changes_known_lost = capture->sideband.lost;
+    capture->changes_known_lost = capture->intake.sideband.lost;
     VECTOR_FOR_EACH (pid, &capture->targets.changed)
         tending_add(&capture->tending, *pid);
     targets_prepare(&capture->targets);
@@ -151,61 +78,14 @@ static void collect_counts(struct capture *capture)
 {
     capture->programs.bpf->bss->epoch++;
     programs_wait_for_running();
-    /* The ring holds this many batches at most, however fast new stacks keep coming. */
-    for (uint32_t batches = capture->options->ring_size / MAX_BATCH_BYTES;
-         handle_batch(capture) && batches > 0;)
-        batches--;
+    intake_drain(&capture->intake);
     recorder_collect(&capture->recorder);
     capture->last_collection = clock_now();
 }
 
-static int64_t longest_wait(const struct capture *capture)
-{
-    if (capture->sideband.changes.count || capture->announcements.size)
-        return 0;
-    if (capture->tending.awaits_start_up)
-        return START_UP_POLL;
-    /* Nothing happens unannounced in an idle capture, so it sleeps for longer. */
-    int64_t idle = 40 * capture->options->shortest_pass;
-    return capture->tending.pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT : idle;
-}
-
-static struct timespec time_until(int64_t time)
-{
-    int64_t left = time - clock_now();
-    return left > 0 ? (struct timespec){left / SECOND, left % SECOND} : (struct timespec){0};
-}
-
-/* Without memory for a descriptor, the time-out finds its work. */
-static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd)
-{
-    VECTOR(struct pollfd) fds = {0};
-    (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wake_fd, .events = POLLIN});
-    /* A storm of samples or changes is handled in batches. */
-    int64_t rested = capture->last_pass + capture->options->shortest_pass;
-    struct timespec time = time_until(rested < deadline ? rested : deadline);
-    if (time.tv_nsec)
-        ppoll(fds.items, fds.count, &time, NULL);
-
-    (void)VECTOR_PUSH(&fds,
-                      (struct pollfd){.fd = bpf_map__fd(capture->programs.bpf->maps.announcements),
-                                      .events = POLLIN});
-    VECTOR_FOR_EACH (fd, &capture->sideband.events.fds)
-        (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
-    VECTOR_FOR_EACH (session, &capture->tending.sessions)
-        (void)VECTOR_PUSH(&fds, *session);
-    int64_t latest = clock_now() + longest_wait(capture);
-    time = time_until(latest < deadline ? latest : deadline);
-    capture->programs.bpf->bss->is_reader_asleep = true;
-    ppoll(fds.items, fds.count, &time, NULL);
-    capture->programs.bpf->bss->is_reader_asleep = false;
-    VECTOR_FREE(&fds);
-    capture->last_pass = clock_now();
-}
-
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
-    wait_for_work(capture, deadline, wake_fd);
+    intake_wait(&capture->intake, deadline, wake_fd);
     run_pass(capture);
     if (clock_now() - capture->last_collection > COLLECT_INTERVAL ||
         capture->recorder.stacks.count > capture->options->stack_entries / 4)
@@ -217,7 +97,7 @@ static void wait_for_sessions_to_open(struct capture *capture)
     int64_t deadline = clock_now() + SESSION_PATIENCE;
     for (run_pass(capture); capture->tending.awaits_start_up && clock_now() < deadline;
          run_pass(capture))
-        wait_for_work(capture, deadline, -1);
+        intake_wait(&capture->intake, deadline, -1);
 }
 
 static void close_sessions(struct capture *capture)
@@ -225,14 +105,6 @@ static void close_sessions(struct capture *capture)
     int64_t deadline = clock_now() + SESSION_PATIENCE;
     while (tending_stop_sessions(&capture->tending) && clock_now() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
-}
-
-static bool open_ring(struct capture *capture)
-{
-    capture->ring = ring_buffer__new(bpf_map__fd(capture->programs.bpf->maps.announcements),
-                                     queue_announcement, capture, NULL);
-    return capture->ring ||
-           fail("cannot map the BPF ring buffer: %s; lower --buffer-size", strerror(errno));
 }
 
 /* Each process and each mapped file takes a descriptor or two. */
@@ -254,7 +126,6 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     capture->options = options;
     capture->profile = profile;
     capture->modules.notes = &capture->notes;
-    capture->sideband.paths = &capture->modules.paths;
     capture->symbolizer.context = (struct symbol_context){.options = &options->symbols,
                                                           .modules = &capture->modules,
                                                           .notes = &capture->notes,
@@ -262,8 +133,10 @@ struct capture *capture_start(const struct capture_options *options, struct prof
                                                           .name_in_kernel = programs_name_in_kernel,
                                                           .kernel = &capture->programs};
 
-    if (!programs_load(&capture->programs, options) || !open_ring(capture) ||
-        !sideband_open(&capture->sideband)) {
+    bool is_loaded = programs_load(&capture->programs, options);
+    capture->intake = (struct intake){
+        .bpf = capture->programs.bpf, .recorder = &capture->recorder, .tending = &capture->tending};
+    if (!is_loaded || !intake_open(&capture->intake, &capture->modules.paths)) {
         capture_free(capture);
         return NULL;
     }
@@ -297,7 +170,7 @@ static void add_comment(struct profile *profile, struct span text)
 
 struct losses capture_losses(const struct capture *capture)
 {
-    struct losses losses = {.counts = {[LOSS_CHANGES] = capture->sideband.lost,
+    struct losses losses = {.counts = {[LOSS_CHANGES] = capture->intake.sideband.lost,
                                        [LOSS_MEMORY] = capture->recorder.ledger.dropped,
                                        [LOSS_WAITS] = capture->lost_waits}};
     for (int i = 0; i < COUNTER_COUNT; i++)
@@ -371,9 +244,9 @@ static void renew_names_if_due(struct capture *capture)
 bool capture_cut(struct capture *capture, struct profile *into)
 {
     struct profile *profile = capture->profile;
-    capture->holds_back_new_epoch = true;
+    capture->intake.holds_back_new_epoch = true;
     end_piece(capture);
-    capture->holds_back_new_epoch = false;
+    capture->intake.holds_back_new_epoch = false;
     targets_note_names(&capture->targets);
     symbolizer_resolve(&capture->symbolizer);
     move_notes_to_comments(capture);
@@ -409,9 +282,7 @@ void capture_free(struct capture *capture)
     tending_free(&capture->tending);
     recorder_free(&capture->recorder);
     symbolizer_free(&capture->symbolizer);
-    sideband_close(&capture->sideband);
-    ring_buffer__free(capture->ring);
-    buffer_free(&capture->announcements);
+    intake_close(&capture->intake);
     programs_close(&capture->programs);
     planning_free(&capture->targets.prober.planning);
     probes_wait_for_removals();

@@ -10,7 +10,7 @@
     "to 10 do"
 #define NO_HEAP "dotprof does not recognise its GC's heap interface"
 
-/* What the runtime spends on an event that a session has turned on; see docs/runtime.md. */
+/* Allowances, in nanoseconds, for the runtime's work on an event that a session has turned on. */
 enum {
     TICK_COST = 2000,
     EXCEPTION_COST = 2000,

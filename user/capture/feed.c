@@ -9,7 +9,7 @@
 #define MARK_INTERVAL (50 * MILLISECOND)
 #define SHORTEST_GAP (500 * MILLISECOND)
 
-/* Measured in a virtual machine, where they are highest; see docs/runtime.md. */
+/* Allowances, in nanoseconds, for what BPF cannot time. `scripts/bench storms` checks the sum. */
 enum {
     TRAP_COST = 3000,
     SWITCH_COST = 2 * 1000 * 1000, /* of a session's start and end */
@@ -218,8 +218,10 @@ static void switch_on(struct feed *feed, struct usage usage)
         begin_last_turn(feed, feed->marked);
     }
     feed->probes.budget->is_off = feed->has_gap = false;
-    if (!feed->opened_at)
+    if (!feed->opened_at) {
         feed->opened_at = clock_now();
+        feed->tally_at_opening = tally_read(&feed->tally, feed->process).sum;
+    }
 }
 
 static void switch_off(struct feed *feed, struct usage usage)
@@ -301,6 +303,13 @@ static const char *why_missing(const struct feed *feed)
                : "its runtime had not finished starting";
 }
 
+/* Of a process that was found during the capture. Every runtime pins a few arrays as it starts. */
+static bool may_have_missed_some(const struct feed *feed)
+{
+    return feed->gate ||
+           feed->tally_at_opening >= (feed->event == EVENT_LOH ? LARGE_OBJECT_SIZE : 1);
+}
+
 void feed_settle(struct feed *feed, int64_t since)
 {
     struct notes *notes = feed->prober->notes;
@@ -314,7 +323,7 @@ void feed_settle(struct feed *feed, int64_t since)
         note_about(notes, feed->process, "%s are missing: %s", subject, missing);
     } else if (feed->problem) {
         note_about(notes, feed->process, "%s: %s", subject, feed->problem);
-    } else if (since && feed->opened_at > since && feed->gate) {
+    } else if (since && feed->opened_at > since && may_have_missed_some(feed)) {
         SCOPED_BUFFER(delay);
         text_add_duration(&delay,
                           feed->opened_at - (feed->created_at > since ? feed->created_at : since));

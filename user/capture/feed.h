@@ -50,6 +50,7 @@ struct feed {
     struct buffer failure; /* why it failed, with the remedy */
     bool has_told_problem;
     int64_t created_at, opened_at;
+    uint64_t tally_at_opening;
 };
 
 /* What a process has cost and used by now. */
