@@ -192,7 +192,8 @@ def test_module_names_jit_code_and_a_stripped_aot_image(lab, mono, start):
     app = start("--profile=dotprof", assembly=assembly)
     profile = record_cpu(lab, app, "Shapes 700", "--names", "image,perfmap").profile
     assert "Kiosk.exe.so" in Path(f"/proc/{app.pid}/maps").read_text()
-    assert kiosk.callers_of_spin(profile) == SHAPES | BOXES
+    boxes = {name.replace("(__Canon)", "(T)") for name in BOXES}
+    assert kiosk.callers_of_spin(profile) == SHAPES | boxes
 
 
 def test_aot_names_agree_with_every_symbol_of_the_class_library(start):

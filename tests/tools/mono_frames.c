@@ -1,6 +1,7 @@
 /*
  * mono_frames IMAGE: for each hexadecimal return address of its input, in a Mono AOT image for
- * x86-64, prints where the unwinder finds the CFA and the caller's rbp: "rsp+32 c-24", "rbp+16 c-16".
+ * x86-64, prints where the unwinder finds the CFA and the caller's rbp: "rsp+32 c-24", "rbp+16
+ * c-16".
  */
 #include "base/file.h"
 #include "base/mapped_file.h"
@@ -19,7 +20,8 @@ static struct elf_image image;
 static bool unwind_read(__u64 address, void *to, __u32 size)
 {
     uint64_t word = address | STACK_MARK;
-    struct span bytes = span_head(address >= SP ? SPAN_OF(word) : elf_image_from(&image, address), size);
+    struct span bytes =
+        span_head(address >= SP ? SPAN_OF(word) : elf_image_from(&image, address), size);
     memcpy(to, bytes.data, bytes.size);
     return bytes.size == size;
 }

@@ -18,6 +18,7 @@ TEST(mono_methods_are_spelled_as_csharp)
     assert_method("A.B:System.IEquatable<int>.Equals (A.MY_REF)",
                   "A.B.System.IEquatable<int>.Equals(A.MY_REF)");
     assert_method("bool A.B/<single>d__1:MoveNext ()", "A.B.single() [iterator]");
+    assert_method("A.B`2/C`1:D (K)", "A.B<__Canon, __Canon>.C<__Canon>.D(K)");
     assert_method("void A.B:<Main> (string[])", "A.B.<Main>(string[])");
     assert_method("(wrapper dynamic-method) int object:lambda_method (int)",
                   "lambda_method(int) [dynamic]");
@@ -64,8 +65,11 @@ static struct unwinder in_mono(struct span code, uint64_t offset, uint64_t sp, b
     put(CODE, BYTES("\x48\x83\xec\x78")); /* another method */
     put(CODE + 0x40, code);
     put(CALLER - 5, BYTES("\xe8"));
-    return (struct unwinder){.pc = CODE + 0x40 + offset, .sp = sp, .bp = 7,
-                             .interrupted = is_interrupted, .process.is_mono = true};
+    return (struct unwinder){.pc = CODE + 0x40 + offset,
+                             .sp = sp,
+                             .bp = 7,
+                             .interrupted = is_interrupted,
+                             .process.is_mono = true};
 }
 
 TEST(mono_frames_without_a_frame_pointer)

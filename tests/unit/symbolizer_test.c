@@ -20,7 +20,8 @@ static void read_code(struct bench *bench)
     SCOPED_BUFFER(maps);
     address_space_free(&bench->process.code);
     assert_true(procfs_read(bench->process.directory, "maps", &maps));
-    assert_true(address_space_read(&bench->process.code, buffer_span(&maps), true, &bench->modules.paths));
+    assert_true(
+        address_space_read(&bench->process.code, buffer_span(&maps), true, &bench->modules.paths));
 }
 
 static void bench_open(struct bench *bench)

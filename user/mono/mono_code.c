@@ -132,7 +132,8 @@ static struct mono_code find_in_chunk(const struct clr *memory, uint64_t chunk, 
          i++) {
         uint64_t entry = clr_pointer(memory, chunk + CHUNK_ENTRIES + i * 8);
         uint64_t owner = clr_pointer(memory, entry);
-        struct mono_code code = {.entry = entry, .start = clr_pointer(memory, entry + ENTRY_START),
+        struct mono_code code = {.entry = entry,
+                                 .start = clr_pointer(memory, entry + ENTRY_START),
                                  .size = clr_uint(memory, entry + ENTRY_CODE_SIZE, 4)};
         if (!owner)
             continue;
@@ -171,7 +172,8 @@ struct mono_code mono_find_code(const struct mono_runtime *mono, uint64_t addres
     if (code.size)
         return code;
     /* Reading too far does no harm: only a domain has a table that points back to it. */
-    uint64_t count = mono->count_variable ? clr_uint(&mono->memory, mono->count_variable, 2) : MAX_DOMAINS;
+    uint64_t count =
+        mono->count_variable ? clr_uint(&mono->memory, mono->count_variable, 2) : MAX_DOMAINS;
     uint64_t domains = clr_pointer(&mono->memory, mono->domains_variable);
     for (uint64_t id = 1; domains && id < count && id < MAX_DOMAINS && !code.size; id++) {
         uint64_t domain = clr_pointer(&mono->memory, domains + id * 8);

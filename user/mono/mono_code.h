@@ -8,14 +8,14 @@ struct mono_runtime {
     struct clr memory;
     uint64_t root_domain;
     uint64_t domains_variable; /* which points to the list of all domains; or 0 */
-    uint64_t count_variable; /* that list's length; or 0 */
+    uint64_t count_variable;   /* that list's length; or 0 */
     uint64_t table_offset;     /* within a domain */
 };
 
 struct mono_code {
     uint64_t start, size; /* 0 if there is none */
     uint64_t method;      /* 0 for a trampoline */
-    uint64_t entry; /* in its domain's table */
+    uint64_t entry;       /* in its domain's table */
     uint64_t trampoline_name;
     uint64_t sequence_points;
     bool can_be_unloaded;

@@ -30,7 +30,8 @@ bool mono_functions_add(const struct elf_image *runtime, struct symbol_table *ta
     struct search search;
     for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
         size_t offset = span_find(constants.bytes, landmarks[i].message);
-        search.addresses[i] = offset < constants.bytes.size ? constants.address + offset : UINT64_MAX;
+        search.addresses[i] =
+            offset < constants.bytes.size ? constants.address + offset : UINT64_MAX;
     }
     struct functions functions;
     bool has_memory = functions_find(runtime, &functions);

@@ -89,10 +89,27 @@ static bool split(struct span text, struct mono_method *method)
     return method->owner.size && method->name.size && span_ends_with(method->parameters, ")");
 }
 
+/* Mono calls the code of an AOT image that reference types share by its generic definition. */
+static void add_missing_arguments(struct buffer *out, struct span owner)
+{
+    uint64_t count = 0;
+    for (struct cursor text = cursor_over(owner); cursor_left(&text);) {
+        cursor_until(&text, '`');
+        count += cursor_decimal(&text);
+    }
+    if (!count || count > MAX_TYPE_LIST || span_ends_with(owner, ">") || span_ends_with(owner, "]"))
+        return;
+    for (uint64_t i = 0; i < count; i++)
+        buffer_printf(out, "%cSystem.__Canon", i ? ',' : '<');
+    buffer_add_byte(out, '>');
+}
+
 static void add_common_style(struct buffer *out, const struct mono_method *method, bool is_dynamic)
 {
     buffer_add_text(out, span_is(method->result, "bool") ? "System.Boolean " : "");
     add_types(out, is_dynamic ? span_from("dynamicClass") : method->owner);
+    if (!is_dynamic)
+        add_missing_arguments(out, method->owner);
     /* Only its result tells an iterator from an async method. Escaped, it is taken for neither. */
     bool is_unsure = !method->result.size && span_is(method->name, "MoveNext");
     buffer_printf(out, "::%s%.*s", is_unsure ? "\\" : "", SPAN_ARGS(method->name));

@@ -12,8 +12,7 @@ void jitted_methods_free(struct jitted_methods *methods)
     VECTOR_FREE(&methods->sorted);
 }
 
-struct jitted_method *jitted_methods_find(const struct jitted_methods *methods,
-                                                uint64_t address)
+struct jitted_method *jitted_methods_find(const struct jitted_methods *methods, uint64_t address)
 {
     size_t rank = VECTOR_RANK(&methods->sorted, address);
     struct jitted_method *method = rank ? &methods->sorted.items[rank - 1] : NULL;

@@ -10,7 +10,7 @@ struct jitted_method {
     const struct image *image; /* if it has a PDB */
     struct buffer il_map;
     bool can_be_freed;
-    uint64_t entry, fingerprint; /* Mono's, if they suffice to tell that it is still there */
+    uint64_t entry, fingerprint;   /* Mono's, if they suffice to tell that it is still there */
     int64_t sure_from, sure_until; /* when it is known to have been there */
 };
 
@@ -21,8 +21,7 @@ struct jitted_methods {
 
 void jitted_methods_free(struct jitted_methods *methods);
 /* Valid until the next addition; or NULL. */
-struct jitted_method *jitted_methods_find(const struct jitted_methods *methods,
-                                                uint64_t address);
+struct jitted_method *jitted_methods_find(const struct jitted_methods *methods, uint64_t address);
 /* Takes its il_map, and forgets the methods that it overlaps. */
 void jitted_methods_add(struct jitted_methods *methods, struct jitted_method method);
 

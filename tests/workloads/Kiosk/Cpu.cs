@@ -6,14 +6,14 @@ namespace Kiosk;
 
 internal static class Cpu
 {
-    /// <summary>Spends three quarters of the time in Heavy, and one quarter in Light.</summary>
+    /// <summary>Spends three quarters of the time in Heavy, and one quarter in Light, for a round at least.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static long Burn(int milliseconds)
     {
         // Short rounds of random length cannot keep step with the sampler, and share any noise.
         var random = new Random(1);
         long sum = 0;
-        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;)
+        for (var clock = Stopwatch.StartNew(); sum == 0 || clock.ElapsedMilliseconds < milliseconds;)
         {
             int steps = random.Next(200_000, 400_000);
             sum += Heavy(steps);

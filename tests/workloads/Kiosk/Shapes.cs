@@ -12,10 +12,11 @@ internal static class Shapes
 {
     public const int Steps = 300_000;
 
+    /// <summary>Makes at least one round.</summary>
     public static long Visit(int milliseconds)
     {
         long sum = 0;
-        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;)
+        for (var clock = Stopwatch.StartNew(); sum == 0 || clock.ElapsedMilliseconds < milliseconds;)
         {
             int found = 0;
             sum += new Box<int>(1).Map(2, 3L) + new Box<string>("").Hold("") + new Box<int>.Lid().Close();
