@@ -27,7 +27,7 @@ struct capture {
     struct targets targets;
     struct tending tending;
     struct recorder recorder;
-    int64_t last_collection;
+    int64_t last_cpu_check, last_collection;
     int64_t piece_start; /* of what the profile holds */
     struct losses noted_losses;
     uint64_t lost_waits, records_known_lost;
@@ -83,9 +83,27 @@ static void collect_counts(struct capture *capture)
     capture->last_collection = clock_now();
 }
 
+static void follow_cpus(struct capture *capture)
+{
+    struct sideband *sideband = &capture->intake.sideband;
+    if (clock_now() - capture->last_cpu_check < SECOND)
+        return;
+    capture->last_cpu_check = clock_now();
+    if (perf_events_cover_all(&sideband->events))
+        return;
+    bool is_covered = sideband_reopen(sideband) &&
+                      (!captures(capture->options, EVENT_CPU) ||
+                       programs_restart_timers(&capture->programs, capture->options->frequency));
+    note(&capture->notes, "a CPU came online, and %s",
+         is_covered ? "up to two seconds of its samples are missing"
+                    : "samples are missing since then; start dotprof again");
+    scan(capture);
+}
+
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
     intake_wait(&capture->intake, deadline, wake_fd);
+    follow_cpus(capture);
     run_pass(capture);
     if (clock_now() - capture->last_collection > COLLECT_INTERVAL ||
         capture->recorder.stacks.count > capture->options->stack_entries / 4)

@@ -11,6 +11,7 @@ bool perf_events_open(struct perf_events *events, struct perf_event_attr attribu
 {
     attributes.size = sizeof(attributes);
     attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     int cpu_count = libbpf_num_possible_cpus();
     if (cpu_count <= 0 || !VECTOR_RESERVE(&events->fds, (size_t)cpu_count))
         return fail("cannot list the CPUs; mount sysfs on /sys");
@@ -32,4 +33,19 @@ void perf_events_close(struct perf_events *events)
     VECTOR_FOR_EACH (fd, &events->fds)
         close(*fd);
     VECTOR_FREE(&events->fds);
+    VECTOR_FREE(&events->times);
+}
+
+bool perf_events_cover_all(struct perf_events *events)
+{
+    long running = 0;
+    for (size_t i = 0; i < events->fds.count; i++) {
+        uint64_t count_and_time[2];
+        if ((i == events->times.count && !VECTOR_PUSH(&events->times, 0)) ||
+            read(events->fds.items[i], count_and_time, sizeof(count_and_time)) < 0)
+            return true;
+        running += count_and_time[1] != events->times.items[i];
+        events->times.items[i] = count_and_time[1];
+    }
+    return running >= sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -7,8 +7,11 @@
 
 struct perf_events {
     VECTOR(int) fds;
+    VECTOR(uint64_t) times; /* how long each had been enabled at the last check */
 };
 
 /* Says why on failure. The caller closes them either way. */
 bool perf_events_open(struct perf_events *events, struct perf_event_attr attributes);
 void perf_events_close(struct perf_events *events);
+/* False if a CPU has come online, or has been offline, which ends its event for good. */
+bool perf_events_cover_all(struct perf_events *events);

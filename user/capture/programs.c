@@ -49,8 +49,9 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
     return true;
 }
 
-static bool start_timers(struct programs *programs, unsigned frequency)
+bool programs_restart_timers(struct programs *programs, unsigned frequency)
 {
+    perf_events_close(&programs->timers);
     struct perf_event_attr timer = {.config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = SECOND / frequency,
                                     .exclude_idle = true};
@@ -81,7 +82,7 @@ bool programs_load(struct programs *programs, const struct capture_options *opti
         return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
                     "(DOTPROF_DEBUG=1 shows its log)",
                     strerror(-error));
-    return !captures(options, EVENT_CPU) || start_timers(programs, options->frequency);
+    return !captures(options, EVENT_CPU) || programs_restart_timers(programs, options->frequency);
 }
 
 void programs_close(struct programs *programs)

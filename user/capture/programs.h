@@ -20,6 +20,8 @@ struct programs {
 
 /* Says why on failure. The caller closes them either way. */
 bool programs_load(struct programs *programs, const struct capture_options *options);
+/* On the CPUs that are online now. */
+bool programs_restart_timers(struct programs *programs, unsigned frequency);
 void programs_close(struct programs *programs);
 /* Returns once every program that was running has finished. */
 void programs_wait_for_running(void);

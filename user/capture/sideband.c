@@ -50,13 +50,25 @@ bool sideband_open(struct sideband *sideband)
     return true;
 }
 
-void sideband_close(struct sideband *sideband)
+static void close_rings(struct sideband *sideband)
 {
     VECTOR_FOR_EACH (ring, &sideband->rings)
         munmap(*ring, ring_size());
     VECTOR_FREE(&sideband->rings);
-    VECTOR_FREE(&sideband->changes);
     perf_events_close(&sideband->events);
+}
+
+bool sideband_reopen(struct sideband *sideband)
+{
+    sideband_read(sideband);
+    close_rings(sideband);
+    return sideband_open(sideband);
+}
+
+void sideband_close(struct sideband *sideband)
+{
+    close_rings(sideband);
+    VECTOR_FREE(&sideband->changes);
 }
 
 static void read_mapping(struct cursor *record, struct intern *paths, struct mapping *mapping)

@@ -34,6 +34,8 @@ struct sideband {
 
 /* Says why on failure. The caller closes it either way. */
 bool sideband_open(struct sideband *sideband);
+/* On the CPUs that are online now. It keeps what has arrived. */
+bool sideband_reopen(struct sideband *sideband);
 void sideband_close(struct sideband *sideband);
 /* Adds what has arrived to `changes`, and sorts them by time. */
 void sideband_read(struct sideband *sideband);
