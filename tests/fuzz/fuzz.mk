@@ -1,0 +1,19 @@
+# Every libFuzzer target in one program.
+FUZZ_FLAGS := -O0 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
+	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth
+FUZZ_TARGETS := $(addprefix tests/fuzz/,main.c managed.c memory.c native.c profile.c text.c)
+FUZZED := $(wildcard $(foreach part,base dotnet mono native native_aot profile report,user/$(part)/*.c)) \
+	$(addprefix user/process/,address_space.c container_names.c labels.c procfs.c)
+
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
+
+$(BUILD)/fuzz/fuzz: $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_TARGETS) $(FUZZED))
+	$(CLANG) -fsanitize=address,undefined,fuzzer -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -Wall -Wextra -Werror -Wno-missing-field-initializers -MD -MP -c -o $@ $<
+
+$(BUILD)/fuzz/user/report/html.o: $(BUILD)/generated/page.inc
+
+-include $(wildcard $(BUILD)/fuzz/*/*/*.d)

@@ -1,0 +1,230 @@
+/*
+ * Targets for a runtime's memory. An input is a header, and then pieces of memory: each an address,
+ * a size, and bytes padded to a word. A seed holds just the pieces that naming one address read.
+ */
+#include "base/file.h"
+#include "dotnet/clr_code.h"
+#include "dotnet/clr_names.h"
+#include "dotnet/pe.h"
+#include "dotnet/stubs.h"
+#include "mono/mono_code.h"
+#include "mono/mono_name.h"
+#include "mono/mono_spelling.h"
+#include "native_aot/aot_types.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    LAYOUT_SIZE = offsetof(struct clr_layout, il_map_format), /* what a descriptor can set */
+    MOST_READS = 500000,                                      /* each is a system call */
+};
+
+struct memory {
+    VECTOR(struct piece {
+        uint64_t address;
+        struct span bytes;
+    }) pieces;
+    size_t reads;
+    int live; /* while recording: a process's memory, and what was read from it */
+    struct buffer recorded;
+};
+
+static bool read_pieces(void *context, uint64_t address, void *to, size_t size)
+{
+    struct memory *memory = context;
+    memory->reads++;
+    assert(memory->reads <= MOST_READS);
+    for (size_t rank = VECTOR_RANK(&memory->pieces, address), i = rank; i > 0 && i + 4 > rank; i--) {
+        const struct piece *piece = &memory->pieces.items[i - 1];
+        struct span bytes = span_slice(piece->bytes, address - piece->address, size);
+        if (bytes.size == size) {
+            memcpy(to, bytes.data, size);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_live(void *context, uint64_t address, void *to, size_t size)
+{
+    struct memory *memory = context;
+    if (address > INT64_MAX || pread(memory->live, to, size, (off_t)address) != (ssize_t)size)
+        return false;
+    buffer_add_uint(&memory->recorded, address, 8);
+    buffer_add_uint(&memory->recorded, size, 8);
+    buffer_add(&memory->recorded, (struct span){to, size});
+    buffer_add_uint(&memory->recorded, 0, -size % 8);
+    return true;
+}
+
+static const struct metadata *find_metadata(void *context, uint64_t module, uint32_t token)
+{
+    static struct metadata metadata;
+    struct pe pe;
+    (void)context, (void)token;
+    if (!metadata.strings.size && pe_open(fuzz_companion(), false, &pe))
+        metadata_open(pe_metadata(&pe), &metadata);
+    return module ? &metadata : NULL;
+}
+
+/* Each of these reads its header, and returns whether it found a name. */
+typedef bool walker(struct cursor header, struct clr clr);
+
+static bool walk_coreclr(struct cursor header, struct clr clr)
+{
+    uint64_t address = cursor_u64(&header), version = cursor_u64(&header);
+    clr.code_map = cursor_u64(&header);
+    clr.is_arm64 = version >> 8 & 1;
+    if (!clr_layout_for_version(version & 0xf, &clr.layout))
+        return false;
+    clr.layout.has_nibble_pointers = version >> 9 & 1;
+    for (size_t at = 0; at < LAYOUT_SIZE; at += 4)
+        *(uint32_t *)((char *)&clr.layout + at) = cursor_u32(&header) & 0xffff;
+    if (clr.layout.method.token_bits - 1 >= 16) /* as clr_open insists */
+        return false;
+
+    SCOPED_BUFFER(name);
+    SCOPED_BUFFER(map);
+    struct clr_method method;
+    uint32_t il_offset;
+    struct clr_section section = clr_find_section(&clr, address);
+    struct clr_code code = section.kind == SECTION_JIT_HEAP ? clr_find_code(&clr, &section, address)
+                                                            : (struct clr_code){0};
+    if (code.kind != CODE_METHOD)
+        return stub_kind_at(&clr, address) || clr_spell_type(&clr, address, &name);
+    if (clr_add_il_map(&clr, &code, &map))
+        il_map_find(buffer_span(&map), clr.layout.il_map_format, 9, &il_offset);
+    bool is_named = clr_spell_method(&clr, code.method, &method, &name);
+    if (is_named)
+        fuzz_respell(&name);
+    return is_named;
+}
+
+static bool walk_mono(struct cursor header, struct clr clr)
+{
+    SCOPED_BUFFER(name);
+    SCOPED_BUFFER(csharp);
+    SCOPED_BUFFER(map);
+    struct mono_runtime mono = {.memory = clr};
+    struct mono_method_facts facts;
+    uint32_t il_offset;
+    uint64_t address = cursor_u64(&header);
+    mono.root_domain = cursor_u64(&header);
+    mono.domains_variable = cursor_u64(&header);
+    mono.count_variable = cursor_u64(&header);
+    mono.table_offset = cursor_u64(&header);
+    struct mono_code code = mono_find_code(&mono, address);
+    mono_fingerprint(&mono, code.entry);
+    if (mono_add_il_map(&mono, &code, &map))
+        mono_il_offset(buffer_span(&map), 9, &il_offset);
+    bool is_named = code.method ? mono_spell_method(&clr, code.method, &facts, &name)
+                                : mono_spell_vtable(&clr, address, &name);
+    if (is_named)
+        mono_name_add_method(&csharp, buffer_span(&name));
+    return is_named;
+}
+
+static const struct aot_image *companion_image(void)
+{
+    static struct elf_image file;
+    static struct aot_image image;
+    if (!file.elf && (!elf_image_open(fuzz_companion(), &file) || aot_image_open(&image, &file)))
+        abort();
+    return &image;
+}
+
+static bool walk_native_aot(struct cursor header, struct clr clr)
+{
+    SCOPED_BUFFER(name);
+    uint64_t table = cursor_u64(&header), bias = cursor_u64(&header);
+    return aot_spell_method_table(companion_image(), &clr, bias, table, &name);
+}
+
+static void replay(struct span bytes, walker *walk)
+{
+    struct memory memory = {0};
+    struct cursor cursor = cursor_over(bytes);
+    struct cursor header = cursor_over(cursor_take(&cursor, cursor_u64(&cursor)));
+    while (cursor_left(&cursor)) {
+        struct piece piece = {.address = cursor_u64(&cursor)};
+        piece.bytes = cursor_take(&cursor, cursor_u64(&cursor));
+        cursor_skip(&cursor, -piece.bytes.size % 8);
+        if (!VECTOR_PUSH(&memory.pieces, piece))
+            abort();
+    }
+    VECTOR_SORT(&memory.pieces, compare_first_u64);
+    walk(header, (struct clr){read_pieces, find_metadata, &memory});
+    VECTOR_FREE(&memory.pieces);
+}
+
+TARGET(coreclr_memory, AS_MEMORY)
+{
+    replay(bytes, walk_coreclr);
+}
+
+TARGET(mono_memory, AS_MEMORY)
+{
+    replay(bytes, walk_mono);
+}
+
+TARGET(native_aot_memory, AS_MEMORY)
+{
+    replay(bytes, walk_native_aot);
+}
+
+/* Adds what follows the address in a header. NULL if the runtime cannot be read. */
+static walker *open_runtime(const char *kind, const struct elf_image *file, uint64_t bias,
+                            struct clr clr, struct buffer *header)
+{
+    struct mono_runtime mono = {.memory = clr};
+    if (strcmp(kind, "native_aot") == 0) {
+        buffer_add_uint(header, bias, 8);
+        return walk_native_aot;
+    }
+    if (strcmp(kind, "mono") == 0 && !mono_open(&mono, file, bias)) {
+        uint64_t words[] = {mono.root_domain, mono.domains_variable, mono.count_variable,
+                            mono.table_offset};
+        buffer_add(header, SPAN_OF(words));
+        return walk_mono;
+    }
+    if (clr_open(&clr, file, bias))
+        return NULL;
+    buffer_add_uint(
+        header, clr_major_version(file) | clr.is_arm64 << 8 | clr.layout.has_nibble_pointers << 9,
+        8);
+    buffer_add_uint(header, clr.code_map, 8);
+    buffer_add(header, span_head(SPAN_OF(clr.layout), LAYOUT_SIZE));
+    buffer_add_uint(header, 0, -header->size % 8);
+    return walk_coreclr;
+}
+
+int fuzz_record(char **arguments)
+{
+    SCOPED_BUFFER(bytes);
+    SCOPED_BUFFER(header);
+    char path[4096];
+    snprintf(path, sizeof(path), "/proc/%s/mem", arguments[1]);
+    struct memory memory = {.live = open(path, O_RDONLY | O_CLOEXEC)};
+    struct clr clr = {read_live, find_metadata, &memory};
+    struct elf_image file;
+    if (file_read_all(AT_FDCWD, arguments[2], SIZE_MAX, &bytes) != 0 ||
+        !elf_image_open(buffer_span(&bytes), &file))
+        return 1;
+    buffer_add_uint(&header, 0, 8);
+    walker *walk = open_runtime(arguments[0], &file, strtoull(arguments[3], NULL, 0), clr, &header);
+    for (char line[64]; walk && fgets(line, sizeof(line), stdin);) {
+        uint64_t address = strtoull(line, NULL, 16);
+        memcpy(header.data, &address, sizeof(address));
+        buffer_truncate(&memory.recorded, 0);
+        buffer_add_uint(&memory.recorded, header.size, 8);
+        buffer_add(&memory.recorded, buffer_span(&header));
+        snprintf(path, sizeof(path), "%s/%s-%llx", arguments[4], arguments[1],
+                 (unsigned long long)address);
+        if (walk(cursor_over(buffer_span(&header)), clr))
+            file_replace(path, buffer_span(&memory.recorded), NULL);
+    }
+    return !walk;
+}

@@ -1,0 +1,136 @@
+/* Targets for ELF files, and for what is sought in a runtime's. */
+#include "base/compression.h"
+#include "dotnet/clr.h"
+#include "dotnet/gc_functions.h"
+#include "dotnet/gc_heap.h"
+#include "dotnet/runtime_kind.h"
+#include "dotnet/tracepoints.h"
+#include "mono/mono_aot.h"
+#include "mono/mono_code.h"
+#include "mono/mono_functions.h"
+#include "native/unwind_table.h"
+#include "native_aot/aot_functions.h"
+#include "native_aot/aot_methods.h"
+#include "native_aot/aot_symbol.h"
+#include "tests/fuzz/fuzz.h"
+
+#define ELF_TARGET(name)                                                                           \
+    static void read_##name(const struct elf_image *file);                                         \
+    TARGET(name, BY_SECTION)                                                                       \
+    {                                                                                              \
+        struct elf_image file;                                                                     \
+        if (elf_image_open(bytes, &file))                                                          \
+            read_##name(&file);                                                                    \
+        elf_image_close(&file);                                                                    \
+    }                                                                                              \
+    static void read_##name(const struct elf_image *file)
+
+ELF_TARGET(elf)
+{
+    SCOPED_BUFFER(unpacked);
+    struct symbol_table table = {0};
+    uint64_t place;
+    fuzz_touch(file->build_id);
+    fuzz_touch(dotnet_version(file));
+    runtime_kind_of(file);
+    xz_add(&unpacked, elf_image_section(file, ".gnu_debugdata").bytes, 1 << 20);
+    elf_image_add_functions(file, &table);
+    symbol_table_sort(&table);
+    for (size_t i = 0; i < table.symbols.count; i += fuzz_stride(table.symbols.count)) {
+        uint64_t start = table.symbols.items[i].start;
+        assert(symbol_table_find(&table, start));
+        fuzz_touch(elf_image_from(file, start));
+        if (elf_image_offset_of(file, start, &place))
+            elf_image_mapping_address(file, place, 4096, &place);
+    }
+    symbol_table_free(&table);
+}
+
+ELF_TARGET(eh_frame)
+{
+    struct unwind_table table = {0};
+    unwind_table_build(file, &table);
+    /* The unwinder bisects the rows. */
+    for (size_t i = 1; i < table.rows.count; i++)
+        assert(table.rows.items[i - 1].address < table.rows.items[i].address);
+    VECTOR_FREE(&table.rows);
+}
+
+ELF_TARGET(probes)
+{
+    struct tracepoints found;
+    tracepoints_find(file, &found);
+    aot_functions_find(file);
+}
+
+ELF_TARGET(gc_heap)
+{
+    struct gc_heaps heaps;
+    struct symbol_table table = {0};
+    gc_heaps_find(file, &heaps);
+    exception_counter_find(file);
+    gc_functions_add(file, &table);
+    symbol_table_free(&table);
+}
+
+/* The file stands for a process that has loaded it at address 0. */
+static bool read_file(void *file, uint64_t address, void *to, size_t size)
+{
+    struct span bytes = span_slice(elf_image_from(file, address), 0, size);
+    memcpy(to, bytes.data, bytes.size);
+    return bytes.size == size;
+}
+
+ELF_TARGET(coreclr_file)
+{
+    struct clr clr = {.read = read_file, .context = (void *)file};
+    clr_open(&clr, file, 0);
+}
+
+ELF_TARGET(mono_file)
+{
+    struct mono_runtime mono = {.memory = {.read = read_file, .context = (void *)file}};
+    struct symbol_table table = {0};
+    fuzz_touch(mono_version(file));
+    if (!mono_open(&mono, file, 0))
+        mono_find_code(&mono, 0);
+    mono_functions_add(file, &table);
+    symbol_table_free(&table);
+}
+
+ELF_TARGET(mono_aot)
+{
+    static const struct metadata assembly = {.tables[TABLE_METHOD_DEF].count = 100};
+    struct mono_aot aot;
+    if (!mono_aot_is_image(file))
+        return;
+    mono_aot_read(file, &aot);
+    fuzz_touch(aot.assembly_name);
+    VECTOR_FOR_EACH (symbol, &aot.symbols.symbols)
+        mono_aot_token(&aot, &assembly, symbol->start);
+    mono_aot_free(&aot);
+}
+
+static void spell_methods(const struct aot_image *image, const struct aot_methods *methods)
+{
+    for (size_t i = 0; i < methods->sorted.count; i += fuzz_stride(methods->sorted.count)) {
+        SCOPED_BUFFER(name);
+        struct span assembly;
+        const struct aot_method *method = aot_methods_find(methods, methods->sorted.items[i].start);
+        if (method && aot_metadata_spell_method(image, &method->name, &name, &assembly))
+            fuzz_respell(&name);
+    }
+}
+
+ELF_TARGET(native_aot)
+{
+    SCOPED_BUFFER(name);
+    struct aot_image image;
+    struct aot_methods methods = {0};
+    struct span assembly;
+    if (!aot_image_open(&image, file) && aot_methods_read(&image, &methods))
+        spell_methods(&image, &methods);
+    aot_symbol_add_csharp(&image, span_from("Kiosk_Kiosk_Cpu__Spin"), &name, &assembly);
+    VECTOR_FREE(&methods.sorted);
+    aot_image_close(&image);
+}
