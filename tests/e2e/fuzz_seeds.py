@@ -126,11 +126,15 @@ def add_native_aot(lab):
     add("names", *(row.split()[-1].encode() for row in symbols if " Kiosk_Kiosk_Sh" in row))
 
 
-def add_native(scratch):
+def look_alike(scratch):
     library = scratch / "look_alike.so"
     flags = "-O1 -shared -fPIC -Wl,--build-id,-z,noseparate-code,-z,norelro".split()
     toolchain.run("gcc", *flags, ROOT / "tests/fuzz/look_alike.c", "-o", library)
-    plain = library.read_bytes()
+    return library.read_bytes()
+
+
+def add_native(scratch):
+    plain = look_alike(scratch)
     parts = {name: part for name, part in crafted.sections_of(plain).items() if part[0]}
     like_native_aot = {**parts, "__managedcode": (1 << 20, bytes(16))}
     files = [plain, crafted.elf(like_native_aot), crafted.elf(like_native_aot, machine=183)]
@@ -148,7 +152,9 @@ def add_profiles():
     made = made_up.MadeUp(types).comment("a note").burn(["Main()", "_ZN1a1bEv"], 5, pid=8)
     made.add(["Main()", "Trim()"], gc_triggers=1, induced_gcs=1, reason="induced", generation="2")
     made.add(["Main()"], gc_pauses=2, gc_pause=4000, pause=2000, generation="0")
-    made.add(["Main()"], loh_objects=1, loh_space=10**5, bytes=10**5, type="int[]", estimated="true")
+    made.add(
+        ["Main()"], loh_objects=1, loh_space=10**5, bytes=10**5, type="int[]", estimated="true"
+    )
     other = made_up.MadeUp(seconds=5).burn(["Main()", ("memcpy", "libc.so.6")], 9).plain()
     add("pprof", made.plain(), other, gzip.compress(other))
     add("report", made.plain(), other, made.plain() + b"\n----\n" + other)

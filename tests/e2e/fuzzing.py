@@ -25,7 +25,6 @@ class Result:
     log: str
     wall_seconds: float
     cpu_seconds: float
-    peak_megabytes: int
 
     def last(self, pattern):
         return int(["0", *re.findall(pattern, self.log)][-1])
@@ -45,11 +44,13 @@ def targets():
     return sorted(toolchain.run(FUZZER).split())
 
 
-def run(target, *arguments, companion=None, cpu_limit=3600):
+def run(target, *arguments, companion=None, cpu_limit="unlimited"):
     """Time is limited as CPU time, which a busy machine does not stretch."""
     env = {**os.environ, "FUZZ_TARGET": target, "FUZZ_COMPANION": str(companion)}
     env["ASAN_OPTIONS"] = "quarantine_size_mb=16:malloc_context_size=8"
-    command = ["prlimit", f"--cpu={cpu_limit}", FUZZER, "-print_final_stats=1", *arguments]
+    # The shell forks, so that the fuzzer does not inherit this process's peak of memory.
+    command = ["prlimit", f"--cpu={cpu_limit}", "sh", "-c", '"$0" "$@"; exit', FUZZER]
+    command += ["-print_final_stats=1", *arguments]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         start = time.monotonic()
         process = subprocess.Popen(map(str, command), env=env, stdout=log, stderr=log)
@@ -57,7 +58,7 @@ def run(target, *arguments, companion=None, cpu_limit=3600):
         process.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
         times = time.monotonic() - start, usage.ru_utime + usage.ru_stime
-        return Result(process.returncode, log.read(), *times, usage.ru_maxrss // 1024)
+        return Result(process.returncode, log.read(), *times)
 
 
 def fuzz(target, corpus, *options):

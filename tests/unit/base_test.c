@@ -67,6 +67,24 @@ TEST(text_is_made_printable)
     assert_span(buffer_span(&out), "é😀����|���|��|��");
 }
 
+TEST(text_cannot_reorder_a_line_or_hide_in_it)
+{
+    /* All of Unicode's Bidi_Control characters; then separators, and invisible ones. */
+    static const uint16_t refused[] = {0x061c, 0x200e, 0x200f, 0x202a, 0x202b, 0x202c, 0x202d,
+                                       0x202e, 0x2066, 0x2067, 0x2068, 0x2069, 0x2028, 0x2029,
+                                       0x00ad, 0x200b, 0x2060, 0xfeff, 0xfffb};
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        SCOPED_BUFFER(text);
+        SCOPED_BUFFER(out);
+        text_add_utf16(&text, SPAN_OF(refused[i]));
+        text_add_printable(&out, buffer_span(&text));
+        assert_span(buffer_span(&out), refused[i] < 0x800 ? "��" : "���");
+    }
+    SCOPED_BUFFER(out);
+    text_add_printable(&out, BYTES("\U000e0041|\u05e9\u0645\u200c\u200d\u2027\u202f\u2070"));
+    assert_span(buffer_span(&out), "����|\u05e9\u0645\u200c\u200d\u2027\u202f\u2070");
+}
+
 TEST(every_byte_is_judged_at_every_place_in_a_long_text)
 {
     for (int byte = 0; byte < 256; byte++) {

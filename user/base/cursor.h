@@ -121,6 +121,13 @@ static inline struct span span_slice(struct span bytes, uint64_t offset, uint64_
     return cursor_take(&cursor, size);
 }
 
+/* Whether bytes start with this text and a NUL. It reads no further, however long their string. */
+static inline bool span_holds_string(struct span bytes, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    return span_equals(span_head(bytes, size), (struct span){text, size});
+}
+
 uint64_t cursor_uleb128(struct cursor *cursor);
 int64_t cursor_sleb128(struct cursor *cursor);
 /* A string that must end in NUL, without it. */

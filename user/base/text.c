@@ -20,6 +20,22 @@ static void add_code_point(struct buffer *out, uint32_t code)
         buffer_add_byte(out, (int)(0x80 | (code >> (6 * trailing) & 0x3f)));
 }
 
+/*
+ * Unicode's Bidi_Control characters reorder what follows them on a line, its separators break the
+ * line, and the others are invisible. Joiners stay: Persian and emoji are spelled with them.
+ */
+static bool deceives(uint32_t code)
+{
+    static const uint32_t ranges[][2] = {
+        {0x00ad, 0x00ad}, {0x061c, 0x061c}, {0x180e, 0x180e}, {0x200b, 0x200b}, {0x200e, 0x200f},
+        {0x2028, 0x202e}, {0x2060, 0x206f}, {0xfeff, 0xfeff}, {0xfff9, 0xfffb}, {0xe0000, 0xe007f},
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges) && code >= ranges[i][0]; i++)
+        if (code <= ranges[i][1])
+            return true;
+    return false;
+}
+
 /* The size of the printable character that text starts with, or 0. */
 static size_t printable_size(struct span text)
 {
@@ -37,7 +53,8 @@ static size_t printable_size(struct span text)
             return 0;
         code = code << 6 | (byte & 0x3f);
     }
-    return code < smallest[trailing] || code > 0x10ffff || is_surrogate(code) ? 0 : trailing + 1;
+    bool is_valid = code >= smallest[trailing] && code <= 0x10ffff && !is_surrogate(code);
+    return is_valid && !deceives(code) ? trailing + 1 : 0;
 }
 
 /* Eight bytes at once: one below a blank borrows, and one above a tilde carries, into its top bit.

@@ -3,7 +3,10 @@
 
 #include "base/buffer.h"
 
-/* Adds valid UTF-8 with no control characters: each offending byte becomes U+FFFD. */
+/*
+ * Adds valid UTF-8 with nothing that controls a terminal, reorders a line or hides in it: each
+ * offending byte becomes U+FFFD.
+ */
 void text_add_printable(struct buffer *out, struct span text);
 /* Converts UTF-16LE up to its first NUL. */
 void text_add_utf16(struct buffer *out, struct span units);

@@ -1,5 +1,7 @@
 #include "dotnet/bundle.h"
 
+#include "base/allowance.h"
+
 static const char marker[] = "\x8b\x12\x02\xb9\x6a\x61\x20\x38\x72\x7b\x93\x02\x14\xd7\xa0\x32"
                              "\x13\xf5\xb9\xe6\xef\xae\x33\x18\xee\x3b\x2d\xce\x24\xb3\x6a\xae";
 
@@ -13,12 +15,15 @@ enum {
 /* The bundler writes the table's offset just before a marker in the host's data. */
 static uint64_t find_table(const struct elf_image *host)
 {
+    uint64_t allowance = host->bytes.size;
     VECTOR_FOR_EACH (segment, &host->segments) {
         struct span data =
             span_slice(host->bytes, segment->offset, segment->is_writable ? segment->file_size : 0);
         size_t at = span_find(data, marker);
         if (at < data.size)
             return span_uint(data, at - 8, 8);
+        if (!spend(&allowance, data.size))
+            break;
     }
     return 0;
 }

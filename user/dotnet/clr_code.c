@@ -26,9 +26,11 @@ static uint64_t untagged(uint64_t pointer)
 static uint64_t search_list(const struct clr *clr, uint64_t node, uint32_t begin, uint32_t end,
                             uint32_t next, uint64_t address)
 {
-    for (int count = 0; node && count < MAX_SECTIONS; count++) {
+    /* A cycle comes back to the mark, which moves on at each power of two. */
+    for (uint64_t count = 1, mark = 0; node && node != mark && count <= MAX_SECTIONS; count++) {
         if (address >= clr_pointer(clr, node + begin) && address < clr_pointer(clr, node + end))
             return node;
+        mark = count & (count - 1) ? mark : node;
         node = untagged(clr_pointer(clr, node + next));
     }
     return 0;

@@ -1,5 +1,7 @@
 #include "dotnet/clr_layout.h"
 
+#include "base/allowance.h"
+
 #include <jansson.h>
 
 enum {
@@ -102,6 +104,7 @@ unsigned clr_major_version(const struct elf_image *runtime)
 {
     static const char prefix[] = "@(#)Version ";
     /* It is in the data, which comes last. */
+    uint64_t allowance = runtime->bytes.size;
     for (size_t i = runtime->segments.count; i-- > 0;) {
         const struct elf_segment *segment = &runtime->segments.items[i];
         struct span bytes = span_slice(runtime->bytes, segment->offset, segment->file_size);
@@ -109,6 +112,8 @@ unsigned clr_major_version(const struct elf_image *runtime)
         uint64_t major = cursor_decimal(&cursor);
         if (major > 0 && major < 100)
             return (unsigned)major;
+        if (!spend(&allowance, bytes.size))
+            break;
     }
     return 0;
 }

@@ -73,8 +73,8 @@ static void read_handles(struct speller *speller, uint64_t handles, uint64_t cou
         add_type(speller, clr_pointer(speller->context, handles + i * sizeof(uint64_t)),
                  &list->text);
         type_list_end_item(list);
+        speller->failed |= list->text.failed;
     }
-    speller->failed |= list->text.failed;
 }
 
 /* A generic type has a dictionary for each generic base, and last its own, which starts with them.

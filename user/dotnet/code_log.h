@@ -21,7 +21,7 @@ struct code_log {
     VECTOR(struct code_link) links;
     struct id_map newest_link; /* by block of addresses; counted from 1 */
     struct buffer names;
-    uint64_t replacements; /* how often code took the place of code with another name */
+    uint64_t replacements; /* how often code may have replaced code with another name */
 };
 
 void code_log_free(struct code_log *log);
@@ -30,3 +30,5 @@ bool code_log_add(struct code_log *log, uint64_t start, uint64_t size, uint64_t 
                   struct span name);
 /* The name, valid until the next addition; or NULL. */
 const char *code_log_find(const struct code_log *log, uint64_t address, uint64_t time);
+/* Searches so little that it can be done for every record. */
+const char *code_log_find_recent(const struct code_log *log, uint64_t address, uint64_t time);

@@ -42,7 +42,7 @@ static bool read_move(struct cursor *record, uint64_t time, struct code_log *log
     uint64_t from = cursor_u64(record), to = cursor_u64(record), size = cursor_u64(record);
     if (record->failed)
         return true;
-    const char *moved = code_log_find(log, from, time);
+    const char *moved = code_log_find_recent(log, from, time);
     buffer_add_text(&name, moved ? moved : "");
     return code_log_add(log, from, size, time, span_from("")) &&
            code_log_add(log, to, size, time, buffer_span(&name));

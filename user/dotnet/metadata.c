@@ -3,6 +3,7 @@
 enum {
 
     MAX_ROWS = 0xffffff,
+    MAX_STRING_SIZE = 16 * 1024,
     EXTRA_DATA_FLAG = 0x40,
 };
 
@@ -223,7 +224,8 @@ uint32_t metadata_reference(const struct metadata *metadata, uint32_t token, uns
 
 struct span metadata_string(const struct metadata *metadata, uint32_t token, unsigned column)
 {
-    struct cursor cursor = cursor_at(metadata->strings, metadata_cell(metadata, token, column));
+    struct span rest = span_after(metadata->strings, metadata_cell(metadata, token, column));
+    struct cursor cursor = cursor_over(span_head(rest, MAX_STRING_SIZE));
     return cursor_string(&cursor);
 }
 

@@ -3,10 +3,6 @@
 #include "dotnet/source_name.h"
 #include "dotnet/stubs.h"
 
-enum {
-    MAX_NAME_SIZE = 64 * 1024,
-};
-
 /* Where the bracket that closes text opens; text.size if nowhere. */
 static size_t find_opener(struct span text, char opener, char closer)
 {

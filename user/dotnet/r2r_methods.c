@@ -1,5 +1,6 @@
 #include "dotnet/r2r_methods.h"
 
+#include "base/allowance.h"
 #include "dotnet/native_format.h"
 
 enum entry_kind {
@@ -18,7 +19,10 @@ enum signature_flag {
 };
 
 enum {
+    BLOCK_SIZE = 16, /* elements of a sparse array, which take a byte at least */
     MAX_FUNCLETS = 4096,
+    MAX_DEFINITIONS = 1 << 24, /* as many as there are tokens */
+    MAX_SIGNATURE_SHARING = 8,
 };
 
 struct reading {
@@ -118,12 +122,12 @@ static void add_entry(struct r2r_methods *methods, struct cursor *element, struc
         methods->entries[function] = entry;
 }
 
-static void read_definitions(struct r2r_methods *methods, struct span core_header, uint32_t module)
+static void read_definitions(struct r2r_methods *methods, struct span core_header, uint32_t module,
+                             uint64_t *allowance)
 {
     struct span section = r2r_section(methods->r2r, core_header, R2R_METHOD_ENTRIES);
     uint32_t count = sparse_array_count(section);
-    /* Each block of 16 elements takes a byte at least. */
-    if (section.size == 0 || count / 16 > section.size) {
+    if (section.size == 0 || count / BLOCK_SIZE > section.size || !spend(allowance, count)) {
         methods->is_damaged = true;
         return;
     }
@@ -148,6 +152,7 @@ static void read_instances(struct r2r_methods *methods)
     struct method_spelling ignored = {.owner.failed = true,
                                       .class_arguments.text.failed = true,
                                       .method_arguments.text.failed = true};
+    uint64_t allowance = entries.bytes.size * MAX_SIGNATURE_SHARING;
     while (!entries.failed && entries.at < end) {
         struct cursor signature = hash_table_next(&entries);
         struct r2r_entry entry = {.value = (uint32_t)signature.at, .kind = ENTRY_INSTANCE};
@@ -155,6 +160,7 @@ static void read_instances(struct r2r_methods *methods)
         ignored.class_arguments.count = ignored.method_arguments.count = 0;
         read_instance(&speller, &signature, &(struct r2r_method){0}, &ignored);
         add_entry(methods, &signature, entry);
+        entries.failed |= !spend(&allowance, signature.at - entry.value);
     }
     methods->is_damaged |= entries.failed;
 }
@@ -177,14 +183,15 @@ bool r2r_methods_read(const struct r2r *r2r, const struct metadata *own,
     if (r2r->function_count == 0)
         return true;
 
+    uint64_t allowance = span_head(r2r->pe->bytes, MAX_DEFINITIONS / BLOCK_SIZE).size * BLOCK_SIZE;
     struct cursor components = cursor_over(r2r_section(r2r, r2r->core_header, R2R_COMPONENTS));
     for (; cursor_left(&components) >= R2R_COMPONENT_SIZE && module < module_count; module++) {
         cursor_skip(&components, R2R_COMPONENT_SIZE / 2); /* its CLI header */
-        read_definitions(methods, pe_read_range(r2r->pe, &components), module);
+        read_definitions(methods, pe_read_range(r2r->pe, &components), module, &allowance);
     }
     methods->is_damaged |= cursor_left(&components) > 0;
     if (!r2r->is_composite)
-        read_definitions(methods, r2r->core_header, 0);
+        read_definitions(methods, r2r->core_header, 0, &allowance);
     read_instances(methods);
     return true;
 }

@@ -4,8 +4,8 @@ enum {
     MAX_DEPTH = 48,
     MAX_STEPS = 4096,
     MAX_RANK = 32,
+    MAX_PREFIXES = 64,
     MAX_IDENTIFIER_SIZE = 2048,
-    MAX_TEXT_SIZE = 64 * 1024,
     CONVENTION_GENERIC = 0x10,
 };
 
@@ -145,7 +145,7 @@ static void read_list(struct place place, uint32_t count, struct type_list *list
     for (; count > 0 && !place.signature->failed; count--) {
         read_type(place, &list->text, NULL);
         type_list_end_item(list);
-        place.signature->failed |= list->text.size > MAX_TEXT_SIZE;
+        place.signature->failed |= list->text.size > MAX_NAME_SIZE;
     }
     place.speller->failed |= list->text.failed || place.signature->failed;
 }
@@ -187,10 +187,12 @@ void spell_array_rank(uint32_t rank, struct buffer *out)
 static void read_array_shape(struct cursor *signature, struct buffer *out)
 {
     spell_array_rank(cursor_compressed(signature), out);
-    for (int list = 0; list < 2; list++) /* sizes, then lower bounds */
-        for (uint32_t count = cursor_compressed(signature); count > 0 && !signature->failed;
-             count--)
+    for (int list = 0; list < 2; list++) { /* sizes, then lower bounds */
+        uint32_t count = cursor_compressed(signature);
+        signature->failed |= count > MAX_RANK;
+        for (; count > 0 && !signature->failed; count--)
             cursor_compressed(signature);
+    }
 }
 
 /* Adds the result, and leaves the parameters in a list. */
@@ -294,8 +296,8 @@ static void read_element(struct place place, uint8_t element, struct buffer *out
 static void read_type(struct place place, struct buffer *out, struct type_list *arguments)
 {
     if (!place.signature->failed && speller_enter(place.speller)) {
-        while (read_prefix(&place))
-            continue;
+        for (int count = 0; count < MAX_PREFIXES && read_prefix(&place);)
+            count++;
         read_element(place, cursor_u8(place.signature), out, arguments);
         speller_leave(place.speller);
     } else {

@@ -4,6 +4,7 @@
  */
 #include "dotnet/tracepoints.h"
 
+#include "base/allowance.h"
 #include "base/cursor.h"
 #include "native/references.h"
 
@@ -53,9 +54,9 @@ static void find_records(const struct elf_image *image, struct elf_section secti
             continue;
         struct cursor text = cursor_at(names.bytes, pointer.target - names.address);
         cursor_accept(&text, "DotNETRuntime:");
-        struct span name = cursor_string(&text);
+
         for (int i = 0; i < TRACEPOINT_COUNT; i++)
-            if (span_is(name, tracepoint_name(i)))
+            if (span_holds_string(cursor_rest(&text), tracepoint_name(i)))
                 records[i] = pointer.place;
     }
 }
@@ -94,7 +95,13 @@ void tracepoints_find(const struct elf_image *image, struct tracepoints *found)
 
     unsigned matches[TRACEPOINT_COUNT] = {0};
     struct eh_frame_reader reader = eh_frame_read(elf_image_section(image, ".eh_frame"));
+    /* Real functions do not overlap. */
+    uint64_t allowance = image->bytes.size;
     for (struct fde fde; eh_frame_next(&reader, &fde);) {
+        if (!spend(&allowance, fde.size)) {
+            *found = (struct tracepoints){0};
+            return;
+        }
         memset(search.uses, 0, sizeof(search.uses));
         search.may_use_pointer = has_long_records && fde.size > LARGEST_STATE_TEST;
         references_visit(image, &fde, note_use, &search);

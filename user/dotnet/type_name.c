@@ -60,6 +60,7 @@ void type_list_end_item(struct type_list *list)
 {
     list->ends[list->count++] = (uint32_t)list->text.size;
     buffer_add_text(&list->text, ", ");
+    list->text.failed |= list->text.size > MAX_NAME_SIZE;
 }
 
 struct span type_list_range(const struct type_list *list, size_t first, size_t last)
@@ -120,9 +121,10 @@ void type_read_list(struct type_reader *reader, const char *closer, struct type_
         cursor_skip_blanks(&reader->text);
         type_read(reader, &list->text);
         type_list_end_item(list);
+        reader->text.failed |= list->text.failed;
     } while (list->count < MAX_TYPE_LIST && cursor_accept(&reader->text, ","));
     reader->blank_ends_name = blank_ends_name;
-    if (!cursor_accept(&reader->text, closer) || list->text.failed)
+    if (!cursor_accept(&reader->text, closer))
         reader->text.failed = true;
 }
 
@@ -300,10 +302,11 @@ void type_read(struct type_reader *reader, struct buffer *out)
         read_variable(reader, &type);
     else
         read_named(reader, &type);
-    for (int suffixes = 0; suffixes < MAX_TYPE_DEPTH && read_suffix(reader, &type);)
+    for (int suffixes = 0;
+         suffixes < MAX_TYPE_DEPTH && type.size <= MAX_NAME_SIZE && read_suffix(reader, &type);)
         suffixes++;
     reader->depth--;
-    reader->text.failed |= type.failed;
+    reader->text.failed |= type.failed || type.size > MAX_NAME_SIZE;
     buffer_add(out, buffer_span(&type));
 }
 

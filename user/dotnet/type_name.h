@@ -10,6 +10,7 @@
 enum {
     MAX_NESTED_TYPES = 16,
     MAX_TYPE_LIST = 256,
+    MAX_NAME_SIZE = 64 * 1024, /* of a method, a type or a list of types */
 };
 
 /* Types already in C#, each followed by ", ". */
@@ -39,7 +40,7 @@ void type_read(struct type_reader *reader, struct buffer *out);
 void type_read_list(struct type_reader *reader, const char *closer, struct type_list *list);
 void type_read_named(struct type_reader *reader, struct named_type *type);
 
-/* After an item was added to list->text. There must be room for it. */
+/* After an item was added to list->text. There must be room for it. Too long a text fails. */
 void type_list_end_item(struct type_list *list);
 /* Items first to last - 1, separated by commas. */
 struct span type_list_range(const struct type_list *list, size_t first, size_t last);

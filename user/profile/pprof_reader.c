@@ -29,8 +29,9 @@ struct reader {
     const char *error;
     VECTOR(uint32_t) strings;
     struct id_map mappings, functions, locations;
-    struct id_map mapping_biases;   /* by the file's id */
-    VECTOR(uint16_t) inline_depths; /* by the profile's location id, less one */
+    struct id_map mapping_biases;     /* by the file's id */
+    struct id_map demangled, unnamed; /* by the profile's string, and by its mapping's file */
+    VECTOR(uint16_t) inline_depths;   /* by the profile's location id, less one */
     VECTOR(struct record) lines;
     VECTOR(struct profile_label) labels;
     VECTOR(uint32_t) stack;
@@ -133,18 +134,26 @@ static void read_mapping(struct reader *reader, struct record record)
            no_memory);
 }
 
+static uint32_t demangled(struct reader *reader, uint32_t symbol)
+{
+    uint32_t id = (uint32_t)id_map_get(&reader->demangled, symbol);
+    if (id || !symbol)
+        return id;
+    SCOPED_BUFFER(name);
+    demangle_add(&name, profile_string(reader->profile, symbol));
+    id = add_string(reader, buffer_span(&name));
+    expect(reader, id && id_map_put(&reader->demangled, symbol, id), no_memory);
+    return id;
+}
+
 static void read_function(struct reader *reader, struct record record)
 {
     struct profile_function function = {string_at(reader, record.field[FUNCTION_NAME]),
                                         string_at(reader, record.field[FUNCTION_SYSTEM_NAME]),
                                         string_at(reader, record.field[FUNCTION_FILE])};
     /* Some tools leave it to the reader to demangle. */
-    if (!function.name || function.name == function.system_name) {
-        SCOPED_BUFFER(name);
-        demangle_add(&name, profile_string(reader->profile, function.system_name));
-        expect(reader, !name.failed, no_memory);
-        function.name = add_string(reader, buffer_span(&name));
-    }
+    if (!function.name || function.name == function.system_name)
+        function.name = demangled(reader, function.system_name);
     uint32_t id = profile_add_function(reader->profile, function);
     expect(reader, id || !function.name, no_memory);
     define(reader, &reader->functions, record.field[FUNCTION_ID], id);
@@ -213,12 +222,18 @@ static void read_table(struct reader *reader, struct wire_field field)
 static uint32_t unnamed_function(struct reader *reader, uint32_t mapping)
 {
     struct profile *profile = reader->profile;
-    struct span file = span_from(profile_string(profile, profile_mapping(profile, mapping).file));
+    uint32_t path = profile_mapping(profile, mapping).file,
+             id = (uint32_t)id_map_get(&reader->unnamed, path);
+    if (id)
+        return id;
+    struct span file = span_from(profile_string(profile, path));
     file = span_basename(file).size ? span_basename(file) : span_from("unknown");
     SCOPED_BUFFER(name);
     buffer_printf(&name, span_starts_with(file, "[") ? "%.*s" : "[%.*s]", SPAN_ARGS(file));
-    return profile_add_function(
+    id = profile_add_function(
         profile, (struct profile_function){.name = add_string(reader, buffer_span(&name))});
+    expect(reader, id && id_map_put(&reader->unnamed, path, id), no_memory);
+    return id;
 }
 
 /* Each line is a location of its own, inlined into the next. Returns the first. */
@@ -361,6 +376,8 @@ static const char *read_plain(struct span plain, struct profile *profile)
     id_map_free(&reader.functions);
     id_map_free(&reader.locations);
     id_map_free(&reader.mapping_biases);
+    id_map_free(&reader.demangled);
+    id_map_free(&reader.unnamed);
     VECTOR_FREE(&reader.inline_depths);
     VECTOR_FREE(&reader.lines);
     VECTOR_FREE(&reader.labels);

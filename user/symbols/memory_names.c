@@ -8,6 +8,14 @@
 #include "symbols/source_lines.h"
 #include "symbols/symbolizer.h"
 
+/*
+ * A process can lay out its memory so that every look-up runs to its limits. Those that fail or are
+ * slow get a share of the time, after a start that covers opening the runtime and its images.
+ */
+#define USUAL_LOOK_UP MILLISECOND
+#define FIRST_ALLOWANCE SECOND
+#define TIME_SHARE 10 /* a tenth */
+
 void memory_names_free(struct memory_names *names)
 {
     jitted_methods_free(&names->methods);
@@ -23,6 +31,8 @@ void memory_names_renew(struct memory_names *names)
     memory_names_free(names);
     *names = (struct memory_names){
         .runtime = {.loaded = names->runtime.loaded, .problem = names->runtime.problem},
+        .paid_off_at = names->paid_off_at,
+        .too_costly = names->too_costly,
         .after_exit = names->after_exit,
         .replaced = names->replaced,
         .unreadable = names->unreadable};
@@ -154,13 +164,43 @@ const struct code_namer coreclr_namer = {
     .remedy = "DOTNET_PerfMapEnabled=1 in its environment would name them",
 };
 
+static bool is_overdrawn(const struct memory_names *names)
+{
+    return names->paid_off_at - clock_now() > FIRST_ALLOWANCE * TIME_SHARE;
+}
+
+static void charge(struct memory_names *names, int64_t started, bool has_name)
+{
+    int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - started - (has_name ? USUAL_LOOK_UP : 0);
+    int64_t now = clock_now();
+    if (cost > 0)
+        names->paid_off_at =
+            (names->paid_off_at > now ? names->paid_off_at : now) + cost * TIME_SHARE;
+}
+
+void memory_names_add_type(struct process_names *names, uint64_t handle, struct buffer *csharp)
+{
+    if (is_overdrawn(&names->memory))
+        return;
+    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    size_t before = csharp->size;
+    names->namer->add_type(names, handle, csharp);
+    charge(&names->memory, started, csharp->size > before);
+}
+
 uint32_t memory_names_locate(struct memory_names *names, const struct code_namer *namer,
                              struct frame_query *query)
 {
     uint32_t location = (uint32_t)id_map_get(&names->locations, query->address);
     if (location)
         return location;
+    if (is_overdrawn(names)) {
+        query->may_change = true; /* so that it is asked for again */
+        return 0;
+    }
+    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     location = namer->locate_in_memory(names, query);
+    charge(names, started, location);
     if (location && !query->may_change)
         id_map_put(&names->locations, query->address, location);
     return location;
@@ -170,6 +210,8 @@ void memory_names_count_miss(struct memory_names *names, const struct frame_quer
 {
     if (!is_alive(names))
         names->after_exit++;
+    else if (is_overdrawn(names))
+        names->too_costly++;
     else if (query->may_change)
         names->replaced++;
     else
@@ -188,6 +230,7 @@ void memory_names_note(struct memory_names *names, const struct code_namer *name
              ? "its memory cannot be read without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
              : "it exited before they were read"},
         {names->replaced, "their code was freed before they were read, or is not the runtime's"},
+        {names->too_costly, "reading the runtime's records took more than a tenth of the time"},
         {names->unreadable, names->runtime.problem
                                 ? names->runtime.problem
                                 : "the runtime's records of them fail dotprof's checks"},
@@ -197,5 +240,5 @@ void memory_names_note(struct memory_names *names, const struct code_namer *name
             note_about(loaded->context->notes, loaded->process,
                        "%llu [jit] frames have no names: %s; %s",
                        (unsigned long long)misses[i].count, misses[i].cause, namer->remedy);
-    names->after_exit = names->replaced = names->unreadable = 0;
+    names->after_exit = names->replaced = names->too_costly = names->unreadable = 0;
 }

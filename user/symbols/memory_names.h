@@ -15,16 +15,19 @@ struct memory_names {
     struct id_map locations; /* by address, in code that stays */
     struct jitted_methods methods;
     struct id_map copied_images; /* by base */
+    int64_t paid_off_at; /* when the time spent on slow or vain reading has been made up for */
     /* Frames that got no name, by cause. */
-    uint64_t after_exit, replaced, unreadable;
+    uint64_t after_exit, replaced, too_costly, unreadable;
 };
 
 void memory_names_free(struct memory_names *names);
-/* Keeps only the counts of misses. */
+/* Keeps only the counts of misses, and the time spent. */
 void memory_names_renew(struct memory_names *names);
 /* A location's id, or 0. Sets query->may_change for code that can be freed. */
 uint32_t memory_names_locate(struct memory_names *names, const struct code_namer *namer,
                              struct frame_query *query);
+/* Adds nothing if the type has no name. */
+void memory_names_add_type(struct process_names *names, uint64_t handle, struct buffer *csharp);
 /* For a frame that no other source could name either. */
 void memory_names_count_miss(struct memory_names *names, const struct frame_query *query);
 /* Says why frames had no names since its last call. */

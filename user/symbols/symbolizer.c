@@ -74,7 +74,7 @@ void process_names_add_type(struct process_names *names, uint64_t handle, struct
         return;
     if (names->namer->reads_monos_logs)
         search_logs(names);
-    names->namer->add_type(names, handle, csharp);
+    memory_names_add_type(names, handle, csharp);
 }
 
 /* 0 if no perf map or jitdump names the address. */
