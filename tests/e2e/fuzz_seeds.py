@@ -166,7 +166,7 @@ def add_messages():
     add("text", "Größe \u202e \U0001f600\x1b[0m".encode(), "a\U0001f600".encode("utf-16le"))
     load = crafted.jitdump_load(0x1000, 64, 1, b"A::B()")
     add("jitdump", crafted.JITDUMP_HEADER + load + crafted.jitdump_move(0x1000, 0x2000, 64, 2))
-    add("procfs", b"ffffffff81000000 T _text\n", b'[{"id":"1","names":["shop"],"metadata":"{}"}]')
+    add("procfs", b'[{"id":"1","names":["shop"],"metadata":"{}"}]')
 
 
 def make_all(lab, majors):

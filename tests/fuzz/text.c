@@ -8,7 +8,6 @@
 #include "dotnet/r2rmap.h"
 #include "dotnet/type_name.h"
 #include "mono/mono_name.h"
-#include "native/kallsyms.h"
 #include "native_aot/aot_symbol.h"
 #include "process/address_space.h"
 #include "process/container_names.h"
@@ -106,7 +105,6 @@ TARGET(procfs, AS_STREAM)
 {
     struct address_space space = {0};
     struct intern paths = {0};
-    struct symbol_table table = {0};
     struct labels labels = {0};
     struct container_mounts mounts = container_mounts_read(bytes);
     const struct span found[] = {mounts.pod_uid,
@@ -122,10 +120,7 @@ TARGET(procfs, AS_STREAM)
     container_names_from_log(bytes, "1", &labels);
     container_names_from_storage(bytes, "1", &labels);
     address_space_read(&space, bytes, true, &paths);
-    kallsyms_read(bytes, &table);
-    kallsyms_find(bytes, "_text");
     labels_free(&labels);
     address_space_free(&space);
     intern_free(&paths);
-    symbol_table_free(&table);
 }
