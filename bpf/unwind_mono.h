@@ -150,5 +150,7 @@ UNWIND_FUNCTION int unwind_mono(struct unwinder *u)
         return UNWIND_LOST;
     if (!unwind_read(cfa - 8, &pc, sizeof(pc)))
         return UNWIND_UNREADABLE;
-    return unwind_follows_call(pc) ? unwind_arrive(u, pc, cfa) : UNWIND_LOST;
+    return unwind_follows_call(pc) || (unwind_find_mapping(u, pc) && unwind_is_paged_out(pc))
+               ? unwind_arrive(u, pc, cfa)
+               : UNWIND_LOST;
 }

@@ -92,7 +92,8 @@ UNWIND_FUNCTION int unwind_replaced_frame(struct unwinder *u)
  */
 UNWIND_FUNCTION int unwind_check_hijack(struct unwinder *u)
 {
-    if (u && unwind_find_mapping(u, u->pc) && u->mapping.is_runtime && !unwind_follows_call(u->pc))
+    if (u && unwind_find_mapping(u, u->pc) && u->mapping.is_runtime &&
+        !unwind_follows_call(u->pc) && !unwind_is_paged_out(u->pc))
         u->pc = HIJACKED_ADDRESS + 1;
     return UNWIND_GOES_ON;
 }

@@ -50,6 +50,13 @@ UNWIND_FUNCTION int unwind_follows_call(__u64 address)
     return (code[4] == 0xff && code[5] == 0x54) || (code[1] == 0xff && code[2] == 0x94);
 }
 
+/* Code that is only returned to much later may be paged out, and then it cannot be judged. */
+UNWIND_INLINE bool unwind_is_paged_out(__u64 address)
+{
+    __u64 code;
+    return !unwind_read(address - sizeof(code), &code, sizeof(code));
+}
+
 /* `full` is the size of an immediate as wide as the operand: 2 or 4. */
 UNWIND_FUNCTION int opcode_form(__u32 code, __u32 full)
 {

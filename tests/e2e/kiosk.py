@@ -1,5 +1,7 @@
 """Builds Kiosk for Mono and NativeAOT, and holds the checks that both must pass."""
 
+import ctypes
+import os
 import re
 import shutil
 from functools import cache
@@ -166,3 +168,16 @@ def check_off_cpu(lab, app):
     waits = capture.profile.by("off_cpu", lambda sample: sample.nearest("Kiosk."))
     waited = int(capture.answer) * 1000
     assert 0.5 * waited < waits["Kiosk.Trouble.Queue(System.Diagnostics.Stopwatch)"] <= waited
+
+
+def page_out_code(app, file_name):
+    """As memory pressure would. Code that is only returned to much later then cannot be read."""
+    process_madvise, page_out = 440, 21
+    rows = [row.split() for row in Path(f"/proc/{app.pid}/maps").read_text().splitlines()]
+    row = next(row for row in rows if row[1] == "r-xp" and row[-1].endswith("/" + file_name))
+    start, end = (int(address, 16) for address in row[0].split("-"))
+    with open(row[-1], "rb") as file:
+        os.fsync(file.fileno())
+    process, extent = os.pidfd_open(app.pid), (ctypes.c_size_t * 2)(start, end - start)
+    assert ctypes.CDLL(None).syscall(process_madvise, process, extent, 1, page_out, 0) > 0
+    os.close(process)

@@ -118,6 +118,15 @@ def test_doctor(lab, major):
     assert "alloc, exceptions, contention: NativeAOT has no probe point" in findings
 
 
+def test_code_that_is_paged_out_is_not_taken_for_hijacked(lab):
+    app = lab.app(stripped(lab, 10))
+    app.do("Burn 1")
+    kiosk.page_out_code(app, "Kiosk")
+    profile = record_cpu(lab, app, "Burn 500").profile
+    assert profile.under("[hijacked]") == 0
+    assert profile.under("[truncated]") < 0.01
+
+
 def test_time_off_cpu(lab):
     kiosk.check_off_cpu(lab, lab.app(stripped(lab, 10)))
 
