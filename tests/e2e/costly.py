@@ -54,6 +54,14 @@ def symbols_with_one_long_name():
     return elf({".symtab": symbols(10_000), ".strtab": b"a" * 2**18 + b"\0"})
 
 
+@case("mono_aot")
+def table_of_methods_without_an_end():
+    names = b"\0mono_aot_file_info\0method_addresses\0"
+    exported, table = symbols(1), u32(20) + symbols(1)[4:]
+    parts = {".dynsym": exported, ".dynstr": names, ".symtab": table, ".strtab": names}
+    return elf({**parts, ".text": (TEXT, bytes(15 << 20))})
+
+
 @case("probes")
 def tracepoints_without_an_end():
     parts = {"__tracepoints": (8, bytes(8)), "__tracepoints_strings": b"a" * 2**23}

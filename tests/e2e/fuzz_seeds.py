@@ -128,7 +128,7 @@ def add_native_aot(lab):
 
 def look_alike(scratch):
     library = scratch / "look_alike.so"
-    flags = "-O1 -shared -fPIC -Wl,--build-id,-z,noseparate-code,-z,norelro".split()
+    flags = "-O1 -fno-inline -shared -fPIC -Wl,--build-id,-z,noseparate-code,-z,norelro".split()
     toolchain.run("gcc", *flags, ROOT / "tests/fuzz/look_alike.c", "-o", library)
     return library.read_bytes()
 

@@ -4,7 +4,7 @@
  */
 #include <stdint.h>
 
-#define KEPT __attribute__((used, noinline))
+#define KEPT __attribute__((used))
 #define TEN(x) x, x, x, x, x, x, x, x, x, x
 
 KEPT static char version[] = "@(#)Version 10.0.12";
@@ -12,10 +12,9 @@ KEPT static const char dotnet_version[] = "10.0.12";
 static const char *volatile logged;
 static volatile uint64_t settings[2], allocated[2], exceptions;
 
-static const char json[] =
-    "{\"types\":{\"Module\":{\"Base\":[8,\"pointer\"]}},"
-    "\"globals\":{\"MethodDescTokenRemainderBitCount\":\"0xc\"},"
-    "\"contracts\":{\"ExecutionManager\":2,\"RuntimeTypeSystem\":\"c1\"}}";
+static const char json[] = "{\"types\":{\"Module\":{\"Base\":[8,\"pointer\"]}},"
+                           "\"globals\":{\"MethodDescTokenRemainderBitCount\":\"0xc\"},"
+                           "\"contracts\":{\"ExecutionManager\":2,\"RuntimeTypeSystem\":\"c1\"}}";
 uint64_t code_map[256];
 void *g_dacTable[] = {code_map};
 struct {
@@ -82,10 +81,10 @@ KEPT static uint64_t other(void)
 }
 
 KEPT static uint64_t (*const heap[])(void) = {
-    TEN(other), TEN(other), other,      other,      other,      other,     other, other,
-    other,      get_allocated, collect, other,      other,      other,     other, other,
-    other,      other,      other,      get_generation, other,  get_index, TEN(other),
-    TEN(other), TEN(other), TEN(other)};
+    TEN(other), TEN(other), other,         other,      other,     other,          other,
+    other,      other,      get_allocated, collect,    other,     other,          other,
+    other,      other,      other,         other,      other,     get_generation, other,
+    get_index,  TEN(other), TEN(other),    TEN(other), TEN(other)};
 
 KEPT static const struct {
     uint64_t (*function)(void);

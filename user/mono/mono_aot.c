@@ -2,6 +2,10 @@
 
 #include "dotnet/spelling.h"
 
+enum {
+    MAX_METHODS = 1 << 20,
+};
+
 bool mono_aot_is_image(const struct elf_image *file)
 {
     return elf_image_export(file, "mono_aot_file_info");
@@ -31,7 +35,7 @@ static bool read_rows(const struct elf_image *file, struct id_map *rows)
     uint64_t place = elf_image_symbol(file, "method_addresses");
     uint64_t end = elf_image_symbol(file, "method_addresses_end");
     struct cursor calls = cursor_over(span_head(elf_image_from(file, place), end - place));
-    for (uint32_t row = 1; place && cursor_left(&calls); row++) {
+    for (uint32_t row = 1; place && row <= MAX_METHODS && cursor_left(&calls); row++) {
         uint64_t target = place + calls.at;
         if (file->machine == EM_AARCH64)
             target += (uint64_t)(int64_t)((int32_t)(cursor_u32(&calls) << 6) / 16);

@@ -96,6 +96,7 @@ static bool add_string_at(struct reader *reader, uint64_t address)
 {
     size_t before = reader->out->size;
     reader->limits.failed |=
+        before > MAX_NAME_SIZE ||
         !clr_add_string(reader->memory, pointer_at(reader, address), reader->out);
     return reader->out->size > before;
 }

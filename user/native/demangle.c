@@ -1,28 +1,41 @@
 #include "native/demangle.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 enum {
     MAX_MANGLED_SIZE = 4096,
     MAX_DEMANGLED_SIZE = 16384,
 };
 
+struct collector {
+    struct buffer *out;
+    size_t size;
+    jmp_buf escape;
+};
+
+/* Each few bytes of a symbol can double its name, and libiberty has no way to be told to stop. */
 static void collect(const char *piece, size_t size, void *context)
 {
-    struct buffer *name = context;
-    name->failed |= name->size + size > MAX_DEMANGLED_SIZE;
-    buffer_add(name, (struct span){piece, size});
+    struct collector *collector = context;
+    collector->size += size;
+    if (collector->size > MAX_DEMANGLED_SIZE)
+        longjmp(collector->escape, 1);
+    buffer_add(collector->out, (struct span){piece, size});
 }
 
 typedef int demangler(const char *, int, demangle_callbackref, void *);
 
 static bool try_demangler(demangler *demangle, struct buffer *out, const char *symbol)
 {
-    SCOPED_BUFFER(name);
-    if (!demangle(symbol, DMGL_PARAMS | DMGL_ANSI, collect, &name) || name.failed)
-        return false;
-    buffer_add(out, buffer_span(&name));
-    return true;
+    struct collector collector = {.out = out};
+    size_t start = out->size;
+    if (setjmp(collector.escape) == 0) {
+        if (demangle(symbol, DMGL_PARAMS | DMGL_ANSI, collect, &collector))
+            return true;
+    }
+    buffer_truncate(out, start);
+    return false;
 }
 
 void demangle_add(struct buffer *out, const char *symbol)

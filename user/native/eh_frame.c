@@ -7,6 +7,10 @@ enum {
     POINTER_PC_RELATIVE = 0x10,
 };
 
+enum {
+    MAX_CIE_SIZE = 256, /* it is run for each function */
+};
+
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
 {
     switch (encoding & POINTER_FORMAT) {
@@ -54,6 +58,7 @@ static bool read_cie(struct span section, uint64_t offset, struct cie *cie)
 {
     struct cursor outer = cursor_at(section, offset);
     struct cursor cursor = cursor_over(cursor_take(&outer, cursor_u32(&outer)));
+    cursor.failed = cursor.bytes.size > MAX_CIE_SIZE;
     uint32_t id = cursor_u32(&cursor);
     uint8_t version = cursor_u8(&cursor);
     struct span letters = cursor_string(&cursor);

@@ -1,9 +1,18 @@
 #include "native/elf_image.h"
 
+#include "base/allowance.h"
+
 #include <gelf.h>
 
+enum {
+    MAX_SEGMENTS = 128,
+    MAX_SECTIONS = 4096,
+    MAX_NOTES_SIZE = 64 << 10,
+    MAX_NAME_SHARING = 4, /* how much longer the symbols' names may be than their tables */
+};
+
 struct elf_symbol {
-    struct span name;
+    struct span name; /* and all that follows it */
     uint64_t address, size;
     unsigned type, binding;
 };
@@ -36,16 +45,26 @@ static bool read_segments(struct elf_image *image)
         if (header.p_type == PT_LOAD && !VECTOR_PUSH(&image->segments, segment))
             return false;
         if (header.p_type == PT_NOTE && !image->build_id.size)
-            image->build_id =
-                find_build_id(span_slice(image->bytes, header.p_offset, header.p_filesz));
+            image->build_id = find_build_id(span_head(
+                span_slice(image->bytes, header.p_offset, header.p_filesz), MAX_NOTES_SIZE));
     }
     return true;
+}
+
+/* libelf allocates for each section. A count of 0 means that a larger one is kept elsewhere. */
+static bool has_usual_counts(struct span bytes)
+{
+    uint64_t sections = span_uint(bytes, offsetof(Elf64_Ehdr, e_shnum), 2);
+    return span_uint(bytes, offsetof(Elf64_Ehdr, e_phnum), 2) <= MAX_SEGMENTS &&
+           sections <= MAX_SECTIONS &&
+           (sections || !span_uint(bytes, offsetof(Elf64_Ehdr, e_shoff), 8));
 }
 
 bool elf_image_open(struct span bytes, struct elf_image *image)
 {
     *image = (struct elf_image){.bytes = bytes};
-    if (!span_starts_with(bytes, ELFMAG "\2\1") || elf_version(EV_CURRENT) == EV_NONE)
+    if (!span_starts_with(bytes, ELFMAG "\2\1") || !has_usual_counts(bytes) ||
+        elf_version(EV_CURRENT) == EV_NONE)
         return false;
     image->elf = elf_memory((char *)bytes.data, bytes.size);
     GElf_Ehdr header;
@@ -80,8 +99,7 @@ struct elf_section elf_image_section(const struct elf_image *image, const char *
     struct span names = section_bytes(image, &header);
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header);) {
-        struct cursor text = cursor_at(names, header.sh_name);
-        if (span_is(cursor_string(&text), name))
+        if (span_holds_string(span_after(names, header.sh_name), name))
             return (struct elf_section){section_bytes(image, &header), header.sh_addr,
                                         header.sh_size};
     }
@@ -138,12 +156,12 @@ static bool next_symbol(struct symbol_reader *reader, struct elf_symbol *symbol)
 {
     struct cursor *cursor = &reader->symbols;
     while (cursor_left(cursor) >= sizeof(Elf64_Sym)) {
-        struct cursor name = cursor_at(reader->names, cursor_u32(cursor));
+        struct span name = span_after(reader->names, cursor_u32(cursor));
         unsigned info = cursor_u16(cursor) & 0xff, section = cursor_u16(cursor);
         uint64_t address = cursor_u64(cursor), size = cursor_u64(cursor);
-        *symbol = (struct elf_symbol){cursor_string(&name), address, size, ELF64_ST_TYPE(info),
-                                      ELF64_ST_BIND(info)};
-        if (section != SHN_UNDEF && symbol->name.size)
+        *symbol =
+            (struct elf_symbol){name, address, size, ELF64_ST_TYPE(info), ELF64_ST_BIND(info)};
+        if (section != SHN_UNDEF && span_uint(name, 0, 1))
             return true;
     }
     return false;
@@ -151,14 +169,20 @@ static bool next_symbol(struct symbol_reader *reader, struct elf_symbol *symbol)
 
 static bool add_functions(struct symbol_reader reader, struct symbol_table *table)
 {
+    uint64_t allowance = (reader.symbols.bytes.size + reader.names.size) * MAX_NAME_SHARING;
     for (struct elf_symbol symbol; next_symbol(&reader, &symbol);) {
         if ((symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC) || !symbol.size ||
             symbol.size > UINT32_MAX)
             continue;
         /* Of aliases, "malloc" reads better than "__libc_malloc". */
         unsigned rank = (symbol.name.data[0] != '_') * 2 + (symbol.binding == STB_GLOBAL);
-        struct span unversioned = span_head(symbol.name, span_find(symbol.name, "@"));
-        if (!symbol_table_add(table, symbol.address, (uint32_t)symbol.size, unversioned, rank))
+        struct cursor text = cursor_over(symbol.name);
+        struct span name = cursor_string(&text),
+                    unversioned = span_head(name, span_find(name, "@"));
+        if (!spend(&allowance, text.at))
+            return false;
+        if (!text.failed &&
+            !symbol_table_add(table, symbol.address, (uint32_t)symbol.size, unversioned, rank))
             return false;
     }
     return true;
@@ -173,7 +197,7 @@ bool elf_image_add_functions(const struct elf_image *image, struct symbol_table 
 static uint64_t find_symbol(struct symbol_reader reader, const char *name)
 {
     for (struct elf_symbol symbol; next_symbol(&reader, &symbol);)
-        if (span_is(symbol.name, name))
+        if (span_holds_string(symbol.name, name))
             return symbol.address;
     return 0;
 }

@@ -41,7 +41,7 @@ bool elf_image_mapping_address(const struct elf_image *image, uint64_t offset, u
                                uint64_t *address);
 bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *offset);
 
-/* Adds the functions of .symtab and .dynsym. False when out of memory. */
+/* Adds the functions of .symtab and .dynsym. False if their names take too much memory. */
 bool elf_image_add_functions(const struct elf_image *image, struct symbol_table *table);
 /* The address of an exported symbol, or 0. */
 uint64_t elf_image_export(const struct elf_image *image, const char *name);

@@ -83,6 +83,17 @@ static bool add_undescribed(const struct elf_image *image, struct elf_section te
     return search.has_memory;
 }
 
+/* Each function's code is read, so overlapping ones would make that quadratic. */
+static void drop_overlaps(struct functions *functions)
+{
+    struct fde *items = functions->sorted.items;
+    size_t kept = 0;
+    VECTOR_FOR_EACH (function, &functions->sorted)
+        if (!kept || function->start - items[kept - 1].start >= items[kept - 1].size)
+            items[kept++] = *function;
+    functions->sorted.count = kept;
+}
+
 bool functions_find(const struct elf_image *image, struct functions *functions)
 {
     struct elf_section text = elf_image_section(image, ".text");
@@ -92,6 +103,7 @@ bool functions_find(const struct elf_image *image, struct functions *functions)
         if (fde.start - text.address < text.size && !VECTOR_PUSH(&functions->sorted, fde))
             return false;
     VECTOR_SORT(&functions->sorted, compare_first_u64);
+    drop_overlaps(functions);
     return !elf_image_section(image, "__managedcode").size ||
            add_undescribed(image, text, functions);
 }

@@ -1,5 +1,6 @@
 #include "native_aot/aot_metadata.h"
 
+#include "base/allowance.h"
 #include "dotnet/native_format.h"
 #include "dotnet/spelling.h"
 
@@ -25,6 +26,7 @@ enum record_kind {
 
 enum {
     MAX_IDENTIFIER_SIZE = 2048,
+    MAX_MEMBERS = 0xffff, /* of one kind, in a type */
 };
 
 struct handle {
@@ -39,7 +41,7 @@ struct reader {
 
 struct definition {
     uint32_t space, name, outer;
-    struct cursor methods, parameters; /* lists */
+    struct cursor lists; /* nested types, methods, fields, properties, events, generic parameters */
 };
 
 static void add_type(struct reader *reader, struct handle type, struct buffer *out,
@@ -68,9 +70,11 @@ static void skip_fields(struct cursor *record, uint32_t count)
         cursor_varint(record);
 }
 
-static void skip_list(struct cursor *record)
+static void skip_list(struct cursor *record, uint32_t longest)
 {
-    skip_fields(record, cursor_varint(record));
+    uint32_t count = cursor_varint(record);
+    record->failed |= count > longest;
+    skip_fields(record, count);
 }
 
 static struct span string_at(const struct aot_image *image, uint32_t offset)
@@ -89,12 +93,15 @@ static struct definition read_definition(const struct aot_image *image, uint32_t
     type.name = cursor_varint(&record);
     skip_fields(&record, 2); /* size, packing */
     type.outer = cursor_varint(&record);
-    skip_list(&record); /* nested types */
-    type.methods = record;
-    for (int i = 0; i < 4; i++) /* methods, fields, properties, events */
-        skip_list(&record);
-    type.parameters = record;
+    type.lists = record;
     return type;
+}
+
+static struct cursor generic_parameters(struct definition type)
+{
+    for (int i = 0; i < 5; i++)
+        skip_list(&type.lists, MAX_MEMBERS);
+    return type.lists;
 }
 
 /* Adds each part with a dot after it. */
@@ -137,6 +144,7 @@ static void read_types(struct reader *reader, struct cursor *record, struct type
     for (; count > 0 && !reader->limits.failed; count--) {
         add_type(reader, read_handle(reader->image, record), &list->text, NULL);
         type_list_end_item(list);
+        reader->limits.failed |= list->text.failed;
     }
 }
 
@@ -150,6 +158,7 @@ static void read_parameter_records(struct reader *reader, struct cursor list,
         name_add_escaped(&names->text, string_at(reader->image, cursor_varint(&record)));
         type_list_end_item(names);
     }
+    reader->limits.failed |= list.failed || names->text.failed;
 }
 
 static void add_definition(struct reader *reader, uint32_t offset, struct buffer *out,
@@ -161,7 +170,7 @@ static void add_definition(struct reader *reader, uint32_t offset, struct buffer
                          : (struct handle){RECORD_NAMESPACE_DEFINITION, type.space},
               type.name, out);
     if (arguments) {
-        read_parameter_records(reader, type.parameters, arguments);
+        read_parameter_records(reader, generic_parameters(type), arguments);
         spell_arguments(arguments, out);
     }
 }
@@ -270,18 +279,22 @@ struct aot_method_name aot_metadata_method(const struct aot_image *image, uint32
     skip_fields(&record, 2); /* flags */
     method.name = cursor_varint(&record);
     method.signature = cursor_varint(&record);
-    skip_list(&record); /* parameters */
-    method.parameter_names = (uint32_t)record.at;
+    skip_list(&record, MAX_TYPE_LIST + 1); /* parameters, and the result */
+    method.parameter_names = record.failed ? UINT32_MAX : (uint32_t)record.at;
     return method;
 }
 
-struct cursor aot_metadata_generic_methods(const struct aot_image *image, uint32_t token)
+struct cursor aot_metadata_generic_methods(const struct aot_image *image, uint32_t token,
+                                           uint64_t *allowance)
 {
     struct handle handle = handle_of(image, token);
     struct definition type = read_definition(image, handle.offset);
-    type.methods.failed |=
-        handle.kind != RECORD_TYPE_DEFINITION || !cursor_varint(&type.parameters);
-    return type.methods;
+    type.lists.failed |= handle.kind != RECORD_TYPE_DEFINITION || !*allowance;
+    struct cursor parameters = generic_parameters(type);
+    type.lists.failed |=
+        !spend(allowance, parameters.at - type.lists.at) || !cursor_varint(&parameters);
+    skip_list(&type.lists, MAX_MEMBERS);
+    return type.lists;
 }
 
 bool aot_metadata_spell_method(const struct aot_image *image, const struct aot_method_name *method,

@@ -17,8 +17,12 @@ struct aot_method_name {
 /* Of the Method record at an offset. */
 struct aot_method_name aot_metadata_method(const struct aot_image *image, uint32_t owner,
                                            uint32_t offset);
-/* The offsets of a TypeDefinition's methods, after their count. It is failed unless generic. */
-struct cursor aot_metadata_generic_methods(const struct aot_image *image, uint32_t token);
+/*
+ * The offsets of a TypeDefinition's methods, after their count. It is failed unless generic.
+ * The bytes that were read are spent from the allowance.
+ */
+struct cursor aot_metadata_generic_methods(const struct aot_image *image, uint32_t token,
+                                           uint64_t *allowance);
 
 /* These return false if a record is corrupt. */
 bool aot_metadata_spell_method(const struct aot_image *image, const struct aot_method_name *method,

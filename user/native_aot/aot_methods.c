@@ -70,8 +70,9 @@ static void read_stack_trace_map(const struct aot_image *image, struct aot_metho
 static bool find_generic_owners(const struct aot_image *image, struct id_map *owners)
 {
     size_t position = 0;
+    uint64_t allowance = image->tables[AOT_METADATA].size * 2; /* real records do not overlap */
     for (uint64_t token; (token = id_map_next(&image->types, &position));) {
-        struct cursor list = aot_metadata_generic_methods(image, (uint32_t)token);
+        struct cursor list = aot_metadata_generic_methods(image, (uint32_t)token, &allowance);
         for (uint32_t count = cursor_varint(&list); count > 0 && !list.failed; count--) {
             uint32_t method = cursor_varint(&list);
             if (!id_map_put(owners, method, id_map_get(owners, method) ? SEVERAL_OWNERS : token))
@@ -82,9 +83,9 @@ static bool find_generic_owners(const struct aot_image *image, struct id_map *ow
 }
 
 /* Reflection enters a struct's method through a stub that adjusts `this` and jumps. */
-static uint64_t skip_unboxing(const struct elf_image *file, uint64_t address)
+static uint64_t skip_unboxing(const struct elf_image *file, struct elf_section stubs,
+                              uint64_t address)
 {
-    struct elf_section stubs = elf_image_section(file, "__unbox");
     struct span code = span_after(stubs.bytes, address - stubs.address);
     if (file->machine == EM_AARCH64 && span_uint(code, 4, 4) >> 26 == 5)
         return address + 4 + (uint64_t)(int64_t)((int32_t)(span_uint(code, 4, 4) << 6) / 16);
@@ -97,6 +98,7 @@ static uint64_t skip_unboxing(const struct elf_image *file, uint64_t address)
 static bool read_invoke_map(const struct aot_image *image, struct aot_methods *methods)
 {
     struct id_map owners = {0};
+    struct elf_section stubs = elf_image_section(image->file, "__unbox");
     bool has_memory = find_generic_owners(image, &owners);
     uint32_t needed =
         INVOKE_HAS_CODE | (image->format <= LAST_FORMAT_WITH_THAT_FLAG ? INVOKE_HAS_METADATA : 0);
@@ -110,7 +112,7 @@ static bool read_invoke_map(const struct aot_image *image, struct aot_methods *m
         uint64_t code = aot_image_reference(image, cursor_varint(&entry));
         owner = owner ? owner : id_map_get(&owners, method);
         if ((flags & needed) == needed && owner > SEVERAL_OWNERS)
-            give_name(methods, skip_unboxing(image->file, code),
+            give_name(methods, skip_unboxing(image->file, stubs, code),
                       aot_metadata_method(image, (uint32_t)owner, method));
     }
     id_map_free(&owners);

@@ -101,6 +101,7 @@ static void add_table(struct reader *reader, uint64_t table)
     } else {
         reader->limits.failed = true;
     }
+    reader->limits.failed |= reader->out->size > MAX_NAME_SIZE;
     speller_leave(&reader->limits);
 }
 
