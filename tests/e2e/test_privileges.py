@@ -144,6 +144,7 @@ def test_parser_has_nothing(lab):
     wait_until(lambda: not holdings.is_running(parser) and not holdings.is_running(status["PPid"]))
 
 
+@pytest.mark.slow
 def test_parser_that_dies_costs_only_lines(lab):
     program = native("spin-g", "-g")
     second = lab.start("sh", "-c", f"read go; exec {program} chain 100")

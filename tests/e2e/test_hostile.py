@@ -1,0 +1,205 @@
+"""Processes whose files, sockets and memory are not what they should be."""
+
+import os
+import shutil
+import socket
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+
+import holdings
+import toolchain
+from lab import read_line, wait_until
+from test_cpu import HEAVY
+from test_debug_files import Split
+from test_jit_logs import LOGS_ONLY, left_map_capture
+from toolchain import WORKLOADS, native, run
+
+TERABYTE = 1 << 40
+IMPOSTOR = [sys.executable, WORKLOADS / "impostor.py"]
+CART = "shop::Cart::total(int)"
+
+
+def make_fifo(path):
+    path.unlink(missing_ok=True)
+    os.mkfifo(path)
+
+
+def make_device(path):
+    path.unlink(missing_ok=True)
+    os.mknod(path, stat.S_IFCHR | 0o600, os.stat("/dev/zero").st_rdev)
+
+
+def make_hollow(path):
+    path.touch()
+    os.truncate(path, TERABYTE)
+
+
+ODD_FILES = [
+    pytest.param(make_fifo, "not a regular file", id="fifo"),
+    pytest.param(make_device, "not a regular file", id="device"),
+    pytest.param(make_hollow, "mostly holes", id="sparse"),
+]
+
+
+def record_beside_a_good_one(lab, pid, *options, **settings):
+    """The other process, which comes later, keeps its names and its whole stacks."""
+    good = lab.start(native(), "sort", 100)
+    capture = lab.capture("-p", f"{pid},{good.pid}", "-d", 0.4, "-F", 499, *options, **settings)
+    stacks = [s.stack for s in capture.profile.having("samples") if s.labels["pid"] == good.pid]
+    assert any({"burn", "compare", "main", "_start"} <= set(stack) for stack in stacks)
+    return capture
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make, reason", ODD_FILES)
+def test_odd_perf_map(lab, make, reason):
+    capture = left_map_capture(lab, make)
+    assert reason in capture.notes("refused")[0]
+    assert "Planted" not in capture.profile.names()
+    assert "[jit]" in capture.profile.names()
+
+
+@pytest.mark.parametrize("make, reason", ODD_FILES)
+def test_odd_debug_file(lab, make, reason):
+    """Without a build id, only reading all of a file tells whether it is the right one."""
+    split = Split(lab, "-Wl,--build-id=none")
+    make(split.link)
+    capture = record_beside_a_good_one(lab, lab.start(split.program, "chain", 100).pid)
+    assert reason in capture.notes(f"refused {split.link}")[0]
+
+
+@pytest.mark.parametrize(
+    "kind, pattern", [(2, "jit-*.dump"), pytest.param(3, "perf-*.map", marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(
+    "spoil, reason",
+    [(lambda path: os.chown(path, 1234, 1234), "belongs to neither"), (make_hollow, "holes")],
+    ids=["foreign", "sparse"],
+)
+def test_log_that_the_process_holds_open(lab, kind, pattern, spoil, reason):
+    app = lab.shop(PerfMapEnabled=kind, PerfMapStubGranularity=2)
+    spoil(*lab.directory.glob(pattern))
+    capture = lab.record_job(app, "Burn 0.2", *LOGS_ONLY)
+    assert reason in capture.notes("refused")[0]
+    assert HEAVY not in capture.profile.names() and "[jit]" in capture.profile.names()
+
+
+def test_perf_map_that_shrinks(lab):
+    app = lab.shop(PerfMapEnabled=3)
+    with lab.recording("-p", app.pid, *LOGS_ONLY) as capture:
+        app.do("Burn 0.2")
+        os.truncate(*lab.directory.glob("perf-*.map"), 0)
+        app.do("Collect 3 0")
+    assert HEAVY in capture.profile.names()
+    assert capture.profile.total("induced_gcs") == 3
+
+
+@pytest.mark.parametrize("is_inside, climb", [(True, ""), (False, ""), (False, "../" * 12)])
+def test_link_stays_in_the_processs_root(lab, is_inside, climb):
+    split, root = Split(lab, "-static"), lab.directory / "root"
+    outside = lab.directory / "secret"
+    inside = root / outside.relative_to("/")
+    inside.parent.mkdir(parents=True)
+    (inside if is_inside else outside).write_bytes(split.debug)
+    shutil.copy(split.program, root)
+    link = root / f"usr/lib/debug/.build-id/{split.id[:2]}/{split.id[2:]}.debug"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(f"{climb}{outside}")
+    process = lab.start("/usr/sbin/chroot", root, "/program", "chain", 100)
+    wait_until(lambda: "/program" in holdings.maps(process.pid))
+    names = lab.capture("-p", process.pid, "-d", 0.3).profile.names()
+    assert (CART in names) == is_inside
+
+
+def test_sparse_program(lab):
+    program = Path(shutil.copy(native(), lab.directory))
+    make_hollow(program)
+    capture = record_beside_a_good_one(lab, lab.start(program, "chain", 100).pid)
+    assert "mostly holes" in capture.notes(f"refused {program}")[0]
+
+
+def test_library_that_shrinks_before_it_is_named(lab):
+    library = shutil.copy(toolchain.plugin("alpha"), lab.directory)
+    script = f"{native()} plugins 0.3 {library} && truncate -s 0 {library} && {native()} chain 0.2"
+    capture = lab.capture("-e", "cpu", "--", "sh", "-c", script)
+    assert capture.notes(f"{library} was changed in place")
+    assert CART in capture.profile.names() and "burn_alpha" not in capture.profile.names()
+
+
+def assert_only_the_session_is_lost(lab, app, reason):
+    with lab.recording("-p", app.pid) as capture:
+        app.do("Collect 3 0")
+        app.do("Burn 0.2")
+    assert capture.profile.total("induced_gcs") == 3
+    assert HEAVY in capture.profile.names()
+    assert reason is None or capture.notes(reason)
+
+
+def test_socket_of_another_process_is_told_nothing(lab):
+    app = lab.shop()
+    [path] = lab.directory.glob("dotnet-diagnostic-*")
+    path.unlink()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        listener.listen()
+        assert_only_the_session_is_lost(lab, app, "another process listens")
+        with listener.accept()[0] as connection:
+            assert connection.recv(1) == b""
+
+
+@pytest.mark.parametrize(
+    "manner, reason",
+    [
+        ("nonsense", "does not speak the runtime's protocol"),
+        ("hang-up", "closed without an answer"),
+        ("refusal", "refused an EventPipe session"),
+        pytest.param("stall", "did not answer", marks=pytest.mark.slow),
+        pytest.param("flood", None, marks=pytest.mark.slow),
+    ],
+)
+def test_socket_that_misbehaves(lab, manner, reason):
+    command = [*IMPOSTOR, "socket", manner, toolchain.host(10), toolchain.built("Shop")]
+    assert_only_the_session_is_lost(lab, lab.app(*command, EnableDiagnostics=0), reason)
+
+
+def start_impostor(lab, *words):
+    process = lab.start(*IMPOSTOR, *words)
+    assert read_line(process.stdout) == "ready"
+    return process.pid
+
+
+def test_other_library_with_the_runtimes_name(lab):
+    library = shutil.copy(toolchain.plugin("alpha"), lab.directory / "libcoreclr.so")
+    capture = record_beside_a_good_one(lab, lab.start(native(), "plugins", 100, library).pid)
+    assert "burn_alpha" in capture.profile.names()
+
+
+@pytest.mark.parametrize("major", [pytest.param(8, marks=pytest.mark.slow), 10])
+def test_runtime_whose_every_pointer_is_a_cycle(lab, major):
+    pid = start_impostor(lab, "cycles", toolchain.framework(major) / "libcoreclr.so")
+    capture = record_beside_a_good_one(lab, pid, "--passive")
+    assert "[jit]" in capture.profile.names()
+    assert capture.notes(f"(pid {pid})")
+
+
+def test_one_process_cannot_take_every_descriptor(lab):
+    pid = start_impostor(lab, "files", 300)
+    capture = record_beside_a_good_one(lab, pid, prefix=["prlimit", "--nofile=200"])
+    assert capture.notes("only 100 of its files were read")
+    assert not capture.notes("too many open files")
+
+
+@pytest.mark.slow
+def test_one_process_cannot_take_all_room_for_unwind_tables(lab):
+    source = """f: .cfi_startproc
+        .rept 100000; nop; .cfi_def_cfa_offset 16; nop; .cfi_def_cfa_offset 8; .endr
+        .cfi_endproc\n"""
+    (lab.directory / "rows.s").write_text(source)
+    run("gcc", "-shared", "-nostdlib", "rows.s", "-o", "rows.so", cwd=lab.directory)
+    copies = [shutil.copy(lab.directory / "rows.so", lab.directory / f"{i}.so") for i in range(50)]
+    capture = record_beside_a_good_one(lab, start_impostor(lab, "libraries", *copies))
+    assert capture.notes("one process gets half")
+    assert not capture.notes("no room")
