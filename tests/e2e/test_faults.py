@@ -18,11 +18,12 @@ from guest import Guest, kernel
 from lab import OWN_NAMESPACE, PATIENCE, App, read_line, wait_until
 from pprof import Profile
 from serving import Server
-from test_cpu import HEAVY
 from test_gc import runtime_code
 from toolchain import RELEASE, SANITIZED, WORKLOADS, native, run
 
 CART = "shop::Cart::total(int)"
+# A fixed amount, so that it is sampled however busy the machine is.
+WORK, WORKER = "Work cpu 100", "Shop.Cpu.Fibonacci(int)"
 
 
 def slow(*values):
@@ -125,11 +126,11 @@ def release(capture):
 def finish_with_probes(capture, app):
     """The runtime may have come after the capture's start, and its probes later still."""
     wait_until(lambda: sockets(app.pid) > 1)  # a session is the last step
-    app.do("Burn 0.2")
+    app.do(WORK)
     assert_works(app)
     os.kill(capture.pid, signal.SIGINT)
     profile = capture.finish().profile
-    assert HEAVY in profile.names() and profile.total("induced_gcs") == 2
+    assert WORKER in profile.names() and profile.total("induced_gcs") == 2
     return profile
 
 
@@ -212,13 +213,13 @@ def test_pid_is_reused(lab):
     shell.stdin.write(b"\n")
     app = App(shell)
     server.profile()  # by its answer, dotprof has caught up
-    app.do("Burn 0.2")
+    app.do(WORK)
     app.do("Collect 3 0")
     server.profile()
     shell.stdin.close()
     read_line(shell.stdout)
     profile = server.profile()
-    for name, process in ((CART, "spin"), (HEAVY, "Shop"), ("compare", "spin")):
+    for name, process in ((CART, "spin"), (WORKER, "Shop"), ("compare", "spin")):
         labels = [sample.labels for sample in profile.samples if name in sample.stack]
         assert {(each["pid"], each["process"]) for each in labels} == {(1000, process)}
     assert profile.total("induced_gcs") == 3
@@ -256,13 +257,13 @@ def end_of(capture):
 @pytest.mark.parametrize("step", [29, slow(1)])
 def test_few_descriptors(lab, step):
     app = lab.shop()
-    app.process.stdin.write(b"Burn 1000\n")
+    app.process.stdin.write(b"Work cpu 1000000\n")
     outcomes = set()
     for limit in range(5 + 4 * os.cpu_count() + 119, 4, -step):
         prefix = ["prlimit", f"--nofile={limit}"]
         capture = lab.launch("-p", app.pid, "-d", 0.1, "-F", 999, binary=RELEASE, prefix=prefix)
         outcomes.add(is_written := end_of(capture))
-        if is_written and HEAVY not in capture.profile.names():
+        if is_written and capture.profile.samples and WORKER not in capture.profile.names():
             assert "open files" in capture.summary, capture.summary
         assert is_written or "recording" not in capture.summary, capture.summary
     assert outcomes == {True, False}

@@ -12,14 +12,13 @@ import pytest
 import holdings
 import toolchain
 from lab import read_line, wait_until
-from test_cpu import HEAVY
 from test_debug_files import Split
+from test_faults import CART, WORK, WORKER
 from test_jit_logs import LOGS_ONLY, left_map_capture
 from toolchain import WORKLOADS, native, run
 
 TERABYTE = 1 << 40
 IMPOSTOR = [sys.executable, WORKLOADS / "impostor.py"]
-CART = "shop::Cart::total(int)"
 
 
 def make_fifo(path):
@@ -82,18 +81,18 @@ def test_odd_debug_file(lab, make, reason):
 def test_log_that_the_process_holds_open(lab, kind, pattern, spoil, reason):
     app = lab.shop(PerfMapEnabled=kind, PerfMapStubGranularity=2)
     spoil(*lab.directory.glob(pattern))
-    capture = lab.record_job(app, "Burn 0.2", *LOGS_ONLY)
+    capture = lab.record_job(app, WORK, *LOGS_ONLY)
     assert reason in capture.notes("refused")[0]
-    assert HEAVY not in capture.profile.names() and "[jit]" in capture.profile.names()
+    assert WORKER not in capture.profile.names() and "[jit]" in capture.profile.names()
 
 
 def test_perf_map_that_shrinks(lab):
     app = lab.shop(PerfMapEnabled=3)
     with lab.recording("-p", app.pid, *LOGS_ONLY) as capture:
-        app.do("Burn 0.2")
+        app.do(WORK)
         os.truncate(*lab.directory.glob("perf-*.map"), 0)
         app.do("Collect 3 0")
-    assert HEAVY in capture.profile.names()
+    assert WORKER in capture.profile.names()
     assert capture.profile.total("induced_gcs") == 3
 
 
@@ -132,9 +131,9 @@ def test_library_that_shrinks_before_it_is_named(lab):
 def assert_only_the_session_is_lost(lab, app, reason):
     with lab.recording("-p", app.pid) as capture:
         app.do("Collect 3 0")
-        app.do("Burn 0.2")
+        app.do(WORK)
     assert capture.profile.total("induced_gcs") == 3
-    assert HEAVY in capture.profile.names()
+    assert WORKER in capture.profile.names()
     assert reason is None or capture.notes(reason)
 
 
@@ -201,5 +200,5 @@ def test_one_process_cannot_take_all_room_for_unwind_tables(lab):
     run("gcc", "-shared", "-nostdlib", "rows.s", "-o", "rows.so", cwd=lab.directory)
     copies = [shutil.copy(lab.directory / "rows.so", lab.directory / f"{i}.so") for i in range(50)]
     capture = record_beside_a_good_one(lab, start_impostor(lab, "libraries", *copies))
-    assert capture.notes("one process gets half")
-    assert not capture.notes("no room")
+    comments = "".join(capture.profile.comments)
+    assert "one process gets half" in comments and "no room" not in comments

@@ -27,7 +27,8 @@ int procfs_open(int pid)
 
 bool procfs_read(int directory, const char *name, struct buffer *out)
 {
-    return file_read_all(directory, name, MAX_FILE_SIZE, out) == 0;
+    /* Keeps the errno of the procfs_open that failed. */
+    return directory != -1 && file_read_all(directory, name, MAX_FILE_SIZE, out) == 0;
 }
 
 bool procfs_read_stat(int directory, struct procfs_stat *stat)

@@ -31,7 +31,7 @@ static bool try_file(const struct symbol_search *search, int opened, const char 
     if (accepted && search->kept) {
         *search->kept = bytes;
         *search->kept_fd = fd;
-        fd = -1;
+        fd = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its clean-up reads it
     } else {
         mapped_file_close(&bytes);
     }
