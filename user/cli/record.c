@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/capture.h"
 #include "cli/command.h"
@@ -12,6 +13,7 @@
 #include "cli/preflight.h"
 #include "cli/record_options.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -100,6 +102,8 @@ static bool record(const struct record_options *options, struct output *output,
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
 
+    /* However many descriptors the capture takes, the profile gets this one. */
+    SCOPED_FD spare = open("/", O_PATH | O_CLOEXEC);
     struct endings endings;
     struct profile profile = {0};
     struct capture *capture = endings_open(&endings, &options->capture.scope)
@@ -112,6 +116,7 @@ static bool record(const struct record_options *options, struct output *output,
         if (runs)
             run_to_the_end(capture, options, &endings);
         capture_finish(capture);
+        close_fd(&spare);
         is_done = !runs || deliver(&profile, output);
         capture_free(capture);
         if (runs && !endings_check(&endings) && endings_command_runs(&endings))
