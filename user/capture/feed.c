@@ -194,6 +194,9 @@ void feed_mark(struct feed *feed, struct usage usage)
     if (!feed->has_gap)
         return;
     struct progress now = progress_of(feed, usage);
+    if (feed->marked.tally.numbers &&
+        !now.tally.numbers) /* it has gone, and its exit was no work */
+        return;
     if (now.tally.numbers != feed->marked.tally.numbers)
         fill_gap(feed, feed->marked);
     feed->marked = now;

@@ -102,6 +102,9 @@ static bool read_code(struct targets *targets, struct target *target, int pid, u
         if (errno == EACCES && pid == target->process.pid)
             note_about(targets->notes, &target->process,
                        "no names: its mappings cannot be read; run with CAP_SYS_PTRACE");
+        else if (errno == EMFILE || errno == ENFILE)
+            note(targets->notes, "some processes have no names: too many open files; raise "
+                                 "`ulimit -n`");
         return false;
     }
     target->start_stack = stat.start_stack;

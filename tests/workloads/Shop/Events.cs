@@ -107,16 +107,23 @@ internal static partial class Jobs
         for (int i = 0; i < count; i++)
         {
             using var held = new ManualResetEventSlim();
+            long blockedAt = 0;
             var holder = new Thread(() =>
             {
                 enter();
+                long contentions = Monitor.LockContentionCount;
                 held.Set();
+                while (Monitor.LockContentionCount == contentions) // the waiter spins first
+                {
+                    Thread.Sleep(1);
+                }
+                blockedAt = Stopwatch.GetTimestamp();
                 Thread.Sleep(milliseconds);
                 exit();
             });
             holder.Start();
             held.Wait();
-            waited += Waits.Enter(enter);
+            waited += Waits.Enter(enter) - blockedAt;
             exit();
             holder.Join();
         }
@@ -222,12 +229,12 @@ internal static class Waits
         return (Bind("Enter"), Bind("Exit"));
     }
 
+    /// <summary>Returns when it had the lock.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static long Enter(Action enter)
     {
-        long start = Stopwatch.GetTimestamp();
         enter();
-        return Stopwatch.GetTimestamp() - start;
+        return Stopwatch.GetTimestamp();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
