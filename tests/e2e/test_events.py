@@ -75,6 +75,7 @@ def test_exceptions_and_lock_waits(lab, major, server):
         app.do("Throw 300 41")
         waited = {kind: int(app.do(f"WaitForLock {kind} 2 150")) for kind in kinds}
     profile = capture.profile
+    assert not capture.notes("missing")
     assert profile.by("exceptions", lambda sample: (caller(sample), sample.labels["type"])) == {
         ("Shop.Faults.TimeOut(int)", "System.TimeoutException"): 300,
         ("Shop.Faults.Reject(int)", "Shop.RejectedException<Shop.Order>"): 41,
