@@ -113,7 +113,7 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 static void wait_for_sessions_to_open(struct capture *capture)
 {
     int64_t deadline = clock_now() + SESSION_PATIENCE;
-    for (run_pass(capture); capture->tending.awaits_start_up && clock_now() < deadline;
+    for (run_pass(capture); capture->tending.has_pending && clock_now() < deadline;
          run_pass(capture))
         intake_wait(&capture->intake, deadline, -1);
 }

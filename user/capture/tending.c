@@ -57,6 +57,7 @@ static bool tend(struct tending *tending, struct target *target)
                               (struct pollfd){.fd = feed->session.stream, .events = POLLIN});
         needs_more |= is_live || feed->has_gap || feed->state == FEED_LAST_TURN;
     }
+    tending->has_pending |= is_pending;
     tending->awaits_start_up |=
         is_pending && clock_now() - events->runtime->attached_at < LONGEST_START_UP;
     return needs_more;
@@ -66,7 +67,7 @@ void tending_run(struct tending *tending)
 {
     size_t kept = 0;
     tending->sessions.count = 0;
-    tending->awaits_start_up = false;
+    tending->has_pending = tending->awaits_start_up = false;
     VECTOR_FOR_EACH (pid, &tending->pids) {
         struct target *target = find(tending, *pid);
         if (target && tend(tending, target))
