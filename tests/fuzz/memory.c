@@ -37,7 +37,8 @@ static bool read_pieces(void *context, uint64_t address, void *to, size_t size)
     struct memory *memory = context;
     memory->reads++;
     assert(memory->reads <= MOST_READS);
-    for (size_t rank = VECTOR_RANK(&memory->pieces, address), i = rank; i > 0 && i + 4 > rank; i--) {
+    for (size_t rank = VECTOR_RANK(&memory->pieces, address), i = rank; i > 0 && i + 4 > rank;
+         i--) {
         const struct piece *piece = &memory->pieces.items[i - 1];
         struct span bytes = span_slice(piece->bytes, address - piece->address, size);
         if (bytes.size == size) {

@@ -14,8 +14,8 @@ struct tending {
     VECTOR(int) pids;
     struct id_map members;
     VECTOR(struct pollfd) sessions; /* as of the last tending_run */
-    bool has_pending;     /* feeds */
-    bool awaits_start_up; /* and of a runtime that was found a moment ago */
+    bool has_pending;               /* feeds */
+    bool awaits_start_up;           /* and of a runtime that was found a moment ago */
 };
 
 void tending_free(struct tending *tending);
