@@ -14,11 +14,24 @@ enum {
 
 #ifdef __TARGET_ARCH_arm64
 
+enum {
+    COPY_DISTANCE = 32,
+    FIRST_SAVED = 19,
+    LAST_SAVED = 28,
+};
+
+/* The test may be of an argument's register, which was copied to a saved one just before. */
 static __always_inline __u64 tested_flags(const struct pt_regs *r)
 {
-    for (__u64 back = 4; back <= TEST_DISTANCE; back += 4) {
-        __u32 code = read_word(r->regs[30] - back), number = code >> 5 & 31;
-        if ((code & ~(31 << 5)) == 0x721b041f && number >= 19 && number <= 28) /* tst wN, 0x60 */
+    __u32 number = 31;
+    for (__u64 back = 4; back <= TEST_DISTANCE + COPY_DISTANCE; back += 4) {
+        __u32 code = read_word(r->regs[30] - back);
+        if (number == 31 && (code & ~(31 << 5)) == 0x721b041f) /* tst wN, 0x60 */
+            number = code >> 5 & 31;
+        else if (number < FIRST_SAVED &&
+                 (code & ~31) == (0x2a0003e0 | number << 16)) /* mov wM, wN */
+            number = code & 31;
+        if (number >= FIRST_SAVED && number <= LAST_SAVED)
             return r->regs[number];
     }
     return 0;
