@@ -11,7 +11,7 @@ from loads import allocating_loop, busy_shop, busy_web, compiler
 from meters import bpf_runs, cpu_seconds, interval, reap, row, start_bpf_clock, start_dotprof
 from meters import start_quietly, stop_dotprof, table
 
-SECONDS = 30
+SECONDS = 20
 
 
 def start_trace(lab, pid, profile):
@@ -132,7 +132,7 @@ def walk(labs):
 
 
 def latency(labs):
-    table("Median of 7", "Start to `recording`", "End to file")
+    table("Median of 7", "Start to `recording`", "End to file", "CPU of a capture of 1 ms")
     with labs() as lab:
         service = busy_web(lab)
         for events in ("cpu", "cpu,gc,alloc,loh"):
@@ -147,7 +147,7 @@ def latency(labs):
                 wait_until(capture.path.exists)
                 ends.append(time.monotonic() - ended)
                 capture.finish()
-            row(
-                f"Web service, `-e {events}`",
-                *(f"{1e3 * statistics.median(t):.0f} ms" for t in (starts, ends)),
-            )
+            options = ["-p", service.pid, "-e", events, "-d", "1ms"]
+            fixed = [reap(start_dotprof(lab, *options).process).cpu for _ in range(7)]
+            cells = (f"{1e3 * statistics.median(t):.0f} ms" for t in (starts, ends, fixed))
+            row(f"Web service, `-e {events}`", *cells)
