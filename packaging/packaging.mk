@@ -44,6 +44,9 @@ deb: $(PROGRAM) $(PLUG_INS)
 	$(MAKE) install PREFIX=/usr DESTDIR=$(STAGE)/deb ZSH_DIRECTORY=share/zsh/vendor-completions
 	packaging/build-deb $(STAGE)/deb $(VERSION) $(BUILD)
 
+# Link-time optimisation knows nothing of --wrap, and would drop these functions as unused.
+$(BUILD)/release/packaging/no_loading.o: override CFLAGS += -fno-lto
+
 $(BUILD)/dotprof-static: $(OBJECTS) $(BUILD)/release/packaging/no_loading.o
 	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now $(LOADERS:%=-Wl,--wrap=%) $(LDFLAGS) \
 	    -Wl,--dependency-file=$@.inputs -o $@ $^ -Wl,--start-group $(LIBRARIES) -lbz2 -Wl,--end-group
