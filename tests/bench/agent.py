@@ -5,19 +5,29 @@ import time
 
 from loads import Crowd, allocating_loop, busy_web
 from meters import CORES, bpf_runs, cpu_seconds, map_megabytes, resident_megabytes, row
-from meters import start_bpf_clock, start_dotprof, stop_dotprof, table
+from meters import start_bpf_clock, start_dotprof, stop_dotprof, table, wake_ups
 from pprof import Profile
 from serving import Metrics, Server, fetch
 from toolchain import RELEASE
 
 TRAP = 3e-6
-TITLES = ["Agent", "BPF", "Traps", "In all", "RSS", "Maps", "Samples lost"]
+TITLES = [
+    "Agent",
+    "BPF",
+    "Traps",
+    "In all",
+    "Wake-ups a second",
+    "Probe hits a second",
+    "RSS",
+    "Maps",
+    "Samples lost",
+]
 
 
-def steady_state(lab, whole, warm_up=20, seconds=40):
+def steady_state(lab, whole, *options, warm_up=15, seconds=30):
     """The cells for TITLES, as shares of that many cores."""
     start_bpf_clock(lab)
-    command = [RELEASE, "serve", "--listen", "127.0.0.1:0"]
+    command = [RELEASE, "serve", "--listen", "127.0.0.1:0", *options]
     server = Server(lab.start(*command, stderr=subprocess.PIPE))
     agent = server.process
 
@@ -25,9 +35,10 @@ def steady_state(lab, whole, warm_up=20, seconds=40):
         return cpu_seconds(agent), bpf_runs(agent)[0], bpf_runs(agent, 2)[1] * TRAP
 
     time.sleep(warm_up)
-    before = costs()
+    before, sleeps = costs(), wake_ups(agent)
     time.sleep(seconds)
     shares = [(now - then) / seconds / whole for now, then in zip(costs(), before)]
+    rates = (wake_ups(agent) - sleeps) / seconds, shares[2] * whole / TRAP
     memory = resident_megabytes(agent), map_megabytes(agent)
     rows = Metrics(fetch(f"{server.url}/metrics")[1].decode()).rows
     kinds = {"ring_full", "no_scratch", "memory", "changes"}
@@ -37,6 +48,7 @@ def steady_state(lab, whole, warm_up=20, seconds=40):
     agent.wait()
     return [
         *(f"{s:.3%}" for s in [*shares, sum(shares)]),
+        *(f"{rate:,.0f}" for rate in rates),
         *(f"{m:.0f} MB" for m in memory),
         f"{sum(lost):.0f}",
     ]
@@ -47,6 +59,7 @@ def serve(labs):
     with labs() as lab:
         busy_web(lab)
         row("Web service", *steady_state(lab, CORES))
+        row("The same, `-e cpu`", *steady_state(lab, CORES, "-e", "cpu"))
     with labs() as lab:
         for _ in range(CORES):
             allocating_loop(lab)

@@ -50,6 +50,13 @@ def resident_megabytes(process, field="VmRSS"):
     return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024 / MEGABYTE
 
 
+def wake_ups(process):
+    statuses = "".join(
+        path.read_text() for path in Path(f"/proc/{process.pid}").glob("task/*/status")
+    )
+    return sum(map(int, re.findall(r"\nvoluntary_ctxt_switches:\s+(\d+)", statuses)))
+
+
 def start_bpf_clock(lab, *pid):
     clock = lab.start(ROOT / "build/tools/bpf_clock", *pid)
     assert read_line(clock.stdout) == "ready"
