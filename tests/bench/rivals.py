@@ -37,7 +37,7 @@ def by_dotprof(lab, pid):
 def by_perf(lab, pid, *options):
     command = ["perf", "record", "-F", 99, *options, "-N", "-p", pid, "--", "sleep", SECONDS]
     recording = reap(start_quietly(lab, *command))
-    report = reap(start_quietly(lab, "perf", "report", "--stdio"))
+    report = reap(start_quietly(lab, "perf", "report", "-i", "perf.data", "--stdio"))
     recording.cpu += report.cpu
     recording.megabytes = max(recording.megabytes, report.megabytes)
     return recording

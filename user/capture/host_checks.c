@@ -2,15 +2,14 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/privileges.h"
 #include "process/procfs.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -32,10 +31,7 @@ __attribute__((format(printf, 4, 5))) static void conclude(struct host_check *ch
 
 static bool has_capability(int capability)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    syscall(SYS_capget, &header, sets);
-    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+    return privileges_held() >> capability & 1;
 }
 
 /* `otherwise` if it cannot be read. */

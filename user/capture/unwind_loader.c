@@ -96,13 +96,8 @@ static struct loaded_table *use_table(struct unwind_loader *loader, struct unwin
                                       const struct mapping *mapping)
 {
     struct loaded_table *table = id_map_get_pointer(&loader->tables, mapping->module->id);
-    if (!table) {
-        table = calloc(1, sizeof(*table));
-        if (!table || !id_map_put_pointer(&loader->tables, mapping->module->id, table)) {
-            free(table);
-            return NULL;
-        }
-    }
+    if (!table && !(table = id_map_put_new(&loader->tables, mapping->module->id, sizeof(*table))))
+        return NULL;
     VECTOR_FOR_EACH (held, &lease->tables)
         if (*held == table)
             return table;

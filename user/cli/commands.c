@@ -5,10 +5,7 @@ const struct command_spec *commands_at(size_t index)
     static const struct command_spec *const commands[] = {
         &record_command, &watch_command,   &serve_command,      &report_command, &diff_command,
         &doctor_command, &symbols_command, &completion_command, &manual_command};
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    return NULL;
+    return index < COUNT_OF(commands) ? commands[index] : NULL;
 }
 
 const struct command_spec *commands_find(const char *name)

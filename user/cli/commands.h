@@ -3,9 +3,8 @@
 
 #include "cli/arguments.h"
 
-extern const struct command_spec record_command, symbols_command;
-__attribute__((weak)) extern const struct command_spec watch_command, serve_command, report_command,
-    diff_command, doctor_command, completion_command, manual_command;
+extern const struct command_spec record_command, watch_command, serve_command, report_command,
+    diff_command, doctor_command, symbols_command, completion_command, manual_command;
 
 /* In the order of the help; NULL after the last. */
 const struct command_spec *commands_at(size_t index);

@@ -38,11 +38,9 @@ const struct bundle *images_bundle(struct images *images, const struct module *h
     struct bundle *bundle = id_map_get_pointer(&images->bundles, host->id);
     if (bundle || !host->is_elf)
         return bundle ? bundle : &none;
-    bundle = malloc(sizeof(*bundle));
-    if (!bundle || !id_map_put_pointer(&images->bundles, host->id, bundle)) {
-        free(bundle);
+    bundle = id_map_put_new(&images->bundles, host->id, sizeof(*bundle));
+    if (!bundle)
         return &none;
-    }
     bundle_read(&host->elf, bundle);
     return bundle;
 }

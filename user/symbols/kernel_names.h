@@ -11,14 +11,3 @@ struct kernel_names {
 void kernel_names_free(struct kernel_names *names);
 uint32_t kernel_names_locate(struct kernel_names *names, struct symbol_context *context,
                              uint64_t address);
-
-static inline void kernel_names_renew(struct kernel_names *names)
-{
-    kernel_names_free(names);
-}
-
-static inline void kernel_names_resolve(struct kernel_names *names, struct symbol_context *context)
-{
-    (void)names;
-    (void)context;
-}

@@ -60,11 +60,8 @@ static const struct metadata *find_metadata(void *context, uint64_t module, uint
     struct loaded_image found = find_image(runtime, module);
     if (!found.image)
         return NULL;
-    if (!known && (known = malloc(sizeof(*known))) &&
-        !id_map_put_pointer(&runtime->modules, module, known)) {
-        free(known);
-        known = NULL;
-    }
+    if (!known)
+        known = id_map_put_new(&runtime->modules, module, sizeof(*known));
     if (known)
         *known = found;
     return &found.image->metadata;

@@ -47,11 +47,8 @@ static struct image *find_image(struct memory_names *names, const struct mono_me
     struct loaded_image *known = id_map_get_pointer(&names->mono.images, method->image);
     if (known && (!known->image || loaded_image_is_current(loaded, *known)))
         return known->image;
-    if (!known && (!(known = malloc(sizeof(*known))) ||
-                   !id_map_put_pointer(&names->mono.images, method->image, known))) {
-        free(known);
+    if (!known && !(known = id_map_put_new(&names->mono.images, method->image, sizeof(*known))))
         return NULL;
-    }
     *known = loaded_images_at(loaded, method->name);
     return known->image;
 }

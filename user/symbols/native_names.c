@@ -119,11 +119,9 @@ static struct native_file *find_file(struct native_names *names, const struct fr
     struct native_file *file = id_map_get_pointer(&names->files, module->id);
     if (file)
         return file;
-    file = malloc(sizeof(*file));
-    if (!file || !id_map_put_pointer(&names->files, module->id, file)) {
-        free(file);
+    file = id_map_put_new(&names->files, module->id, sizeof(*file));
+    if (!file)
         return NULL;
-    }
     *file =
         (struct native_file){.module = module, .path = mapping_path(query->mapping), .parser = -1};
     /* A process that went too fast to tell its root had its files in ours. */

@@ -4,7 +4,6 @@
 
 void symbolizer_resolve(struct symbolizer *symbolizer)
 {
-    kernel_names_resolve(&symbolizer->kernel, &symbolizer->context);
     native_names_resolve(&symbolizer->native, &symbolizer->context);
 }
 
@@ -13,7 +12,7 @@ void symbolizer_renew(struct symbolizer *symbolizer)
     struct frames *frames = &symbolizer->context.frames;
     frames_free(frames);
     *frames = (struct frames){.profile = frames->profile};
-    kernel_names_renew(&symbolizer->kernel);
+    kernel_names_free(&symbolizer->kernel);
     native_names_renew(&symbolizer->native);
     mono_images_free(&symbolizer->mono_images);
     images_free(&symbolizer->images);

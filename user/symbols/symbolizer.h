@@ -24,7 +24,7 @@ struct process_names {
     struct jit_logs logs;
 };
 
-/* Names the native and kernel frames that were located since its last call. */
+/* Names the native frames that were located since its last call. */
 void symbolizer_resolve(struct symbolizer *symbolizer);
 /* Forgets every id of the profile. Each process's names must be renewed first. */
 void symbolizer_renew(struct symbolizer *symbolizer);
