@@ -10,7 +10,7 @@ def count_in(capture, text):
 EXCEPTIONS = ["-e", "cpu,exceptions", "--max-overhead", "none"]
 
 
-@pytest.mark.parametrize("entries", [1, 8])
+@pytest.mark.parametrize("entries", [1, 3])
 def test_full_stack_map_loses_nothing(lab, entries):
     capture = lab.record_job(lab.shop(), "Throw 200 100", *EXCEPTIONS, "--max-stacks", entries)
     assert capture.profile.total("exceptions") == 300
