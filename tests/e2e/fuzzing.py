@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,13 +16,13 @@ from fuzz_seeds import FUZZER, SEEDS
 from lab import Lab
 
 KEPT = FUZZER.parent / "kept"
+FAST_FUZZER = toolchain.ROOT / "build/fuzz-fast/fuzz"
 
 
 @dataclass
 class Result:
     status: int
     log: str
-    wall_seconds: float
     cpu_seconds: float
 
     def last(self, pattern):
@@ -36,44 +35,44 @@ class Result:
         return self.last(r" cov: (\d+)")
 
 
-def build():
-    toolchain.run("make", "-sj2", "-C", toolchain.ROOT, FUZZER.relative_to(toolchain.ROOT))
+def build(fuzzer=FUZZER):
+    toolchain.run("make", "-sj2", "-C", toolchain.ROOT, fuzzer.relative_to(toolchain.ROOT))
 
 
 def targets():
     return sorted(toolchain.run(FUZZER).split())
 
 
-def run(target, *arguments, companion=None, cpu_limit="unlimited"):
+def run(target, *arguments, companion=None, cpu_limit="unlimited", fuzzer=FUZZER):
     """Time is limited as CPU time, which a busy machine does not stretch."""
     env = {**os.environ, "FUZZ_TARGET": target, "FUZZ_COMPANION": str(companion)}
     env["ASAN_OPTIONS"] = "quarantine_size_mb=16:malloc_context_size=8"
     # The shell forks, so that the fuzzer does not inherit this process's peak of memory.
-    command = ["prlimit", f"--cpu={cpu_limit}", "sh", "-c", '"$0" "$@"; exit', FUZZER]
+    command = ["prlimit", f"--cpu={cpu_limit}", "sh", "-c", '"$0" "$@"; exit', fuzzer]
     command += ["-print_final_stats=1", *arguments]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        start = time.monotonic()
         process = subprocess.Popen(map(str, command), env=env, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
-        times = time.monotonic() - start, usage.ru_utime + usage.ru_stime
-        return Result(process.returncode, log.read(), *times)
+        return Result(process.returncode, log.read(), usage.ru_utime + usage.ru_stime)
 
 
-def fuzz(target, corpus, *options):
+def fuzz(target, corpus, *options, **settings):
     corpus.mkdir(parents=True, exist_ok=True)
     limits = ["-timeout=120", "-rss_limit_mb=1024", "-malloc_limit_mb=512", "-len_control=0"]
     places = [f"-artifact_prefix={corpus}-", corpus, SEEDS / target]
-    return run(target, *limits, *options, *places, companion=fuzz_seeds.companion(target))
+    companion = fuzz_seeds.companion(target)
+    return run(target, *limits, *options, *places, companion=companion, **settings)
 
 
 def main(seconds, at_once, *chosen):
     def one(target):
-        result = fuzz(target, KEPT / target, f"-max_total_time={seconds}")
+        soft_and_hard = f"{seconds}:{int(seconds) + 120}"
+        result = fuzz(target, KEPT / target, cpu_limit=soft_and_hard, fuzzer=FAST_FUZZER)
         (KEPT / f"{target}.log").write_text(result.log)
         print(
-            f"| `{target}` | {result.wall_seconds:.0f} | {result.cpu_seconds:.0f} "
+            f"| `{target}` | {result.cpu_seconds:.0f} "
             f"| {result.executions():,} | {result.edges():,} |",
             f"FAILED: see {KEPT / target}.log" * (result.status != 0),
             flush=True,
@@ -81,11 +80,12 @@ def main(seconds, at_once, *chosen):
         return result.status != 0
 
     build()
+    build(FAST_FUZZER)
     if unknown := set(chosen) - set(targets()):
         sys.exit(f"no such target: {', '.join(unknown)}; there are {', '.join(targets())}")
     with tempfile.TemporaryDirectory() as directory, closing(Lab(Path(directory))) as lab:
         fuzz_seeds.make_all(lab, toolchain.RUNTIMES)
-    print("| Target | Wall, s | CPU, s | Executions | Edges |\n|---|--:|--:|--:|--:|", flush=True)
+    print("| Target | CPU, s | Executions | Edges |\n|---|--:|--:|--:|", flush=True)
     os.nice(19)
     with ThreadPoolExecutor(int(at_once)) as pool:
         return any(list(pool.map(one, chosen or targets())))

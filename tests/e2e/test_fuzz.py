@@ -67,6 +67,11 @@ def test_short_run(seeds, tmp_path, target):
     assert result.executions() >= runs and result.edges() >= edges
 
 
+def test_run_ends_by_its_cpu_time(seeds, tmp_path):
+    result = fuzzing.fuzz("pe", tmp_path, cpu_limit="1:60")
+    assert result.status == 0 and result.executions(), result.log
+
+
 @pytest.mark.parametrize("name", costly.CASES)
 def test_costly_input(tmp_path, name):
     target, make = costly.CASES[name]

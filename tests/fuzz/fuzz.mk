@@ -1,6 +1,7 @@
-# Every libFuzzer target in one program.
-FUZZ_FLAGS := -O0 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
-	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth
+# Every libFuzzer target in one program. CI's is quick to build, and the long runs' quick to run.
+FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
+	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth \
+	-Wall -Wextra -Werror -Wno-missing-field-initializers
 FUZZ_TARGETS := $(addprefix tests/fuzz/,main.c managed.c memory.c native.c profile.c text.c)
 FUZZED := $(wildcard $(foreach part,base dotnet mono native native_aot profile report,user/$(part)/*.c)) \
 	$(addprefix user/process/,address_space.c container_names.c labels.c procfs.c)
@@ -8,12 +9,18 @@ FUZZED := $(wildcard $(foreach part,base dotnet mono native native_aot profile r
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
 
 $(BUILD)/fuzz/fuzz: $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_TARGETS) $(FUZZED))
+$(BUILD)/fuzz-fast/fuzz: $(patsubst %.c,$(BUILD)/fuzz-fast/%.o,$(FUZZ_TARGETS) $(FUZZED))
+$(BUILD)/fuzz/fuzz $(BUILD)/fuzz-fast/fuzz:
 	$(CLANG) -fsanitize=address,undefined,fuzzer -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
-	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -Wall -Wextra -Werror -Wno-missing-field-initializers -MD -MP -c -o $@ $<
+	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -O0 -MD -MP -c -o $@ $<
 
-$(BUILD)/fuzz/user/report/html.o: $(BUILD)/generated/page.inc
+$(BUILD)/fuzz-fast/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -O2 -MD -MP -c -o $@ $<
 
--include $(wildcard $(BUILD)/fuzz/*/*/*.d)
+$(BUILD)/fuzz/user/report/html.o $(BUILD)/fuzz-fast/user/report/html.o: $(BUILD)/generated/page.inc
+
+-include $(wildcard $(BUILD)/fuzz*/*/*/*.d)

@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -56,8 +57,16 @@ void fuzz_respell(const struct buffer *spelled)
     buffer_free(&name.csharp);
 }
 
+/* libFuzzer's own limit is wall time. It takes this signal as a request to finish. */
+static void finish_at_cpu_limit(int signal_number)
+{
+    (void)signal_number;
+    raise(SIGUSR1);
+}
+
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
+    signal(SIGXCPU, finish_at_cpu_limit);
     if (*count == 7 && strcmp((*arguments)[1], "record") == 0)
         _Exit(fuzz_record(*arguments + 2));
     const char *name = getenv("FUZZ_TARGET");
