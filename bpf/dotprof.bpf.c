@@ -18,11 +18,31 @@ int on_cpu_timer(struct pt_regs *registers)
     return 0;
 }
 
-static __always_inline void send_runtime_event(struct scratch *s, const struct budget *budget)
+enum {
+    SHORTEST_STRIDE = 16,
+    HITS_PER_STRIDE = 2048, /* which keeps a total within a few percent, and the samples few */
+};
+
+/* How many hits this one stands for; 0 if it is passed over. A GC needs every one of its steps. */
+static __always_inline __u32 weigh_hit(const struct budget *budget, enum probe_kind kind)
 {
+    __u64 spent = budget->spent, thin_at = budget->thin_at;
+    if (spent < thin_at || kind <= PROBE_GC_RESTART || kind == PROBE_WAIT_END)
+        return 1;
+    __u32 stride = SHORTEST_STRIDE + (spent - thin_at) / HITS_PER_STRIDE / budget->hit_cost;
+    return bpf_get_prandom_u32() % stride ? 0 : stride;
+}
+
+static __always_inline void send_runtime_event(struct scratch *s, const struct budget *budget,
+                                               __u32 weight)
+{
+    s->sample.weights.count *= weight;
+    s->sample.weights.bytes *= weight;
+    s->sample.weights.objects *= weight;
+    s->sample.key.flags |= weight > 1 ? SAMPLE_ESTIMATED : 0;
     bool is_heard = s->sample.key.event == EVENT_LOH && settings.announces_large_objects;
-    if (s->sample.key.step == STEP_WHOLE && !is_heard && !budget->is_watched &&
-        budget->spent < budget->wake_at)
+    bool is_awaited = weight == 1 && (is_heard || budget->spent >= budget->wake_at);
+    if (s->sample.key.step == STEP_WHOLE && !is_awaited && !budget->is_watched)
         sample_count(s);
     else
         sample_announce(s);
@@ -38,13 +58,15 @@ int on_runtime_event(struct pt_regs *registers)
     struct budget *budget = &budgets[cookie >> COOKIE_KIND_BITS & (MAX_BUDGETS - 1)];
     if (cookie >> COOKIE_ADDRESS_SHIFT)
         budget->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
-    struct scratch *s = sample_begin(EVENT_GC, budget->is_off ? 0 : sample_pid());
+    enum probe_kind kind = cookie & ((1 << COOKIE_KIND_BITS) - 1);
+    __u32 weight = budget->is_off ? 0 : weigh_hit(budget, kind);
+    struct scratch *s = sample_begin(EVENT_GC, weight ? sample_pid() : 0);
     if (s) {
         bpf_probe_read_kernel(&s->entry, sizeof(s->entry), registers);
-        read_runtime_event(s, cookie & ((1 << COOKIE_KIND_BITS) - 1), budget->gc_settings);
+        read_runtime_event(s, kind, budget->gc_settings);
         if (step_has_stack(s->sample.key.step))
             sample_add_user_stack(s);
-        send_runtime_event(s, budget);
+        send_runtime_event(s, budget, weight);
         sample_end(s);
     }
     __u64 time = bpf_ktime_get_ns() - start;
@@ -70,10 +92,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     s->sample.weights.count = weight;
     sample_add_kernel_stack(s, context);
     sample_add_user_stack(s);
-    __u32 thread_id = s->sample.thread_id;
-    if (bpf_map_update_elem(&sleepers, &thread_id, &pid, BPF_ANY))
-        count(COUNTER_SLEEPERS_FULL);
-    else
+    if (begin_time_off_cpu(s->sample.thread_id, pid))
         sample_announce(s);
     sample_end(s);
     return 0;

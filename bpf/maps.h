@@ -46,10 +46,23 @@ const volatile struct settings settings;
 volatile __u32 recording;
 volatile __u32 epoch;
 volatile __u32 is_reader_asleep;
+volatile __u32 ring_readings;
 __u64 counters[COUNTER_COUNT];
 struct budget budgets[MAX_BUDGETS];
+struct share shares[SHARE_COUNT];
 
 static __always_inline void count(enum counter counter)
 {
     __sync_fetch_and_add(&counters[counter], 1);
+}
+
+static __always_inline struct share *share_of(__u64 pid)
+{
+    return &shares[pid & (SHARE_COUNT - 1)];
+}
+
+static __always_inline void lose_record(enum counter counter, __u32 pid)
+{
+    __sync_fetch_and_add(&share_of(pid)->lost_records, 1);
+    count(counter);
 }

@@ -59,6 +59,20 @@ __noinline int weigh_switch(void)
     return (int)(stride * odds);
 }
 
+__noinline int begin_time_off_cpu(__u32 thread_id, __u32 pid)
+{
+    __u32 key = thread_id, value = pid;
+    if (bpf_map_lookup_elem(&sleepers, &key))
+        return true;
+    if (share_of(pid)->sleepers >= settings.sleeper_share ||
+        bpf_map_update_elem(&sleepers, &key, &value, BPF_NOEXIST)) {
+        count(COUNTER_SLEEPERS_FULL);
+        return false;
+    }
+    __sync_fetch_and_add(&share_of(pid)->sleepers, 1);
+    return true;
+}
+
 /* For a thread that is about to run again. */
 __noinline int end_time_off_cpu(__u32 thread_id)
 {
@@ -69,7 +83,8 @@ __noinline int end_time_off_cpu(__u32 thread_id)
     struct announcement end = {.epoch = epoch,
                                .thread_id = thread_id,
                                .key = {.pid = *pid, .event = EVENT_OFFCPU, .step = STEP_WAIT_END}};
-    bpf_map_delete_elem(&sleepers, &key);
+    if (bpf_map_delete_elem(&sleepers, &key) == 0)
+        __sync_fetch_and_add(&share_of(end.key.pid)->sleepers, -1);
     if (recording)
         announce(&end, 0, true);
     return 0;

@@ -34,6 +34,7 @@ static __always_inline __u64 *unwind_memo(__u32 hash)
 
 enum {
     SCRATCH_SLOTS = 8,
+    RING_HEADER_SIZE = 8,
     KEY_WORDS = sizeof(struct sample_key) / 8,
     /* A power of two above any sample, so that a mask proves an index to the verifier. */
     WORD_LIMIT = 1024,
@@ -62,7 +63,7 @@ struct {
 } scratches SEC(".maps");
 
 /* A uprobe's program can be preempted by another on its CPU, so each CPU has several slots. */
-static __always_inline struct scratch *claim_scratch(void)
+static __always_inline struct scratch *claim_scratch(__u32 pid)
 {
     for (__u32 i = 0; i < SCRATCH_SLOTS; i++) {
         __u32 slot = i;
@@ -77,7 +78,7 @@ static __always_inline struct scratch *claim_scratch(void)
         }
         __sync_fetch_and_add(&s->users, -1);
     }
-    count(COUNTER_NO_SCRATCH);
+    lose_record(COUNTER_NO_SCRATCH, pid);
     return NULL;
 }
 
@@ -90,7 +91,7 @@ static __always_inline __u32 sample_pid(void)
 /* NULL for a pid of 0. Otherwise sample_end must follow. */
 static __always_inline struct scratch *sample_begin(enum event event, __u32 pid)
 {
-    struct scratch *s = pid ? claim_scratch() : NULL;
+    struct scratch *s = pid ? claim_scratch(pid) : NULL;
     if (!s)
         return NULL;
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
@@ -216,18 +217,32 @@ static __always_inline struct chunk *store_sample(struct scratch *s)
     return NULL;
 }
 
-/* Waking is an interrupt, which costs more than the rest of a sample: so only a sleeper gets one.
- */
+static __always_inline bool take_ring_share(__u32 pid, __u32 size)
+{
+    struct share *share = share_of(pid);
+    if (share->reading != ring_readings) {
+        share->reading = ring_readings;
+        share->bytes = 0;
+    }
+    if (share->bytes >= settings.ring_share)
+        return false;
+    __sync_fetch_and_add(&share->bytes, size + RING_HEADER_SIZE);
+    return true;
+}
+
+/* Waking is an interrupt, which costs more than the rest of a sample: only a sleeper gets one. */
 static __always_inline bool announce(struct announcement *record, __u64 word_count, bool may_wake)
 {
+    __u64 size = sizeof(*record) + word_count * sizeof(__u64);
     record->time = bpf_ktime_get_ns();
     bool wakes = may_wake && is_reader_asleep;
     if (wakes)
         is_reader_asleep = false;
-    if (bpf_ringbuf_output(&announcements, record, sizeof(*record) + word_count * sizeof(__u64),
+    if (take_ring_share(record->key.pid, size) &&
+        bpf_ringbuf_output(&announcements, record, size,
                            wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
         return true;
-    count(COUNTER_RING_FULL);
+    lose_record(COUNTER_RING_FULL, record->key.pid);
     return false;
 }
 

@@ -156,6 +156,8 @@ struct settings {
     __u32 everything;
     __u32 announces_large_objects; /* each one, for a listener */
     __u32 walks_per_period;        /* of off-CPU stacks on one CPU, before they are thinned out */
+    __u32 ring_share;              /* bytes of one process between two readings */
+    __u32 sleeper_share;           /* threads of one process */
     __u32 name_count;
     __u32 cgroup_count;
     __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];
@@ -197,12 +199,22 @@ struct budget {
     __u64 spent;       /* nanoseconds */
     __u64 gc_settings; /* their address, once a GC was seen */
     __u64 wake_at;     /* from this much spent, user space has to decide something */
+    __u64 thin_at;     /* from this much, user space is late, and BPF passes over most hits */
     __u32 hit_cost;    /* of the trap and the runtime's own work, which BPF cannot time */
     __u16 is_off;
     __u16 is_watched; /* every hit is announced */
 };
 
+/* What one process has taken of the room that all have in common. Pids that collide share one. */
+struct share {
+    __u32 reading; /* of the ring buffer, since which `bytes` counts */
+    __u32 bytes;
+    __u32 sleepers;
+    __u32 lost_records;
+};
+
 enum {
+    SHARE_COUNT = 4096,
     OFFCPU_PERIOD = 100 * 1000 * 1000, /* nanoseconds */
     OFFCPU_PLACES = 4096,
 };

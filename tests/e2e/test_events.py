@@ -185,6 +185,32 @@ def test_storm_is_estimated(lab, event, major, server):
         assert timeouts == pytest.approx(total * 3 / 4, rel=0.1)
 
 
+@pytest.mark.parametrize("event", ["exceptions", "loh", "alloc"])
+def test_storm_is_estimated_while_dotprof_is_stopped(lab, event):
+    type, size = STORMS[event]
+    app = lab.shop()
+    app.do(f"Storm {event} 0.01")
+    with lab.recording("-p", app.pid, "-e", event, "--max-overhead", "0.5%") as capture:
+        with lab.stopped(capture.process):
+            steps = 0
+            while steps < {"alloc": 150_000}.get(event, 50_000):
+                steps += int(app.do(f"Storm {event} 0.1"))
+    total = steps * size
+    assert capture.profile.total(type) == pytest.approx(total, rel=0.1)
+    assert capture.profile.total(type, lambda sample: "estimated" not in sample.labels) < total / 2
+    assert capture.notes("while dotprof was busy or stopped") and not capture.notes("lost")
+
+
+def test_lock_waits_are_estimated_while_dotprof_is_stopped(lab):
+    """One in 16 is kept, so the count's standard error is a tenth."""
+    app = lab.shop()
+    with lab.recording("-p", app.pid, "-e", "contention", "--max-overhead", "0.01") as capture:
+        with lab.stopped(capture.process):
+            app.do("WaitForLock Monitor 1600 0")
+    assert capture.profile.total("contentions") == pytest.approx(1600, rel=0.5)
+    assert capture.profile.total("contentions", lambda s: "estimated" not in s.labels) < 400
+
+
 def test_rare_events_stay_exact_in_a_storm(lab):
     app = lab.shop()
     app.do("StormWithRareEvents 1")

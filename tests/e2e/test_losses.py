@@ -2,6 +2,8 @@
 
 import pytest
 
+from test_hostile import IMPOSTOR
+
 
 def count_in(capture, text):
     return int(capture.notes(text)[0].split()[0])
@@ -31,6 +33,30 @@ def test_full_buffer_is_counted(lab):
     lost = count_in(capture, "raise --buffer-size")
     assert 0 < lost < 1000
     assert capture.profile.total("exceptions") == 1000 - lost
+
+
+def test_one_process_cannot_fill_the_buffer(lab):
+    loud, quiet = lab.shop(), lab.shop()
+    options = ["-e", "gc,contention", "--buffer-size", "64K", "--max-overhead", "none"]
+    with lab.recording("-p", f"{loud.pid},{quiet.pid}", *options) as capture:
+        quiet.do("Deadlock")
+        with lab.stopped(capture.process):
+            loud.do("Collect 0 1000")
+            quiet.do("Collect 5 0")
+    assert capture.notes("raise --buffer-size") and not capture.notes("counted only in part")
+    assert capture.profile.total("induced_gcs", lambda s: s.labels["pid"] == quiet.pid) == 5
+    assert capture.profile.total("delay") > 0
+
+
+def test_one_process_cannot_take_every_sleepers_place(lab):
+    crowd, napper = (lab.app(*IMPOSTOR, "sleepers") for _ in range(2))
+    options = ["-e", "offcpu", "--max-sleepers", 20, "--max-overhead", "none"]
+    with lab.recording("-p", f"{crowd.pid},{napper.pid}", *options) as capture:
+        crowd.do(40)
+        napper.do(2)
+    waiting = {s.labels["thread"] for s in capture.profile.samples if s.labels["pid"] == napper.pid}
+    assert waiting >= {"sleeper 0", "sleeper 1"}
+    assert count_in(capture, "raise --max-sleepers") >= 25
 
 
 def test_repeats_are_counted_in_the_kernel(lab):

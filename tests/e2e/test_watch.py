@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from contextlib import nullcontext
 from datetime import datetime
 
 import pytest
@@ -130,20 +131,23 @@ def test_slow_reader_costs_lines_and_is_told(lab):
     assert len([json.loads(line) for line in output.splitlines()]) == 8000 - dropped
 
 
-def test_storm_is_thinned_and_told(lab):
-    app = lab.shop()
+@pytest.mark.parametrize("is_stopped", [False, True], ids=["running", "stopped"])
+def test_storm_is_thinned_and_told(lab, is_stopped):
+    app, count = lab.shop(), 0
     with open(lab.directory / "events", "w+") as file:
         process = watch(lab, "-p", app.pid, "--json", "--max-overhead", "0.5", stdout=file)
         app.do("Collect 1 0")
         wait_until(lambda: os.path.getsize(file.name))
-        count = int(app.do("Storm loh 2"))
+        with lab.stopped(process) if is_stopped else nullcontext():
+            while count < 100_000:
+                count += int(app.do("Storm loh 0.5"))
         process.send_signal(signal.SIGINT)
         errors = process.communicate()[1].decode()
         file.seek(0)
         shown = sum(json.loads(line)["event"] == "large_object" for line in file)
     hidden = sum(map(int, re.findall(r"and (\d+) large objects were not shown", errors)))
-    assert hidden > shown > 0
-    assert hidden + shown == pytest.approx(count, rel=0.1)
+    assert hidden > shown > 0, errors
+    assert hidden + shown == pytest.approx(count, rel=0.1), errors
 
 
 def test_full_disk(lab):

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/mapped_file.h"
+#include "base/message.h"
 #include "base/symbol_table.h"
 #include "base/text.h"
 #include "tests/unit/unit.h"
@@ -130,4 +131,22 @@ TEST(a_mapped_file_may_shrink)
     assert_int_equal(ftruncate(fd, 0), 0);
     assert_int_equal(span_uint(bytes, 100000, 1), 0);
     mapped_file_close(&bytes);
+}
+
+TEST(a_flood_of_notes_leaves_room_for_others)
+{
+    struct notes notes = {0};
+    for (int i = 0; i < 5000; i++) {
+        note_for(&notes, 7, "about a process, %d", i);
+        note(&notes, "about a file, %d", i);
+    }
+    note_for(&notes, 8, "about another process");
+    for (int pid = 9; pid < 5000; pid++)
+        note_for(&notes, pid, "about process %d", pid);
+    note(&notes, "about the capture");
+    assert_true(intern_find(&notes.lines, BYTES("about another process")));
+    assert_true(intern_find(&notes.lines, BYTES("about the capture")));
+    assert_int_equal(intern_count(&notes.lines), 1001);
+    assert_int_equal(notes.dropped, 2 * 5000 + 2 + 4991 - 1001);
+    notes_free(&notes);
 }

@@ -41,7 +41,7 @@ static void bench_close(struct bench *bench)
     process_free(&bench->process);
     symbolizer_free(&bench->symbolizer);
     modules_free(&bench->modules);
-    intern_free(&bench->notes.lines);
+    notes_free(&bench->notes);
     profile_free(&bench->profile);
 }
 

@@ -9,6 +9,8 @@ import select
 import socket
 import struct
 import sys
+import threading
+import time
 from pathlib import Path
 
 ENDLESS_LOOP = b"\xeb\xfe"
@@ -78,6 +80,23 @@ def hold(_things):
     sys.stdin.read()
 
 
+def sleep_as(name):
+    Path("/proc/thread-self/comm").write_text(name)
+    time.sleep(3600)
+
+
+def sleepers():
+    """Starts as many sleeping threads as a line says."""
+    print("ready", flush=True)
+    for line in sys.stdin:
+        for i in range(int(line)):
+            thread = threading.Thread(target=sleep_as, args=[f"sleeper {i}"], daemon=True)
+            thread.start()
+            while "nanosleep" not in Path(f"/proc/self/task/{thread.native_id}/wchan").read_text():
+                time.sleep(0.001)
+        print("done", flush=True)
+
+
 def map_as_code(name):
     Path(name).write_bytes(ENDLESS_LOOP)
     with open(name) as file:
@@ -87,6 +106,7 @@ def map_as_code(name):
 KINDS = {
     "socket": own_socket,
     "cycles": cycles,
+    "sleepers": sleepers,
     "files": lambda count: hold([map_as_code(f"code-{i}") for i in range(int(count))]),
     "libraries": lambda *paths: hold([ctypes.CDLL(path) for path in paths]),
 }

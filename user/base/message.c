@@ -5,7 +5,8 @@
 #include <stdio.h>
 
 enum {
-    MAX_NOTES = 1000,
+    MAX_NOTES = 1000, /* beyond which only those about no one process are kept */
+    MAX_NOTES_OF_A_SOURCE = 100,
 };
 
 void say(const char *format, ...)
@@ -21,7 +22,7 @@ void say(const char *format, ...)
             text.failed || line.failed ? "out of memory" : buffer_text(&line));
 }
 
-void note(struct notes *notes, const char *format, ...)
+void note_for(struct notes *notes, int pid, const char *format, ...)
 {
     SCOPED_BUFFER(text);
     va_list arguments;
@@ -30,7 +31,18 @@ void note(struct notes *notes, const char *format, ...)
     va_end(arguments);
     if (intern_find(&notes->lines, buffer_span(&text)))
         return;
-    if (text.failed || intern_count(&notes->lines) >= MAX_NOTES ||
+    uint64_t source = pid ? (uint64_t)pid | UINT64_C(1) << 63 : (uintptr_t)format;
+    uint64_t count = id_map_get(&notes->counts, source);
+    if (text.failed || count >= MAX_NOTES_OF_A_SOURCE ||
+        (pid && intern_count(&notes->lines) >= MAX_NOTES) ||
+        !id_map_put(&notes->counts, source, count + 1) ||
         !intern_add(&notes->lines, buffer_span(&text)))
         notes->dropped++;
+}
+
+void notes_free(struct notes *notes)
+{
+    intern_free(&notes->lines);
+    id_map_free(&notes->counts);
+    *notes = (struct notes){0};
 }

@@ -35,20 +35,20 @@ struct capture {
     size_t most_files; /* likewise: an open file keeps its room on the disk, even if deleted */
 };
 
-static void forget_what_is_under_way(struct capture *capture)
-{
-    TARGETS_FOR_EACH (target, &capture->targets)
-        capture->lost_waits += runtime_events_forget(&target->events);
-}
-
 /* A wait or a pause whose end was lost would seem to go on. */
 static void check_for_lost_records(struct capture *capture)
 {
-    const __u64 *counters = capture->programs.bpf->bss->counters;
-    uint64_t lost = counters[COUNTER_RING_FULL] + counters[COUNTER_NO_SCRATCH];
-    if (lost != capture->records_known_lost)
-        forget_what_is_under_way(capture);
+    const struct dotprof_bpf__bss *bss = capture->programs.bpf->bss;
+    uint64_t lost = bss->counters[COUNTER_RING_FULL] + bss->counters[COUNTER_NO_SCRATCH];
+    if (lost == capture->records_known_lost)
+        return;
     capture->records_known_lost = lost;
+    TARGETS_FOR_EACH (target, &capture->targets) {
+        uint32_t own = bss->shares[target->process.pid % SHARE_COUNT].lost_records;
+        if (own != target->records_known_lost)
+            capture->lost_waits += runtime_events_forget(&target->events);
+        target->records_known_lost = own;
+    }
 }
 
 static void scan(struct capture *capture)
@@ -230,8 +230,7 @@ static void move_notes_to_comments(struct capture *capture)
                       capture->notes.dropped);
         add_comment(capture->profile, buffer_span(&text));
     }
-    intern_free(&capture->notes.lines);
-    capture->notes = (struct notes){0};
+    notes_free(&capture->notes);
 }
 
 /* Names outlive their code and their processes, so now and then all of them are dropped. */
@@ -246,8 +245,8 @@ static void renew_names_if_due(struct capture *capture)
     }
     if (count <= capture->most_names && files <= capture->most_files)
         return;
-    forget_what_is_under_way(capture);
     TARGETS_FOR_EACH (target, &capture->targets) {
+        capture->lost_waits += runtime_events_forget(&target->events);
         FEEDS_FOR_EACH (feed, &target->events)
             estimate_forget_samples(&feed->estimate);
     }
@@ -305,6 +304,6 @@ void capture_free(struct capture *capture)
     planning_free(&capture->targets.prober.planning);
     probes_wait_for_removals();
     modules_free(&capture->modules);
-    intern_free(&capture->notes.lines);
+    notes_free(&capture->notes);
     free(capture);
 }

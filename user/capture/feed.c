@@ -269,10 +269,13 @@ static void keep_to_limit(struct feed *feed, struct usage usage)
     int64_t left = feed->state == FEED_ON   ? feed->balance - turn
                    : feed->balance > unseen ? feed->balance
                                             : unseen;
-    if (left > 0)
-        feed->probes.budget->wake_at = (uint64_t)(feed->charged + left);
-    else
+    if (left <= 0) {
         switch_off(feed, usage);
+        return;
+    }
+    int64_t wake_at = feed->charged + left, off_at = wake_at + (feed->state == FEED_ON ? turn : 0);
+    feed->probes.budget->wake_at = (uint64_t)wake_at;
+    feed->probes.budget->thin_at = (uint64_t)(off_at + turn / 2);
 }
 
 void feed_advance(struct feed *feed, struct usage usage, bool has_started)

@@ -47,6 +47,7 @@ bool intake_handle_batch(struct intake *intake)
     uint64_t settled =
         sideband->changes.count ? sideband->changes.items[sideband->changes.count - 1].time : 0;
     bool has_more = ring_buffer__consume(intake->ring) == -ENOBUFS;
+    intake->bpf->bss->ring_readings += !has_more;
     sideband_read(sideband);
     tending_follow_logs(intake->tending);
 

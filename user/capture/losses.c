@@ -16,7 +16,7 @@ static const char *const meanings[LOSS_COUNT] = {
     [COUNTER_SCOPE_FULL] =
         "descendants of the command were not profiled: too many ran at once; use --cgroup",
     [COUNTER_SLEEPERS_FULL] =
-        "off-CPU samples were lost: too many threads slept at once; narrow the scope",
+        "off-CPU samples were lost: too many threads slept at once; raise --max-sleepers",
     [LOSS_CHANGES] =
         "reports of new processes and mappings were lost, so short-lived processes may lack "
         "names; give dotprof more CPU time",

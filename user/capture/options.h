@@ -19,7 +19,7 @@ struct capture_options {
     bool prefers_sampled;  /* AllocationSampled to AllocationTick */
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
     int64_t shortest_pass; /* nanoseconds between two looks at the buffers */
-    uint32_t stack_entries;
+    uint32_t stack_entries, sleeper_entries;
     uint32_t ring_size;
     struct symbol_options symbols;
     struct capture_listener listener;

@@ -18,7 +18,7 @@ static struct budget *take_budget(struct budget_pool *pool)
             continue;
         pool->is_taken[pool->last] = true;
         struct budget *budget = &pool->bpf->bss->budgets[pool->last];
-        *budget = (struct budget){.is_off = true, .wake_at = UINT64_MAX};
+        *budget = (struct budget){.is_off = true, .wake_at = UINT64_MAX, .thin_at = UINT64_MAX};
         return budget;
     }
     return NULL;

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    MAX_SLEEPERS = 64 * 1024,
     WALK_COST = 15000, /* nanoseconds, for a kernel and a user stack */
 };
 
@@ -19,6 +18,12 @@ __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_
                                                               const char *format, va_list arguments)
 {
     return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+/* The rest stays for other processes. */
+static __u32 share_of(uint32_t room)
+{
+    return room - room / 4;
 }
 
 static bool configure(struct dotprof_bpf *bpf, const struct capture_options *options)
@@ -30,6 +35,8 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
         .pid_namespace = (__u32)pid_namespace.st_ino,
         .own_pid = (__u32)getpid(),
         .announces_large_objects = options->listener.on_large_object != NULL,
+        .ring_share = share_of(options->ring_size),
+        .sleeper_share = share_of(options->sleeper_entries),
         .walks_per_period = 1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2)};
     scope_to_settings(&options->scope, &settings);
     bpf->rodata->settings = settings;
@@ -43,7 +50,7 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
     bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
     bpf_program__set_autoload(bpf->progs.on_switch, captures(options, EVENT_OFFCPU));
     if (captures(options, EVENT_OFFCPU)) {
-        bpf_map__set_max_entries(bpf->maps.sleepers, MAX_SLEEPERS);
+        bpf_map__set_max_entries(bpf->maps.sleepers, options->sleeper_entries);
         bpf_map__set_max_entries(bpf->maps.tallies, OFFCPU_PLACES + 1);
     }
     return true;

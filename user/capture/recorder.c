@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include "capture/event_names.h"
 #include "capture/stack_builder.h"
 
 #include <errno.h>
@@ -70,7 +71,8 @@ static void add_whole(struct recorder *recorder, const struct announcement *anno
     if (recorded.sample && announcement->stack_id &&
         !id_map_get(&recorder->stacks, announcement->stack_id))
         id_map_put(&recorder->stacks, announcement->stack_id, recorded.bits);
-    if (recorded.sample && recorded.event == EVENT_LOH && listener->on_large_object) {
+    if (recorded.sample && recorded.event == EVENT_LOH && listener->on_large_object &&
+        !(announcement->key.flags & SAMPLE_ESTIMATED)) {
         symbolizer_resolve(recorder->targets->symbolizer);
         listener->on_large_object(listener->context, recorder->ledger.profile, stack_sample(stack),
                                   (int64_t)announcement->time);
@@ -112,6 +114,11 @@ void recorder_add(struct recorder *recorder, const struct announcement *announce
         recorder->ledger.dropped += !ends_wait;
         return;
     }
+    if (key->flags & SAMPLE_ESTIMATED && key->event != EVENT_OFFCPU)
+        note_about(recorder->targets->notes, &target->process,
+                   "some %s are estimates: they came too fast for --max-overhead while dotprof was "
+                   "busy or stopped; raise it for exact counts",
+                   event_subject(key->event));
     struct books books = runtime_events_books(&target->events, &recorder->ledger, key->event,
                                               (int64_t)announcement->time);
     struct stack stack;

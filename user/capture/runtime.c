@@ -121,7 +121,7 @@ static bool writes_log(const struct process *process, enum name_source source)
     jit_logs_search(&logs, process, &ignored);
     bool is_found = logs.map.fd >= 0 || logs.dump.fd >= 0;
     jit_logs_close(&logs);
-    intern_free(&ignored.lines);
+    notes_free(&ignored);
     return is_found;
 }
 

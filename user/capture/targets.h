@@ -17,6 +17,7 @@ struct target {
     bool wants_unwinding;
     uint64_t start_stack; /* of the program whose mappings were read from /proc; or 0 */
     int64_t exited_at;
+    uint32_t records_known_lost; /* by its struct share */
     struct process_names names;
     struct unwind_lease unwinding;
     struct runtime_events events;

@@ -30,7 +30,8 @@ void waits_begin(struct waits *waits, const struct announcement *step, const str
 {
     bool is_for_lock = step->key.event == EVENT_CONTENTION;
     if (is_for_lock)
-        books_add(books, stack, &(struct values){.of[COLUMN_CONTENTIONS] = 1});
+        books_add(books, stack,
+                  &(struct values){.of[COLUMN_CONTENTIONS] = (int64_t)step->weights.count});
     struct wait *unended = id_map_get_pointer(&waits->by_thread, step->thread_id);
     struct wait *wait = malloc(sizeof(*wait));
     if (wait)

@@ -7,10 +7,12 @@
 #define DEFAULT_OVERHEAD_LIMIT 0.02
 
 enum {
+    DEFAULT_FREQUENCY = 99,
     MAX_FREQUENCY = 10000,
-    GENTLE_FREQUENCY = 20,
     DEFAULT_STACK_ENTRIES = 32 * 1024,
     MAX_STACK_ENTRIES = 16 << 20,
+    DEFAULT_SLEEPER_ENTRIES = 64 * 1024,
+    MAX_SLEEPER_ENTRIES = 4 << 20,
     DEFAULT_RING_SIZE = 8 << 20,
     MIN_RING_SIZE = 64 << 10,
     MAX_RING_SIZE = 1 << 30,
@@ -81,6 +83,12 @@ static bool read_stack_entries(const char *text, void *target)
 {
     struct capture_options *options = target;
     return read_count("max-stacks", text, MAX_STACK_ENTRIES, &options->stack_entries);
+}
+
+static bool read_sleeper_entries(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    return read_count("max-sleepers", text, MAX_SLEEPER_ENTRIES, &options->sleeper_entries);
 }
 
 static bool read_symbol_path(const char *path, void *target)
@@ -181,27 +189,29 @@ const struct option_spec tuning_option_specs[] = {
      "memory image r2rmap jitdump perfmap all"},
     {"max-stacks", 0, "N", "entries in the kernel's map of stacks (32768)", read_stack_entries,
      NULL},
-    {"buffer-size", 0, "SIZE", "the kernel's buffer for new stacks (8M; serve and watch: 2M)",
-     read_ring_size, NULL},
+    {"max-sleepers", 0, "N", "threads that offcpu follows at once (65536)", read_sleeper_entries,
+     NULL},
+    {"buffer-size", 0, "SIZE", "the kernel's buffer for new stacks (8M; serve: 2M)", read_ring_size,
+     NULL},
     {0},
 };
 
-void capture_arguments_complete(struct capture_options *options, unsigned events,
-                                unsigned frequency)
+void capture_arguments_complete(struct capture_options *options, unsigned events)
 {
     if (!options->events)
         options->events = options->is_passive ? events & ~SESSION_EVENTS : events;
     if (options->overhead_limit == 0)
         options->overhead_limit = DEFAULT_OVERHEAD_LIMIT;
     if (!options->frequency)
-        options->frequency = frequency;
-    bool is_gentle = options->frequency <= GENTLE_FREQUENCY && frequency <= GENTLE_FREQUENCY;
+        options->frequency = DEFAULT_FREQUENCY;
     if (!options->stack_entries)
         options->stack_entries = DEFAULT_STACK_ENTRIES;
+    if (!options->sleeper_entries)
+        options->sleeper_entries = DEFAULT_SLEEPER_ENTRIES;
     if (!options->ring_size)
-        options->ring_size = is_gentle ? DEFAULT_RING_SIZE / 4 : DEFAULT_RING_SIZE;
-    /* Each wake-up costs about 0.1 ms. Few samples can afford to wait longer for their names. */
-    options->shortest_pass = (is_gentle ? 25 : 2) * MILLISECOND;
+        options->ring_size = DEFAULT_RING_SIZE;
+    if (!options->shortest_pass)
+        options->shortest_pass = 2 * MILLISECOND;
     if (!options->symbols.sources)
         options->symbols.sources = (1 << SOURCE_COUNT) - 1;
     if (!options->symbols.cache)

@@ -1,6 +1,7 @@
 /* The options that say what to capture and how, for every command that captures. */
 #pragma once
 
+#include "base/clock.h"
 #include "capture/options.h"
 #include "cli/scope_arguments.h"
 
@@ -25,7 +26,9 @@ extern const struct option_spec tuning_option_specs[];
         "Names and limits", tuning_option_specs, offsetof(type, member)                            \
     }
 
-/* Fills in what the arguments left out. `events` has a bit for each enum event. */
-void capture_arguments_complete(struct capture_options *options, unsigned events,
-                                unsigned frequency);
+/* Each wake-up costs about 0.1 ms. Few samples can afford to wait this long for their names. */
+#define GENTLE_PASS (25 * MILLISECOND)
+
+/* Fills in what the arguments and the command left at 0. `events` has a bit for each enum event. */
+void capture_arguments_complete(struct capture_options *options, unsigned events);
 void capture_arguments_free(struct capture_options *options);

@@ -3,10 +3,6 @@
 #include "cli/capture_arguments.h"
 #include "cli/commands.h"
 
-enum {
-    DEFAULT_FREQUENCY = 99,
-};
-
 static const struct option_spec output_option_specs[] = {
     {"output", 'o', "FILE",
      "a pprof file, unless it ends in .html, .folded, .speedscope.json or .txt; - is standard "
@@ -47,7 +43,7 @@ bool record_options_read(int count, char **words, struct record_options *options
         return false;
     options->command = arguments.operands;
     options->wants_help = arguments.wants_help;
-    capture_arguments_complete(&options->capture, RECORD_EVENTS, DEFAULT_FREQUENCY);
+    capture_arguments_complete(&options->capture, RECORD_EVENTS);
     return true;
 }
 

@@ -19,6 +19,8 @@
 
 enum {
     DEFAULT_FREQUENCY = 19,
+    GENTLE_FREQUENCY = 20,
+    GENTLE_RING_SIZE = 2 << 20,
     SMALLEST_SIZE = 1 << 10,
     MAX_CPU_PERCENT = 1000000,
 };
@@ -232,7 +234,14 @@ static bool check_combination(const struct serve_options *options)
 static void complete(struct serve_options *options)
 {
     options->capture.is_passive |= !options->allows_sessions;
-    capture_arguments_complete(&options->capture, SERVE_EVENTS, DEFAULT_FREQUENCY);
+    struct capture_options *capture = &options->capture;
+    if (!capture->frequency)
+        capture->frequency = DEFAULT_FREQUENCY;
+    if (capture->frequency <= GENTLE_FREQUENCY) {
+        capture->shortest_pass = GENTLE_PASS;
+        capture->ring_size = capture->ring_size ? capture->ring_size : GENTLE_RING_SIZE;
+    }
+    capture_arguments_complete(capture, SERVE_EVENTS);
     if (!options->dumps.directory)
         options->dumps.directory = options->files.directory;
     /* Any user of the machine could read a port that nobody asked for. */

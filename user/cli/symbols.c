@@ -101,7 +101,7 @@ static int symbols_main(int count, char **arguments)
     images_free(&library.images);
     modules_free(&library.modules);
     intern_free(&library.missing);
-    intern_free(&library.notes.lines);
+    notes_free(&library.notes);
     return is_done ? STATUS_DONE : STATUS_FAILED;
 }
 

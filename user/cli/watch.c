@@ -151,11 +151,11 @@ static int run(struct watch *watch)
 
 static int watch_main(int count, char **words)
 {
-    struct watch watch = {0};
+    struct watch watch = {.capture.shortest_pass = GENTLE_PASS};
     struct arguments arguments;
     int status = STATUS_USAGE;
     if (arguments_read(&watch_command, count, words, &watch, &arguments)) {
-        capture_arguments_complete(&watch.capture, 1 << EVENT_GC | 1 << EVENT_LOH, 1);
+        capture_arguments_complete(&watch.capture, 1 << EVENT_GC | 1 << EVENT_LOH);
         status = arguments.wants_help ? help_print(&watch_command)
                  : preflight_check(&watch.capture) && confine(&watch.capture, (struct needs){0})
                      ? run(&watch)

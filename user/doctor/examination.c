@@ -204,6 +204,6 @@ bool examination_run(struct examination *examination, struct capture_options *op
         say("%s", intern_get(&examiner.notes.lines, id).data);
     planning_free(&examiner.planning);
     modules_free(&examiner.modules);
-    intern_free(&examiner.notes.lines);
+    notes_free(&examiner.notes);
     return !examiner.is_out_of_memory || fail("out of memory");
 }

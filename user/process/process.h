@@ -45,4 +45,5 @@ int process_open_file(const struct process *process, const char *path);
 
 /* A note that starts with the process's name and id. */
 #define note_about(notes, process, format, ...)                                                    \
-    note(notes, "%s (pid %d): " format, process_name(process), (process)->pid, ##__VA_ARGS__)
+    note_for(notes, (process)->pid, "%s (pid %d): " format, process_name(process), (process)->pid, \
+             ##__VA_ARGS__)
