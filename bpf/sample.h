@@ -94,7 +94,7 @@ static __always_inline struct scratch *sample_begin(enum event event, __u32 pid)
     struct scratch *s = pid ? claim_scratch(pid) : NULL;
     if (!s)
         return NULL;
-    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+    struct task_struct *task = bpf_get_current_task_btf();
     s->word_count = 0;
     __builtin_memset(&s->sample, 0, sizeof(s->sample));
     s->sample.epoch = epoch;
@@ -102,8 +102,8 @@ static __always_inline struct scratch *sample_begin(enum event event, __u32 pid)
     s->sample.weights.count = 1;
     s->sample.key.pid = pid;
     s->sample.key.event = event;
-    s->sample.key.start_time = BPF_CORE_READ(task, group_leader, start_time);
-    s->sample.key.start_stack = BPF_CORE_READ(task, mm, start_stack);
+    s->sample.key.start_time = task->group_leader->start_time;
+    s->sample.key.start_stack = task->mm->start_stack; /* 0 without an mm */
     bpf_get_current_comm(s->sample.key.thread, sizeof(s->sample.key.thread));
     return s;
 }
@@ -145,12 +145,12 @@ __noinline int load_user_registers(struct scratch *s)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs r;
-    if (!s || BPF_CORE_READ(task, flags) & PF_KTHREAD || !s->sample.key.start_stack ||
+    if (!s || task->flags & PF_KTHREAD || !s->sample.key.start_stack ||
         bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !registers_pc(&r))
         return USER_MODE_NONE;
     /* Field by field: a compound literal would take half of BPF's stack. */
     struct unwinder *u = &s->unwinder;
-    __builtin_memset(u, 0, sizeof(*u));
+    __builtin_memset(u, 0, __builtin_offsetof(struct unwinder, recent));
     registers_start_unwinder(&r, u);
     u->start_stack = s->sample.key.start_stack;
     u->interrupted = true;

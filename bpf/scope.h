@@ -11,10 +11,9 @@ enum {
     MAX_CGROUP_DEPTH = 32,
 };
 
-/* The process id as dotprof's namespace sees it; 0 if it does not, and for the idle task. */
-static __always_inline __u32 visible_pid(struct task_struct *task)
+/* Its number as dotprof's namespace sees it; 0 if it does not, and for the idle task. */
+static __always_inline __u32 visible_number(struct pid *pid)
 {
-    struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
     if (!pid)
         return 0;
     __u32 level = BPF_CORE_READ(pid, level);
@@ -26,6 +25,11 @@ static __always_inline __u32 visible_pid(struct task_struct *task)
             return BPF_CORE_READ(number, nr);
     }
     return 0;
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+    return visible_number(BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 static __always_inline bool has_scope_name(struct task_struct *task)
@@ -72,8 +76,8 @@ __noinline int current_is_in_cgroup(__u64 hierarchy, __u64 id)
 /* The current process's id if it is in scope, otherwise 0. */
 __noinline int current_pid_in_scope(void)
 {
-    struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-    __u32 pid = visible_pid(task);
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = visible_number(task->group_leader->thread_pid);
     if (!pid || settings.everything || bpf_map_lookup_elem(&scope_pids, &pid))
         return (int)pid;
     if (settings.name_count && has_scope_name(task))

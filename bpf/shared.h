@@ -267,7 +267,8 @@ struct unwind_mapping {
     __u32 row_count;
     __u32 is_runtime; /* CoreCLR or NativeAOT, which hijack return addresses */
     __u32 is_native_aot;
-    __u32 padding[2]; /* so that mappings fill a page as rows do */
+    __u32 table;   /* from 1 up; pages are used again, but this number never is */
+    __u32 padding; /* so that mappings fill a page as rows do */
 };
 
 enum {

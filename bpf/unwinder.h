@@ -25,6 +25,19 @@ enum {
     SEARCH_STEPS = 24,
     CODE_WORDS = 5,
     CODE_WORDS_BEFORE = 3,
+    RECENT_BITS = 9,
+};
+
+/*
+ * The latest look-ups, kept from walk to walk. A sample finds the CPU's caches cold, and most of
+ * its time goes to the first touch of each page; these take a few pages instead of two a frame.
+ */
+struct recent_look_ups {
+    __u64 memos[1 << RECENT_BITS];
+    struct recent_row {
+        __u32 table, address;
+        struct unwind_row row;
+    } rows[1 << RECENT_BITS];
 };
 
 struct unwinder {
@@ -42,6 +55,7 @@ struct unwinder {
     /* Loop state lives here, where the verifier does not follow each value. */
     volatile __u32 first, count;
     volatile __u64 probe_pc, probe_sp, probe_branch;
+    struct recent_look_ups recent; /* last, since a new walk clears all before it */
 };
 
 /* An address within the current frame's instruction. */
@@ -110,18 +124,14 @@ UNWIND_INLINE const struct unwind_row *unwind_row_at(const struct unwinder *u, _
 }
 
 /* A search misses the CPU's cache at most steps. What is remembered is only a guess to check. */
-UNWIND_FUNCTION int unwind_find_row(struct unwinder *u, __u64 address)
+UNWIND_INLINE bool unwind_search_rows(struct unwinder *u, __u64 address, __u64 hash)
 {
-    if (!u)
-        return false;
-    address -= u->mapping.bias;
-    volatile __u64 *memo =
-        unwind_memo((address + u->mapping.first_page) * 0x9e3779b97f4a7c15 >> 48);
+    volatile __u64 *memo = unwind_memo(hash >> 48);
     __u32 guess = memo ? (__u32)*memo : 0;
     const struct unwind_row *row = unwind_row_at(u, guess), *next = unwind_row_at(u, guess + 1);
     if (row && next && row->address <= address && address < next->address) {
         u->row = *row;
-        return u->row.kind != UNWIND_NO_ENTRY;
+        return true;
     }
     u->first = 0;
     u->count = u->mapping.row_count;
@@ -139,5 +149,21 @@ UNWIND_FUNCTION int unwind_find_row(struct unwinder *u, __u64 address)
     }
     if (memo)
         *memo = u->first - 1;
-    return u->first > 0 && u->row.kind != UNWIND_NO_ENTRY;
+    return u->first > 0;
+}
+
+UNWIND_FUNCTION int unwind_find_row(struct unwinder *u, __u64 address)
+{
+    if (!u)
+        return false;
+    address -= u->mapping.bias;
+    __u64 hash = (address + u->mapping.table) * 0x9e3779b97f4a7c15;
+    struct recent_row *recent = &u->recent.rows[hash >> (64 - RECENT_BITS)];
+    if (recent->table == u->mapping.table && recent->address == address)
+        u->row = recent->row;
+    else if (unwind_search_rows(u, address, hash) && address >> 32 == 0)
+        *recent = (struct recent_row){u->mapping.table, (__u32)address, u->row};
+    else
+        return false;
+    return u->row.kind != UNWIND_NO_ENTRY;
 }

@@ -307,10 +307,15 @@ UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
         code[0] = code[1] = 0;
     u->code_at = 0;
     __u64 hash = unwind_hash(u->pc, code);
+    __u64 *recent = &u->recent.memos[hash >> (64 - RECENT_BITS)];
+    if (*recent >> 16 == (hash << 16) >> 16)
+        return *recent & MAX_FRAME_WORDS;
     volatile __u64 *memo = unwind_memo(hash >> 48);
     __u64 remembered = memo ? *memo : 0;
-    if (remembered >> 16 == (hash << 16) >> 16)
+    if (remembered >> 16 == (hash << 16) >> 16) {
+        *recent = remembered;
         return remembered & MAX_FRAME_WORDS;
+    }
 
     int played = PLAYED_ONE;
     u->probe_pc = u->pc;

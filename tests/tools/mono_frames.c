@@ -27,7 +27,7 @@ static bool unwind_read(__u64 address, void *to, __u32 size)
 }
 
 #define unwind_page(index) ((const union unwind_page *)NULL + 0 * (index))
-#define unwind_memo(hash) ((__u64 *)NULL)
+#define unwind_memo(hash) ((void)(hash), (__u64 *)NULL)
 #define UNWIND_FUNCTION static __attribute__((unused))
 #include "bpf/unwind_mono.h"
 

@@ -28,15 +28,19 @@ static const union unwind_page *unwind_page(__u32 index)
     return index < COUNT_OF(pages) ? &pages[index] : NULL;
 }
 
-#define unwind_memo(hash) ((__u64 *)NULL)
+#define unwind_memo(hash) ((void)(hash), (__u64 *)NULL)
 #define UNWIND_FUNCTION static
 #include "bpf/unwind.h"
 
 static void clear_memory(void)
 {
     memset(memory, 0, sizeof(memory));
-    pages[0].mappings[0] = (struct unwind_mapping){
-        .start = TABLE_CODE, .end = STACK, .bias = TABLE_CODE, .first_page = 1, .row_count = 1};
+    pages[0].mappings[0] = (struct unwind_mapping){.start = TABLE_CODE,
+                                                   .end = STACK,
+                                                   .bias = TABLE_CODE,
+                                                   .first_page = 1,
+                                                   .row_count = 1,
+                                                   .table = 1};
 }
 
 static void put(uint64_t address, struct span bytes)

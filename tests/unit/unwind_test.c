@@ -65,6 +65,22 @@ TEST(rows_restore_the_stack_and_frame_pointers)
     assert_int_equal(unwind_step(&u), UNWIND_COMPLETE);
 }
 
+TEST(a_remembered_row_is_not_used_for_the_next_table_in_its_pages)
+{
+    struct recent_look_ups recent = {0};
+    for (__u32 table = 1; table <= 4 << RECENT_BITS; table++) {
+        struct unwinder u = start(TABLE_CODE + 4, STACK, 5);
+        uint64_t words = 1 + table % 101;
+        u.recent = recent;
+        pages[0].mappings[0].table = table;
+        pages[1].rows[0] =
+            (struct unwind_row){.kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = (int)words};
+        put_word(STACK + words * 8 - 8, CALLER);
+        assert_in_caller(&u, STACK + words * 8, 5);
+        recent = u.recent;
+    }
+}
+
 TEST(a_plt_entry_pushes_one_word)
 {
     for (uint64_t offset = 6; offset <= 11; offset += 5) {

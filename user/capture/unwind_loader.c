@@ -8,6 +8,7 @@ enum {
 
 struct loaded_table {
     struct page_run pages;
+    uint32_t number;
     uint32_t row_count;
     uint32_t users;
     uint32_t wanted_pages; /* once it has been built */
@@ -82,6 +83,7 @@ static void load_table(struct unwind_loader *loader, const struct mapping *mappi
                          built.rows.count * sizeof(struct unwind_row)};
     table->wanted_pages = pages_for(bytes.size);
     table->is_settled = table->wanted_pages <= allowance;
+    table->number = ++loader->tables_built;
     if (is_built && table->is_settled && store(loader, bytes, &table->pages))
         table->row_count = (uint32_t)built.rows.count;
     else if (table->is_settled)
@@ -146,6 +148,7 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
                                            .bias = bias,
                                            .first_page = table->pages.first,
                                            .row_count = table->row_count,
+                                           .table = table->number,
                                            .is_runtime = runtime == RUNTIME_CORECLR ||
                                                          runtime == RUNTIME_NATIVE_AOT,
                                            .is_native_aot = runtime == RUNTIME_NATIVE_AOT};

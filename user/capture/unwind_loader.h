@@ -13,7 +13,7 @@ struct unwind_loader {
     struct modules *modules;
     struct id_map tables; /* by module */
     bool page_is_used[UNWIND_PAGE_COUNT];
-    uint32_t next_page;
+    uint32_t next_page, tables_built;
 };
 
 /* What one process holds. A zeroed one holds nothing. */
