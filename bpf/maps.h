@@ -46,6 +46,7 @@ const volatile struct settings settings;
 volatile __u32 recording;
 volatile __u32 epoch;
 volatile __u32 is_reader_asleep;
+volatile __u32 has_announced; /* since the last reading; a hint that saves the reader a poll */
 volatile __u32 ring_readings;
 __u64 counters[COUNTER_COUNT];
 struct budget budgets[MAX_BUDGETS];

@@ -238,6 +238,8 @@ static __always_inline bool announce(struct announcement *record, __u64 word_cou
     bool wakes = may_wake && is_reader_asleep;
     if (wakes)
         is_reader_asleep = false;
+    if (!has_announced)
+        has_announced = true;
     if (take_ring_share(record->key.pid, size) &&
         bpf_ringbuf_output(&announcements, record, size,
                            wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)

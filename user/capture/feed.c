@@ -7,6 +7,7 @@
 #include <errno.h>
 
 #define MARK_INTERVAL (50 * MILLISECOND)
+#define PAY_INTERVAL (250 * MILLISECOND)
 #define SHORTEST_GAP (500 * MILLISECOND)
 
 /* Allowances, in nanoseconds, for what BPF cannot time. `scripts/bench storms` checks the sum. */
@@ -155,9 +156,12 @@ bool feed_is_pending(const struct feed *feed)
     return feed->state == FEED_OPENING && feed->probes.sites.count;
 }
 
-bool feed_has_spent(const struct feed *feed)
+bool feed_is_due(const struct feed *feed, int64_t unpaid_for)
 {
-    return feed->probes.budget && (int64_t)feed->probes.budget->spent != feed->charged;
+    const struct budget *budget = feed->probes.budget;
+    if (!budget || (int64_t)budget->spent == feed->charged)
+        return feed->has_gap;
+    return feed->state != FEED_ON || budget->spent >= budget->wake_at || unpaid_for > PAY_INTERVAL;
 }
 
 int64_t feed_room(const struct feed *feed)

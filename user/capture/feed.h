@@ -67,8 +67,8 @@ void feed_follow(struct feed *feed, struct event_plan *plan);
 /* Whether it is about to be on, but needs its runtime to have started or to answer. */
 bool feed_is_pending(const struct feed *feed);
 
-/* Whether its probes have spent anything that is not charged yet. */
-bool feed_has_spent(const struct feed *feed);
+/* Whether to charge and pay it now. One that is far from its limit can wait a little. */
+bool feed_is_due(const struct feed *feed, int64_t unpaid_for);
 /* How much more its balance can hold. */
 int64_t feed_room(const struct feed *feed);
 void feed_charge(struct feed *feed);

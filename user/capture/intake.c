@@ -9,6 +9,7 @@
 
 enum {
     MAX_BATCH_BYTES = 16 << 20,
+    MAX_KEPT_BYTES = 64 << 10, /* of the queue's room, from one batch to the next */
 };
 
 static void enqueue(struct intake *intake, struct buffer *queue, struct span record)
@@ -46,6 +47,7 @@ bool intake_handle_batch(struct intake *intake)
     sideband_read(sideband);
     uint64_t settled =
         sideband->changes.count ? sideband->changes.items[sideband->changes.count - 1].time : 0;
+    intake->bpf->bss->has_announced = false;
     bool has_more = ring_buffer__consume(intake->ring) == -ENOBUFS;
     intake->bpf->bss->ring_readings += !has_more;
     sideband_read(sideband);
@@ -67,8 +69,12 @@ bool intake_handle_batch(struct intake *intake)
         recorder_add(intake->recorder, &announcement, span_after(record, sizeof(announcement)));
         tending_add(intake->tending, (int)announcement.key.pid);
     }
-    buffer_free(&intake->announcements);
-    intake->announcements = held;
+    if (held.size || intake->announcements.capacity > MAX_KEPT_BYTES) {
+        buffer_free(&intake->announcements);
+        intake->announcements = held;
+    } else {
+        buffer_truncate(&intake->announcements, 0);
+    }
     apply_changes(intake, &applied, has_more ? 0 : settled);
     sideband->changes.count -= applied;
     for (size_t i = 0; i < sideband->changes.count; i++)
@@ -102,16 +108,10 @@ static struct timespec time_until(int64_t time)
 }
 
 /* Without memory for a descriptor, the time-out finds its work. */
-void intake_wait(struct intake *intake, int64_t deadline, int wake_fd)
+static void wait_for_news(struct intake *intake, int64_t deadline, struct pollfd wake)
 {
     VECTOR(struct pollfd) fds = {0};
-    (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wake_fd, .events = POLLIN});
-    /* A storm of samples or changes is handled in batches. */
-    int64_t rested = intake->last_pass + intake->recorder->targets->options->shortest_pass;
-    struct timespec time = time_until(rested < deadline ? rested : deadline);
-    if (time.tv_nsec)
-        ppoll(fds.items, fds.count, &time, NULL);
-
+    (void)VECTOR_PUSH(&fds, wake);
     (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = bpf_map__fd(intake->bpf->maps.announcements),
                                             .events = POLLIN});
     VECTOR_FOR_EACH (fd, &intake->sideband.events.fds)
@@ -119,11 +119,23 @@ void intake_wait(struct intake *intake, int64_t deadline, int wake_fd)
     VECTOR_FOR_EACH (session, &intake->tending->sessions)
         (void)VECTOR_PUSH(&fds, *session);
     int64_t latest = clock_now() + longest_wait(intake);
-    time = time_until(latest < deadline ? latest : deadline);
+    struct timespec time = time_until(latest < deadline ? latest : deadline);
     intake->bpf->bss->is_reader_asleep = true;
     ppoll(fds.items, fds.count, &time, NULL);
     intake->bpf->bss->is_reader_asleep = false;
     VECTOR_FREE(&fds);
+}
+
+void intake_wait(struct intake *intake, int64_t deadline, int wake_fd)
+{
+    /* A storm of samples or changes is handled in batches. */
+    struct pollfd wake = {.fd = wake_fd, .events = POLLIN};
+    int64_t rested = intake->last_pass + intake->recorder->targets->options->shortest_pass;
+    struct timespec time = time_until(rested < deadline ? rested : deadline);
+    if (time.tv_nsec)
+        ppoll(&wake, 1, &time, NULL);
+    if (!intake->bpf->bss->has_announced)
+        wait_for_news(intake, deadline, wake);
     intake->last_pass = clock_now();
 }
 

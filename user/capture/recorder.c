@@ -123,7 +123,8 @@ void recorder_add(struct recorder *recorder, const struct announcement *announce
                                               (int64_t)announcement->time);
     struct stack stack;
     /* Repeats of a stack that may come to mean other code have to be named in their turn. */
-    if (!ends_wait && stack_build(&stack, recorder->targets, target, announcement, words) &&
+    if (!ends_wait && key->step != STEP_GC_SUSPEND &&
+        stack_build(&stack, recorder->targets, target, announcement, words) &&
         announcement->stack_id)
         keep_announcing(recorder, announcement->stack_id);
     if (key->step == STEP_WHOLE)

@@ -38,8 +38,6 @@ static struct usage read_usage(const struct runtime_events *events)
         int64_t cpu = clock_read(clock);
         usage.cpu = cpu > usage.cpu ? cpu : usage.cpu;
     }
-    FEEDS_FOR_EACH (feed, events)
-        usage.spent += feed->spent;
     return usage;
 }
 
@@ -108,7 +106,6 @@ static void pay_feeds(struct runtime_events *events)
     struct usage before = events->runtime->usage, now = read_usage(events);
     int64_t used = now.cpu - before.cpu, least = (now.time - before.time) / IDLE_SHARE;
     double limit = events->runtime->feeds->prober->options->overhead_limit;
-    now.spent = 0;
     FEEDS_FOR_EACH (feed, events) {
         feed_charge(feed);
         now.spent += feed->spent;
@@ -149,8 +146,9 @@ void runtime_events_advance(struct runtime_events *events, int64_t exited_at)
     if (runtime->planned_mappings != runtime->feeds->process->code.mappings.count)
         plan_again(events);
     bool is_due = false;
+    int64_t unpaid_for = clock_now() - runtime->usage.time;
     FEEDS_FOR_EACH (feed, events) {
-        is_due |= feed_has_spent(feed) || feed->has_gap;
+        is_due |= feed_is_due(feed, unpaid_for);
         if (feed_is_pending(feed) && feed->gate && !runtime->has_started)
             runtime->has_started = has_started(feed->process);
     }
@@ -181,11 +179,14 @@ struct books runtime_events_books(struct runtime_events *events, struct ledger *
 
 void runtime_events_mark(struct runtime_events *events)
 {
+    bool is_due = false;
     FEEDS_FOR_EACH (feed, events)
-        if (feed->has_gap || feed_has_spent(feed)) {
-            pay_feeds(events);
-            feed_mark(feed, events->runtime->usage);
-        }
+        is_due |= feed_is_due(feed, INT64_MAX);
+    if (!is_due)
+        return;
+    pay_feeds(events);
+    FEEDS_FOR_EACH (feed, events)
+        feed_mark(feed, events->runtime->usage);
 }
 
 void runtime_events_settle(struct runtime_events *events, int64_t since, int64_t until)

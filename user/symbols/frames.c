@@ -36,7 +36,10 @@ uint32_t frames_unnamed(struct frames *frames, uint32_t mapping, struct span pla
                         uint64_t address)
 {
     SCOPED_BUFFER(name);
-    buffer_printf(&name, span_starts_with(place, "[") ? "%.*s" : "[%.*s]", SPAN_ARGS(place));
+    bool has_brackets = span_starts_with(place, "[");
+    buffer_add_text(&name, has_brackets ? "" : "[");
+    buffer_add(&name, place);
+    buffer_add_text(&name, has_brackets ? "" : "]");
     return add_location(frames, (struct profile_location){.mapping = mapping, .address = address},
                         buffer_span(&name), span_from(""));
 }

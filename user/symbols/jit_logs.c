@@ -12,7 +12,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#define USUAL_SEARCH_INTERVAL (2 * SECOND)
+#define LONGEST_SEARCH_INTERVAL (30 * SECOND)
+
 enum {
+    SEARCH_SHARE = 5000, /* one part of the time in this many */
     WINDOW_SIZE = 256 * 1024,
     MAX_WINDOWS = 1024, /* in one go, so that a huge file cannot stall the capture */
 };
@@ -120,19 +124,27 @@ static int open_left_file(const struct process *process, const char *name, struc
     return -1;
 }
 
+/* A search reads a link for each open file, so one with many sockets is searched less often. */
+static void plan_next_search(struct jit_logs *logs, int64_t cost)
+{
+    int64_t longest = USUAL_SEARCH_INTERVAL + cost * SEARCH_SHARE;
+    longest = longest < LONGEST_SEARCH_INTERVAL ? longest : LONGEST_SEARCH_INTERVAL;
+    logs->next_search = clock_now() + logs->search_interval;
+    int64_t doubled = logs->search_interval * 2 + 10 * MILLISECOND;
+    logs->search_interval = doubled < longest ? doubled : longest;
+}
+
 void jit_logs_search(struct jit_logs *logs, const struct process *process, struct notes *notes)
 {
-    int64_t now = clock_now();
-    if (logs->map.fd >= 0 || logs->dump.fd >= 0 || now < logs->next_search)
+    if (logs->map.fd >= 0 || logs->dump.fd >= 0 || clock_now() < logs->next_search)
         return;
-    logs->next_search = now + logs->search_interval;
-    if (logs->search_interval < 2 * SECOND)
-        logs->search_interval = logs->search_interval * 2 + 10 * MILLISECOND;
 
     struct search search = {.logs = logs, .process = process, .notes = notes};
     snprintf(search.map_name, sizeof(search.map_name), "perf-%d.map", process->inner_pid);
     snprintf(search.dump_name, sizeof(search.dump_name), "jit-%d.dump", process->inner_pid);
+    int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     procfs_find_descriptor(process->directory, take_open_file, &search);
+    plan_next_search(logs, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
     if (logs->map.is_wanted && logs->map.fd < 0)
         logs->map.fd = open_left_file(process, search.map_name, notes);
     if (logs->dump.is_wanted && logs->dump.fd < 0)
