@@ -14,6 +14,10 @@ def status(pid):
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
+def resident_size(pid):
+    return int(status(pid)["RssAnon"].split()[0]) * 1024
+
+
 def children(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     return [int(child) for each in lists for child in each.read_text().split()]

@@ -94,6 +94,7 @@ def test_perf_map_that_shrinks(lab):
         app.do("Collect 3 0")
     assert WORKER in capture.profile.names()
     assert capture.profile.total("induced_gcs") == 3
+    assert capture.notes("its perf map shrank")
 
 
 @pytest.mark.parametrize("is_inside, climb", [(True, ""), (False, ""), (False, "../" * 12)])
@@ -189,6 +190,23 @@ def test_one_process_cannot_take_every_descriptor(lab):
     capture = record_beside_a_good_one(lab, pid, prefix=["prlimit", "--nofile=200"])
     assert capture.notes("only 100 of its files were read")
     assert not capture.notes("too many open files")
+
+
+@pytest.mark.parametrize("binary", [toolchain.RELEASE, toolchain.SANITIZED], ids=["size", "safety"])
+def test_ever_new_paths_and_mappings_are_forgotten(lab, binary):
+    """Kept, the 30,000 paths would take 100 MB. The sanitizer holds on to freed memory."""
+    impostor = lab.start(*IMPOSTOR, "churn")
+    assert read_line(impostor.stdout) == "ready"
+    app = lab.shop()
+    with lab.recording("-p", f"{impostor.pid},{app.pid}", "-e", "cpu", binary=binary) as capture:
+        app.do(WORK)
+        before = holdings.resident_size(capture.process.pid)
+        impostor.stdin.write(b"30000\n")
+        assert read_line(impostor.stdout) == "done"
+        growth = holdings.resident_size(capture.process.pid) - before
+        app.do("Recurse 5 0.3")
+    assert {WORKER, "Shop.Cpu.Descend(int, double)"} <= capture.profile.names()
+    assert binary == toolchain.SANITIZED or growth < 50e6
 
 
 @pytest.mark.slow

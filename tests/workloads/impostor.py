@@ -103,7 +103,28 @@ def map_as_code(name):
         return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
 
 
+def churn():
+    """For each line, maps code from that many new long paths at new addresses, and unmaps it."""
+    libc = ctypes.CDLL(None)
+    directory = Path(*["d" * 250] * 14)
+    directory.mkdir(parents=True)
+    path, address = directory / "code", 1 << 40
+    path.write_bytes(ENDLESS_LOOP)
+    print("ready", flush=True)
+    with open(path) as file:
+        for line in sys.stdin:
+            for _ in range(int(line)):
+                address += 2 * mmap.PAGESIZE
+                path = path.rename(directory / str(address))
+                at, access = ctypes.c_void_p(address), mmap.PROT_READ | mmap.PROT_EXEC
+                libc.mmap(at, 1, access, mmap.MAP_PRIVATE, file.fileno(), 0)
+                assert libc.munmap(at, 1) == 0
+                time.sleep(0.00002)  # or the kernel would drop most of its reports
+            print("done", flush=True)
+
+
 KINDS = {
+    "churn": churn,
     "socket": own_socket,
     "cycles": cycles,
     "sleepers": sleepers,

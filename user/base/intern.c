@@ -43,6 +43,24 @@ uint32_t intern_add(struct intern *intern, struct span key)
     return id;
 }
 
+void intern_sweep(struct intern *intern, const struct id_map *kept)
+{
+    size_t count = intern->keys.count;
+    intern->keys.count = 0;
+    id_map_free(&intern->by_hash);
+    for (size_t i = 0; i < count; i++) {
+        struct span key = intern->keys.items[i];
+        if (!id_map_get(kept, (uintptr_t)key.data)) {
+            free((char *)key.data);
+            continue;
+        }
+        uint64_t hash;
+        find(intern, key, &hash);
+        intern->keys.items[intern->keys.count++] = key;
+        id_map_put(&intern->by_hash, hash, intern->keys.count); /* or it may be added twice */
+    }
+}
+
 const char *intern_text(struct intern *intern, struct span text)
 {
     uint32_t id = intern_add(intern, text);

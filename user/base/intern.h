@@ -14,6 +14,8 @@ void intern_free(struct intern *intern);
 uint32_t intern_add(struct intern *intern, struct span key);
 /* 0 if it is absent. */
 uint32_t intern_find(const struct intern *intern, struct span key);
+/* Frees each copy whose address is no key of `kept`. The others get new ids, but do not move. */
+void intern_sweep(struct intern *intern, const struct id_map *kept);
 /* The copy of a text, which lives as long as the table; NULL when out of memory. */
 const char *intern_text(struct intern *intern, struct span text);
 

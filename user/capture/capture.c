@@ -13,6 +13,7 @@
 enum {
     FEWEST_NAMES_TO_RENEW = 100 * 1000,
     FEWEST_FILES_TO_RENEW = 50,
+    FEWEST_PATHS_TO_SWEEP = 1024,
 };
 
 struct capture {
@@ -31,6 +32,7 @@ struct capture {
     int64_t piece_start; /* of what the profile holds */
     struct losses noted_losses;
     uint64_t lost_waits, records_known_lost;
+    size_t paths_kept; /* by the last sweep */
     size_t most_names; /* in the profile, before they are renewed; or 0 */
     size_t most_files; /* likewise: an open file keeps its room on the disk, even if deleted */
 };
@@ -57,6 +59,25 @@ static void scan(struct capture *capture)
     tending_add_all(&capture->tending);
 }
 
+/* Any process can map code from ever new paths. */
+static void sweep_paths_if_due(struct capture *capture)
+{
+    struct intern *paths = &capture->modules.paths;
+    if (intern_count(paths) < FEWEST_PATHS_TO_SWEEP + 2 * capture->paths_kept)
+        return;
+    struct id_map marked = {0};
+    bool is_whole = true;
+    VECTOR_FOR_EACH (change, &capture->intake.sideband.changes)
+        is_whole &= id_map_put(&marked, (uintptr_t)change->mapping.path, true);
+    TARGETS_FOR_EACH (target, &capture->targets)
+        is_whole &= address_space_mark_paths(&target->process.code, &marked) &&
+                    address_space_mark_paths(&target->names.loaded.mappings, &marked);
+    if (is_whole)
+        intern_sweep(paths, &marked);
+    capture->paths_kept = intern_count(paths);
+    id_map_free(&marked);
+}
+
 static void run_pass(struct capture *capture)
 {
     intake_handle_batch(&capture->intake);
@@ -72,6 +93,7 @@ static void run_pass(struct capture *capture)
     targets_prepare(&capture->targets);
     tending_run(&capture->tending);
     targets_reap(&capture->targets);
+    sweep_paths_if_due(capture);
 }
 
 static void collect_counts(struct capture *capture)

@@ -158,7 +158,7 @@ bool feed_is_pending(const struct feed *feed)
 
 bool feed_is_due(const struct feed *feed, int64_t unpaid_for)
 {
-    const struct budget *budget = feed->probes.budget;
+    const volatile struct budget *budget = feed->probes.budget;
     if (!budget || (int64_t)budget->spent == feed->charged)
         return feed->has_gap;
     return feed->state != FEED_ON || budget->spent >= budget->wake_at || unpaid_for > PAY_INTERVAL;

@@ -13,6 +13,10 @@
 /* A process's last samples come after the report of its exit. */
 #define LINGER (500 * MILLISECOND)
 
+enum {
+    SPARE_MAPPINGS = 4096,
+};
+
 void targets_init(struct targets *targets, const struct capture_options *options,
                   struct dotprof_bpf *bpf, struct symbolizer *symbolizer)
 {
@@ -110,6 +114,7 @@ static bool read_code(struct targets *targets, struct target *target, int pid, u
     target->start_stack = stat.start_stack;
     target->knows_code = address_space_read(&target->process.code, buffer_span(&maps), true,
                                             &targets->modules->paths);
+    target->mappings_read = target->process.code.mappings.count;
     target->files_changed = true;
     return true;
 }
@@ -249,6 +254,11 @@ static void start_child(struct targets *targets, struct target *child, const str
 
 static void map_code(struct targets *targets, struct target *target, const struct mapping *mapping)
 {
+    /* The kernel does not report unmapping, so a list that keeps growing is read afresh. */
+    if (target->process.code.mappings.count > SPARE_MAPPINGS + 2 * target->mappings_read) {
+        address_space_free(&target->process.code);
+        target->knows_code = false;
+    }
     uint64_t replacements = target->process.code.replacements;
     target->knows_code &= address_space_add(&target->process.code, *mapping);
     bool replaced = target->process.code.replacements != replacements;
@@ -368,4 +378,6 @@ void targets_renew_names(struct targets *targets)
     }
     symbolizer_renew(targets->symbolizer);
     modules_sweep(targets->modules);
+    unwind_loader_sweep(&targets->unwind_loader);
+    planning_free(&targets->prober.planning);
 }

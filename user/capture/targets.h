@@ -16,6 +16,7 @@ struct target {
     bool files_changed; /* since the unwinder was told */
     bool wants_unwinding;
     uint64_t start_stack; /* of the program whose mappings were read from /proc; or 0 */
+    size_t mappings_read; /* how many there were then */
     int64_t exited_at;
     uint32_t records_known_lost; /* by its struct share */
     struct process_names names;

@@ -8,7 +8,7 @@ enum {
 
 struct loaded_table {
     struct page_run pages;
-    uint32_t number;
+    uint32_t module, number;
     uint32_t row_count;
     uint32_t users;
     uint32_t wanted_pages; /* once it has been built */
@@ -43,7 +43,7 @@ static void evict_unused(struct unwind_loader *loader)
     for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));) {
         if (table->users == 0) {
             mark_pages(loader, table->pages, false);
-            *table = (struct loaded_table){0};
+            *table = (struct loaded_table){.module = table->module};
         }
     }
 }
@@ -100,6 +100,7 @@ static struct loaded_table *use_table(struct unwind_loader *loader, struct unwin
     struct loaded_table *table = id_map_get_pointer(&loader->tables, mapping->module->id);
     if (!table && !(table = id_map_put_new(&loader->tables, mapping->module->id, sizeof(*table))))
         return NULL;
+    table->module = mapping->module->id;
     VECTOR_FOR_EACH (held, &lease->tables)
         if (*held == table)
             return table;
@@ -175,6 +176,21 @@ void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *le
     if (lease->pages.count)
         bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.unwind_processes), &pid);
     end_lease(loader, lease);
+}
+
+void unwind_loader_sweep(struct unwind_loader *loader)
+{
+    VECTOR(struct loaded_table *) closed = {0};
+    size_t position = 0;
+    for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));)
+        if (!table->users && !id_map_get(&loader->modules->by_id, table->module))
+            (void)VECTOR_PUSH(&closed, table);
+    VECTOR_FOR_EACH (table, &closed) {
+        mark_pages(loader, (*table)->pages, false);
+        id_map_remove(&loader->tables, (*table)->module);
+        free(*table);
+    }
+    VECTOR_FREE(&closed);
 }
 
 void unwind_loader_free(struct unwind_loader *loader)

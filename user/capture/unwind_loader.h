@@ -24,6 +24,8 @@ struct unwind_lease {
 };
 
 void unwind_loader_free(struct unwind_loader *loader);
+/* Drops the tables of files that have been closed. */
+void unwind_loader_sweep(struct unwind_loader *loader);
 /* Gives the unwinder the process's present mappings. */
 void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
                           struct process *process);

@@ -95,6 +95,14 @@ bool address_space_read(struct address_space *space, struct span text, bool exec
     return true;
 }
 
+bool address_space_mark_paths(const struct address_space *space, struct id_map *marked)
+{
+    VECTOR_FOR_EACH (mapping, &space->mappings)
+        if (!id_map_put(marked, (uintptr_t)mapping->path, true))
+            return false;
+    return true;
+}
+
 struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
     size_t rank = VECTOR_RANK(&space->mappings, address);

@@ -27,6 +27,8 @@ bool address_space_add(struct address_space *space, struct mapping mapping);
 /* Adds the text of /proc/PID/maps. */
 bool address_space_read(struct address_space *space, struct span text, bool executable_only,
                         struct intern *paths);
+/* Adds the address of each path, for intern_sweep. */
+bool address_space_mark_paths(const struct address_space *space, struct id_map *marked);
 /* Valid until the next addition; or NULL. */
 struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 

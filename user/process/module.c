@@ -36,7 +36,7 @@ void modules_free(struct modules *modules)
         module_free(module);
     id_map_free(&modules->by_id);
     id_map_free(&modules->opened_by_pid);
-    intern_free(&modules->identities);
+    id_map_free(&modules->by_identity);
     intern_free(&modules->paths);
 }
 
@@ -47,34 +47,52 @@ static void charge(struct modules *modules, const struct module *module)
         id_map_put(&modules->opened_by_pid, pid, id_map_get(&modules->opened_by_pid, pid) + 1);
 }
 
+static uint64_t hash_of(struct file_identity identity)
+{
+    return hash_bytes(SPAN_OF(identity));
+}
+
+static void remove_module(struct modules *modules, struct module *module)
+{
+    id_map_remove(&modules->by_id, module->id);
+    id_map_remove(&modules->by_identity, hash_of(module->identity));
+    module_free(module);
+}
+
 void modules_sweep(struct modules *modules)
 {
+    VECTOR(struct module *) unneeded = {0};
+    size_t position = 0;
     id_map_free(&modules->opened_by_pid);
-    for (uint32_t id = 1; id <= intern_count(&modules->identities); id++) {
-        struct module *module = id_map_get_pointer(&modules->by_id, id);
-        if (module && module->is_needed) {
-            module->is_needed = false;
+    for (struct module *module; (module = id_map_next_pointer(&modules->by_id, &position));) {
+        if (module->is_needed || !VECTOR_PUSH(&unneeded, module))
             charge(modules, module);
-        } else if (module) {
-            id_map_remove(&modules->by_id, id);
-            module_free(module);
-        }
+        module->is_needed = false;
     }
+    VECTOR_FOR_EACH (module, &unneeded)
+        remove_module(modules, *module);
+    VECTOR_FREE(&unneeded);
+}
+
+static struct module *find_module(const struct modules *modules, struct file_identity identity)
+{
+    struct module *module = id_map_get_pointer(&modules->by_identity, hash_of(identity));
+    return module && span_equals(SPAN_OF(module->identity), SPAN_OF(identity)) ? module : NULL;
 }
 
 /* Takes the descriptor. */
-static struct module *add_module(struct modules *modules, struct span identity, int fd)
+static struct module *add_module(struct modules *modules, struct file_identity identity, int fd)
 {
-    uint32_t id = intern_add(&modules->identities, identity);
-    struct module *module = id ? id_map_get_pointer(&modules->by_id, id) : NULL;
-    if (module || !id || !(module = malloc(sizeof(*module)))) {
+    struct module *module = find_module(modules, identity);
+    if (module || modules->last_id == UINT32_MAX || !(module = malloc(sizeof(*module)))) {
         close_fd(&fd);
         return module;
     }
-    *module = (struct module){.id = id, .fd = fd};
+    *module = (struct module){.id = ++modules->last_id, .identity = identity, .fd = fd};
     if (mapped_file_open(fd, &module->bytes) != 0 ||
-        !id_map_put_pointer(&modules->by_id, id, module)) {
-        module_free(module);
+        !id_map_put_pointer(&modules->by_id, module->id, module) ||
+        !id_map_put_pointer(&modules->by_identity, hash_of(identity), module)) {
+        remove_module(modules, module);
         return NULL;
     }
     module->is_elf = elf_image_open(module->bytes, &module->elf);
@@ -86,12 +104,13 @@ static struct module *add_module(struct modules *modules, struct span identity, 
 /* Every 64-bit process has the same vDSO as ours. */
 static struct module *open_vdso(struct modules *modules, const struct mapping *mapping)
 {
-    struct span identity = span_from(mapping->path);
+    struct file_identity identity = {0};
     const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!own || mapping->start <= UINT32_MAX)
         return NULL;
-    if (id_map_get(&modules->by_id, intern_find(&modules->identities, identity)))
-        return add_module(modules, identity, -1);
+    struct module *known = find_module(modules, identity);
+    if (known)
+        return known;
     int fd = memfd_create("vdso", MFD_CLOEXEC);
     size_t size = own->e_shoff + (size_t)own->e_shnum * own->e_shentsize;
     if (file_write_all(fd, (struct span){(const char *)own, size}) != 0)
@@ -140,12 +159,9 @@ struct module *modules_add_file(struct modules *modules, int fd)
         close_fd(&fd);
         return NULL;
     }
-    int64_t identity[] = {(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
-                          nanoseconds_of(status.st_mtim)};
-    struct module *module = add_module(modules, SPAN_OF(identity), fd);
-    if (module)
-        module->modified_at = nanoseconds_of(status.st_mtim);
-    return module;
+    struct file_identity identity = {(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
+                                     nanoseconds_of(status.st_mtim)};
+    return add_module(modules, identity, fd);
 }
 
 /* Each file takes one of dotprof's descriptors and one of its mappings. */
@@ -182,9 +198,9 @@ static struct module *open_file(struct modules *modules, const struct process *p
 void module_note_change(const struct module *module, struct span path, struct notes *notes)
 {
     struct stat status;
-    if (module->modified_at && fstat(module->fd, &status) == 0 &&
+    if (module->identity.inode && fstat(module->fd, &status) == 0 &&
         ((size_t)status.st_size < module->bytes.size ||
-         nanoseconds_of(status.st_mtim) != module->modified_at))
+         nanoseconds_of(status.st_mtim) != module->identity.modified_at))
         note(notes,
              "%.*s was changed in place while it was being read, so its names may be missing or "
              "wrong; deploy by renaming a new file over it",

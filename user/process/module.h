@@ -5,12 +5,17 @@
 #include "dotnet/runtime_kind.h"
 #include "process/process.h"
 
+/* All zero for the vDSO. */
+struct file_identity {
+    int64_t device, inode, size, modified_at;
+};
+
 struct module {
-    uint32_t id;
+    uint32_t id;                   /* never used again */
+    struct file_identity identity; /* when it was opened */
     int fd;
     struct span bytes;
-    int64_t modified_at; /* when it was opened; 0 for the vDSO */
-    int opener;          /* the pid whose share of files it counts in; or 0 */
+    int opener; /* the pid whose share of files it counts in; or 0 */
     bool is_elf;
     bool is_mono_aot;
     bool is_needed;            /* a mark for modules_sweep */
@@ -21,14 +26,15 @@ struct module {
 /* A zeroed one with notes set is empty. */
 struct modules {
     struct notes *notes;
-    struct intern identities;
+    uint32_t last_id;
     struct id_map by_id;
+    struct id_map by_identity;   /* by its hash */
     struct id_map opened_by_pid; /* how many modules */
     struct intern paths;         /* of all mappings */
 };
 
 void modules_free(struct modules *modules);
-/* Closes the modules that are not marked as needed, and unmarks the others. Ids stay reserved. */
+/* Closes the modules that are not marked as needed, and unmarks the others. */
 void modules_sweep(struct modules *modules);
 /* The very file that is mapped, even if it was replaced or deleted; or NULL. */
 struct module *modules_open(struct modules *modules, const struct process *process,

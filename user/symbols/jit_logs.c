@@ -33,6 +33,10 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
         note_about(notes, process, "refused its %s: %s",
                    logs->map.is_too_large ? "perf map" : "jitdump", mapped_file_problem(-EFBIG));
     logs->map.is_too_large = logs->dump.is_too_large = false;
+    if (logs->map_has_shrunk)
+        note_about(notes, process,
+                   "its perf map shrank and was read again from its start, so some names may be "
+                   "missing or outdated; leave the file alone while the process runs");
     if (logs->refused_lines)
         note_about(notes, process,
                    "%llu lines of its perf map are not \"START SIZE NAME\", and were skipped",
@@ -51,7 +55,7 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
     logs->refused_lines = logs->jitdump.refused = 0;
-    logs->has_missed = false;
+    logs->has_missed = logs->map_has_shrunk = false;
 }
 
 void jit_logs_close(struct jit_logs *logs)
@@ -168,8 +172,10 @@ static uint64_t size_to_read(struct jit_file *file, uint64_t offset)
 static void follow_map(struct jit_logs *logs)
 {
     uint64_t size = size_to_read(&logs->map, logs->map_offset);
-    if (size < logs->map_offset) /* written afresh */
+    if (size < logs->map_offset) {
+        logs->map_has_shrunk |= logs->map.fd >= 0;
         logs->map_offset = 0;
+    }
     for (int i = 0; i < MAX_WINDOWS && logs->map_offset < size; i++) {
         SCOPED_BUFFER(window);
         file_read_at(logs->map.fd, logs->map_offset, WINDOW_SIZE, &window);

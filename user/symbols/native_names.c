@@ -38,8 +38,8 @@ struct pending_frame {
 
 struct native_file {
     struct module *module;
-    struct span path;
-    int root; /* of the first process to be sampled in it, until the file is known */
+    struct span path; /* its own copy */
+    int root;         /* of the first process to be sampled in it, until the file is known */
     uint32_t mapping;
     struct id_map locations; /* by address */
     VECTOR(struct pending_frame) pending;
@@ -84,6 +84,7 @@ static void free_file(struct native_file *file)
     debug_file_close(&file->debug);
     symbol_table_free(&file->symbols);
     aot_names_close(&file->managed);
+    free((char *)file->path.data);
     free(file);
 }
 
@@ -119,11 +120,13 @@ static struct native_file *find_file(struct native_names *names, const struct fr
     struct native_file *file = id_map_get_pointer(&names->files, module->id);
     if (file)
         return file;
-    file = id_map_put_new(&names->files, module->id, sizeof(*file));
-    if (!file)
+    struct span path = mapping_path(query->mapping);
+    char *copy = strndup(path.data, path.size);
+    if (!copy || !(file = id_map_put_new(&names->files, module->id, sizeof(*file)))) {
+        free(copy);
         return NULL;
-    *file =
-        (struct native_file){.module = module, .path = mapping_path(query->mapping), .parser = -1};
+    }
+    *file = (struct native_file){.module = module, .path = span_from(copy), .parser = -1};
     /* A process that went too fast to tell its root had its files in ours. */
     file->root = query->process->root >= 0 ? fcntl(query->process->root, F_DUPFD_CLOEXEC, 0)
                                            : open("/", O_PATH | O_CLOEXEC);
