@@ -43,6 +43,12 @@ $(BUILD)/sanitized/dotprof.a: $(filter-out %/main.o,$(SANITIZED))
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/sanitized/dotprof.a
 	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) -lcmocka
 
+# ASan's shadow memory rules out the limit that this one tries.
+$(BUILD)/tools/sandbox_limits: $(BUILD)/release/tests/tools/sandbox_limits.o \
+    $(filter $(BUILD)/release/user/base/%,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $^ $(LIBRARIES)
+
 $(BUILD)/tools/%: $(BUILD)/sanitized/tests/tools/%.o $(BUILD)/sanitized/dotprof.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)

@@ -8,9 +8,10 @@ from meters import CORES, bpf_runs, cpu_seconds, map_megabytes, resident_megabyt
 from meters import start_bpf_clock, start_dotprof, stop_dotprof, table, wake_ups
 from pprof import Profile
 from serving import Metrics, Server, fetch
-from toolchain import RELEASE
+from toolchain import RELEASE, ROOT, run
 
-TRAP = 3e-6
+FLOORS = ROOT / "build/tools/floors"
+TRAP = 3e-6  # the mean of a GC's four hits, of which one is stepped over
 TITLES = [
     "Agent",
     "BPF",
@@ -64,6 +65,18 @@ def serve(labs):
         for _ in range(CORES):
             allocating_loop(lab)
         row("Allocating loops", *steady_state(lab, CORES))
+
+
+def floors(labs):
+    table("The kernel alone", "CPU time")
+    with labs() as lab:
+        for title in ("A wake-up on an idle machine", "On a busy one"):
+            row(title, f"{float(run(FLOORS, 'wake')):.0f} µs")
+            if not lab.processes:
+                busy_web(lab)
+    titles = "An empty uprobe on a `push`", "On an instruction that the kernel steps over"
+    for title, cost in zip(titles, run(FLOORS, "trap").split()):
+        row(title, f"{float(cost):.1f} µs")
 
 
 def idle(labs):

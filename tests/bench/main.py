@@ -5,14 +5,14 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from agent import crowd, idle, scale, serve
+from agent import crowd, floors, idle, scale, serve
 from lab import Lab
 from rivals import latency, record, target, walk
 from storms import storms, watch
 
 PARTS = {
     part.__name__: part
-    for part in (serve, record, target, walk, latency, idle, crowd, scale, storms, watch)
+    for part in (floors, serve, record, target, walk, latency, idle, crowd, scale, storms, watch)
 }
 
 

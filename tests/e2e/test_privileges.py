@@ -144,6 +144,20 @@ def test_parser_has_nothing(lab):
     wait_until(lambda: not holdings.is_running(parser) and not holdings.is_running(status["PPid"]))
 
 
+@pytest.mark.parametrize(
+    "job, answers",
+    [
+        ("open", {"refused"}),
+        ("hoard", set(map(str, range(2040, 2048)))),
+        ("flood", {"stopped"}),
+        pytest.param("spin", {"stopped"}, marks=pytest.mark.slow),
+    ],
+)
+def test_parsers_limits(job, answers):
+    """The time-out is shorter than the asker's own patience."""
+    assert run(ROOT / "build/tools/sandbox_limits", job, timeout=55).strip() in answers
+
+
 @pytest.mark.slow
 def test_parser_that_dies_costs_only_lines(lab):
     program = native("spin-g", "-g")

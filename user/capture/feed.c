@@ -10,10 +10,8 @@
 #define PAY_INTERVAL (250 * MILLISECOND)
 #define SHORTEST_GAP (500 * MILLISECOND)
 
-/* Allowances, in nanoseconds, for what BPF cannot time. `scripts/bench storms` checks the sum. */
 enum {
-    TRAP_COST = 3000,
-    SWITCH_COST = 2 * 1000 * 1000, /* of a session's start and end */
+    SWITCH_COST = 2 * 1000 * 1000, /* nanoseconds, for a session's start and end */
 };
 
 /* What each event's tally counts. */
@@ -130,7 +128,7 @@ void feed_follow(struct feed *feed, struct event_plan *plan)
         return;
     feed->has_told_problem &= feed->problem == plan->problem;
     feed->problem = plan->problem;
-    feed->hit_cost = TRAP_COST + plan->runtime_cost;
+    feed->hit_cost = plan_hit_cost(plan);
     struct tally old = feed->tally;
     feed->tally = plan->tally;
     plan->tally = old;

@@ -32,6 +32,8 @@ typedef void planner(struct planning *planning, struct process *process, struct 
 /* A site without an address is left out. */
 void plan_add_site(struct plan *plan, enum event event, struct probe_site site);
 void plan_add_tally(struct plan *plan, enum event event, struct tally_place place);
+/* Nanoseconds that an average hit costs the process outside BPF. */
+uint32_t plan_hit_cost(const struct event_plan *plan);
 void plan_free(struct plan *plan);
 
 /* What `find` has put into `size` zeroed bytes, once for each module; NULL when out of memory. */
