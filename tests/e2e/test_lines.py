@@ -1,6 +1,7 @@
 """Source lines, and the places that PDBs and r2rmaps come from."""
 
 import hashlib
+import os
 import re
 import shutil
 import socket
@@ -126,6 +127,17 @@ def test_bad_pdb_costs_only_its_lines(lab, shop, fault, reason):
     capture = record(lab, shop, "ShowShapes")
     assert_names_without_lines(capture)
     assert reason in capture.notes(f"refused {lab.directory}/app/Shop.pdb")[0]
+
+
+def test_pdb_over_the_limit_costs_only_its_lines(lab, shop):
+    path = lab.directory / "app/Shop.pdb"
+    put(path, shop.pdb)
+    with open(path, "r+b") as file:
+        os.posix_fallocate(file.fileno(), 0, (512 << 20) + 1)
+    capture = record(lab, shop, "ShowShapes")
+    path.unlink()
+    assert_names_without_lines(capture)
+    assert "over 512 MiB" in capture.notes(f"refused {path}")[0]
 
 
 @contextmanager

@@ -2,10 +2,6 @@
 
 #include "base/compression.h"
 
-enum {
-    MAX_COPIED_SIZE = 1 << 30, /* of all images together */
-};
-
 static void image_free(struct image *image)
 {
     buffer_free(&image->path);

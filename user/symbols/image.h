@@ -6,6 +6,10 @@
 #include "dotnet/r2rmap.h"
 #include "symbols/context.h"
 
+enum {
+    MAX_COPIED_SIZE = 1 << 30, /* of all images and PDBs together */
+};
+
 struct image {
     struct metadata metadata;  /* first, so that image_of can go back from it */
     struct buffer path;        /* where the first process to use it had it */

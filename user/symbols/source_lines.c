@@ -9,29 +9,39 @@ enum {
 };
 
 struct wanted_pdb {
+    struct images *images;
     struct image *image;
     struct pdb_reference reference;
 };
 
-/* Takes the bytes in image->pdb_bytes, or drops them. */
-static bool open_pdb(const struct wanted_pdb *wanted, struct buffer *problem)
+static bool has_room(const struct wanted_pdb *wanted, uint64_t size)
+{
+    return size <= MAX_PDB_SIZE && size <= MAX_COPIED_SIZE - wanted->images->copied_size;
+}
+
+/* Takes the bytes in image->pdb_bytes, or drops them. `size` is that of the whole PDB. */
+static bool open_pdb(const struct wanted_pdb *wanted, uint64_t size, struct buffer *problem)
 {
     struct image *image = wanted->image;
-    const char *fault = pdb_open(buffer_span(&image->pdb_bytes), &wanted->reference, &image->pdb);
+    const char *fault =
+        has_room(wanted, size)
+            ? pdb_open(buffer_span(&image->pdb_bytes), &wanted->reference, &image->pdb)
+            : "it is over 512 MiB, or the 1 GiB for copies is used up; profile fewer processes";
     if (fault) {
         buffer_add_text(problem, image->pdb_bytes.failed ? "it does not fit in memory" : fault);
         buffer_free(&image->pdb_bytes);
         image->pdb = (struct metadata){0};
     }
+    wanted->images->copied_size += image->pdb_bytes.size;
     return !fault;
 }
 
 static bool accept_pdb(struct span bytes, struct buffer *problem, void *context)
 {
     const struct wanted_pdb *wanted = context;
-    wanted->image->pdb_bytes.failed = bytes.size > MAX_PDB_SIZE;
-    buffer_add(&wanted->image->pdb_bytes, bytes);
-    return open_pdb(wanted, problem);
+    if (has_room(wanted, bytes.size))
+        buffer_add(&wanted->image->pdb_bytes, bytes);
+    return open_pdb(wanted, bytes.size, problem);
 }
 
 /* In the image itself, or in the same bundle. */
@@ -43,13 +53,14 @@ static bool find_inside(struct loaded_images *loaded, const struct wanted_pdb *w
         image->host ? bundle_file_named(images_bundle(loaded->images, image->host),
                                         wanted->reference.file_name)
                     : NULL;
-    if (member && member->is_compressed && member->size <= MAX_PDB_SIZE)
-        inflate_add(&image->pdb_bytes, member->stored, member->size);
-    else if (member)
-        buffer_add(&image->pdb_bytes, member->stored);
-    else if (!pdb_add_embedded(&image->pe, &image->pdb_bytes))
+    if (!member && !pdb_add_embedded(&image->pe, &image->pdb_bytes))
         return false;
-    if (open_pdb(wanted, &problem))
+    uint64_t size = member ? member->size : image->pdb_bytes.size;
+    if (member && has_room(wanted, size) && member->is_compressed)
+        inflate_add(&image->pdb_bytes, member->stored, size);
+    else if (member && has_room(wanted, size))
+        buffer_add(&image->pdb_bytes, span_head(member->stored, size));
+    if (open_pdb(wanted, size, &problem))
         return true;
     note(loaded->context->notes, "refused the embedded %.*s: %s",
          SPAN_ARGS(wanted->reference.file_name), buffer_text(&problem));
@@ -58,7 +69,7 @@ static bool find_inside(struct loaded_images *loaded, const struct wanted_pdb *w
 
 static void find_pdb(struct loaded_images *loaded, struct image *image)
 {
-    struct wanted_pdb wanted = {image, pdb_reference_of(&image->pe)};
+    struct wanted_pdb wanted = {loaded->images, image, pdb_reference_of(&image->pe)};
     if (!wanted.reference.guid.size || find_inside(loaded, &wanted))
         return;
     SCOPED_BUFFER(key);
