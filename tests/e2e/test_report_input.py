@@ -110,6 +110,13 @@ def test_files_that_overflow_together(tmp_path):
     assert "63 bits" in refusal("report", first, save(tmp_path, VALID + sample([78], 2**62)))
 
 
+def test_deep_inlining_is_written_once(tmp_path):
+    deep = field(4, message(1) + field(4, message(900)) * 1024)
+    dotprof("report", "-o", tmp_path / "out.pb.gz", save(tmp_path, VALID + deep + sample([1], 7)))
+    assert len(gzip.decompress((tmp_path / "out.pb.gz").read_bytes())) < 2 * len(deep)
+    assert folded(tmp_path / "out.pb.gz") == folded(tmp_path / "input")
+
+
 def test_too_large_is_refused_in_little_memory(tmp_path):
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))

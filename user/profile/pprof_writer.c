@@ -28,14 +28,31 @@ static uint64_t unit_of(const struct profile *profile, struct profile_label labe
     return unit;
 }
 
-static void add_samples(struct buffer *out, const struct profile *profile)
+/*
+ * Each location's id in the file, by its own; 0 if no sample has it. The rest are callers that
+ * others were inlined into, and writing those too would be quadratic. NULL when out of memory.
+ */
+static uint32_t *number_locations(const struct profile *profile)
+{
+    uint32_t *ids = calloc((size_t)intern_count(&profile->locations) + 1, sizeof(*ids)), last = 0;
+    for (uint32_t id = 1; ids && id <= intern_count(&profile->samples); id++) {
+        struct profile_sample sample = profile_sample(profile, id);
+        for (size_t i = 0; i < sample.location_count; i++)
+            ids[sample.locations[i]] = true;
+    }
+    for (uint32_t id = 1; ids && id <= intern_count(&profile->locations); id++)
+        ids[id] = ids[id] ? ++last : 0;
+    return ids;
+}
+
+static void add_samples(struct buffer *out, const struct profile *profile, const uint32_t *ids)
 {
     SCOPED_BUFFER(message);
     SCOPED_BUFFER(inner);
     for (uint32_t id = 1; id <= intern_count(&profile->samples); id++) {
         struct profile_sample sample = profile_sample(profile, id);
         for (size_t i = 0; i < sample.location_count; i++)
-            wire_add_varint(&inner, sample.locations[i]);
+            wire_add_varint(&inner, ids[sample.locations[i]]);
         wire_add_message(&message, SAMPLE_LOCATION, &inner);
         for (size_t i = 0; i < profile->type_count; i++)
             wire_add_varint(&inner, (uint64_t)profile_values(profile, id)[i]);
@@ -66,13 +83,15 @@ static void add_mappings(struct buffer *out, const struct profile *profile)
     }
 }
 
-static void add_locations(struct buffer *out, const struct profile *profile)
+static void add_locations(struct buffer *out, const struct profile *profile, const uint32_t *ids)
 {
     SCOPED_BUFFER(message);
     SCOPED_BUFFER(line);
     for (uint32_t id = 1; id <= intern_count(&profile->locations); id++) {
+        if (!ids[id])
+            continue;
         struct profile_location location = profile_location(profile, id);
-        wire_add_number(&message, LOCATION_ID, id);
+        wire_add_number(&message, LOCATION_ID, ids[id]);
         wire_add_number(&message, LOCATION_MAPPING, location.mapping);
         wire_add_number(&message, LOCATION_ADDRESS, location.address);
         for (; location.function; location = profile_location(profile, location.inlined_into)) {
@@ -99,11 +118,17 @@ static void add_functions(struct buffer *out, const struct profile *profile)
 
 void pprof_write_plain(const struct profile *profile, struct buffer *out)
 {
+    uint32_t *location_ids = number_locations(profile);
+    if (!location_ids) {
+        out->failed = true;
+        return;
+    }
     for (size_t i = 0; i < profile->type_count; i++)
         add_value_type(out, PROFILE_SAMPLE_TYPE, profile->types[i]);
-    add_samples(out, profile);
+    add_samples(out, profile, location_ids);
     add_mappings(out, profile);
-    add_locations(out, profile);
+    add_locations(out, profile, location_ids);
+    free(location_ids);
     add_functions(out, profile);
     for (uint32_t id = 0; id <= intern_count(&profile->strings); id++)
         wire_add_bytes(out, PROFILE_STRING, intern_get(&profile->strings, id));
