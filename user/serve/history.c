@@ -26,7 +26,8 @@ void history_add(struct history *history, const struct profile *slice, int64_t e
         gzip_add(&packed, buffer_span(&plain));
     buffer_add(&kept.pprof, buffer_span(packed.size ? &packed : &plain));
     history->last_cut = ended_at;
-    if (!plain.failed && !packed.failed && !kept.pprof.failed && VECTOR_PUSH(&history->slices, kept)) {
+    if (!plain.failed && !packed.failed && !kept.pprof.failed &&
+        VECTOR_PUSH(&history->slices, kept)) {
         history->size += kept.pprof.capacity;
         return;
     }
