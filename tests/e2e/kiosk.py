@@ -73,6 +73,20 @@ def compile_for_mono(output):
     )
 
 
+def precompiled_class_library(mono):
+    """A directory for MONO_PATH. Not every installation has an AOT image of its own."""
+    source = mono.parents[1] / "lib/mono/4.5/mscorlib.dll"
+    directory = BUILT / f"mscorlib-{mono.parents[1].name}"
+
+    def precompile():
+        copy = shutil.copy(source, toolchain.fresh_directory(directory))
+        env = {**toolchain.ENVIRONMENT, "MONO_PATH": str(directory)}
+        toolchain.run(mono, "--aot", "-O=all", copy, env=env)
+
+    toolchain.make_once(directory.name, precompile)
+    return directory
+
+
 @cache
 def native_aot(major, *properties):
     """The executable, with its .dbg beside it."""

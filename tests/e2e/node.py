@@ -55,6 +55,7 @@ class Node:
             *self.podman,
             *["run", "--interactive", f"--name={name}", "--pull=never", "--log-driver=none"],
             *["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096", "--pids-limit=0"],
+            "--ipc=none",  # podman 4.3 now and then fails to unmount a container's /dev/shm
             f"--cgroup-parent={self.cgroup}{cgroup}",
             *options,
         ]

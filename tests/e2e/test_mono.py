@@ -31,7 +31,8 @@ def mono(request):
 def start(lab, mono):
     def start(*options, assembly=None):
         command = [mono, *options, assembly or kiosk.for_mono()]
-        apps.append(App(lab.start(*command, env={"LD_LIBRARY_PATH": MODULE.parent})))
+        env = {"LD_LIBRARY_PATH": MODULE.parent, "MONO_PATH": kiosk.precompiled_class_library(mono)}
+        apps.append(App(lab.start(*command, env=env)))
         return apps[-1]
 
     apps = []
