@@ -9,6 +9,11 @@ from meters import start_quietly
 from test_managed_names import compiler_command, start_web
 
 
+# perf 6.1 keeps a core busy once a thread of its process has ended, which would flatter dotprof.
+toolchain.ENVIRONMENT["DOTNET_TC_BackgroundWorkerTimeoutMs"] = "FFFFFF"
+toolchain.ENVIRONMENT["DOTNET_ThreadPool_ThreadsToKeepAlive"] = "-1"
+
+
 def busy_web(lab):
     """An ASP.NET Core service under wrk, warmed up."""
     service, urls = start_web(lab)

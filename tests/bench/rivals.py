@@ -1,7 +1,9 @@
 """dotprof beside perf, dotnet-trace and the kernel's own stack walk."""
 
+import os
 import signal
 import statistics
+import sys
 import time
 from contextlib import contextmanager, nullcontext
 
@@ -36,7 +38,10 @@ def by_dotprof(lab, pid):
 
 def by_perf(lab, pid, *options):
     command = ["perf", "record", "-F", 99, *options, "-N", "-p", pid, "--", "sleep", SECONDS]
+    threads = set(os.listdir(f"/proc/{pid}/task"))
     recording = reap(start_quietly(lab, *command))
+    if not threads <= set(os.listdir(f"/proc/{pid}/task")):
+        print("a thread has ended, so perf's next figure is too high", file=sys.stderr)
     report = reap(start_quietly(lab, "perf", "report", "-i", "perf.data", "--stdio"))
     recording.cpu += report.cpu
     recording.megabytes = max(recording.megabytes, report.megabytes)

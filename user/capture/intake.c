@@ -126,17 +126,24 @@ static void wait_for_news(struct intake *intake, int64_t deadline, struct pollfd
     VECTOR_FREE(&fds);
 }
 
+/*
+ * A storm of samples or changes is handled in batches, with a rest between them. The sleep that is
+ * likely to be the longer one comes first, so that the other is not needed.
+ */
 void intake_wait(struct intake *intake, int64_t deadline, int wake_fd)
 {
-    /* A storm of samples or changes is handled in batches. */
     struct pollfd wake = {.fd = wake_fd, .events = POLLIN};
-    int64_t rested = intake->last_pass + intake->recorder->targets->options->shortest_pass;
+    int64_t rest = intake->recorder->targets->options->shortest_pass;
+    int64_t rested = intake->last_pass + rest;
+    if (!intake->is_busy)
+        wait_for_news(intake, deadline, wake);
     struct timespec time = time_until(rested < deadline ? rested : deadline);
     if (time.tv_nsec)
         ppoll(&wake, 1, &time, NULL);
-    if (!intake->bpf->bss->has_announced)
+    if (intake->is_busy && !intake->bpf->bss->has_announced)
         wait_for_news(intake, deadline, wake);
     intake->last_pass = clock_now();
+    intake->is_busy = intake->last_pass < rested + rest / 2;
 }
 
 bool intake_open(struct intake *intake, struct intern *paths)

@@ -13,6 +13,7 @@ struct intake {
     struct buffer announcements; /* each after its size */
     struct sideband sideband;
     bool holds_back_new_epoch; /* its samples wait for a later batch */
+    bool is_busy;              /* there was work by the end of the last rest */
     int64_t last_pass;
 };
 
