@@ -6,6 +6,8 @@ import pytest
 
 from lab import Lab
 
+pytest.register_assert_rewrite("kiosk")
+
 
 @pytest.fixture
 def lab():

@@ -179,9 +179,17 @@ def doctor(app):
 
 def check_off_cpu(lab, app):
     capture = lab.record_job(app, "Contend 4 50", "-e", "offcpu")
-    waits = capture.profile.by("off_cpu", lambda sample: sample.nearest("Kiosk."))
     waited = int(capture.answer) * 1000
-    assert 0.5 * waited < waits["Kiosk.Trouble.Queue(System.Diagnostics.Stopwatch)"] <= waited
+
+    def is_queued(sample):
+        return sample.nearest("Kiosk.") == "Kiosk.Trouble.Queue(System.Diagnostics.Stopwatch)"
+
+    def is_asleep(sample):
+        """Unlike a thread that is preempted, which may be just outside the stopwatch."""
+        return is_queued(sample) and any("futex_wait" in name for name in sample.stack)
+
+    assert capture.profile.total("off_cpu", is_queued) > 0.5 * waited
+    assert 0 < capture.profile.total("off_cpu", is_asleep) <= waited
 
 
 def page_out_code(app, file_name):

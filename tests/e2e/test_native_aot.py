@@ -180,7 +180,7 @@ def test_library_in_another_program(lab, library):
 
 @pytest.mark.slow
 def test_library_that_is_loaded_before_coreclr(lab, library):
-    shop = [toolchain.host(10), toolchain.built("Shop"), "Burn 1", "Collect 2 0"]
+    shop = [toolchain.host(10), toolchain.built("Shop"), "Burn 4", "Collect 2 0"]
     profile = lab.capture(*EXACT, "--", "env", f"LD_PRELOAD={library}", *shop).profile
     assert profile.under("Shop.Cpu.Heavy(int)") > 0.3
     assert profile.by("induced_gcs", lambda s: s.nearest("Shop.")) == {
