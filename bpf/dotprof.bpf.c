@@ -80,7 +80,10 @@ SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
     end_time_off_cpu(BPF_CORE_READ((struct task_struct *)context->args[2], pid));
-    if (BPF_CORE_READ((struct task_struct *)context->args[1], flags) & (PF_EXITING | PF_KTHREAD))
+    __u32 flags = BPF_CORE_READ((struct task_struct *)context->args[1], flags);
+    if (flags & PF_EXITING) /* should the end of its last sleep have been missed */
+        end_time_off_cpu((__u32)bpf_get_current_pid_tgid());
+    if (flags & (PF_EXITING | PF_KTHREAD))
         return 0;
     /* dotprof's own going to sleep would wake it. */
     __u32 pid = sample_pid(), weight = pid && pid != settings.own_pid ? weigh_switch() : 0;

@@ -54,7 +54,12 @@ def descriptors(pid):
     return found
 
 
-def hash_map_entries(pid):
+def hash_maps(pid):
+    """The number of entries in each, by its name."""
     maps = re.findall(r"map_type:\t1\n(?:.+\n)*?map_id:\t(\d+)", "\n".join(descriptors(pid)))
     assert maps
-    return sum(len(json.loads(run(BPFTOOL, "-j", "map", "dump", "id", each))) for each in set(maps))
+
+    def ask(verb, id):
+        return json.loads(run(BPFTOOL, "-j", "map", verb, "id", id))
+
+    return {ask("show", id)["name"]: len(ask("dump", id)) for id in set(maps)}

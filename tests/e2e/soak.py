@@ -16,7 +16,7 @@ from serving import fetch, serve
 ROUND_SECONDS = 4
 FIBONACCI_27 = 196418
 # How far the last third's peak may exceed the peak before it: a factor, and an amount for noise.
-GROWTH = {"MiB": (1.1, 2), "descriptors": (1.1, 20), "threads": (1, 8), "entries": (1.25, 100)}
+GROWTH = {"MiB": (1.1, 2), "descriptors": (1.1, 20), "threads": (1, 8), "entries": (1.1, 10)}
 
 
 class Soak:
@@ -70,7 +70,7 @@ class Soak:
             "MiB": int(status["VmRSS"].split()[0]) >> 10,
             "descriptors": len(holdings.descriptors(pid)),
             "threads": int(status["Threads"]),
-            "entries": holdings.hash_map_entries(pid),
+            "entries": sum(holdings.hash_maps(pid).values()),
         }
 
     def run_minute(self):

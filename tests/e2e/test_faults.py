@@ -196,6 +196,21 @@ def test_attach_in_the_runtimes_first_milliseconds(lab, major, count):
         assert shell.wait() == 0
 
 
+def test_processes_that_have_gone_leave_no_entries(lab):
+    """Some are first seen between their exec and their first mapping."""
+    script = "for i in $(seq 1000); do /bin/true; done; echo done; read end"
+    capture = lab.launch("-e", "cpu,offcpu", "--", "sh", "-c", script, binary=toolchain.RELEASE)
+    assert read_line(capture.process.stdout) == "done"
+
+    def has_only_the_shell():
+        counts = holdings.hash_maps(capture.process.pid)
+        return counts["unwind_processe"] == counts["scope_pids"] == 1 >= counts["sleepers"]
+
+    wait_until(has_only_the_shell)
+    capture.process.stdin.write(b"\n")
+    capture.finish()
+
+
 def test_pid_is_reused(lab):
     """In a PID namespace of its own, where the next pid can be chosen."""
     script = f"""at() {{

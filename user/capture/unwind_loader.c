@@ -156,6 +156,11 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
             buffer_add(&entries, SPAN_OF(entry));
         }
     }
+    if (!entries.size && !entries.failed) { /* as just after an exec; a lease needs a page */
+        end_lease(loader, &next);
+        unwind_loader_release(loader, lease, process->pid);
+        return;
+    }
     bool is_stored = !entries.failed && store(loader, buffer_span(&entries), &next.pages);
     struct unwind_process entry = {next.pages.first,
                                    (__u32)(entries.size / sizeof(struct unwind_mapping)), is_mono};
