@@ -1,5 +1,6 @@
 """What `dotprof serve` costs while it is left on, and how dotprof scales."""
 
+import statistics
 import subprocess
 import time
 
@@ -12,11 +13,13 @@ from toolchain import RELEASE, ROOT, run
 
 FLOORS = ROOT / "build/tools/floors"
 TRAP = 3e-6  # the mean of a GC's four hits, of which one is stepped over
+SLICE = 5  # seconds, as long as one of serve's intervals
 TITLES = [
     "Agent",
     "BPF",
     "Traps",
     "In all",
+    "Agent, median of 5 s",
     "Wake-ups a second",
     "Probe hits a second",
     "RSS",
@@ -37,7 +40,11 @@ def steady_state(lab, whole, *options, warm_up=15, seconds=30):
 
     time.sleep(warm_up)
     before, sleeps = costs(), wake_ups(agent)
-    time.sleep(seconds)
+    slices = []
+    for _ in range(seconds // SLICE):
+        began = cpu_seconds(agent)
+        time.sleep(SLICE)
+        slices.append((cpu_seconds(agent) - began) / SLICE / whole)
     shares = [(now - then) / seconds / whole for now, then in zip(costs(), before)]
     rates = (wake_ups(agent) - sleeps) / seconds, shares[2] * whole / TRAP
     memory = resident_megabytes(agent), map_megabytes(agent)
@@ -48,7 +55,7 @@ def steady_state(lab, whole, *options, warm_up=15, seconds=30):
     agent.terminate()
     agent.wait()
     return [
-        *(f"{s:.3%}" for s in [*shares, sum(shares)]),
+        *(f"{s:.3%}" for s in [*shares, sum(shares), statistics.median(slices)]),
         *(f"{rate:,.0f}" for rate in rates),
         *(f"{m:.0f} MB" for m in memory),
         f"{sum(lost):.0f}",
@@ -85,7 +92,7 @@ def idle(labs):
         lab.shop()
         for _ in range(200):
             lab.start("sleep", "1h", stdin=None, stdout=None)
-        row("Idle: 1 .NET, 200 others", *steady_state(lab, 1, warm_up=10))
+        row("Idle: 1 .NET, 200 others", *steady_state(lab, 1, warm_up=10, seconds=60))
 
 
 def crowd(labs):
