@@ -231,10 +231,10 @@ def test_flamegraph_pl_reads_it(shop):
     "options, pattern",
     [
         ("-o out.html", r'(?s)<!doctype html>.*"burn"'),
-        ("-o out.folded", r"(?s)spin;.*;burn \d+\n"),
+        ("-o out.folded", r"(\S+;.* \d+\n)*spin;.*;burn \d+\n"),
         ("-o out.speedscope.json", r'{"\$schema":.*"burn"'),
         ("-o out.txt", r"(?s)Profile of .*CPU by function.*  burn\n"),
-        ("-o out.txt --format folded", r"(?s)spin;.*;burn \d+\n"),
+        ("-o out.txt --format folded", r"(\S+;.* \d+\n)*spin;.*;burn \d+\n"),
     ],
 )
 def test_record_writes_each_format(tmp_path, options, pattern):

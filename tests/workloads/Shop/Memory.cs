@@ -52,10 +52,11 @@ internal static partial class Jobs
             }
         })).ToList();
         threads.ForEach(thread => thread.Start());
-        while (clock.Elapsed.TotalSeconds < seconds)
+        do
         {
             GC.Collect(busyThreads > 0 ? 0 : 2);
         }
+        while (clock.Elapsed.TotalSeconds < seconds);
         threads.ForEach(thread => thread.Join());
         return live.Count;
     }
