@@ -6,6 +6,7 @@
 
 enum {
     OSR_SEARCH_WORDS = 128,
+    SAVED_REGISTERS = 5, /* beside the frame pointer */
     /* Offsets in ucontext_t. */
     CONTEXT_BP = 120,
     CONTEXT_SP = 160,
@@ -109,6 +110,27 @@ UNWIND_INLINE __u64 unwind_frameless_cfa(struct unwinder *u)
                : 0;
 }
 
+/*
+ * An OSR method's epilogue drops both frames, and so passes its own frame pointer. If only pops are
+ * left of one, how many words above the stack pointer the CFA is; otherwise 0.
+ */
+UNWIND_FUNCTION int unwind_epilogue_words(struct unwinder *u)
+{
+    if (!u)
+        return 0;
+    __u64 code = u->code[CODE_WORDS_BEFORE], more = u->code[CODE_WORDS_BEFORE + 1];
+    for (int pops = 0; pops <= SAVED_REGISTERS; pops++) {
+        if ((code & 0xffff) == 0xc35d) /* pop rbp; ret */
+            return pops + 2;
+        __u32 bits = (code & 0xff) == 0x5b ? 8 : (code & 0xfcff) == 0x5c41 ? 16 : 0;
+        if (!bits) /* neither rbx nor r12 to r15 */
+            break;
+        code = code >> bits | more << (64 - bits);
+        more >>= bits;
+    }
+    return 0;
+}
+
 UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
 {
     if (u->process.is_mono && (!in_known_file || !u->mapping.row_count)) /* JIT, or an AOT image */
@@ -118,6 +140,9 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
         /* The loader's entry point has no table entry, and neither have Go's. */
         if (u->sp == u->start_stack || (u->bp == 0 && in_known_file && !u->interrupted))
             return UNWIND_COMPLETE;
+        __u32 words = u->interrupted && u->bp < u->sp ? (__u32)unwind_epilogue_words(u) : 0;
+        if (words)
+            u->bp = u->sp + (__u64)words * 8 - 16;
         if (u->bp < u->sp || u->bp % 8 != 0)
             return UNWIND_LOST;
     }

@@ -81,6 +81,19 @@ TEST(a_remembered_row_is_not_used_for_the_next_table_in_its_pages)
     }
 }
 
+TEST(the_epilogue_of_an_osr_method_has_passed_its_frame_pointer)
+{
+    static const uint64_t offsets[] = {0, 1, 3, 5, 7, 9};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        struct unwinder u = start(CODE + offsets[i], STACK + 0x100 + i * 8, STACK + 0x40);
+        /* pop rbx; pop r12; pop r13; pop r14; pop r15; pop rbp; ret */
+        put(CODE, BYTES("\x5b\x41\x5c\x41\x5d\x41\x5e\x41\x5f\x5d\xc3"));
+        put_word(STACK + 0x128, STACK + 0x200);
+        put_word(STACK + 0x130, CALLER);
+        assert_in_caller(&u, STACK + 0x138, STACK + 0x200);
+    }
+}
+
 TEST(a_plt_entry_pushes_one_word)
 {
     for (uint64_t offset = 6; offset <= 11; offset += 5) {
