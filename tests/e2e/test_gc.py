@@ -109,6 +109,7 @@ def test_process_is_left_as_it_was(lab, major):
     assert app.do("Collect 1 1") == "2"
 
 
+@pytest.mark.slow
 def test_sessions_do_not_pile_up(lab):
     """A runtime allows 64, and an idle one never notices that a client has gone."""
     app = lab.shop(8)

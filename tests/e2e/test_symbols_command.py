@@ -112,6 +112,7 @@ def test_its_map_names_frames(lab):
     assert "Shop.Shapes.Identity<__Canon>(__Canon)" in names
 
 
+@pytest.mark.slow
 def test_every_dll_of_the_sdk_and_the_runtimes():
     roots = [toolchain.dotnet_root(), *map(toolchain.framework, toolchain.RUNTIMES)]
     results = {
