@@ -156,12 +156,9 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
             buffer_add(&entries, SPAN_OF(entry));
         }
     }
-    if (!entries.size && !entries.failed) { /* as just after an exec; a lease needs a page */
-        end_lease(loader, &next);
-        unwind_loader_release(loader, lease, process->pid);
-        return;
-    }
-    bool is_stored = !entries.failed && store(loader, buffer_span(&entries), &next.pages);
+    bool is_empty = !entries.size && !entries.failed; /* as just after an exec */
+    bool is_stored =
+        !is_empty && !entries.failed && store(loader, buffer_span(&entries), &next.pages);
     struct unwind_process entry = {next.pages.first,
                                    (__u32)(entries.size / sizeof(struct unwind_mapping)), is_mono};
     if (is_stored && bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.unwind_processes),
@@ -172,8 +169,9 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
     }
     end_lease(loader, &next);
     unwind_loader_release(loader, lease, process->pid);
-    note(loader->modules->notes, "some stacks rely on frame pointers: no room for more unwind "
-                                 "tables; profile fewer processes");
+    if (!is_empty)
+        note(loader->modules->notes, "some stacks rely on frame pointers: no room for more unwind "
+                                     "tables; profile fewer processes");
 }
 
 void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *lease, int pid)

@@ -1,13 +1,11 @@
 #include "serve/history.h"
 
-#include "base/compression.h"
 #include "profile/merge.h"
 #include "profile/pprof_reader.h"
 #include "profile/pprof_writer.h"
 
 enum {
     MAX_HISTORY_SIZE = 64 << 20,
-    MAX_PLAIN_SIZE = 8 << 10, /* setting up zlib is much of what an idle host costs */
 };
 
 void history_free(struct history *history)
@@ -18,16 +16,12 @@ void history_free(struct history *history)
 
 void history_add(struct history *history, const struct profile *slice, int64_t ended_at)
 {
-    SCOPED_BUFFER(plain);
-    SCOPED_BUFFER(packed);
+    SCOPED_BUFFER(roomy);
     struct history_slice kept = {.ended_at = (uint64_t)ended_at};
-    pprof_write_plain(slice, &plain);
-    if (plain.size > MAX_PLAIN_SIZE)
-        gzip_add(&packed, buffer_span(&plain));
-    buffer_add(&kept.pprof, buffer_span(packed.size ? &packed : &plain));
+    pprof_write(slice, &roomy);
+    buffer_add(&kept.pprof, buffer_span(&roomy));
     history->last_cut = ended_at;
-    if (!plain.failed && !packed.failed && !kept.pprof.failed &&
-        VECTOR_PUSH(&history->slices, kept)) {
+    if (!roomy.failed && !kept.pprof.failed && VECTOR_PUSH(&history->slices, kept)) {
         history->size += kept.pprof.capacity;
         return;
     }
