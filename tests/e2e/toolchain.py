@@ -16,7 +16,7 @@ BUILT = ROOT / "build/e2e"
 RELEASE = ROOT / "build/dotprof"
 SANITIZED = ROOT / "build/dotprof-sanitized"
 
-RUNTIME_VERSIONS = {6: "6.0.36", 7: "7.0.20", 8: "8.0.30", 9: "9.0.20", 10: "10.0.12"}
+RUNTIME_VERSIONS = {6: "6.0.36", 7: "7.0.20", 8: "8.0.30", 9: "9.0.20", 10: "10.0.12", 11: "11.0.0"}
 RUNTIMES = list(RUNTIME_VERSIONS)
 
 # Test processes that run side by side share what they build.
