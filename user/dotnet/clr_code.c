@@ -144,19 +144,29 @@ struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *h
     return code;
 }
 
-bool clr_add_il_map(const struct clr *clr, const struct clr_code *code, struct buffer *out)
+/* Up to .NET 10, a byte of flags says which other parts come first. 0 if they are not known. */
+static uint64_t skip_flagged_parts(const struct clr *clr, uint64_t debug_info)
 {
     const struct clr_layout *at = &clr->layout;
-    uint64_t flags = clr_uint(clr, code->debug_info, 1), next = code->debug_info + 1;
-    if (!code->debug_info || at->il_map_format == IL_MAP_UNKNOWN ||
-        flags > (DEBUG_HAS_PATCHPOINTS | DEBUG_HAS_RICH_INFO))
-        return false;
+    uint64_t flags = clr_uint(clr, debug_info, 1), next = debug_info + 1;
     if (flags & DEBUG_HAS_PATCHPOINTS)
         next += at->patchpoint_size + 4 * clr_uint(clr, next + at->patchpoint_locals, 4);
     if (flags & DEBUG_HAS_RICH_INFO)
         next += 4 + clr_uint(clr, next, 4);
-    uint64_t header = clr_uint(clr, next, IL_MAP_HEADER_SIZE);
-    struct il_map_extent extent = il_map_extent(SPAN_OF(header));
+    return flags > (DEBUG_HAS_PATCHPOINTS | DEBUG_HAS_RICH_INFO) ? 0 : next;
+}
+
+bool clr_add_il_map(const struct clr *clr, const struct clr_code *code, struct buffer *out)
+{
+    enum il_map_format format = clr->layout.il_map_format;
+    if (!code->debug_info || format == IL_MAP_UNKNOWN)
+        return false;
+    uint64_t start =
+        format == IL_MAP_WIDE ? code->debug_info : skip_flagged_parts(clr, code->debug_info);
+    uint64_t header[IL_MAP_HEADER_SIZE / sizeof(uint64_t)]; /* its page may end before this does */
+    for (size_t i = 0; i < COUNT_OF(header); i++)
+        header[i] = clr_pointer(clr, start + i * sizeof(uint64_t));
+    struct il_map_extent extent = il_map_extent(SPAN_OF(header), format);
     return extent.size > 0 && extent.size <= MAX_BOUNDS_SIZE &&
-           clr_add_bytes(clr, next + extent.offset, extent.size, out);
+           clr_add_bytes(clr, start + extent.offset, extent.size, out);
 }

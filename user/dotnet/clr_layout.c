@@ -6,8 +6,9 @@
 
 enum {
     OLDEST_VERSION = 6,
-    NEWEST_VERSION = 10,
+    LAST_ROW_VERSION = 10,
     MAX_OFFSET = 64 * 1024,
+    RENUMBERED_DESCRIPTOR = 2, /* .NET 11's, in which every contract starts again at 1 */
 };
 
 /* As in .NET 6. */
@@ -123,7 +124,7 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
     if (major < OLDEST_VERSION)
         return false;
     const struct version_row *row =
-        &versions[(major <= NEWEST_VERSION ? major : NEWEST_VERSION + 1) - OLDEST_VERSION];
+        &versions[(major <= LAST_ROW_VERSION ? major : LAST_ROW_VERSION + 1) - OLDEST_VERSION];
     *layout = base;
     layout->method.token_bits = row->token_bits;
     layout->module.anchor = row->module_name;
@@ -173,13 +174,19 @@ const char *clr_layout_apply_descriptor(struct span json, struct clr_layout *lay
         read_value(json_object_get(owner, fields[i].name),
                    (uint32_t *)((char *)layout + fields[i].member));
     }
-    uint32_t code_version = 1, type_version = 0;
+    uint32_t version = 0, code_version = 1, type_version = 0, debug_version = 0;
     const json_t *contracts = json_object_get(root, "contracts");
+    read_value(json_object_get(root, "version"), &version);
     read_value(json_object_get(contracts, "ExecutionManager"), &code_version);
     read_value(json_object_get(contracts, "RuntimeTypeSystem"), &type_version);
+    read_value(json_object_get(contracts, "DebugInfo"), &debug_version);
     json_decref(root);
+    bool is_renumbered = version == RENUMBERED_DESCRIPTOR;
+    code_version += is_renumbered;
     layout->has_nibble_pointers = code_version == 2;
-    return code_version <= 2 && type_version == 1
+    if (is_renumbered)
+        layout->il_map_format = debug_version == 1 ? IL_MAP_WIDE : IL_MAP_UNKNOWN;
+    return version <= RENUMBERED_DESCRIPTOR && code_version <= 2 && type_version == 1
                ? NULL
                : "its data contracts are newer than this dotprof";
 }

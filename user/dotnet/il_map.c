@@ -9,8 +9,12 @@ enum {
     STORED_NO_MAPPING = 2,
     STORED_BIAS = 3,
     PACKED_SOURCE_BITS = 2,
+    WIDE_SOURCE_BITS = 3,
+    WIDE_HEADER_SIZES = 6,
     MAX_PADDING = 1,
-    FIRST_PACKED_VERSION = 16,
+    /* Of ReadyToRun. */
+    PACKED_VERSION = 16,
+    LAST_WIDE_VERSION = 26,
 };
 
 struct bit_reader {
@@ -41,19 +45,31 @@ static uint32_t read_nibbles(struct bit_reader *reader)
     return value;
 }
 
-struct il_map_extent il_map_extent(struct span header)
+struct il_map_extent il_map_extent(struct span header, enum il_map_format format)
 {
     struct bit_reader reader = {.bytes = cursor_over(header)};
     uint32_t size = read_nibbles(&reader);
-    read_nibbles(&reader); /* the variables' size */
+    bool has_all_sizes = format == IL_MAP_WIDE && size == 0;
+    if (has_all_sizes)
+        size = read_nibbles(&reader);
+    for (int others = has_all_sizes ? WIDE_HEADER_SIZES - 1 : 1; others > 0; others--)
+        read_nibbles(&reader);
     return (struct il_map_extent){(uint32_t)reader.bytes.at, reader.bytes.failed ? 0 : size};
+}
+
+enum il_map_format il_map_format_of(const struct r2r *r2r)
+{
+    return r2r->major < PACKED_VERSION       ? IL_MAP_NIBBLES
+           : r2r->major == PACKED_VERSION    ? IL_MAP_PACKED
+           : r2r->major <= LAST_WIDE_VERSION ? IL_MAP_WIDE
+                                             : IL_MAP_UNKNOWN;
 }
 
 bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_offset,
                  uint32_t *il_offset)
 {
     struct bit_reader reader = {.bytes = cursor_over(bounds)};
-    bool is_packed = format == IL_MAP_PACKED;
+    bool is_packed = format != IL_MAP_NIBBLES;
     uint32_t count = read_nibbles(&reader);
     uint32_t native_bits = is_packed ? read_nibbles(&reader) : 0,
              il_bits = is_packed ? read_nibbles(&reader) : 0;
@@ -65,7 +81,7 @@ bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_
     uint32_t stored = STORED_NO_MAPPING;
     for (uint64_t native = 0; count > 0 && !reader.bytes.failed; count--) {
         if (is_packed)
-            read_bits(&reader, PACKED_SOURCE_BITS);
+            read_bits(&reader, format == IL_MAP_WIDE ? WIDE_SOURCE_BITS : PACKED_SOURCE_BITS);
         native += is_packed ? read_bits(&reader, native_bits + 1) : read_nibbles(&reader);
         uint32_t entry = is_packed ? read_bits(&reader, il_bits + 1) : read_nibbles(&reader);
         if (!is_packed)
@@ -84,7 +100,7 @@ bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva
                              uint32_t *il_offset)
 {
     /* Offsets in a split method run on from its hot part, which this does not follow. */
-    if (r2r->major > FIRST_PACKED_VERSION || r2r_function_is_cold(r2r, rva))
+    if (r2r_function_is_cold(r2r, rva))
         return false;
     struct cursor cursor =
         sparse_array_at(r2r_section(r2r, r2r->core_header, R2R_DEBUG_INFO), entry);
@@ -92,8 +108,8 @@ bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva
     uint32_t shared_with = cursor_varint(&cursor); /* how far back an equal copy lies */
     if (shared_with)
         cursor_seek(&cursor, origin - shared_with);
-    struct il_map_extent extent = il_map_extent(cursor_rest(&cursor));
-    return il_map_find(span_slice(cursor_rest(&cursor), extent.offset, extent.size),
-                       r2r->major < FIRST_PACKED_VERSION ? IL_MAP_NIBBLES : IL_MAP_PACKED,
+    enum il_map_format format = il_map_format_of(r2r);
+    struct il_map_extent extent = il_map_extent(cursor_rest(&cursor), format);
+    return il_map_find(span_slice(cursor_rest(&cursor), extent.offset, extent.size), format,
                        rva - r2r_function_start(r2r, entry), il_offset);
 }
