@@ -63,10 +63,11 @@ int on_runtime_event(struct pt_regs *registers)
     struct scratch *s = sample_begin(EVENT_GC, weight ? sample_pid() : 0);
     if (s) {
         bpf_probe_read_kernel(&s->entry, sizeof(s->entry), registers);
-        read_runtime_event(s, kind, budget->gc_settings);
-        if (step_has_stack(s->sample.key.step))
-            sample_add_user_stack(s);
-        send_runtime_event(s, budget, weight);
+        if (read_runtime_event(s, kind, budget->gc_settings)) {
+            if (step_has_stack(s->sample.key.step))
+                sample_add_user_stack(s);
+            send_runtime_event(s, budget, weight);
+        }
         sample_end(s);
     }
     __u64 time = bpf_ktime_get_ns() - start;

@@ -72,6 +72,8 @@ static __always_inline void read_gc_step(struct scratch *s, enum probe_kind kind
     key->event = EVENT_GC;
     if (kind == PROBE_GC_REQUEST) {
         set_gc_step(key, STEP_GC_REQUEST, second, third, false);
+    } else if (kind == PROBE_GC_BARE_REQUEST) {
+        set_gc_step(key, STEP_GC_REQUEST, first, second, false);
     } else if (kind == PROBE_GC_TRIGGERED) {
         set_gc_step(key, STEP_GC_REQUEST, 0, first, false);
     } else if (kind == PROBE_GC_INDUCING) {
@@ -127,7 +129,27 @@ static __always_inline void read_published(struct scratch *s, __u64 object)
     s->sample.key.type_handle = type;
 }
 
-/* `gc` is the address of the GC's settings, or 0. */
+enum {
+    /* An exception's record has these just before its stack walk. */
+    WALK_TO_EXCEPTION = -16,
+    WALK_TO_STATE = -8, /* a byte of flags, a byte for the pass, and at 4 the clause's index */
+};
+
+#define STATE_MASK 0xffffffff0000ff04
+#define STATE_OF_RETHROW 0xffffffff00000104 /* the flag, in the first pass, with no clause yet */
+
+static __always_inline bool read_rethrow(struct scratch *s)
+{
+    __u64 walk = ARGUMENT(&s->entry, 0);
+    if ((__u32)ARGUMENT(&s->entry, 1) || (__u32)ARGUMENT(&s->entry, 2) ||
+        (read_word(walk + WALK_TO_STATE) & STATE_MASK) != STATE_OF_RETHROW)
+        return false;
+    s->sample.key.event = EVENT_EXCEPTIONS;
+    s->sample.key.type_handle = read_word(read_word(walk + WALK_TO_EXCEPTION)) & ~7ULL;
+    return true;
+}
+
+/* `gc` is the address of the GC's settings, or 0. Returns whether the call is an event. */
 __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
 {
     if (!s)
@@ -138,6 +160,11 @@ __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
         read_gc_step(s, kind, gc);
     } else if (kind == PROBE_ALLOCATION_TICK) {
         set_allocation(s, ARGUMENT(r, 1), ARGUMENT(r, 3), read_word(ARGUMENT_ADDRESS(r, 8)));
+        type_name = ARGUMENT(r, 5);
+    } else if (kind == PROBE_SIZELESS_TICK) {
+        s->sample.key.event = EVENT_ALLOC;
+        s->sample.key.detail = ARGUMENT(r, 1);
+        s->sample.weights.bytes = ARGUMENT(r, 3);
         type_name = ARGUMENT(r, 5);
     } else if (kind == PROBE_ALLOCATION_SAMPLED) {
         /* Bytes are sampled up to an object's first; those behind it are known for sure. */
@@ -155,6 +182,8 @@ __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
     } else if (kind == PROBE_THROW_HANDLE) {
         s->sample.key.event = EVENT_EXCEPTIONS;
         s->sample.key.type_handle = ARGUMENT(r, 0);
+    } else if (kind == PROBE_RETHROW) {
+        return read_rethrow(s);
     } else if (kind == PROBE_THROW) {
         s->sample.key.event = EVENT_EXCEPTIONS;
         type_name = ARGUMENT(r, 0);
@@ -164,5 +193,5 @@ __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
     }
     if (type_name)
         add_type_name(s, type_name);
-    return 0;
+    return 1;
 }

@@ -167,6 +167,7 @@ struct settings {
 /* What the arguments of a probed function are. Names are UTF-16. */
 enum probe_kind {
     PROBE_GC_REQUEST,      /* (heap, generation, reason) */
+    PROBE_GC_BARE_REQUEST, /* (generation, reason) */
     PROBE_GC_TRIGGERED,    /* (reason) */
     PROBE_GC_INDUCING,     /* (generation): a request; Mono's oldest, 1, counts as 2 */
     PROBE_GC_INDUCED,      /* (generation): an induced GC of which no other probe tells */
@@ -176,12 +177,14 @@ enum probe_kind {
     PROBE_GC_START,        /* (index, generation, reason, type), of which 1 is background */
     PROBE_GC_RESTART,      /* () */
     PROBE_ALLOCATION_TICK, /* (_, heap, _, bytes, _, type name, _, _, object size) */
+    PROBE_SIZELESS_TICK, /* the same, but for the size */
     PROBE_ALLOCATION_SAMPLED, /* (heap, _, _, type name, _, object size, offset of the sample) */
     PROBE_ALLOCATION,         /* (type handle, bytes that it stands for, object size, enum heap) */
     PROBE_PUBLISH,            /* (heap, large or pinned object) */
     PROBE_LARGE_OBJECT,       /* (type handle, size) */
     PROBE_THROW,              /* (type name) */
     PROBE_THROW_HANDLE,       /* (type handle) */
+    PROBE_RETHROW, /* (stack walk, is rethrown, is new): any raise, of which `throw;` is neither */
     PROBE_WAIT_BEGIN,         /* () */
     PROBE_WAIT_END,           /* () */
 };

@@ -1,11 +1,14 @@
 /*
  * elf_facts rows FILE    the unwind table: "ADDRESS KIND BASE OFFSET BP_SLOT RETURN_SLOT"
  * elf_facts probes FILE  the runtime's tracepoint functions: "NAME ADDRESS"
- * elf_facts heaps FILE   the GC's heaps: "SETTINGS REQUEST BEGIN PUBLISH ALLOCATED"
+ * elf_facts writers FILE  the same of EventPipe
+ * elf_facts heaps FILE   the GC's heaps: "SETTINGS REQUEST BEGIN PUBLISH LACKS_HEAP SMALL LARGE"
+ * elf_facts pointers FILE  the relative relocations: "PLACE TARGET"
  */
 #include "base/file.h"
+#include "dotnet/event_pipe.h"
 #include "dotnet/gc_heap.h"
-#include "dotnet/tracepoints.h"
+#include "native/relocations.h"
 #include "native/unwind_table.h"
 
 #include <fcntl.h>
@@ -21,13 +24,25 @@ static void print_rows(const struct elf_image *image)
     VECTOR_FREE(&table.rows);
 }
 
+static void print_functions(const struct tracepoints *found)
+{
+    for (int i = 0; i < TRACEPOINT_COUNT; i++)
+        if (found->functions[i])
+            printf("%s %lu\n", tracepoint_events[i].name, found->functions[i]);
+}
+
 static void print_probes(const struct elf_image *image)
 {
     struct tracepoints found;
     tracepoints_find(image, &found);
-    for (int i = 0; i < TRACEPOINT_COUNT; i++)
-        if (found.functions[i])
-            printf("%s %llu\n", tracepoint_name(i), (unsigned long long)found.functions[i]);
+    print_functions(&found);
+}
+
+static void print_writers(const struct elf_image *image)
+{
+    struct tracepoints found;
+    event_pipe_find_writers(image, &found);
+    print_functions(&found);
 }
 
 static void print_heaps(const struct elf_image *image)
@@ -35,9 +50,25 @@ static void print_heaps(const struct elf_image *image)
     struct gc_heaps found;
     gc_heaps_find(image, &found);
     for (const struct gc_heap *heap = found.items; heap < found.items + found.count; heap++)
-        printf("%lu %lu %lu %lu %lu\n", heap->settings, heap->request, heap->begin, heap->publish,
-               heap->allocated);
+        printf("%lu %lu %lu %lu %d %lu %lu\n", heap->settings, heap->request, heap->begin,
+               heap->publish, heap->request_lacks_heap, heap->allocated[0],
+               heap->allocated[1]);
 }
+
+static void print_pointers(const struct elf_image *image)
+{
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; relocations_next(&relocations, &pointer);)
+        printf("%lu %lu\n", pointer.place, pointer.target);
+}
+
+static const struct {
+    const char *name;
+    void (*print)(const struct elf_image *image);
+} facts[] = {
+    {"rows", print_rows},   {"probes", print_probes},     {"writers", print_writers},
+    {"heaps", print_heaps}, {"pointers", print_pointers},
+};
 
 int main(int count, char **arguments)
 {
@@ -46,9 +77,9 @@ int main(int count, char **arguments)
     if (count != 3 || file_read_all(AT_FDCWD, arguments[2], SIZE_MAX, &bytes) != 0 ||
         !elf_image_open(buffer_span(&bytes), &image))
         return 1;
-    (strcmp(arguments[1], "rows") == 0    ? print_rows
-     : strcmp(arguments[1], "heaps") == 0 ? print_heaps
-                                          : print_probes)(&image);
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        if (strcmp(arguments[1], facts[i].name) == 0)
+            facts[i].print(&image);
     elf_image_close(&image);
     return 0;
 }

@@ -2,12 +2,11 @@
 
 #include "capture/heap_plan.h"
 #include "dotnet/clr_layout.h"
-#include "dotnet/tracepoints.h"
+#include "dotnet/event_pipe.h"
+#include "native/functions.h"
 
 #define NO_TRACEPOINT(name)                                                                        \
-    "its runtime has no " name                                                                     \
-    " tracepoint that dotprof recognises; Microsoft's builds of .NET 6 "                           \
-    "to 10 do"
+    "its runtime has no " name " tracepoint that dotprof recognises; Microsoft's builds do"
 #define NO_HEAP "dotprof does not recognise its GC's heap interface"
 
 /* Allowances, in nanoseconds, for the runtime's work on an event that a session has turned on. */
@@ -16,14 +15,20 @@ enum {
     EXCEPTION_COST = 2000,
     CONTENTION_COST = 500,
     STACK_WALK_COST = 4000, /* up to .NET 8, which walks the stack for every session */
+};
+
+enum {
+    FIRST_SIZED_TICK_VERSION = 6,
     FIRST_STACKLESS_VERSION = 9,
+    FIRST_SILENT_RETHROW_VERSION = 9,
 };
 
 struct findings {
     struct tracepoints tracepoints;
     struct gc_heaps heaps;
     uint64_t exception_counter;
-    bool is_standalone_gc, walks_stacks;
+    uint64_t raise; /* the function that hears of every exception, and calls the event's writer */
+    bool is_standalone_gc, walks_stacks, has_sizeless_ticks, has_silent_rethrows;
 };
 
 /* A mapped file with the runtime or a GC in it. */
@@ -43,8 +48,16 @@ static void find(const struct module *module, void *findings)
     if (module->runtime != RUNTIME_CORECLR)
         return;
     tracepoints_find(&module->elf, &found->tracepoints);
+    if (!memcmp(&found->tracepoints, &(struct tracepoints){0}, sizeof(found->tracepoints)))
+        event_pipe_find_writers(&module->elf, &found->tracepoints);
     found->exception_counter = exception_counter_find(&module->elf);
-    found->walks_stacks = clr_major_version(&module->elf) - 1 < FIRST_STACKLESS_VERSION - 1;
+    unsigned major = clr_major_version(&module->elf);
+    found->walks_stacks = major && major < FIRST_STACKLESS_VERSION;
+    found->has_sizeless_ticks = major && major < FIRST_SIZED_TICK_VERSION;
+    found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
+    uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
+    if (found->has_silent_rethrows && writer)
+        found->raise = functions_find_caller(&module->elf, writer);
 }
 
 /* A standalone GC takes the place of the runtime's own. */
@@ -113,11 +126,16 @@ static void plan_gcs(struct plan *plan, const struct part *runtime, bool is_pass
 static void plan_allocations(struct plan *plan, const struct part *runtime, bool prefers_sampled)
 {
     struct event_plan *alloc = &plan->events[EVENT_ALLOC];
-    if (!has(runtime, TRACEPOINT_ALLOCATION_TICK)) {
+    if (has(runtime, TRACEPOINT_ALLOCATION_TICK)) {
+        add(plan, EVENT_ALLOC, PROBE_ALLOCATION_TICK, runtime, TRACEPOINT_ALLOCATION_TICK);
+    } else if (runtime->found->has_sizeless_ticks && has(runtime, TRACEPOINT_ALLOCATION_TICK_V3)) {
+        add(plan, EVENT_ALLOC, PROBE_SIZELESS_TICK, runtime, TRACEPOINT_ALLOCATION_TICK_V3);
+        alloc->problem = "they count bytes but no objects, since the runtime tells an object's "
+                         "size only from .NET 6; use alloc_space";
+    } else {
         alloc->problem = NO_TRACEPOINT("GCAllocationTick_V4");
         return;
     }
-    add(plan, EVENT_ALLOC, PROBE_ALLOCATION_TICK, runtime, TRACEPOINT_ALLOCATION_TICK);
     add(plan, EVENT_ALLOC, PROBE_ALLOCATION_SAMPLED, runtime, TRACEPOINT_ALLOCATION_SAMPLED);
     alloc->gate = prefers_sampled && has(runtime, TRACEPOINT_ALLOCATION_SAMPLED)
                       ? IPC_GATE_ALLOCATION_SAMPLES
@@ -132,12 +150,19 @@ static void plan_exceptions(struct plan *plan, const struct part *runtime)
     exceptions->gate = IPC_GATE_EXCEPTIONS;
     exceptions->runtime_cost = EXCEPTION_COST;
     exceptions->problem = exceptions->sites.count ? NULL : NO_TRACEPOINT("ExceptionThrown_V1");
-    if (runtime->found->exception_counter)
-        plan_add_tally(
-            plan, EVENT_EXCEPTIONS,
-            (struct tally_place){.address = runtime->bias + runtime->found->exception_counter,
-                                 .size = sizeof(uint32_t),
-                                 .count = 1});
+    const struct findings *found = runtime->found;
+    if (found->raise) {
+        plan_add_site(plan, EVENT_EXCEPTIONS,
+                      (struct probe_site){PROBE_RETHROW, runtime->module, found->raise, 0});
+        exceptions->runtime_cost /= 2; /* a throw hits both probes */
+    } else if (found->has_silent_rethrows && exceptions->sites.count) {
+        exceptions->problem = "they leave out `throw;`, which dotprof cannot find in this runtime";
+        return; /* the runtime's counter has them */
+    }
+    if (found->exception_counter)
+        plan_add_tally(plan, EVENT_EXCEPTIONS,
+                       (struct tally_place){.address = runtime->bias + found->exception_counter,
+                                            .size = sizeof(uint32_t)});
 }
 
 static void plan_contention(struct plan *plan, const struct part *runtime)

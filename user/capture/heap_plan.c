@@ -7,17 +7,16 @@ static void add_tallies(struct plan *plan, uint64_t bias, const struct gc_heap *
     };
     plan_add_tally(
         plan, EVENT_GC,
-        (struct tally_place){.address = bias + heap->settings, .size = WORD, .count = 1});
-    if (!heap->allocated)
-        return;
-    struct tally_place bytes = {.address = bias + heap->allocated, .size = WORD, .count = 2};
-    if (heap->heaps)
-        bytes = (struct tally_place){heap->allocated, bias + heap->heaps, bias + heap->heap_count,
-                                     WORD, 2};
-    plan_add_tally(plan, EVENT_ALLOC, bytes);
-    bytes.address += WORD;
-    bytes.count = 1;
-    plan_add_tally(plan, EVENT_LOH, bytes);
+        (struct tally_place){.address = bias + heap->settings, .size = WORD});
+    for (size_t i = 0; i < COUNT_OF(heap->allocated) && heap->allocated[i]; i++) {
+        struct tally_place bytes = {.address = bias + heap->allocated[i], .size = WORD};
+        if (heap->heaps)
+            bytes = (struct tally_place){heap->allocated[i], bias + heap->heaps,
+                                         bias + heap->heap_count, WORD};
+        plan_add_tally(plan, EVENT_ALLOC, bytes);
+        if (i == 1)
+            plan_add_tally(plan, EVENT_LOH, bytes);
+    }
 }
 
 void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias,
@@ -31,8 +30,9 @@ void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias
     for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
         uint64_t settings = bias + heap->settings;
         if (has_gcs) {
+            enum probe_kind request = heap->request_lacks_heap ? PROBE_GC_BARE_REQUEST : PROBE_GC_REQUEST;
             plan_add_site(plan, EVENT_GC,
-                          (struct probe_site){PROBE_GC_REQUEST, module, heap->request, settings});
+                          (struct probe_site){request, module, heap->request, settings});
             plan_add_site(plan, EVENT_GC,
                           (struct probe_site){PROBE_GC_BEGIN, module, heap->begin, settings});
         }

@@ -4,17 +4,15 @@ enum {
     MAX_HEAPS = 1024,
 };
 
-static bool add_numbers(struct tally_reading *reading, struct process *process,
-                        const struct tally_place *place, uint64_t address)
+static bool add_number(struct tally_reading *reading, struct process *process,
+                       const struct tally_place *place, uint64_t address)
 {
-    for (uint64_t i = 0; i < place->count; i++) {
-        uint64_t number = 0;
-        if (!process_read(process, address + i * place->size, &number, place->size))
-            return false;
-        reading->sum += number;
-        reading->numbers++;
-        reading->mask = place->size == sizeof(uint32_t) ? UINT32_MAX : UINT64_MAX;
-    }
+    uint64_t number = 0;
+    if (!process_read(process, address, &number, place->size))
+        return false;
+    reading->sum += number;
+    reading->numbers++;
+    reading->mask = place->size == sizeof(uint32_t) ? UINT32_MAX : UINT64_MAX;
     return true;
 }
 
@@ -22,14 +20,14 @@ static bool add_place(struct tally_reading *reading, struct process *process,
                       const struct tally_place *place)
 {
     if (!place->heaps)
-        return add_numbers(reading, process, place, place->address);
+        return add_number(reading, process, place, place->address);
     uint32_t count;
     uint64_t array, heap;
     bool is_read = process_read(process, place->heap_count, &count, sizeof(count)) &&
                    process_read(process, place->heaps, &array, sizeof(array)) && count <= MAX_HEAPS;
     for (uint64_t i = 0; is_read && i < count; i++)
         is_read = process_read(process, array + i * sizeof(heap), &heap, sizeof(heap)) &&
-                  add_numbers(reading, process, place, heap + place->address);
+                  add_number(reading, process, place, heap + place->address);
     return is_read;
 }
 

@@ -6,7 +6,7 @@
 struct tally_place {
     uint64_t address;           /* with `heaps`, the offset in each heap */
     uint64_t heaps, heap_count; /* the addresses of an array of heaps and of its length; or 0 */
-    uint8_t size, count;        /* of the numbers there, which add up */
+    uint8_t size;
 };
 
 /* The sum of its places; a zeroed one has none. */

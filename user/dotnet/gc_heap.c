@@ -5,18 +5,22 @@
 #include "dotnet/gc_heap.h"
 
 #include "base/id_map.h"
+#include "native/arguments.h"
 #include "native/functions.h"
 #include "native/references.h"
+#include "native/relocations.h"
 
 enum {
     SLOT_ALLOCATED_BYTES = 27,
     SLOT_COLLECT = 28,
     SLOT_CONDEMNED_GENERATION = 37,
     SLOT_GC_COUNT = 39,
+    SLOT_FIX_CONTEXT = 43,
     SLOT_PUBLISH = 54,
     FEWEST_SLOTS = 80,
     WORD = sizeof(uint64_t),
     LARGEST_GETTER = 96,
+    LARGEST_SUM = 36, /* of two variables; no loop over the server heaps is that small */
     SMALLEST_REQUEST = 400, /* bytes of code; what else GarbageCollect calls is a quarter of it */
     MAX_TARGETS = 8,
 };
@@ -36,8 +40,8 @@ static bool binary_open(struct binary *binary, const struct elf_image *image)
                               .bss = elf_image_section(image, ".bss"),
                               .got = elf_image_section(image, ".got")};
     bool has_memory = functions_find(image, &binary->functions);
-    struct cursor relocations = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
-    for (struct elf_pointer pointer; has_memory && elf_next_pointer(&relocations, &pointer);)
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; has_memory && relocations_next(&relocations, &pointer);)
         has_memory =
             !pointer.target || id_map_put(&binary->pointers, pointer.place, pointer.target);
     VECTOR_FOR_EACH (function, &binary->functions.sorted)
@@ -100,16 +104,14 @@ static struct targets targets_of(const struct binary *binary, struct fde functio
     return targets;
 }
 
-/* The one variable that a getter reads; or 0. On arm64 its structure's address comes first. */
+/* The one variable that a getter reads; or 0. Its structure's address may come first. */
 static uint64_t variable_of(const struct binary *binary, uint64_t place)
 {
     struct fde getter = function_at(binary, place);
     if (getter.size > LARGEST_GETTER)
         return 0;
     struct targets variables = targets_of(binary, getter, REFERENCE_DATA);
-    return variables.count == 1 || (variables.count == 2 && binary->image->machine == EM_AARCH64)
-               ? variables.items[variables.count - 1]
-               : 0;
+    return variables.count == 1 || variables.count == 2 ? variables.items[variables.count - 1] : 0;
 }
 
 /* Of the first "add rax, [reg + offset]" in x86 code that the next word's follows. */
@@ -125,21 +127,71 @@ static uint64_t summed_offset(struct span code)
     return 0;
 }
 
-static void find_allocated(const struct binary *binary, struct fde getter, struct gc_heap *heap)
+struct use_search {
+    const struct binary *binary;
+    uint64_t variable;
+    bool is_used;
+};
+
+static void note_variable(uint64_t target, enum reference_kind kind, void *context)
 {
+    struct use_search *search = context;
+    search->is_used |=
+        kind == REFERENCE_DATA && through_got(search->binary, target) == search->variable;
+}
+
+static bool uses(const struct binary *binary, struct fde function, uint64_t variable)
+{
+    struct use_search search = {binary, variable, false};
+    references_visit(binary->image, &function, note_variable, &search);
+    return search.is_used;
+}
+
+/*
+ * As neighbours they are in the order of their source. The linker may part them, but only the
+ * count of small objects changes when a thread gives back the rest of its buffer.
+ */
+static void set_counters(const struct binary *binary, uint64_t table, const uint64_t *counters,
+                         struct gc_heap *heap)
+{
+    struct fde fix_context = function_at(binary, table + SLOT_FIX_CONTEXT * WORD);
+    bool are_neighbours = counters[0] + WORD == counters[1] || counters[1] + WORD == counters[0];
+    bool is_second_small =
+        are_neighbours ? counters[1] < counters[0] : uses(binary, fix_context, counters[1]);
+    if (!are_neighbours && is_second_small == uses(binary, fix_context, counters[0]))
+        return;
+    heap->allocated[0] = counters[is_second_small];
+    heap->allocated[1] = counters[!is_second_small];
+}
+
+static void find_allocated(const struct binary *binary, uint64_t table, struct gc_heap *heap)
+{
+    struct fde getter = function_at(binary, table + SLOT_ALLOCATED_BYTES * WORD);
     struct targets variables = targets_of(binary, getter, REFERENCE_DATA);
-    uint64_t first = variables.items[0], second = variables.items[1];
     if (variables.count != 2)
         return;
-    if (getter.size <= LARGEST_GETTER / 2) {
-        if (first + WORD == second || second + WORD == first)
-            heap->allocated = first < second ? first : second;
-    } else if (binary->image->machine == EM_X86_64) {
-        heap->allocated =
-            summed_offset(span_head(elf_image_from(binary->image, getter.start), getter.size));
-        heap->heap_count = first;
-        heap->heaps = second;
+    uint64_t offset =
+        summed_offset(span_head(elf_image_from(binary->image, getter.start), getter.size));
+    if (offset && binary->image->machine == EM_X86_64) {
+        heap->allocated[0] = offset;
+        heap->allocated[1] = offset + WORD;
+        heap->heap_count = variables.items[0];
+        heap->heaps = variables.items[1];
+    } else if (getter.size <= LARGEST_SUM) {
+        set_counters(binary, table, variables.items, heap);
     }
+}
+
+/* It starts by looking up the generation that it is given. */
+static void find_request(const struct binary *binary, uint64_t table, struct gc_heap *heap)
+{
+    struct targets callees =
+        targets_of(binary, function_at(binary, table + SLOT_COLLECT * WORD), REFERENCE_CALL);
+    struct fde request = {.start = callees.items[0],
+                          .size = id_map_get(&binary->sizes, callees.items[0])};
+    uint32_t generation = first_multiplied_argument(binary->image, &request);
+    heap->request = callees.count == 1 && generation != UNKNOWN_ARGUMENT ? request.start : 0;
+    heap->request_lacks_heap = generation == 0;
 }
 
 static bool read_table(const struct binary *binary, uint64_t table, struct gc_heap *heap)
@@ -151,12 +203,10 @@ static bool read_table(const struct binary *binary, uint64_t table, struct gc_he
     if (!settings || settings % WORD ||
         variable_of(binary, table + SLOT_CONDEMNED_GENERATION * WORD) != settings + WORD)
         return false;
-    struct targets callees =
-        targets_of(binary, function_at(binary, table + SLOT_COLLECT * WORD), REFERENCE_CALL);
     *heap = (struct gc_heap){.settings = settings,
-                             .request = callees.count == 1 ? callees.items[0] : 0,
                              .publish = function_at(binary, table + SLOT_PUBLISH * WORD).start};
-    find_allocated(binary, function_at(binary, table + SLOT_ALLOCATED_BYTES * WORD), heap);
+    find_request(binary, table, heap);
+    find_allocated(binary, table, heap);
     return true;
 }
 
@@ -172,6 +222,7 @@ static void note_use(uint64_t target, enum reference_kind kind, void *context)
     struct begin_search *search = context;
     if (kind != REFERENCE_DATA)
         return;
+    target = through_got(search->binary, target);
     search->uses_text |= target == search->text;
     for (size_t i = 0; i < search->heaps->count; i++)
         search->uses_settings[i] |= target == search->heaps->items[i].settings;
@@ -199,8 +250,8 @@ void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found)
     struct binary binary;
     *found = (struct gc_heaps){0};
     bool is_plain = binary_open(&binary, image);
-    struct cursor relocations = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
-    for (struct elf_pointer pointer; is_plain && elf_next_pointer(&relocations, &pointer);) {
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; is_plain && relocations_next(&relocations, &pointer);) {
         struct gc_heap heap;
         if (function_at(&binary, pointer.place - WORD).size ||
             !read_table(&binary, pointer.place, &heap))
@@ -222,8 +273,8 @@ uint64_t exception_counter_find(const struct elf_image *runtime)
     struct binary binary;
     uint64_t counter = 0;
     bool has_memory = binary_open(&binary, runtime);
-    struct cursor relocations = cursor_over(elf_image_section(runtime, ".rela.dyn").bytes);
-    for (struct elf_pointer name; has_memory && !counter && elf_next_pointer(&relocations, &name);)
+    struct relocations relocations = relocations_of(runtime);
+    for (struct elf_pointer name; has_memory && !counter && relocations_next(&relocations, &name);)
         if (span_equals(
                 span_head(elf_image_from(runtime, name.target), sizeof("GetExceptionCount")),
                 SPAN_OF("GetExceptionCount")))

@@ -9,11 +9,12 @@ struct gc_heap {
     uint64_t request;  /* GarbageCollectGeneration: every GC is asked for through it; or 0 */
     uint64_t begin;    /* do_pre_gc: once for each GC, when its settings are final; or 0 */
     uint64_t publish;  /* PublishObject: each large or pinned object; or 0 */
+    bool request_lacks_heap; /* the compiler has dropped its first argument, which it never uses */
     /*
      * Two counts of bytes allocated, small and then large or pinned; or 0. Where `heaps` is set,
-     * each server heap has its own, and this is their offset.
+     * each server heap has its own, and these are their offsets.
      */
-    uint64_t allocated;
+    uint64_t allocated[2];
     uint64_t heaps, heap_count;
 };
 

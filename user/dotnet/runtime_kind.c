@@ -10,9 +10,10 @@ enum runtime_kind runtime_kind_of(const struct elf_image *file)
         return RUNTIME_NATIVE_AOT;
     if (elf_image_export(file, "g_dacTable"))
         return RUNTIME_CORECLR;
-    if (!elf_image_export(file, "mono_get_root_domain"))
-        return RUNTIME_NONE;
-    return elf_image_export(file, "coreclr_initialize") ? RUNTIME_MONO_VM : RUNTIME_MONO;
+    bool is_dotnet = elf_image_export(file, "coreclr_initialize");
+    if (elf_image_export(file, "mono_get_root_domain"))
+        return is_dotnet ? RUNTIME_MONO_VM : RUNTIME_MONO;
+    return is_dotnet ? RUNTIME_CORECLR : RUNTIME_NONE; /* .NET Core 3.1 has no g_dacTable */
 }
 
 /* The runtime's own is a C string, and has three parts where an assembly's has four. */

@@ -7,6 +7,7 @@
 #include "base/allowance.h"
 #include "base/cursor.h"
 #include "native/references.h"
+#include "native/relocations.h"
 
 enum {
     /* From the pointer to the name. */
@@ -18,22 +19,19 @@ enum {
     USES_PROBES = 2,
 };
 
-const char *tracepoint_name(enum tracepoint tracepoint)
-{
-    static const char *const names[TRACEPOINT_COUNT] = {
-        [TRACEPOINT_GC_TRIGGERED] = "GCTriggered",
-        [TRACEPOINT_GC_START] = "GCStart_V2",
-        [TRACEPOINT_SUSPEND] = "GCSuspendEEBegin_V1",
-        [TRACEPOINT_RESTART] = "GCRestartEEBegin_V1",
-        [TRACEPOINT_ALLOCATION_TICK] = "GCAllocationTick_V4",
-        [TRACEPOINT_ALLOCATION_SAMPLED] = "AllocationSampled",
-        [TRACEPOINT_EXCEPTION] = "ExceptionThrown_V1",
-        [TRACEPOINT_CONTENTION_START_V1] = "ContentionStart_V1",
-        [TRACEPOINT_CONTENTION_START_V2] = "ContentionStart_V2",
-        [TRACEPOINT_CONTENTION_STOP] = "ContentionStop_V1",
-    };
-    return names[tracepoint];
-}
+const struct tracepoint_event tracepoint_events[TRACEPOINT_COUNT] = {
+    [TRACEPOINT_GC_TRIGGERED] = {"GCTriggered", 35, 0},
+    [TRACEPOINT_GC_START] = {"GCStart_V2", 1, 2},
+    [TRACEPOINT_SUSPEND] = {"GCSuspendEEBegin_V1", 9, 1},
+    [TRACEPOINT_RESTART] = {"GCRestartEEBegin_V1", 7, 1},
+    [TRACEPOINT_ALLOCATION_TICK_V3] = {"GCAllocationTick_V3", 10, 3},
+    [TRACEPOINT_ALLOCATION_TICK] = {"GCAllocationTick_V4", 10, 4},
+    [TRACEPOINT_ALLOCATION_SAMPLED] = {"AllocationSampled", 303, 0},
+    [TRACEPOINT_EXCEPTION] = {"ExceptionThrown_V1", 80, 1},
+    [TRACEPOINT_CONTENTION_START_V1] = {"ContentionStart_V1", 81, 1},
+    [TRACEPOINT_CONTENTION_START_V2] = {"ContentionStart_V2", 81, 2},
+    [TRACEPOINT_CONTENTION_STOP] = {"ContentionStop_V1", 91, 1},
+};
 
 /* LTTng 2.13 renamed the sections, and took the provider out of the name. */
 static struct elf_section find_section(const struct elf_image *image, const char *old_name,
@@ -48,15 +46,15 @@ static void find_records(const struct elf_image *image, struct elf_section secti
 {
     struct elf_section names =
         find_section(image, "__tracepoints_strings", "lttng_ust_tracepoints_strings");
-    struct cursor relocations = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
-    for (struct elf_pointer pointer; elf_next_pointer(&relocations, &pointer);) {
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; relocations_next(&relocations, &pointer);) {
         if (pointer.place - section.address >= section.bytes.size)
             continue;
         struct cursor text = cursor_at(names.bytes, pointer.target - names.address);
         cursor_accept(&text, "DotNETRuntime:");
 
         for (int i = 0; i < TRACEPOINT_COUNT; i++)
-            if (span_holds_string(cursor_rest(&text), tracepoint_name(i)))
+            if (span_holds_string(cursor_rest(&text), tracepoint_events[i].name))
                 records[i] = pointer.place;
     }
 }

@@ -8,6 +8,7 @@ enum tracepoint {
     TRACEPOINT_GC_START,
     TRACEPOINT_SUSPEND,
     TRACEPOINT_RESTART,
+    TRACEPOINT_ALLOCATION_TICK_V3,
     TRACEPOINT_ALLOCATION_TICK,
     TRACEPOINT_ALLOCATION_SAMPLED,
     TRACEPOINT_EXCEPTION,
@@ -22,5 +23,10 @@ struct tracepoints {
     uint64_t functions[TRACEPOINT_COUNT];
 };
 
-const char *tracepoint_name(enum tracepoint tracepoint);
+/* As in the runtime's manifest. */
+extern const struct tracepoint_event {
+    const char *name;
+    uint32_t id, version;
+} tracepoint_events[TRACEPOINT_COUNT];
+
 void tracepoints_find(const struct elf_image *image, struct tracepoints *found);

@@ -211,15 +211,3 @@ uint64_t elf_image_symbol(const struct elf_image *image, const char *name)
 {
     return find_symbol(read_symbols(image, ".symtab", ".strtab"), name);
 }
-
-bool elf_next_pointer(struct cursor *relocations, struct elf_pointer *pointer)
-{
-    while (cursor_left(relocations) >= sizeof(Elf64_Rela)) {
-        pointer->place = cursor_u64(relocations);
-        uint64_t info = cursor_u64(relocations);
-        pointer->target = cursor_u64(relocations);
-        if (info == R_X86_64_RELATIVE || info == R_AARCH64_RELATIVE)
-            return true;
-    }
-    return false;
-}

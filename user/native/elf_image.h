@@ -25,11 +25,6 @@ struct elf_section {
     uint64_t address, size;
 };
 
-/* A pointer that the loader fills in. */
-struct elf_pointer {
-    uint64_t place, target;
-};
-
 bool elf_image_open(struct span bytes, struct elf_image *image);
 void elf_image_close(struct elf_image *image);
 
@@ -47,5 +42,3 @@ bool elf_image_add_functions(const struct elf_image *image, struct symbol_table 
 uint64_t elf_image_export(const struct elf_image *image, const char *name);
 /* The address of a symbol of .symtab, or 0. */
 uint64_t elf_image_symbol(const struct elf_image *image, const char *name);
-/* Steps through the relative relocations of .rela.dyn. */
-bool elf_next_pointer(struct cursor *relocations, struct elf_pointer *pointer);

@@ -1,6 +1,7 @@
 #include "native/functions.h"
 
 #include "native/references.h"
+#include "native/relocations.h"
 
 enum {
     X86_ALIGNMENT = 16,
@@ -61,8 +62,8 @@ static bool add_undescribed(const struct elf_image *image, struct elf_section te
                             struct functions *functions)
 {
     struct search search = {image, text, functions, .has_memory = true};
-    struct cursor relocations = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
-    for (struct elf_pointer pointer; elf_next_pointer(&relocations, &pointer);)
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; relocations_next(&relocations, &pointer);)
         if (is_undescribed(&search, pointer.target))
             add_boundary(&search, pointer.target, true);
     references_visit(image, &(struct fde){.start = text.address, .size = text.size}, add_callee,
@@ -106,4 +107,30 @@ bool functions_find(const struct elf_image *image, struct functions *functions)
     drop_overlaps(functions);
     return !elf_image_section(image, "__managedcode").size ||
            add_undescribed(image, text, functions);
+}
+
+struct call_search {
+    uint64_t callee;
+    bool is_called;
+};
+
+static void note_call(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct call_search *search = context;
+    search->is_called |= kind == REFERENCE_CALL && target == search->callee;
+}
+
+uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee)
+{
+    struct functions functions;
+    uint64_t found = 0, count = 0;
+    if (functions_find(image, &functions))
+        VECTOR_FOR_EACH (function, &functions.sorted) {
+            struct call_search search = {callee, false};
+            references_visit(image, function, note_call, &search);
+            if (search.is_called)
+                found = count++ ? 0 : function->start;
+        }
+    VECTOR_FREE(&functions.sorted);
+    return found;
 }

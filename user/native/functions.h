@@ -13,3 +13,5 @@ struct functions {
  * are found from pointers and calls, and each reaches up to the next. False when out of memory.
  */
 bool functions_find(const struct elf_image *image, struct functions *functions);
+/* The start of the only function that calls another; or 0. */
+uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee);

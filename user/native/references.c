@@ -1,5 +1,14 @@
 #include "native/references.h"
 
+#include "native/arm64_addresses.h"
+
+/* Of "lea rax, [x]; mov eax, [rax + offset]", given the first's operand; or 0. */
+static uint64_t field_offset(struct span code, size_t at)
+{
+    bool is_lea_rax = span_uint(code, at - 2, 3) == 0x058d48;
+    return is_lea_rax && span_uint(code, at + 5, 2) == 0x408b ? span_uint(code, at + 7, 1) : 0;
+}
+
 static void visit_x86(struct span code, uint64_t address, reference_visitor *visit, void *context)
 {
     for (size_t at = 0; at + 5 <= code.size; at++) {
@@ -11,37 +20,21 @@ static void visit_x86(struct span code, uint64_t address, reference_visitor *vis
         /* In "cmp dword [x], 0" a one-byte immediate follows the operand. */
         bool has_immediate = !is_call && span_uint(code, at - 1, 1) == 0x83;
         visit(target + has_immediate, is_call ? REFERENCE_CALL : REFERENCE_DATA, context);
+        if (field_offset(code, at))
+            visit(target + field_offset(code, at), REFERENCE_DATA, context);
     }
 }
 
-static uint64_t sign_extended(uint32_t value, unsigned bits)
-{
-    uint64_t sign = (uint64_t)1 << (bits - 1);
-    return ((value & (2 * sign - 1)) ^ sign) - sign;
-}
-
-/* An address is built in a register: adrp for its page, then an add or a load's own offset. */
 static void visit_arm64(struct span code, uint64_t address, reference_visitor *visit, void *context)
 {
-    uint64_t held[32] = {0};
+    struct arm64_addresses addresses = {0};
     for (struct cursor cursor = cursor_over(code); cursor_left(&cursor) >= 4; address += 4) {
-        uint32_t word = cursor_u32(&cursor), offset = word >> 10 & 0xfff;
-        uint64_t base = held[word >> 5 & 31], *result = &held[word & 31];
-        if ((word & 0x9f000000) == 0x90000000) { /* adrp */
-            *result = address - address % 4096 +
-                      (sign_extended((word >> 5) << 2 | (word >> 29 & 3), 21) << 12);
-        } else if ((word & 0x9f000000) == 0x10000000) { /* adr */
-            *result = address + sign_extended((word >> 5) << 2 | (word >> 29 & 3), 21);
-            visit(*result, REFERENCE_DATA, context);
-        } else if ((word & 0xffc00000) == 0x91000000) { /* add */
-            *result = base ? base + offset : 0;
-            visit(*result, REFERENCE_DATA, context);
-        } else if ((word & 0xbfc00000) == 0xb9400000) { /* ldr, of 4 or 8 bytes */
-            *result = 0;
-            visit(base ? base + ((uint64_t)offset << (word >> 30)) : 0, REFERENCE_DATA, context);
-        } else if ((word & 0xfc000000) == 0x94000000) { /* bl */
+        uint32_t word = cursor_u32(&cursor);
+        uint64_t target = arm64_addresses_step(&addresses, word, address);
+        if (target)
+            visit(target, REFERENCE_DATA, context);
+        else if ((word & 0xfc000000) == 0x94000000) /* bl */
             visit(address + sign_extended(word, 26) * 4, REFERENCE_CALL, context);
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 #include "native_aot/aot_image.h"
 
 #include "dotnet/native_format.h"
+#include "native/relocations.h"
 
 enum {
     HEADER_SIGNATURE = 0x525452,
@@ -21,8 +22,8 @@ static const uint32_t table_ids[AOT_TABLE_COUNT] = {
 static uint64_t pointer_at(const struct elf_image *file, uint64_t place)
 {
     uint64_t stored = span_uint(elf_image_from(file, place), 0, sizeof(stored));
-    struct cursor relocations = cursor_over(elf_image_section(file, ".rela.dyn").bytes);
-    for (struct elf_pointer pointer; !stored && elf_next_pointer(&relocations, &pointer);)
+    struct relocations relocations = relocations_of(file);
+    for (struct elf_pointer pointer; !stored && relocations_next(&relocations, &pointer);)
         stored = pointer.place == place ? pointer.target : 0;
     return stored;
 }
