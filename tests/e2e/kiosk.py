@@ -92,7 +92,7 @@ def native_aot(major, *properties):
     """The executable, with its .dbg beside it."""
     name = "-".join(["Kiosk", str(major), *(each.split("=")[0] for each in properties)])
     options = [
-        f"-p:{each}" for each in ("PublishAot=true", f"PublishFor=net{major}.0", *properties)
+        f"-p:{each}" for each in ("PublishAot=true", *toolchain.for_runtime(major), *properties)
     ]
     return toolchain.build_project("publish", SOURCES, name, "-r", "linux-x64", *options) / "Kiosk"
 

@@ -53,7 +53,7 @@ def assert_agrees(image, theirs):
     return ours
 
 
-@pytest.mark.parametrize("major", [6, 8, 9, 10])
+@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
 @pytest.mark.parametrize(
     "names, options",
     [

@@ -158,6 +158,17 @@ def built(project, *properties):
     return build_project("build", WORKLOADS / project, name, *options) / f"{project}.dll"
 
 
+def for_runtime(major):
+    """The MSBuild properties that publish a workload for a runtime, even one newer than the SDK."""
+    if major <= int(sdk_directory().name.split(".")[0]):
+        return [f"PublishFor=net{major}.0"]
+    return [
+        f"PublishFor={sdk_framework()}",
+        f"RuntimeFrameworkVersion={RUNTIME_VERSIONS[major]}",
+        f"CustomAfterMicrosoftCommonTargets={WORKLOADS / 'NextRuntime.targets'}",
+    ]
+
+
 @cache
 def published(name, *properties, platform="linux-x64"):
     """The directory of Shop, published for the SDK's own runtime with these MSBuild properties."""

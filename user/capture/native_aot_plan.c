@@ -3,7 +3,7 @@
 #include "capture/heap_plan.h"
 #include "native_aot/aot_functions.h"
 
-#define NO_HEAP "dotprof does not recognise its GC's heap interface; it knows that of .NET 8 to 10"
+#define NO_HEAP "dotprof does not recognise its GC's heap interface; it knows that of .NET 8 to 11"
 #define USE_EVENT_PIPE                                                                             \
     "NativeAOT has no probe point for them; publish it with EventSourceSupport=true, and use "     \
     "dotnet-trace"

@@ -24,6 +24,10 @@ struct clr_layout {
         uint32_t signature, signature_size, name; /* if it is dynamic */
     } method;
     struct {
+        uint32_t method, instantiated, slot, implementation, native_code; /* sizes */
+        uint32_t signature; /* in the async data that follows those parts; 0 before .NET 11 */
+    } async;
+    struct {
         uint32_t type, token_range, size;
     } chunk;
     struct {

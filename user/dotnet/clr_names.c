@@ -22,6 +22,10 @@ enum {
     METHOD_KIND_MASK = 7,
     METHOD_INSTANTIATED = 5,
     METHOD_DYNAMIC = 7,
+    METHOD_HAS_SLOT = 0x08,
+    METHOD_HAS_IMPLEMENTATION = 0x10,
+    METHOD_HAS_NATIVE_CODE = 0x20,
+    METHOD_HAS_ASYNC_DATA = 0x40,
     MAX_SIGNATURE_SIZE = 16 * 1024,
 };
 
@@ -168,6 +172,21 @@ static uint32_t read_method_token(const struct clr *clr, uint64_t descriptor, ui
                  TOKEN_ROW(clr_uint(clr, chunk + clr->layout.chunk.token_range, 2) << bits | low));
 }
 
+/* Of a method's two variants, only the one that returns no task has a signature of its own. */
+static bool is_async_variant(const struct clr *clr, uint64_t descriptor, uint64_t flags)
+{
+    const struct clr_layout *at = &clr->layout;
+    uint64_t kind = flags & METHOD_KIND_MASK;
+    if (!at->async.signature || !(flags & METHOD_HAS_ASYNC_DATA) ||
+        (kind && kind != METHOD_INSTANTIATED))
+        return false;
+    uint64_t data = descriptor + (kind ? at->async.instantiated : at->async.method) +
+                    (flags & METHOD_HAS_SLOT ? at->async.slot : 0) +
+                    (flags & METHOD_HAS_IMPLEMENTATION ? at->async.implementation : 0) +
+                    (flags & METHOD_HAS_NATIVE_CODE ? at->async.native_code : 0);
+    return clr_pointer(clr, data + at->async.signature);
+}
+
 bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_method *method,
                       struct buffer *out)
 {
@@ -176,7 +195,8 @@ bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_met
     uint64_t chunk = descriptor - at->chunk.size -
                      at->method.alignment * clr_uint(clr, descriptor + at->method.chunk_index, 1);
     uint64_t type = clr_pointer(clr, chunk + at->chunk.type);
-    uint64_t kind = clr_uint(clr, descriptor + at->method.flags, 2) & METHOD_KIND_MASK;
+    uint64_t flags = clr_uint(clr, descriptor + at->method.flags, 2);
+    uint64_t kind = flags & METHOD_KIND_MASK;
     struct definition owner = {.module = clr_pointer(clr, type + at->type.module)};
     *method = (struct clr_method){0};
     if (kind == METHOD_DYNAMIC)
@@ -190,7 +210,8 @@ bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_met
         method->metadata ? metadata_method_owner(method->metadata, method->token) : 0;
     if (!declarer || (TOKEN_ROW(owner.token) && declarer != owner.token))
         return false;
-    struct method_spelling spelling = {0};
+    method->is_async_variant = is_async_variant(clr, descriptor, flags);
+    struct method_spelling spelling = {.is_async_variant = method->is_async_variant};
     read_class_arguments(&speller, type, &spelling.class_arguments);
     if (kind == METHOD_INSTANTIATED)
         read_handles(&speller, clr_pointer(clr, descriptor + at->method.arguments),

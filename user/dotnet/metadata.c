@@ -262,6 +262,15 @@ uint32_t metadata_method_owner(const struct metadata *metadata, uint32_t token)
                : 0;
 }
 
+bool metadata_is_runtime_async(const struct metadata *metadata, uint32_t token)
+{
+    enum {
+        IMPLEMENTATION_ASYNC = 0x2000
+    };
+    return metadata && TOKEN_TABLE(token) == TABLE_METHOD_DEF &&
+           metadata_cell(metadata, token, METHOD_DEF_IMPLEMENTATION) & IMPLEMENTATION_ASYNC;
+}
+
 struct span metadata_mvid(const struct metadata *metadata)
 {
     uint32_t index = metadata_cell(metadata, TOKEN(TABLE_MODULE, 1), MODULE_MVID);

@@ -27,6 +27,7 @@ enum {
     TYPE_NAME = 1,      /* of TypeRef and TypeDef */
     TYPE_NAMESPACE = 2, /* likewise */
     TYPE_DEF_METHODS = 5,
+    METHOD_DEF_IMPLEMENTATION = 1,
     METHOD_DEF_NAME = 3,
     METHOD_DEF_SIGNATURE = 4,
     MEMBER_REF_PARENT = 0,
@@ -79,6 +80,8 @@ uint32_t metadata_search(const struct metadata *metadata, enum table table, unsi
 
 /* The TypeDef that declares a MethodDef; or 0. */
 uint32_t metadata_method_owner(const struct metadata *metadata, uint32_t token);
+/* Whether a method is an async one that the runtime suspends, with no state machine. */
+bool metadata_is_runtime_async(const struct metadata *metadata, uint32_t token);
 struct span metadata_mvid(const struct metadata *metadata);
 struct span metadata_assembly_name(const struct metadata *metadata);
 

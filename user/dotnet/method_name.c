@@ -91,7 +91,7 @@ void method_name_read(struct span text, struct method_name *name)
     if (span_ends_with(untiered, ")"))
         name->system_name = untiered;
 
-    struct method_parts parts = {0};
+    struct method_parts parts = {.is_async = span_ends_with(text, ")" ASYNC_MARK)};
     if (text.size <= MAX_NAME_SIZE && read_parts(name->system_name, &parts, &name->assembly))
         source_name_add(&name->csharp, &parts);
     else

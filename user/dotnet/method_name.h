@@ -8,6 +8,9 @@
 
 #include "base/buffer.h"
 
+/* Stands in the place of a tier, after the name of a runtime-async method's body. */
+#define ASYNC_MARK "[async]"
+
 struct method_name {
     struct buffer csharp;    /* the text itself if it is in neither style */
     struct span system_name; /* the text without its tier */

@@ -4,6 +4,7 @@
 #include "dotnet/pe.h"
 
 enum r2r_section {
+    R2R_IMPORTS = 101,
     R2R_RUNTIME_FUNCTIONS = 102,
     R2R_METHOD_ENTRIES = 103,
     R2R_DEBUG_INFO = 105,

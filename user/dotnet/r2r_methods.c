@@ -7,6 +7,7 @@ enum entry_kind {
     ENTRY_NONE,
     ENTRY_DEFINITION,
     ENTRY_INSTANCE,
+    ENTRY_RESUMPTION_STUB, /* its value is that of its method, an instance */
 };
 
 enum signature_flag {
@@ -16,6 +17,7 @@ enum signature_flag {
     HAS_CONSTRAINT = 0x20,
     HAS_OWNER = 0x40,
     HAS_MODULE = 0x80,
+    IS_ASYNC_VARIANT = 0x100,
 };
 
 enum {
@@ -23,6 +25,8 @@ enum {
     MAX_FUNCLETS = 4096,
     MAX_DEFINITIONS = 1 << 24, /* as many as there are tokens */
     MAX_SIGNATURE_SHARING = 8,
+    IMPORT_SECTION_SIZE = 20,
+    FIXUP_RESUMPTION_STUB = 0x38,
 };
 
 struct reading {
@@ -97,6 +101,7 @@ static void read_instance(struct speller *speller, struct cursor *signature,
     const struct metadata *context =
         find_module(speller->context, flags & HAS_MODULE ? cursor_compressed(signature) : 0);
     method->metadata = context;
+    method->is_async_variant = spelling->is_async_variant = flags & IS_ASYNC_VARIANT;
     if (flags & HAS_OWNER) {
         if (!(flags & HAS_MODULE))
             method->metadata = module_of_owner(speller->context, *signature);
@@ -143,7 +148,8 @@ static struct span instance_table(const struct r2r_methods *methods)
     return r2r_section(methods->r2r, methods->r2r->core_header, R2R_INSTANCE_ENTRIES);
 }
 
-static void read_instances(struct r2r_methods *methods)
+/* Returns whether any is an async variant. */
+static bool read_instances(struct r2r_methods *methods)
 {
     size_t end;
     struct cursor entries = hash_table_entries(instance_table(methods), &end);
@@ -153,16 +159,54 @@ static void read_instances(struct r2r_methods *methods)
                                       .class_arguments.text.failed = true,
                                       .method_arguments.text.failed = true};
     uint64_t allowance = entries.bytes.size * MAX_SIGNATURE_SHARING;
+    bool has_async = false;
     while (!entries.failed && entries.at < end) {
         struct cursor signature = hash_table_next(&entries);
         struct r2r_entry entry = {.value = (uint32_t)signature.at, .kind = ENTRY_INSTANCE};
         struct speller speller = {.find_module = find_module, .context = &reading};
         ignored.class_arguments.count = ignored.method_arguments.count = 0;
         read_instance(&speller, &signature, &(struct r2r_method){0}, &ignored);
+        has_async |= ignored.is_async_variant;
+        ignored.is_async_variant = false;
         add_entry(methods, &signature, entry);
         entries.failed |= !spend(&allowance, signature.at - entry.value);
     }
     methods->is_damaged |= entries.failed;
+    return has_async;
+}
+
+/* A stub follows its method and that method's funclets. */
+static void add_resumption_stub(struct r2r_methods *methods, uint32_t rva, uint64_t *allowance)
+{
+    uint32_t function, entry;
+    if (!r2r_find_function(methods->r2r, rva, &function) ||
+        !r2r_methods_find_entry(methods, function, &entry)) {
+        spend(allowance, MAX_FUNCLETS);
+    } else if (entry < function && spend(allowance, function - entry) &&
+               methods->entries[entry].kind == ENTRY_INSTANCE) {
+        methods->entries[function] = methods->entries[entry];
+        methods->entries[function].kind = ENTRY_RESUMPTION_STUB;
+    }
+}
+
+/* No table of methods has them. Each is in the signature of one of the image's imports. */
+static void read_resumption_stubs(struct r2r_methods *methods)
+{
+    const struct r2r *r2r = methods->r2r;
+    uint64_t allowance = r2r->pe->bytes.size;
+    struct cursor sections = cursor_over(r2r_section(r2r, r2r->core_header, R2R_IMPORTS));
+    while (cursor_left(&sections) >= IMPORT_SECTION_SIZE) {
+        struct span section = cursor_take(&sections, IMPORT_SECTION_SIZE);
+        uint64_t cell_size = span_uint(section, 11, 1);
+        uint64_t count = cell_size ? span_uint(section, 4, 4) / cell_size : 0;
+        struct cursor signatures = cursor_over(
+            span_head(pe_from(r2r->pe, (uint32_t)span_uint(section, 12, 4)), count * 4));
+        while (cursor_left(&signatures) >= 4 && spend(&allowance, 4)) {
+            struct span signature = pe_from(r2r->pe, cursor_u32(&signatures));
+            if (span_uint(signature, 0, 1) == FIXUP_RESUMPTION_STUB)
+                add_resumption_stub(methods, (uint32_t)span_uint(signature, 1, 4), &allowance);
+        }
+    }
 }
 
 bool r2r_methods_read(const struct r2r *r2r, const struct metadata *own,
@@ -192,7 +236,8 @@ bool r2r_methods_read(const struct r2r *r2r, const struct metadata *own,
     methods->is_damaged |= cursor_left(&components) > 0;
     if (!r2r->is_composite)
         read_definitions(methods, r2r->core_header, 0, &allowance);
-    read_instances(methods);
+    if (read_instances(methods))
+        read_resumption_stubs(methods);
     return true;
 }
 
@@ -240,7 +285,9 @@ bool r2r_methods_spell(struct r2r_methods *methods, struct assembly_finder finde
     struct speller speller = {
         .find_module = find_module, .context = &reading, .known = &methods->type_names};
     struct method_spelling spelling = {0};
-    if (entry.kind == ENTRY_INSTANCE) {
+    *method = (struct r2r_method){.entry = method->entry,
+                                  .is_resumption_stub = entry.kind == ENTRY_RESUMPTION_STUB};
+    if (entry.kind != ENTRY_DEFINITION) {
         struct cursor signature = cursor_at(instance_table(methods), entry.value);
         read_instance(&speller, &signature, method, &spelling);
     } else {
@@ -248,6 +295,10 @@ bool r2r_methods_spell(struct r2r_methods *methods, struct assembly_finder finde
         method->token = TOKEN(TABLE_METHOD_DEF, TOKEN_ROW(entry.value));
     }
     spell_member(&speller, method->metadata, method->token, &spelling);
+    if (method->is_resumption_stub) { /* object (object, ref byte) */
+        spelling.signature = (struct span){"\0\2\x1c\x1c\x10\5", 6};
+        spelling.is_async_variant = false;
+    }
     bool is_whole = spell_method(&speller, &spelling, out);
     method_spelling_free(&spelling);
     if (TOKEN_TABLE(method->token) != TABLE_METHOD_DEF || method->metadata == &methods->manifest)

@@ -32,6 +32,8 @@ struct r2r_method {
     uint32_t entry;                  /* the index of the method's first function */
     const struct metadata *metadata; /* that defines it; NULL if the image only refers to it */
     uint32_t token;
+    bool is_async_variant;
+    bool is_resumption_stub; /* of that method, which it continues after an await */
 };
 
 /* False when out of memory. */

@@ -116,6 +116,9 @@ void source_name_add(struct buffer *out, const struct method_parts *method)
     bool is_machine = (machine.kind == 'd' || is_mcs_machine) && machine.member.size;
     if (part_count == 1 && span_is(method->owner.parts[0], "dynamicClass")) {
         add_dynamic(out, method);
+    } else if (method->is_async) {
+        add_written(out, method, part_count, method->name, NULL);
+        buffer_add_text(out, " [async]");
     } else if (part_count == 1 || !is_machine) {
         add_written(out, method, part_count, method->name, &method->parameters);
     } else {

@@ -9,6 +9,7 @@ struct method_parts {
     struct type_list arguments;
     struct type_list parameters;
     bool returns_bool;
+    bool is_async; /* with no state machine */
 };
 
 void source_name_add(struct buffer *out, const struct method_parts *method);

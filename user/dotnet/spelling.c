@@ -346,6 +346,18 @@ static void add_method_name(struct span name, struct buffer *out)
         buffer_add(out, name);
 }
 
+/* "Task`1[T]" becomes "T", and "Task" void. */
+static void unwrap_task(struct buffer *out, size_t start)
+{
+    SCOPED_BUFFER(result);
+    struct cursor task = cursor_at(buffer_span(out), start);
+    cursor_until(&task, '[');
+    buffer_add(&result, span_without_suffix(cursor_rest(&task), "]"));
+    buffer_truncate(out, start);
+    buffer_add(out, result.size ? buffer_span(&result) : span_from(primitives[ELEMENT_VOID]));
+    out->failed |= result.failed;
+}
+
 bool spell_method(struct speller *speller, const struct method_spelling *method, struct buffer *out)
 {
     struct cursor signature = cursor_over(method->signature);
@@ -355,6 +367,8 @@ bool spell_method(struct speller *speller, const struct method_spelling *method,
     speller->method_arguments = &method->method_arguments;
     read_method_signature((struct place){speller, &signature, method->metadata, method->metadata},
                           out, &parameters);
+    if (method->is_async_variant)
+        unwrap_task(out, start);
     if (span_is(span_after(buffer_span(out), start), primitives[ELEMENT_VOID]))
         buffer_truncate(out, start);
     else

@@ -6,10 +6,11 @@
 enum {
     HEADER_SIGNATURE = 0x525452,
     HEADER_SIZE = 16,
-    ROW_SIZE = 24,
+    ROW_SIZE = 24,       /* id, flags, start, end */
+    SHORT_ROW_SIZE = 16, /* id, size, start */
     METADATA_MAGIC = (int)0xdeaddffd,
     OLDEST_FORMAT = 9,
-    NEWEST_FORMAT = 16,
+    NEWEST_FORMAT = 26,
     FIRST_FORMAT_WITH_7_BIT_KINDS = 11,
 };
 
@@ -28,14 +29,16 @@ static uint64_t pointer_at(const struct elf_image *file, uint64_t place)
     return stored;
 }
 
-static void find_table(struct aot_image *image, uint64_t row)
+static void find_table(struct aot_image *image, uint64_t row, uint64_t row_size)
 {
     uint64_t id = span_uint(elf_image_from(image->file, row), 0, 4);
     for (size_t i = 0; i < AOT_TABLE_COUNT; i++) {
         if (id != table_ids[i])
             continue;
-        uint64_t start = pointer_at(image->file, row + 8), end = pointer_at(image->file, row + 16);
-        struct span bytes = span_slice(elf_image_from(image->file, start), 0, end - start);
+        uint64_t start = pointer_at(image->file, row + 8);
+        uint64_t size = row_size == ROW_SIZE ? pointer_at(image->file, row + 16) - start
+                                             : span_uint(elf_image_from(image->file, row), 4, 4);
+        struct span bytes = span_slice(elf_image_from(image->file, start), 0, size);
         image->tables[i] = (struct elf_section){bytes, start, bytes.size};
     }
 }
@@ -62,11 +65,12 @@ const char *aot_image_open(struct aot_image *image, const struct elf_image *file
     image->kind_bits = image->format >= FIRST_FORMAT_WITH_7_BIT_KINDS ? 7 : 8;
     if (span_uint(bytes, 0, 4) != HEADER_SIGNATURE)
         return "its NativeAOT header is missing or corrupt";
+    uint64_t row_size = span_uint(bytes, 14, 1);
     if (image->format < OLDEST_FORMAT || image->format > NEWEST_FORMAT ||
-        span_uint(bytes, 14, 1) != ROW_SIZE)
-        return "dotprof reads the NativeAOT tables of .NET 8 to 10 only";
+        (row_size != ROW_SIZE && row_size != SHORT_ROW_SIZE))
+        return "dotprof reads the NativeAOT tables of .NET 8 to 11 only";
     for (uint64_t i = 0; i < span_uint(bytes, 12, 1); i++)
-        find_table(image, header + HEADER_SIZE + i * ROW_SIZE);
+        find_table(image, header + HEADER_SIZE + i * row_size, row_size);
     if ((int)span_uint(image->tables[AOT_METADATA].bytes, 0, 4) != METADATA_MAGIC)
         return "its NativeAOT metadata is missing or corrupt";
     return read_types(image) ? NULL : "its NativeAOT tables do not fit in memory";

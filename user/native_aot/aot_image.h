@@ -16,7 +16,7 @@ enum aot_table {
 /* Borrows the file. */
 struct aot_image {
     const struct elf_image *file;
-    unsigned format;    /* its header's major version: 9 in .NET 8, 16 in .NET 10 */
+    unsigned format;    /* its header's major version: 9 in .NET 8, 26 in .NET 11 */
     unsigned kind_bits; /* of a handle to a metadata record */
     struct elf_section tables[AOT_TABLE_COUNT];
     struct id_map types; /* by a MethodTable's address: its definition's token */

@@ -1,6 +1,7 @@
 #include "symbols/image_names.h"
 
 #include "dotnet/il_map.h"
+#include "dotnet/method_name.h"
 #include "symbols/r2rmap_names.h"
 #include "symbols/source_lines.h"
 
@@ -38,14 +39,19 @@ static void note_unnamed(const struct assembly_search *search)
 }
 
 static uint32_t locate_method(struct loaded_images *loaded, struct image *image,
-                              const struct r2r_method *method, struct span name, uint32_t rva)
+                              const struct r2r_method *method, struct buffer *name, uint32_t rva)
 {
     SCOPED_BUFFER(file);
     struct frames *frames = &loaded->context->frames;
     struct image *definer = method->metadata ? image_of(method->metadata) : NULL;
     image_add_file_name(definer ? definer : image, &file);
-    uint32_t location = frames_managed(frames, name, buffer_span(&file)), il_offset;
-    if (definer && source_lines_available(loaded, definer) &&
+    if (method->is_resumption_stub)
+        return frames_stub(frames, "IL_STUB_AsyncResume", buffer_span(&file));
+    bool is_async = metadata_is_runtime_async(method->metadata, method->token);
+    bool is_starter = is_async && !method->is_async_variant; /* made of other IL than the PDB's */
+    buffer_add_text(name, is_async && !is_starter ? ASYNC_MARK : "");
+    uint32_t location = frames_managed(frames, buffer_span(name), buffer_span(&file)), il_offset;
+    if (definer && !is_starter && source_lines_available(loaded, definer) &&
         il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset))
         return source_lines_locate(frames, location, definer, method->token, il_offset);
     return location;
@@ -73,7 +79,7 @@ static uint32_t locate_by_tables(struct loaded_images *loaded, struct image *ima
     if (!is_named && (is_function || image->methods.is_damaged))
         note_unnamed(&search);
     buffer_free(&search.missing);
-    return is_named ? locate_method(loaded, image, &method, buffer_span(&name), rva) : 0;
+    return is_named ? locate_method(loaded, image, &method, &name, rva) : 0;
 }
 
 static uint32_t locate_by_r2rmap(struct loaded_images *loaded, struct image *image, uint32_t rva)

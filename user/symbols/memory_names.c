@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "dotnet/clr_names.h"
+#include "dotnet/method_name.h"
 #include "dotnet/stubs.h"
 #include "dotnet/type_name.h"
 #include "symbols/image_names.h"
@@ -56,9 +57,12 @@ static bool read_method(struct memory_names *names, const struct clr_code *code,
     struct image *image = defined.metadata ? image_of(defined.metadata) : NULL;
     if (image)
         image_add_file_name(image, &file);
+    bool is_async = metadata_is_runtime_async(defined.metadata, defined.token);
+    bool is_starter = is_async && !defined.is_async_variant; /* made of other IL than the PDB's */
+    buffer_add_text(&name, is_async && !is_starter ? ASYNC_MARK : "");
     method->location = frames_managed(frames_of(names), buffer_span(&name),
                                       image ? buffer_span(&file) : span_from("[jit]"));
-    if (image && source_lines_available(names->runtime.loaded, image) &&
+    if (image && !is_starter && source_lines_available(names->runtime.loaded, image) &&
         clr_add_il_map(&names->runtime.clr, code, &method->il_map))
         method->image = image;
     return true;
