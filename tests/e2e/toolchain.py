@@ -1,6 +1,7 @@
 """Gets runtimes and builds workloads, once for a test run."""
 
 import fcntl
+import json
 import os
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ SANITIZED = ROOT / "build/dotprof-sanitized"
 
 RUNTIME_VERSIONS = {6: "6.0.36", 7: "7.0.20", 8: "8.0.30", 9: "9.0.20", 10: "10.0.12", 11: "11.0.0"}
 RUNTIMES = list(RUNTIME_VERSIONS)
+OLD_VERSIONS = {3: "3.1.32", 5: "5.0.17"}
 
 # Test processes that run side by side share what they build.
 RUN = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
@@ -111,9 +113,24 @@ def package(name, version):
     return path
 
 
+def write_manifest(shared, platform):
+    """The list of a framework's files, which the packs lack before .NET 6."""
+    name = f"Microsoft.NETCore.App.Runtime.{platform}/{shared.name}"
+    files = {
+        kind: {path.name: {} for path in shared.glob(pattern)}
+        for kind, pattern in [("runtime", "*.dll"), ("native", "*.so")]
+    }
+    manifest = {
+        "runtimeTarget": {"name": platform},
+        "targets": {platform: {name: files}},
+        "libraries": {name: {"type": "package", "serviceable": False, "sha512": ""}},
+    }
+    (shared / "Microsoft.NETCore.App.deps.json").write_text(json.dumps(manifest))
+
+
 def framework(major, platform="linux-x64"):
     """A runtime pack, laid out as an installation's shared framework."""
-    version = RUNTIME_VERSIONS[major]
+    version = {**OLD_VERSIONS, **RUNTIME_VERSIONS}[major]
     root = BUILT / f"runtime-{platform}-{major}"
     shared = root / "shared/Microsoft.NETCore.App" / version
 
@@ -122,6 +139,8 @@ def framework(major, platform="linux-x64"):
         fresh_directory(root)
         shutil.copytree(pack / "native", shared)
         shutil.copytree(next((pack / "lib").iterdir()), shared, dirs_exist_ok=True)
+        if major in OLD_VERSIONS:
+            write_manifest(shared, platform)
         shutil.copy(shared / "libhostfxr.so", fresh_directory(root / "host/fxr" / version))
         shutil.copy(dotnet_root() / "dotnet", root)
 

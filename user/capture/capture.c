@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/intake.h"
+#include "capture/self_check.h"
 #include "profile/merge.h"
 
 #include <malloc.h>
@@ -237,6 +238,7 @@ static void end_piece(struct capture *capture)
         runtime_events_settle(&target->events, capture->targets.recording_since,
                               target->exited_at && target->exited_at < now ? target->exited_at
                                                                            : now);
+    watched_note(&capture->targets.prober.watched, capture->options->events, &capture->notes);
     struct losses losses = capture_losses(capture);
     losses_note(&capture->noted_losses, &losses, &capture->notes);
     capture->noted_losses = losses;
@@ -288,6 +290,7 @@ bool capture_cut(struct capture *capture, struct profile *into)
     capture->intake.holds_back_new_epoch = false;
     targets_note_names(&capture->targets);
     symbolizer_resolve(&capture->symbolizer);
+    self_check_run(&capture->recorder.ledger, &capture->notes);
     move_notes_to_comments(capture);
     bool is_whole = profile_merge(into, profile);
 
@@ -310,6 +313,7 @@ void capture_finish(struct capture *capture)
              "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
     targets_free(&capture->targets);
     symbolizer_resolve(&capture->symbolizer);
+    self_check_run(&capture->recorder.ledger, &capture->notes);
     move_notes_to_comments(capture);
 }
 

@@ -324,6 +324,9 @@ void feed_settle(struct feed *feed, int64_t since)
     const char *subject = event_subject(feed->event), *missing = why_missing(feed);
     if (feed->has_gap)
         fill_gap(feed, feed->marked);
+    feed->prober->watched.has_runtime = true;
+    if (feed->opened_at)
+        watched_add(&feed->prober->watched, feed->event, &feed->probes);
     if (feed->has_told_problem)
         return;
     feed->has_told_problem = !feed_is_pending(feed);

@@ -7,6 +7,7 @@
 #include "capture/estimate.h"
 #include "capture/plan.h"
 #include "capture/session.h"
+#include "capture/watched.h"
 
 /* What all feeds share. Set the first three fields, and then call prober_complete. */
 struct prober {
@@ -17,6 +18,7 @@ struct prober {
     struct planning planning;
     struct budget_pool budgets;
     int64_t spent; /* by all feeds, ever */
+    struct watched watched; /* by the feeds that have settled since it was last noted */
 };
 
 enum feed_state {

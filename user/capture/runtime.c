@@ -9,6 +9,11 @@
 #define LOGS (1 << SOURCE_JITDUMP | 1 << SOURCE_PERF_MAP)
 #define MONO_VM_UNSUPPORTED "dotprof does not support MonoVM; publish without UseMonoRuntime"
 
+enum {
+    FIRST_READABLE_CORECLR = 6,
+    NEWEST_TESTED = 11,
+};
+
 static const char *check_coreclr(struct process *process, const struct module *module,
                                  uint64_t bias)
 {
@@ -45,6 +50,8 @@ static const char *check_native_aot(struct process *process, const struct module
 static const struct runtime runtimes[RUNTIME_KIND_COUNT] = {
     [RUNTIME_CORECLR] = {.name = "CoreCLR",
                          .version = dotnet_version,
+                         .oldest_tested = FIRST_READABLE_CORECLR,
+                         .newest_tested = NEWEST_TESTED,
                          .namer = &coreclr_namer,
                          .plan = coreclr_plan,
                          .check_names = check_coreclr,
@@ -73,12 +80,33 @@ static const struct runtime runtimes[RUNTIME_KIND_COUNT] = {
                          .sources = 1 << SOURCE_MEMORY},
     [RUNTIME_NATIVE_AOT] = {.name = "NativeAOT",
                             .version = dotnet_version,
+                            .oldest_tested = 8,
+                            .newest_tested = NEWEST_TESTED,
                             .namer = &native_aot_namer,
                             .plan = native_aot_plan,
                             .check_names = check_native_aot,
                             .checked_source = SOURCE_IMAGE,
                             .sources = 1 << SOURCE_IMAGE},
 };
+
+/* Its memory is not read, and its settings have their old prefix. */
+static const struct runtime old_coreclr = {
+    .name = "CoreCLR",
+    .version = old_coreclr_version,
+    .oldest_tested = 3,
+    .newest_tested = 5,
+    .namer = &old_coreclr_namer,
+    .plan = coreclr_plan,
+    .check_names = check_coreclr,
+    .checked_source = SOURCE_MEMORY,
+    .sources = 1 << SOURCE_MEMORY | 1 << SOURCE_IMAGE | 1 << SOURCE_PERF_MAP,
+    .no_perf_map = "it writes none; start it with COMPlus_PerfMapEnabled=1"};
+
+static const struct runtime *runtime_in(const struct module *module)
+{
+    unsigned major = module->runtime == RUNTIME_CORECLR ? clr_major_version(&module->elf) : 0;
+    return major && major < FIRST_READABLE_CORECLR ? &old_coreclr : &runtimes[module->runtime];
+}
 
 static bool is_usual_place(const struct mapping *mapping)
 {
@@ -98,7 +126,7 @@ static struct found_runtime find(struct modules *modules, struct process *proces
         /* A process may load NativeAOT libraries beside its own runtime, which comes first. */
         if (module && module->runtime && mapping_elf_bias(mapping, &bias) &&
             (!found.module || module->runtime < found.module->runtime))
-            found = (struct found_runtime){&runtimes[module->runtime], module, bias};
+            found = (struct found_runtime){runtime_in(module), module, bias};
     }
     return found;
 }
@@ -111,6 +139,21 @@ struct found_runtime runtime_find(struct modules *modules, struct process *proce
 struct found_runtime runtime_find_quickly(struct modules *modules, struct process *process)
 {
     return find(modules, process, true);
+}
+
+const char *runtime_version_problem(struct found_runtime found)
+{
+    const struct runtime *runtime = found.runtime;
+    struct cursor version = cursor_over(runtime->version(&found.module->elf));
+    uint64_t major = cursor_decimal(&version);
+    if (!runtime->newest_tested ||
+        (major >= runtime->oldest_tested && major <= runtime->newest_tested))
+        return NULL;
+    return major > runtime->newest_tested
+               ? "it is newer than the versions that this dotprof was tested with, so names and "
+                 "events may be missing; read a capture's notes, and try a newer dotprof"
+               : "dotprof was not tested with it, so names and events may be missing; read a "
+                 "capture's notes";
 }
 
 static bool writes_log(const struct process *process, enum name_source source)

@@ -121,6 +121,7 @@ static void examine_runtime(struct examiner *examiner, struct process *process,
     examined->runtime = found.runtime->name;
     snprintf(examined->version, sizeof(examined->version), "%.*s",
              SPAN_ARGS(found.runtime->version(&found.module->elf)));
+    examined->version_problem = runtime_version_problem(found);
     examined->deployment = deployment_of(examiner, process, found);
     find_gc(examiner, process, found, examined);
     examine_events(examiner, process, found, examined);

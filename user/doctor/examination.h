@@ -17,6 +17,7 @@ struct examined_process {
     const char *runtime; /* NULL if only its threads' names could be read */
     char version[32], standalone_gc[64];
     const char *gc_mode, *deployment;
+    const char *version_problem; /* or NULL */
     struct finding events[EVENT_COUNT];
     unsigned sources; /* a bit for each enum name_source that its runtime has */
     struct finding names[SOURCE_COUNT];

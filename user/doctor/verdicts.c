@@ -79,6 +79,10 @@ static void add_process_text(struct buffer *out, const struct examined_process *
     buffer_add_byte(out, '\n');
     if (!process->runtime)
         return;
+    if (process->version_problem) {
+        add_line_start(out, VERDICT_LIMITED, "version");
+        buffer_printf(out, "%s\n", process->version_problem);
+    }
     add_list_text(out, "events", events_of(process));
     /* While memory names its code, the logs that it does not write are no loss. */
     struct list sources = sources_of(process);
@@ -138,6 +142,9 @@ static void add_process_json(struct buffer *out, const struct examined_process *
     json_add_text_field(out, "standalone_gc", process->standalone_gc);
     json_add_text_field(out, "deployment", process->deployment);
     if (process->runtime) {
+        add_verdict_json(out, "support", process->version_problem ? VERDICT_LIMITED : VERDICT_OK);
+        json_add_text_field(out, "problem", process->version_problem);
+        buffer_add_byte(out, '}');
         add_list_json(out, "events", events_of(process));
         add_list_json(out, "names", sources_of(process));
     }

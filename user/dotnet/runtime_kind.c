@@ -1,5 +1,7 @@
 #include "dotnet/runtime_kind.h"
 
+#include "dotnet/clr_layout.h"
+
 enum {
     FIRST_DOTNET = 5,
 };
@@ -31,4 +33,12 @@ struct span dotnet_version(const struct elf_image *file)
             return text;
     }
     return span_from("");
+}
+
+/* .NET Core's files continue the numbers of .NET Framework. */
+struct span old_coreclr_version(const struct elf_image *file)
+{
+    if (clr_major_version(file) == FIRST_DOTNET)
+        return span_from("5.0");
+    return span_from(span_contains(file->bytes, "@(#)Version 4.700.") ? "3.x" : "");
 }

@@ -15,3 +15,5 @@ enum runtime_kind {
 enum runtime_kind runtime_kind_of(const struct elf_image *file);
 /* Of any but RUNTIME_MONO, such as "10.0.12"; or empty. */
 struct span dotnet_version(const struct elf_image *file);
+/* Of .NET Core and .NET 5, whose files tell less: "3.x" or "5.0". */
+struct span old_coreclr_version(const struct elf_image *file);

@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 
+#define ASYNC_VARIANT "<AsyncCallable>" /* the symbol of the method follows */
+
 enum {
     MAX_ASSEMBLIES = 4096,
 };
@@ -69,10 +71,21 @@ static void add_owner(struct buffer *out, struct span owner)
     buffer_add(out, cursor_rest(&words));
 }
 
+bool aot_symbol_is_async(struct span symbol)
+{
+    return span_contains(symbol, ASYNC_VARIANT);
+}
+
 void aot_symbol_add_csharp(const struct aot_image *image, struct span symbol, struct buffer *out,
                            struct span *assembly)
 {
     *assembly = span_from("");
+    if (span_contains(symbol, "_Module___<Resume>")) {
+        buffer_add_text(out, "stub: IL_STUB_AsyncResume");
+        return;
+    }
+    if (aot_symbol_is_async(symbol))
+        symbol = span_after(symbol, span_find(symbol, ASYNC_VARIANT) + strlen(ASYNC_VARIANT));
     struct cursor stub = cursor_over(symbol);
     if (cursor_accept(&stub, "__")) {
         struct span kind = cursor_until(&stub, '_');

@@ -10,3 +10,5 @@
 /* Leaves *assembly empty if the symbol does not tell. */
 void aot_symbol_add_csharp(const struct aot_image *image, struct span symbol, struct buffer *out,
                            struct span *assembly);
+/* Whether it is of a method's variant that the runtime suspends. The tables do not tell. */
+bool aot_symbol_is_async(struct span symbol);

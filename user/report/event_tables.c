@@ -1,5 +1,7 @@
 #include "report/tables.h"
 
+#include "profile/unwatched.h"
+
 #include <math.h>
 
 enum grouping {
@@ -12,6 +14,7 @@ enum grouping {
 
 struct section {
     const char *title, *subject;
+    const char *watched; /* what the capture must have watched to see it; or NULL */
     const char *type;
     enum grouping grouping;
     const char *count_type, *counted; /* a second column; or NULL */
@@ -20,18 +23,18 @@ struct section {
 };
 
 static const struct section sections[] = {
-    {"GCs by reason", "GCs", "gc_triggers", BY_REASON, NULL, NULL, NULL, NULL},
-    {"GCs by generation", "", "gcs", BY_GENERATION, NULL, NULL, NULL, NULL},
-    {"Induced GCs by caller", "induced GCs", "induced_gcs", BY_CALLER, NULL, NULL, NULL, NULL},
-    {"", "GC pauses", "gc_pause", BY_PAUSES, "gc_pauses", NULL, NULL, NULL},
-    {"Large object heap allocations", "large objects", "loh_space", BY_CALLER, "loh_objects",
+    {"GCs by reason", "GCs", SUBJECT_GCS, "gc_triggers", BY_REASON, NULL, NULL, NULL, NULL},
+    {"GCs by generation", "", NULL, "gcs", BY_GENERATION, NULL, NULL, NULL, NULL},
+    {"Induced GCs by caller", "induced GCs", SUBJECT_GCS, "induced_gcs", BY_CALLER, NULL, NULL, NULL, NULL},
+    {"", "GC pauses", SUBJECT_PAUSES, "gc_pause", BY_PAUSES, "gc_pauses", NULL, NULL, NULL},
+    {"Large object heap allocations", "large objects", SUBJECT_LARGE_OBJECTS, "loh_space", BY_CALLER, "loh_objects",
      "object", NULL, NULL},
-    {"Large object heap allocations", "large objects", "alloc_space", BY_CALLER, NULL, NULL, "loh",
+    {"Large object heap allocations", "large objects", SUBJECT_ALLOCATIONS, "alloc_space", BY_CALLER, NULL, NULL, "loh",
      "loh_space"},
-    {"Allocations", "allocations", "alloc_space", BY_CALLER, "alloc_objects", NULL, NULL, NULL},
-    {"Exceptions", "exceptions", "exceptions", BY_CALLER, NULL, NULL, NULL, NULL},
-    {"Lock waits", "lock waits", "delay", BY_CALLER, "contentions", "wait", NULL, NULL},
-    {"Off-CPU time, the application's code first", "off-CPU time", "off_cpu", BY_WAITING_CODE, NULL,
+    {"Allocations", "allocations", SUBJECT_ALLOCATIONS, "alloc_space", BY_CALLER, "alloc_objects", NULL, NULL, NULL},
+    {"Exceptions", "exceptions", SUBJECT_EXCEPTIONS, "exceptions", BY_CALLER, NULL, NULL, NULL, NULL},
+    {"Lock waits", "lock waits", SUBJECT_LOCK_WAITS, "delay", BY_CALLER, "contentions", "wait", NULL, NULL},
+    {"Off-CPU time, the application's code first", "off-CPU time", NULL, "off_cpu", BY_WAITING_CODE, NULL,
      NULL, NULL, NULL},
 };
 
@@ -89,6 +92,17 @@ static const char *certainty(const char *type, const struct ranking *ranking)
     return "";
 }
 
+static bool was_watched(const struct profile *profile, const struct section *section)
+{
+    VECTOR_FOR_EACH (id, &profile->comments) {
+        struct span comment = span_from(profile_string(profile, *id));
+        if (section->watched && span_starts_with(comment, UNWATCHED_COMMENT) &&
+            span_contains(span_head(comment, span_find(comment, ":")), section->watched))
+            return false;
+    }
+    return true;
+}
+
 static void add_unseen(struct tables *tables, const struct section *section)
 {
     buffer_printf(&tables->unseen, "%s%s", tables->unseen.size ? ", " : "", section->subject);
@@ -108,7 +122,7 @@ static void add_section(struct tables *tables, const struct section *section, si
         buffer_printf(&text, "%s%s", section->title, certainty(section->type, &ranking));
         tables_start(tables, buffer_text(&text), type, total);
         screen_end_line(&tables->screen);
-    } else {
+    } else if (was_watched(tables->view.profile, section)) {
         add_unseen(tables, section);
     }
     for (size_t i = 0; i < screen_row_limit(&tables->screen, USUAL_ROWS, ranking.rows.count); i++) {

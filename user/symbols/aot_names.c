@@ -49,12 +49,15 @@ void aot_names_fill(const struct aot_names *names, struct frames *frames, const 
     struct method_name name = {.system_name = span_from(symbol ? symbol : "")};
     struct span assembly = span_from("");
     const struct aot_method *method = aot_methods_find(&names->methods, location->address);
-    if (holds(names->unboxing_stubs, location->address))
+    if (holds(names->unboxing_stubs, location->address)) {
         buffer_add_text(&name.csharp, "stub: unboxing");
-    else if (method && aot_metadata_spell_method(&names->image, &method->name, &spelled, &assembly))
+    } else if (method &&
+               aot_metadata_spell_method(&names->image, &method->name, &spelled, &assembly)) {
+        buffer_add_text(&spelled, aot_symbol_is_async(name.system_name) ? ASYNC_MARK : "");
         method_name_read(buffer_span(&spelled), &name);
-    else if (symbol)
+    } else if (symbol) {
         aot_symbol_add_csharp(&names->image, name.system_name, &name.csharp, &assembly);
+    }
 
     struct profile *profile = frames->profile;
     struct profile_function function = {.name =

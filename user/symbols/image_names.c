@@ -51,10 +51,15 @@ static uint32_t locate_method(struct loaded_images *loaded, struct image *image,
     bool is_starter = is_async && !method->is_async_variant; /* made of other IL than the PDB's */
     buffer_add_text(name, is_async && !is_starter ? ASYNC_MARK : "");
     uint32_t location = frames_managed(frames, buffer_span(name), buffer_span(&file)), il_offset;
-    if (definer && !is_starter && source_lines_available(loaded, definer) &&
-        il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset))
-        return source_lines_locate(frames, location, definer, method->token, il_offset);
-    return location;
+    if (!definer || is_starter || !source_lines_available(loaded, definer))
+        return location;
+    uint32_t at_line =
+        il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset)
+            ? source_lines_locate(frames, location, definer, method->token, il_offset)
+            : location;
+    loaded->precompiled_lines.sought++;
+    loaded->precompiled_lines.found += at_line != location;
+    return at_line;
 }
 
 static uint32_t locate_by_tables(struct loaded_images *loaded, struct image *image, uint32_t rva)

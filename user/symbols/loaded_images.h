@@ -9,6 +9,10 @@ struct loaded_images {
     struct symbol_context *context;
     struct process *process;
     struct address_space mappings; /* all of them, as last read */
+    /* Of code whose PDB is at hand. */
+    struct line_count {
+        uint64_t sought, found;
+    } jitted_lines, precompiled_lines;
 };
 
 /* An image, and how to tell that it is still the one at an address. */

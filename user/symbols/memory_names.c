@@ -62,8 +62,10 @@ static bool read_method(struct memory_names *names, const struct clr_code *code,
     buffer_add_text(&name, is_async && !is_starter ? ASYNC_MARK : "");
     method->location = frames_managed(frames_of(names), buffer_span(&name),
                                       image ? buffer_span(&file) : span_from("[jit]"));
-    if (image && !is_starter && source_lines_available(names->runtime.loaded, image) &&
-        clr_add_il_map(&names->runtime.clr, code, &method->il_map))
+    if (!image || is_starter || !source_lines_available(names->runtime.loaded, image))
+        return true;
+    names->runtime.loaded->jitted_lines.sought++;
+    if (clr_add_il_map(&names->runtime.clr, code, &method->il_map))
         method->image = image;
     return true;
 }
@@ -72,12 +74,14 @@ static uint32_t locate_in_method(struct memory_names *names, const struct jitted
                                  uint64_t address)
 {
     uint32_t il_offset;
-    if (method->image &&
-        il_map_find(buffer_span(&method->il_map), names->runtime.clr.layout.il_map_format,
-                    (uint32_t)(address - method->start), &il_offset))
-        return source_lines_locate(frames_of(names), method->location, method->image, method->token,
-                                   il_offset);
-    return method->location;
+    if (!method->image ||
+        !il_map_find(buffer_span(&method->il_map), names->runtime.clr.layout.il_map_format,
+                     (uint32_t)(address - method->start), &il_offset))
+        return method->location;
+    uint32_t location = source_lines_locate(frames_of(names), method->location, method->image,
+                                            method->token, il_offset);
+    names->runtime.loaded->jitted_lines.found += location != method->location;
+    return location;
 }
 
 static uint32_t locate_stub(struct memory_names *names, uint64_t address, const char *known_kind,
@@ -166,6 +170,13 @@ const struct code_namer coreclr_namer = {
     .locate_logged = frames_managed,
     .add_type = add_type,
     .remedy = "DOTNET_PerfMapEnabled=1 in its environment would name them",
+};
+
+const struct code_namer old_coreclr_namer = {
+    .locate_in_memory = locate_afresh,
+    .locate_logged = frames_managed,
+    .remedy = "COMPlus_PerfMapEnabled=1 in its environment would name them",
+    .no_types = "its runtime is older than .NET 6; the event alloc has the types of large objects",
 };
 
 static bool is_overdrawn(const struct memory_names *names)

@@ -6,6 +6,7 @@
 
 enum {
     MAX_PDB_SIZE = 512 << 20,
+    FEWEST_MISSES = 3,
 };
 
 struct wanted_pdb {
@@ -107,4 +108,22 @@ uint32_t source_lines_locate(struct frames *frames, uint32_t location, const str
     SCOPED_BUFFER(file);
     uint32_t line = pdb_find_line(&image->pdb, token, il_offset, &file);
     return line ? frames_at_line(frames, location, buffer_span(&file), line) : location;
+}
+
+/* A method that the compiler made up has no lines, so a few misses mean nothing. */
+static void note_lines(struct loaded_images *loaded, struct line_count *count, const char *code)
+{
+    if (count->sought < FEWEST_MISSES || count->found)
+        return;
+    note_about(loaded->context->notes, loaded->process,
+               "its %s code has no source lines, although its PDBs were found: dotprof cannot read "
+               "this runtime's maps of lines; try a newer dotprof",
+               code);
+    count->sought = 0;
+}
+
+void source_lines_note(struct loaded_images *loaded)
+{
+    note_lines(loaded, &loaded->jitted_lines, "JIT-compiled");
+    note_lines(loaded, &loaded->precompiled_lines, "ReadyToRun");
 }

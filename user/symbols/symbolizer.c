@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "symbols/image_names.h"
+#include "symbols/source_lines.h"
 
 void symbolizer_resolve(struct symbolizer *symbolizer)
 {
@@ -44,6 +45,7 @@ void process_names_note(struct process_names *names)
 {
     struct notes *notes = names->loaded.context->notes;
     memory_names_note(&names->memory, names->namer);
+    source_lines_note(&names->loaded);
     jit_logs_note(&names->logs, names->loaded.process, notes);
 }
 
@@ -74,6 +76,16 @@ void process_names_add_type(struct process_names *names, uint64_t handle, struct
     if (names->namer->reads_monos_logs)
         search_logs(names);
     memory_names_add_type(names, handle, csharp);
+}
+
+const char *process_names_type_problem(const struct process_names *names)
+{
+    if (names->loaded.process->memory_is_denied)
+        return "its memory cannot be read without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+    if (names->namer && names->namer->no_types)
+        return names->namer->no_types;
+    return names->memory.runtime.problem ? names->memory.runtime.problem
+                                         : "it exited or unloaded them before they were read";
 }
 
 /* 0 if no perf map or jitdump names the address. */

@@ -1,0 +1,169 @@
+#include "capture/self_check.h"
+
+#include "base/buffer.h"
+
+#define REMEDY "run `dotprof doctor`, and try a newer dotprof"
+
+/* A sign is a share of something, in one process. */
+enum sign {
+    SIGN_NO_TRIGGER, /* of induced GCs */
+    SIGN_UNNAMED,    /* of the managed frames of CPU samples */
+    SIGN_CUT,        /* of an event's stacks, in one file; one sign for each of `counted` */
+};
+
+enum {
+    SMALLEST_PERCENT = 10,
+    FEWEST_UNTRIGGERED = 3, /* one or two may have been asked for before the probes were on */
+    FEWEST_UNNAMED = 100,
+    FEWEST_CUT = 10,
+};
+
+static const struct {
+    enum column column;
+    const char *subject;
+} counted[] = {
+    {COLUMN_SAMPLES, "CPU samples"},       {COLUMN_GC_TRIGGERS, "GCs"},
+    {COLUMN_LOH_OBJECTS, "large objects"}, {COLUMN_EXCEPTIONS, "exceptions"},
+    {COLUMN_CONTENTIONS, "lock waits"},
+};
+
+/* What one sample adds to a sign. */
+struct evidence {
+    unsigned sign;
+    uint32_t file; /* a string's id, for a cut stack */
+    uint64_t part, whole, fewest;
+};
+
+struct check {
+    const struct profile *profile;
+    struct notes *notes;
+    struct id_map parts, wholes;
+    struct id_map runtimes; /* the pids with a frame in an assembly: other JITs have no such names */
+    struct profile_sample sample;
+    uint64_t pid;
+};
+
+typedef void evidence_visitor(struct check *check, struct evidence evidence);
+
+static struct span name_at(const struct profile *profile, uint32_t location)
+{
+    uint32_t function = profile_location(profile, location).function;
+    return span_from(profile_string(profile, profile_function(profile, function).name));
+}
+
+static uint32_t file_at(const struct profile *profile, uint32_t location)
+{
+    return profile_mapping(profile, profile_location(profile, location).mapping).file;
+}
+
+static struct evidence count_unnamed(struct check *check, uint64_t samples)
+{
+    struct evidence evidence = {.sign = SIGN_UNNAMED, .fewest = FEWEST_UNNAMED};
+    for (size_t i = 0; samples && i < check->sample.location_count; i++) {
+        uint32_t location = check->sample.locations[i];
+        struct span file =
+            span_from(profile_string(check->profile, file_at(check->profile, location)));
+        bool is_in_assembly = span_ends_with(file, ".dll");
+        if (is_in_assembly)
+            id_map_put(&check->runtimes, check->pid, true);
+        if (!is_in_assembly && !span_is(file, "[jit]"))
+            continue;
+        evidence.whole += samples;
+        evidence.part += span_starts_with(name_at(check->profile, location), "[") ? samples : 0;
+    }
+    return evidence;
+}
+
+static void visit_sample(struct check *check, struct values values, evidence_visitor *visit)
+{
+    size_t count = check->sample.location_count;
+    struct span root = name_at(check->profile, count ? check->sample.locations[count - 1] : 0);
+    uint64_t induced = (uint64_t)values.of[COLUMN_INDUCED_GCS];
+    visit(check, (struct evidence){.sign = SIGN_NO_TRIGGER,
+                                   .part = span_is(root, "[no trigger seen]") ? induced : 0,
+                                   .whole = induced,
+                                   .fewest = FEWEST_UNTRIGGERED});
+    visit(check, count_unnamed(check, (uint64_t)values.of[COLUMN_SAMPLES]));
+    /* A stack that is too deep ends anywhere. */
+    uint32_t file = span_is(root, "[truncated]") && count >= 2 && count < MAX_USER_FRAMES
+                        ? file_at(check->profile, check->sample.locations[count - 2])
+                        : 0;
+    for (unsigned i = 0; i < COUNT_OF(counted); i++) {
+        uint64_t value = (uint64_t)values.of[counted[i].column];
+        visit(check, (struct evidence){SIGN_CUT + i, file, file ? value : 0, value, FEWEST_CUT});
+    }
+}
+
+static void visit_samples(struct check *check, const struct ledger *ledger, evidence_visitor *visit)
+{
+    for (uint32_t id = 1; id <= intern_count(&check->profile->samples); id++) {
+        check->sample = profile_sample(check->profile, id);
+        check->pid = (uint64_t)profile_find_label(check->profile, check->sample, "pid").number;
+        if (check->pid)
+            visit_sample(check, ledger_values(ledger, id), visit);
+    }
+}
+
+static uint64_t key_of(const struct check *check, unsigned sign, uint32_t file)
+{
+    return check->pid << 40 | (uint64_t)sign << 32 | file;
+}
+
+/* Without memory a sign is only missed. */
+static void add_to(struct id_map *sums, uint64_t key, uint64_t value)
+{
+    if (value)
+        id_map_put(sums, key, id_map_get(sums, key) + value);
+}
+
+static void add_up(struct check *check, struct evidence evidence)
+{
+    add_to(&check->parts, key_of(check, evidence.sign, evidence.file), evidence.part);
+    add_to(&check->wholes, key_of(check, evidence.sign, 0), evidence.whole);
+}
+
+static void describe(const struct check *check, struct evidence evidence, struct buffer *out)
+{
+    if (evidence.sign == SIGN_NO_TRIGGER) {
+        buffer_add_text(out, "induced GCs have no caller: dotprof did not see them being asked "
+                             "for; " REMEDY);
+    } else if (evidence.sign == SIGN_UNNAMED) {
+        buffer_add_text(out, "managed frames are unnamed, so its tables may mislead; " REMEDY);
+    } else {
+        buffer_printf(out,
+                      "%s have stacks that end early, in %s: its unwind tables are unusable, or "
+                      "came late for a new process; record for longer, or try a newer dotprof",
+                      counted[evidence.sign - SIGN_CUT].subject,
+                      profile_string(check->profile, evidence.file));
+    }
+}
+
+static void judge(struct check *check, struct evidence evidence)
+{
+    uint64_t key = key_of(check, evidence.sign, evidence.file);
+    uint64_t part = evidence.part ? id_map_get(&check->parts, key) : 0;
+    if (part < evidence.fewest ||
+        (evidence.sign == SIGN_UNNAMED && !id_map_get(&check->runtimes, check->pid)))
+        return;
+    id_map_remove(&check->parts, key);
+    uint64_t whole = id_map_get(&check->wholes, key_of(check, evidence.sign, 0));
+    double percent = whole ? 100 * (double)part / (double)whole : 0;
+    if (percent < SMALLEST_PERCENT)
+        return;
+    SCOPED_BUFFER(text);
+    describe(check, evidence, &text);
+    note_for(check->notes, (int)check->pid, "%s (pid %d): %.0f%% of its %s",
+             profile_label_text(check->profile, check->sample, "process"), (int)check->pid, percent,
+             buffer_text(&text));
+}
+
+void self_check_run(const struct ledger *ledger, struct notes *notes)
+{
+    struct check check = {.profile = ledger->profile, .notes = notes};
+    visit_samples(&check, ledger, add_up);
+    if (check.parts.count)
+        visit_samples(&check, ledger, judge);
+    id_map_free(&check.parts);
+    id_map_free(&check.wholes);
+    id_map_free(&check.runtimes);
+}

@@ -1,0 +1,11 @@
+/*
+ * Looks for the signs that dotprof misreads a process, as it may with a runtime that is newer than
+ * itself. Each probe and table can seem to work, and still give a profile that makes no sense.
+ */
+#pragma once
+
+#include "base/message.h"
+#include "capture/ledger.h"
+
+/* The profile's frames must have been named. */
+void self_check_run(const struct ledger *ledger, struct notes *notes);
