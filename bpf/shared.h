@@ -248,7 +248,8 @@ enum {
     BP_UNCHANGED = 0,
     BP_AT_BP = 0xffff,
     RETURN_IN_LINK = 0,
-    MAX_UNWIND_SLOT = 0xfffe,
+    RETURN_IN_REGISTER = 0xffe0, /* x86-64: plus the register's number */
+    MAX_UNWIND_SLOT = RETURN_IN_REGISTER - 1,
     MAX_UNWIND_OFFSET = (1 << 23) - 1,
 };
 

@@ -3,26 +3,16 @@
 
 #include "bpf/unwind_mono.h"
 #include "bpf/unwind_native_aot.h"
+#include "bpf/unwind_osr.h"
 
 enum {
-    OSR_SEARCH_WORDS = 128,
-    SAVED_REGISTERS = 5, /* beside the frame pointer */
     /* Offsets in ucontext_t. */
     CONTEXT_BP = 120,
     CONTEXT_SP = 160,
     CONTEXT_IP = 168,
 };
 
-/* Moves to the caller, whose stack pointer is cfa. */
-UNWIND_INLINE int unwind_return(struct unwinder *u, __u64 cfa)
-{
-    __u64 pc;
-    if (cfa <= u->sp)
-        return UNWIND_LOST;
-    return unwind_read(cfa - 8, &pc, sizeof(pc)) ? unwind_arrive(u, pc, cfa) : UNWIND_UNREADABLE;
-}
-
-/* The same, from a frame that has the caller's frame pointer just below the return address. */
+/* Moves to the caller of a frame that has its frame pointer just below the return address. */
 UNWIND_INLINE int unwind_leave(struct unwinder *u, __u64 cfa)
 {
     __u64 saved[2];
@@ -32,59 +22,6 @@ UNWIND_INLINE int unwind_leave(struct unwinder *u, __u64 cfa)
         return UNWIND_UNREADABLE;
     u->bp = saved[0];
     return unwind_arrive(u, saved[1], cfa);
-}
-
-/*
- * If pc follows the runtime's on-stack replacement (OSR) check, how far below its frame
- * pointer the method keeps the check's counter; otherwise 0. The check ends in:
- *   jg done; lea rdi, [rbp - counter]; mov esi, il_offset; call patchpoint; done:
- */
-UNWIND_FUNCTION int unwind_patchpoint_depth(struct unwinder *u)
-{
-    if (!u)
-        return 0;
-    /* The next step wants the bytes after pc, which may be on a page that cannot be read. */
-    __u64 before = CODE_WORDS_BEFORE * sizeof(__u64);
-    u->code_at = unwind_read(u->pc - before, u->code, sizeof(u->code)) ? u->pc : 0;
-    if (!u->code_at && !unwind_read(u->pc - before, u->code, before))
-        return 0;
-#pragma GCC unroll 8
-    for (int shape = 0; shape < 8; shape++) {
-        /* Each of the three instructions has a short and a long form. */
-        int lea = shape & 1 ? 7 : 4, mov = shape & 2 ? 5 : 2, call = shape & 4 ? 6 : 5;
-        const __u8 *at = (const __u8 *)u->code + before - lea - mov - call;
-        if (at[-2] != 0x7f || at[-1] != lea + mov + call || at[0] != 0x48 || at[1] != 0x8d ||
-            at[2] != (shape & 1 ? 0xbd : 0x7d) || at[lea] != (shape & 2 ? 0xbe : 0x33))
-            continue;
-        return shape & 1 ? 0x1000000 - (at[3] | at[4] << 8 | at[5] << 16) : 0x100 - at[3];
-    }
-    return 0;
-}
-
-/* Whether a frame of u->bp's callee starts at an address. */
-UNWIND_FUNCTION int unwind_is_frame(struct unwinder *u, __u64 address)
-{
-    __u64 frame[2];
-    return u && unwind_read(address, frame, sizeof(frame)) && frame[0] == u->bp &&
-           unwind_follows_call(frame[1]);
-}
-
-/*
- * An OSR method runs on top of the frame of the code that it replaced. It saves its caller's frame
- * pointer, but has a stale return address: the true one is at the far end of that older frame.
- */
-UNWIND_FUNCTION int unwind_replaced_frame(struct unwinder *u)
-{
-    int depth = unwind_patchpoint_depth(u);
-    if (!u || depth <= 0)
-        return UNWIND_GOES_ON;
-    u->probe_sp = (u->sp + (__u64)depth) & ~7ULL;
-    for (int i = 0; i < OSR_SEARCH_WORDS && u->probe_sp < u->bp; i++) {
-        if (unwind_is_frame(u, u->probe_sp))
-            return unwind_return(u, u->probe_sp + 16);
-        u->probe_sp += 8;
-    }
-    return UNWIND_GOES_ON;
 }
 
 /*
@@ -102,33 +39,15 @@ UNWIND_FUNCTION int unwind_check_hijack(struct unwinder *u)
 /* The CFA of a function that has no frame pointer at this instruction, or 0. */
 UNWIND_INLINE __u64 unwind_frameless_cfa(struct unwinder *u)
 {
-    __u64 cfa = u->sp + (__u64)(__u32)unwind_frame_words(u) * 8, pc;
-    return cfa != u->sp && cfa % 16 == 0 && unwind_read(cfa - 8, &pc, sizeof(pc)) &&
+    __u32 words = (__u32)unwind_frame_words(u);
+    __u64 cfa = u->sp + (__u64)(words & MAX_FRAME_WORDS) * 8, pc;
+    /* A method that calls only the write barrier does not align the stack for it. */
+    bool is_plausible = cfa % 16 == 0 || (u->interrupted && words == (FRAME_ENDS_IN_RETURN | 1));
+    return cfa != u->sp && is_plausible && unwind_read(cfa - 8, &pc, sizeof(pc)) &&
                    (unwind_follows_call(pc) ||
                     (unwind_find_mapping(u, pc) && u->mapping.is_runtime))
                ? cfa
                : 0;
-}
-
-/*
- * An OSR method's epilogue drops both frames, and so passes its own frame pointer. If only pops are
- * left of one, how many words above the stack pointer the CFA is; otherwise 0.
- */
-UNWIND_FUNCTION int unwind_epilogue_words(struct unwinder *u)
-{
-    if (!u)
-        return 0;
-    __u64 code = u->code[CODE_WORDS_BEFORE], more = u->code[CODE_WORDS_BEFORE + 1];
-    for (int pops = 0; pops <= SAVED_REGISTERS; pops++) {
-        if ((code & 0xffff) == 0xc35d) /* pop rbp; ret */
-            return pops + 2;
-        __u32 bits = (code & 0xff) == 0x5b ? 8 : (code & 0xfcff) == 0x5c41 ? 16 : 0;
-        if (!bits) /* neither rbx nor r12 to r15 */
-            break;
-        code = code >> bits | more << (64 - bits);
-        more >>= bits;
-    }
-    return 0;
 }
 
 UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
@@ -146,6 +65,8 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
         if (u->bp < u->sp || u->bp % 8 != 0)
             return UNWIND_LOST;
     }
+    u->callee_pc = u->pc;
+    u->callee_sp = u->sp;
     int result = cfa ? unwind_return(u, cfa) : unwind_leave(u, u->bp + 16);
     if (result != UNWIND_GOES_ON || in_known_file)
         return result;
@@ -168,6 +89,25 @@ UNWIND_FUNCTION int unwind_trampoline(struct unwinder *u, __u64 cfa)
         return unwind_return(u, cfa);
     unwind_arrive(u, HIJACKED_ADDRESS + 1, cfa - 8);
     return UNWIND_GOES_ON;
+}
+
+/*
+ * For a return address that is not where a call puts it. vfork keeps its own in a register. One
+ * that is lower in the frame is the instruction that faulted: the runtime makes up such a frame
+ * below the red zone, to handle SIGSEGV on the thread's own stack.
+ */
+UNWIND_FUNCTION int unwind_moved_return(struct unwinder *u, __u64 cfa)
+{
+    if (!u || cfa < u->sp)
+        return UNWIND_LOST;
+    __u64 slot = u->row.return_slot, pc;
+    if (slot >= RETURN_IN_REGISTER)
+        return u->depth ? UNWIND_LOST : unwind_arrive(u, u->registers[slot % REGISTER_COUNT], cfa);
+    if (!unwind_read(cfa - slot * 8, &pc, sizeof(pc)))
+        return UNWIND_UNREADABLE;
+    int result = unwind_arrive(u, pc, cfa);
+    u->interrupted = u->mapping.is_runtime || !unwind_follows_call(pc);
+    return result;
 }
 
 UNWIND_FUNCTION int follow_row(struct unwinder *u)
@@ -198,11 +138,13 @@ UNWIND_FUNCTION int follow_row(struct unwinder *u)
     if (row.kind == UNWIND_SAVED_SP)
         cfa += 8;
 
-    if (row.bp_slot == 2 && cfa % 16 == 0)
+    if (row.bp_slot == 2 && row.return_slot == 1 && cfa % 16 == 0)
         return unwind_leave(u, cfa);
     __u64 saved_bp = row.bp_slot == BP_AT_BP ? u->bp : cfa - (__u64)row.bp_slot * 8;
     if (row.bp_slot != BP_UNCHANGED && !unwind_read(saved_bp, &u->bp, sizeof(u->bp)))
         return UNWIND_UNREADABLE;
+    if (row.return_slot != 1)
+        return unwind_moved_return(u, cfa);
     return u->mapping.is_runtime && cfa % 16 ? unwind_trampoline(u, cfa) : unwind_return(u, cfa);
 }
 

@@ -52,6 +52,7 @@ struct unwinder {
     __u64 gap_start, gap_end;      /* the last range that was found to be in no mapping */
     struct unwind_row row;
     __u64 code_at, code[CODE_WORDS]; /* x86: the bytes around a return address */
+    __u64 callee_pc, callee_sp;      /* x86: of the frame that a step without a row has left */
     /* Loop state lives here, where the verifier does not follow each value. */
     volatile __u32 first, count;
     volatile __u64 probe_pc, probe_sp, probe_branch;

@@ -11,7 +11,8 @@
 
 enum {
     MAX_PLAYED_INSTRUCTIONS = 96,
-    MAX_FRAME_WORDS = 0xffff,
+    MAX_FRAME_WORDS = 0x7fff,
+    FRAME_ENDS_IN_RETURN = 0x8000, /* and not in a jump, which may be a switch's */
     MAX_PREFIXES = 4,
     METHOD_ALIGNMENT = 16,
     MAX_BLOCKS_BACK = 12,
@@ -21,6 +22,7 @@ enum {
 enum played {
     PLAYED_ONE,
     PLAYED_TO_CALLER, /* probe_sp is the CFA */
+    PLAYED_TO_RETURN, /* the same, at a return instruction */
     PLAYED_TO_FRAME,  /* the function uses its frame pointer */
     PLAYED_TO_NOTHING,
 };
@@ -31,6 +33,15 @@ enum {
     FORM_MODRM = 0x10,
     FORM_UNKNOWN = 0x20,
 };
+
+/* Moves to the caller, whose stack pointer is cfa. */
+UNWIND_INLINE int unwind_return(struct unwinder *u, __u64 cfa)
+{
+    __u64 pc;
+    if (cfa <= u->sp)
+        return UNWIND_LOST;
+    return unwind_read(cfa - 8, &pc, sizeof(pc)) ? unwind_arrive(u, pc, cfa) : UNWIND_UNREADABLE;
+}
 
 /* Whether the bytes before an address are a call instruction. */
 UNWIND_FUNCTION int unwind_follows_call(__u64 address)
@@ -205,9 +216,9 @@ UNWIND_FUNCTION int play_instruction(struct unwinder *u)
     if (!u || !unwind_read(u->probe_pc, &code, sizeof(code)))
         return PLAYED_TO_NOTHING;
     __u32 first = code & 0xff;
-    if (first == 0xc3) {
+    if (first == 0xc3 || (code & 0xffff) == 0xc3f3) { /* the write barrier has "rep ret" */
         u->probe_sp += 8;
-        return PLAYED_TO_CALLER;
+        return PLAYED_TO_RETURN;
     }
     if (first == 0xeb || first == 0xe9)
         return play_move(
@@ -297,7 +308,10 @@ UNWIND_INLINE __u64 unwind_hash(__u64 address, const __u64 code[2])
            0x9e3779b97f4a7c15;
 }
 
-/* How many words above the stack pointer the CFA is; 0 if the frame pointer has to tell. */
+/*
+ * How many words above the stack pointer the CFA is, perhaps with FRAME_ENDS_IN_RETURN; 0 if the
+ * frame pointer has to tell.
+ */
 UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
 {
     if (!u)
@@ -309,12 +323,12 @@ UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
     __u64 hash = unwind_hash(u->pc, code);
     __u64 *recent = &u->recent.memos[hash >> (64 - RECENT_BITS)];
     if (*recent >> 16 == (hash << 16) >> 16)
-        return *recent & MAX_FRAME_WORDS;
+        return (__u16)*recent;
     volatile __u64 *memo = unwind_memo(hash >> 48);
     __u64 remembered = memo ? *memo : 0;
     if (remembered >> 16 == (hash << 16) >> 16) {
         *recent = remembered;
-        return remembered & MAX_FRAME_WORDS;
+        return (__u16)remembered;
     }
 
     int played = PLAYED_ONE;
@@ -324,8 +338,11 @@ UNWIND_FUNCTION int unwind_frame_words(struct unwinder *u)
         played = play_instruction(u);
     if (played == PLAYED_TO_NOTHING && u->probe_pc == 0)
         played = play_from_start(u);
-    __u64 words =
-        played == PLAYED_TO_CALLER && u->probe_sp / 8 <= MAX_FRAME_WORDS ? u->probe_sp / 8 : 0;
+    __u64 words = u->probe_sp / 8;
+    if (words > MAX_FRAME_WORDS || (played != PLAYED_TO_CALLER && played != PLAYED_TO_RETURN))
+        words = 0;
+    else if (played == PLAYED_TO_RETURN)
+        words |= FRAME_ENDS_IN_RETURN;
     if (memo && played != PLAYED_TO_NOTHING)
         *memo = hash << 16 | words;
     return (int)words;

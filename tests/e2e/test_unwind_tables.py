@@ -11,6 +11,7 @@ import toolchain
 from toolchain import ROOT, run
 
 OUTERMOST, REGISTER, UNSUPPORTED = 1, 2, 7
+RETURN_IN_REGISTER = 0xFFE0
 X86_REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 BASES = {**{name: number for number, name in enumerate(X86_REGISTERS)}, "x29": 6, "sp": 7}
 
@@ -20,7 +21,7 @@ def readelf_rows(path):
     for entry in run("readelf", "--debug-dump=frames-interp,no-follow-links", "-W", path).split(
         "\n\n"
     ):
-        lines = re.sub(r"r\d+ \(\w+\)", "register", entry).strip().splitlines()
+        lines = re.sub(r"(r\d+) \(\w+\)", r"\1", entry).strip().splitlines()
         if len(lines) > 2 and " FDE " in lines[0]:
             end = int(lines[0].rpartition("..")[2], 16)
             for line in lines[2:]:
@@ -32,6 +33,8 @@ def readelf_rows(path):
 
 
 def slot(rule):
+    if rule[0] == "r":
+        return RETURN_IN_REGISTER + int(rule[1:])
     return 0 if rule in "us" else -int(rule[1:]) // 8
 
 

@@ -48,14 +48,14 @@ TEST(rows_restore_the_stack_and_frame_pointers)
 {
     struct unwinder u = start(TABLE_CODE + 4, STACK, 1);
     pages[1].rows[0] = (struct unwind_row){
-        .kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = 4, .bp_slot = 3};
+        .kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = 4, .bp_slot = 3, .return_slot = 1};
     put_word(STACK + 24, CALLER);
     put_word(STACK + 8, 77);
     assert_in_caller(&u, STACK + 32, 77);
 
     u = start(TABLE_CODE, STACK, 5);
-    pages[1].rows[0] =
-        (struct unwind_row){.kind = UNWIND_SAVED_SP, .base = REGISTER_SP, .offset = 1};
+    pages[1].rows[0] = (struct unwind_row){
+        .kind = UNWIND_SAVED_SP, .base = REGISTER_SP, .offset = 1, .return_slot = 1};
     put_word(STACK + 8, STACK + 0x80);
     put_word(STACK + 0x80, CALLER);
     assert_in_caller(&u, STACK + 0x88, 5);
@@ -73,8 +73,8 @@ TEST(a_remembered_row_is_not_used_for_the_next_table_in_its_pages)
         uint64_t words = 1 + table % 101;
         u.recent = recent;
         pages[0].mappings[0].table = table;
-        pages[1].rows[0] =
-            (struct unwind_row){.kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = (int)words};
+        pages[1].rows[0] = (struct unwind_row){
+            .kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = (int)words, .return_slot = 1};
         put_word(STACK + words * 8 - 8, CALLER);
         assert_in_caller(&u, STACK + words * 8, 5);
         recent = u.recent;
@@ -109,7 +109,8 @@ TEST(only_the_leaf_has_its_other_registers)
 {
     for (__u32 depth = 0; depth < 2; depth++) {
         struct unwinder u = start(TABLE_CODE, STACK, 5);
-        pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_REGISTER, .base = 3, .offset = 1};
+        pages[1].rows[0] =
+            (struct unwind_row){.kind = UNWIND_REGISTER, .base = 3, .offset = 1, .return_slot = 1};
         u.registers[3] = STACK + 0x40;
         u.depth = depth;
         put_word(STACK + 0x40, CALLER);
@@ -139,4 +140,30 @@ TEST(a_hijacked_return_address_costs_one_name)
     assert_int_equal(unwind_step(&u), UNWIND_GOES_ON);
     assert_int_equal(unwind_frame_address(&u), HIJACKED_ADDRESS);
     assert_in_caller(&u, STACK + 0x50, STACK + 0x80);
+}
+
+TEST(a_made_up_frame_leads_to_the_instruction_that_faulted)
+{
+    struct unwinder u = start(TABLE_CODE + 4, STACK, 5);
+    pages[0].mappings[0].is_runtime = true;
+    pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_REGISTER,
+                                           .base = REGISTER_SP,
+                                           .offset = 19,
+                                           .bp_slot = 19,
+                                           .return_slot = 18};
+    put_word(STACK, 77);
+    put_word(STACK + 8, CALLER);
+    assert_in_caller(&u, STACK + 152, 77);
+    assert_int_equal(unwind_frame_address(&u), CALLER);
+}
+
+TEST(only_the_leaf_has_its_return_address_in_a_register)
+{
+    struct unwinder u = start(TABLE_CODE, STACK, 5);
+    pages[1].rows[0] = (struct unwind_row){
+        .kind = UNWIND_REGISTER, .base = REGISTER_SP, .return_slot = RETURN_IN_REGISTER + 5};
+    u.registers[5] = CALLER;
+    assert_in_caller(&u, STACK, 5);
+    u.pc = TABLE_CODE + 1;
+    assert_int_equal(unwind_step(&u), UNWIND_LOST);
 }

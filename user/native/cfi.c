@@ -80,6 +80,8 @@ static bool run_register_rule(struct cfi_machine *machine, uint8_t code)
                                                                          : SAVED_IN_PLACE};
         return true;
     case DW_CFA_register:
+        *rule = (struct saved_register){SAVED_IN_REGISTER, (int64_t)cursor_uleb128(cursor)};
+        return true;
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
         cursor_uleb128(cursor);

@@ -9,6 +9,7 @@ enum saved_kind {
     SAVED_NOWHERE,
     SAVED_AT_CFA, /* plus offset */
     SAVED_AT_BP,
+    SAVED_IN_REGISTER, /* whose number is in offset */
     SAVED_ELSEWHERE,
 };
 

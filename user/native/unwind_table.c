@@ -15,6 +15,17 @@ static bool find_slot(struct saved_register saved, __u16 *slot)
                                             words > 0 && words <= MAX_UNWIND_SLOT);
 }
 
+static bool find_return_slot(const struct cfi_machine *machine, __u16 *slot)
+{
+    struct saved_register saved = machine->state.return_address;
+    if (machine->is_arm64)
+        return find_slot(saved, slot);
+    if (saved.kind != SAVED_IN_REGISTER)
+        return saved.kind == SAVED_AT_CFA && find_slot(saved, slot);
+    *slot = (__u16)(RETURN_IN_REGISTER + (uint64_t)saved.offset);
+    return (uint64_t)saved.offset < REGISTER_COUNT;
+}
+
 static struct unwind_row encode(const struct cfi_machine *machine)
 {
     const struct cfi_state *state = &machine->state;
@@ -36,10 +47,7 @@ static struct unwind_row encode(const struct cfi_machine *machine)
         row.bp_slot = BP_AT_BP;
     else if (!find_slot(state->bp, &row.bp_slot))
         return unsupported;
-    return find_slot(state->return_address, &row.return_slot) &&
-                   (machine->is_arm64 || row.return_slot == 1)
-               ? row
-               : unsupported;
+    return find_return_slot(machine, &row.return_slot) ? row : unsupported;
 }
 
 static bool add_row(struct unwind_table *table, uint64_t address, struct unwind_row row)

@@ -1,0 +1,87 @@
+"""Frames that no call has made: hardware exceptions, on-stack replacement and vfork."""
+
+import pytest
+
+from test_managed_names import record
+from toolchain import RUNTIMES
+
+FAULTS = {
+    "Read": "NullReference",
+    "ReadAfterCall": "NullReference",
+    "Write": "NullReference",
+    "CallVirtual": "NullReference",
+    "CallInterface": "NullReference",
+    "Copy": "NullReference",
+    "Divide": "DivideByZero",
+}
+LOOPS = ["Leaf", "Calling", "Large", "Endless"]
+
+
+def own_methods(sample):
+    """Shop's methods without their class and parameters, leaf first."""
+    names = [name for name in sample.stack if name.startswith("Shop.")]
+    return tuple(name.partition("(")[0].rpartition(".")[2] for name in names)
+
+
+def assert_faults_are_charged(profile, count):
+    """For the job `Fault COUNT`."""
+    thrown = profile.by("exceptions", lambda s: (s.labels["type"], own_methods(s)[:4]))
+    assert {key: total for key, total in thrown.items() if "Fault" in key[1]} == {
+        (f"System.{type}Exception", (method, "Make", "MakeEach", "Fault")): count
+        for method, type in FAULTS.items()
+    }
+    assert not profile.total("exceptions", lambda sample: "[truncated]" in sample.stack)
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+@pytest.mark.parametrize("tiered", [1, 0], ids=["tiered", "optimized"])
+def test_hardware_exceptions(lab, major, tiered):
+    app = lab.shop(major, TieredCompilation=tiered)
+    options = ["-e", "exceptions", "--max-overhead", "none"]
+    profile = record(lab, app, "Fault 3", "FaultAndRecover 20000000", options=options).profile
+    assert_faults_are_charged(profile, 3)
+
+    # From .NET 10, a catch block's stack also has the frames that threw.
+    recovering = [
+        sample for sample in profile.having("samples") if "Recover" in own_methods(sample)
+    ]
+    assert sum(sample.values["samples"] for sample in recovering) > 20
+    for sample in recovering:
+        methods = own_methods(sample)
+        assert methods[methods.index("Recover") + 1] == "MakeEach"
+        assert methods[-4] == "MakeEach" and methods[-2:] == ("Run", "Main")
+        assert "[truncated]" not in sample.stack
+
+
+def assert_loops_keep_their_callers(profile):
+    """For the job `Loop SECONDS`."""
+    for loop in LOOPS:
+        name = f"Shop.Loops.{loop}(int)"
+        callers = profile.by(
+            "samples", lambda s: name in s.stack and tuple(s.stack[s.stack.index(name) + 1 :][:2])
+        )
+        callers.pop(False, None)
+        assert set(callers) == {(f"Shop.Loops.To{loop}(int)", "Shop.Loops.RunEach(int)")}
+
+
+@pytest.mark.parametrize("major", [major for major in RUNTIMES if major >= 7])
+def test_replaced_frames_of_every_shape(lab, major):
+    """Tiering up is put off, so every call starts in Tier-0 code and ends in OSR code."""
+    app = lab.shop(major, PerfMapEnabled=3, TC_CallCounting=0)
+    app.do("Loop 0.01")
+    rows = next(lab.directory.glob("perf-*.map")).read_text()
+    assert all(f"::{loop}(int32)[OptimizedTier1OSR]" in rows for loop in LOOPS)
+    assert_loops_keep_their_callers(record(lab, app, "Loop 0.5").profile)
+
+
+def assert_vfork_keeps_its_caller(profile):
+    """For the job `Spawn COUNT`."""
+    waits = profile.by("off_cpu", lambda s: "vfork" in s.stack and "Spawn" in own_methods(s))
+    assert waits[True] and not profile.total(
+        "off_cpu", lambda s: "vfork" in s.stack and "[truncated]" in s.stack
+    )
+
+
+def test_vfork(lab):
+    capture = lab.record_job(lab.shop(), "Spawn 20", "-e", "offcpu")
+    assert_vfork_keeps_its_caller(capture.profile)
