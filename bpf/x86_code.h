@@ -209,12 +209,19 @@ UNWIND_INLINE int play_stack_or_ordinary(struct unwinder *u, __u64 code)
     return play_ordinary(u, code);
 }
 
-/* Falls through a conditional jump, and comes back to it if that way ends in a throw. */
+/*
+ * Falls through a conditional jump, and comes back to it if that way ends in a throw. Leaves
+ * probe_pc 0 if there is no way on: code that has not run yet may be on a page that is not mapped.
+ */
 UNWIND_FUNCTION int play_instruction(struct unwinder *u)
 {
     __u64 code;
-    if (!u || !unwind_read(u->probe_pc, &code, sizeof(code)))
+    if (!u)
         return PLAYED_TO_NOTHING;
+    if (!unwind_read(u->probe_pc, &code, sizeof(code))) {
+        u->probe_pc = 0;
+        return PLAYED_TO_NOTHING;
+    }
     __u32 first = code & 0xff;
     if (first == 0xc3 || (code & 0xffff) == 0xc3f3) { /* the write barrier has "rep ret" */
         u->probe_sp += 8;

@@ -167,3 +167,16 @@ TEST(only_the_leaf_has_its_return_address_in_a_register)
     u.pc = TABLE_CODE + 1;
     assert_int_equal(unwind_step(&u), UNWIND_LOST);
 }
+
+TEST(a_method_whose_end_cannot_be_read_is_sized_from_its_start)
+{
+    const uint64_t method = CODE + sizeof(memory) - 32;
+    struct unwinder u = start(method + 22, STACK, 1);
+    u.interrupted = false;
+    /* push rbx; sub rsp, 16; 12 bytes of nops; call; and nops up to the page's end */
+    memset(memory + sizeof(memory) - 32, 0x90, 32);
+    put(method, BYTES("\x53\x48\x83\xec\x10"));
+    put(method + 17, BYTES("\xe8\0\0\0\0"));
+    put_word(STACK + 24, CALLER);
+    assert_in_caller(&u, STACK + 32, 1);
+}
