@@ -83,7 +83,7 @@ static void give_up(struct feed *feed, const char *why)
 
 static bool attach(struct feed *feed)
 {
-    int error = probes_attach(&feed->probes, &feed->prober->budgets, feed->process->pid);
+    int error = probes_attach(&feed->probes, &feed->prober->budgets, feed->process);
     if (!error) {
         feed->probes.budget->hit_cost = feed->hit_cost;
     } else if (error == -ENOSPC) {

@@ -7,6 +7,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+enum {
+    MAX_THREADS_TRIED = 8,
+};
+
 static atomic_int removals_under_way;
 
 /* In rotation, since a probe that is being removed may charge its old budget a little longer. */
@@ -29,12 +33,32 @@ static uint64_t budget_index(const struct probes *probes, const struct budget_po
     return (uint64_t)(probes->budget - pool->bpf->bss->budgets);
 }
 
-int probes_attach(struct probes *probes, struct budget_pool *pool, int pid)
+static void *remove_probe(void *link)
 {
-    if (!probes->budget && !(probes->budget = take_budget(pool)))
-        return -ENOSPC;
-    if (!VECTOR_RESERVE(&probes->links, probes->sites.count))
-        return -ENOMEM;
+    bpf_link__destroy(link);
+    removals_under_way--;
+    return NULL;
+}
+
+/* Removing a uprobe waits for several RCU grace periods, which the capture cannot spare. */
+static void remove_links(struct probes *probes)
+{
+    VECTOR_FOR_EACH (link, &probes->links) {
+        pthread_t thread;
+        removals_under_way++;
+        if (pthread_create(&thread, NULL, remove_probe, *link) == 0)
+            pthread_detach(thread);
+        else
+            remove_probe(*link);
+    }
+    probes->links.count = 0;
+}
+
+static int attach_to_thread(struct probes *probes, struct budget_pool *pool, int thread_id)
+{
+    if (probes->thread_id != thread_id)
+        remove_links(probes);
+    probes->thread_id = thread_id;
     while (probes->links.count < probes->sites.count) {
         const struct probe_site *site = &probes->sites.items[probes->links.count];
         struct bpf_uprobe_opts options = {
@@ -45,7 +69,7 @@ int probes_attach(struct probes *probes, struct budget_pool *pool, int pid)
         if (!elf_image_offset_of(&site->module->elf, site->address, &offset))
             return -EFAULT;
         struct bpf_link *link =
-            bpf_program__attach_uprobe_opts(pool->bpf->progs.on_runtime_event, pid,
+            bpf_program__attach_uprobe_opts(pool->bpf->progs.on_runtime_event, thread_id,
                                             fd_path(site->module->fd).text, offset, &options);
         if (!link)
             return -errno;
@@ -54,14 +78,18 @@ int probes_attach(struct probes *probes, struct budget_pool *pool, int pid)
     return 0;
 }
 
-static void *remove_probe(void *link)
+int probes_attach(struct probes *probes, struct budget_pool *pool, struct process *process)
 {
-    bpf_link__destroy(link);
-    removals_under_way--;
-    return NULL;
+    if (!probes->budget && !(probes->budget = take_budget(pool)))
+        return -ENOSPC;
+    if (!VECTOR_RESERVE(&probes->links, probes->sites.count))
+        return -ENOMEM;
+    int error = attach_to_thread(probes, pool, process->thread_id);
+    for (int i = 0; i < MAX_THREADS_TRIED && error == -ESRCH && process_keep_thread(process); i++)
+        error = attach_to_thread(probes, pool, process->thread_id);
+    return error;
 }
 
-/* Removing a uprobe waits for several RCU grace periods, which the capture cannot spare. */
 void probes_detach(struct probes *probes, struct budget_pool *pool)
 {
     if (probes->budget) {
@@ -69,14 +97,7 @@ void probes_detach(struct probes *probes, struct budget_pool *pool)
         pool->is_taken[budget_index(probes, pool)] = false;
         probes->budget = NULL;
     }
-    VECTOR_FOR_EACH (link, &probes->links) {
-        pthread_t thread;
-        removals_under_way++;
-        if (pthread_create(&thread, NULL, remove_probe, *link) == 0)
-            pthread_detach(thread);
-        else
-            remove_probe(*link);
-    }
+    remove_links(probes);
     VECTOR_FREE(&probes->links);
 }
 

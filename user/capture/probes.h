@@ -23,14 +23,16 @@ struct budget_pool {
 struct probes {
     VECTOR(struct probe_site) sites;
     VECTOR(struct bpf_link *) links;
+    int thread_id;                  /* they fire in all of its process, but only while it lives */
     volatile struct budget *budget; /* while they are attached */
 };
 
 /*
- * Attaches the sites that are not yet, with a new budget that is off if there is none. Returns 0
- * or a negative errno; -ENOSPC if no budget is left.
+ * Attaches the sites that are not yet, or all if the process has moved to another thread, with a
+ * new budget that is off if there is none. Returns 0 or a negative errno; -ENOSPC if no budget is
+ * left.
  */
-int probes_attach(struct probes *probes, struct budget_pool *pool, int pid);
+int probes_attach(struct probes *probes, struct budget_pool *pool, struct process *process);
 /* Their budget is off from here on. */
 void probes_detach(struct probes *probes, struct budget_pool *pool);
 void probes_wait_for_removals(void);

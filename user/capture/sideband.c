@@ -85,19 +85,20 @@ static void read_mapping(struct cursor *record, struct intern *paths, struct map
     record->failed |= !mapping->path;
 }
 
-/* False for a record that is of no interest, such as a thread's. */
+/* False for a record that is of no interest, such as a thread's start. */
 static bool read_change(struct cursor *record, uint32_t type, uint16_t misc, struct intern *paths,
                         struct change *change)
 {
     change->pid = (int)cursor_u32(record);
     if (type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT)
         change->parent_pid = (int)cursor_u32(record);
-    bool is_leader = (int)cursor_u32(record) == change->pid;
+    change->thread_id = (int)cursor_u32(record);
+    bool is_leader = change->thread_id == change->pid;
     switch (type) {
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         change->kind = type == PERF_RECORD_FORK ? CHANGE_FORK : CHANGE_EXIT;
-        return is_leader;
+        return is_leader || change->kind == CHANGE_EXIT;
     case PERF_RECORD_COMM: {
         struct span comm = cursor_string(record);
         change->kind = misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_RENAME;

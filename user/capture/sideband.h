@@ -12,13 +12,13 @@ enum change_kind {
     CHANGE_EXEC,
     CHANGE_RENAME,
     CHANGE_MAP,
-    CHANGE_EXIT,
+    CHANGE_EXIT, /* of any thread */
 };
 
 struct change {
     uint64_t time;
     enum change_kind kind;
-    int pid, parent_pid;
+    int pid, parent_pid, thread_id;
     char comm[16];
     struct mapping mapping;
 };

@@ -12,6 +12,9 @@
 
 /* A process's last samples come after the report of its exit. */
 #define LINGER (500 * MILLISECOND)
+#define LONGEST_EXIT (100 * MILLISECOND)
+/* A host's own threads may exit, the first one included. This one lasts as long as the process. */
+#define LASTING_THREAD ".NET Finalizer"
 
 enum {
     SPARE_MAPPINGS = 4096,
@@ -38,10 +41,23 @@ static void mark_changed(struct targets *targets, struct target *target)
         target->is_changed = VECTOR_PUSH(&targets->changed, target->process.pid);
 }
 
+/* As a process ends, one of its threads may seem for a moment to live on. */
+static void note_moved_probes(struct targets *targets, struct target *target)
+{
+    int64_t until = target->exited_at ? target->exited_at : clock_now();
+    if (!target->probes_moved_at || until - target->probes_moved_at < LONGEST_EXIT)
+        return;
+    target->probes_moved_at = 0;
+    note_about(targets->notes, &target->process,
+               "a few milliseconds of its events may be missing: the thread that held their probes "
+               "exited, and they were moved to another");
+}
+
 /* Leaves the target as a process of which nothing is known yet. */
 static void end_program(struct targets *targets, struct target *target)
 {
     int pid = target->process.pid;
+    note_moved_probes(targets, target);
     runtime_events_close(&target->events, &target->process, targets->recording_since,
                          targets->notes);
     process_names_close(&target->names);
@@ -134,9 +150,10 @@ static void find_runtime(struct targets *targets, struct target *target)
         runtime_events_close(&target->events, &target->process, 0, targets->notes);
     target->names.namer = found.runtime->namer;
     target->wants_unwinding = true;
-    if (!target->exited_at)
-        runtime_events_plan(&target->events, &targets->prober, &target->process,
-                            found.runtime->plan);
+    if (target->exited_at)
+        return;
+    process_prefer_thread(&target->process, LASTING_THREAD);
+    runtime_events_plan(&target->events, &targets->prober, &target->process, found.runtime->plan);
 }
 
 static void enter_scope(struct targets *targets, struct target *target)
@@ -149,6 +166,8 @@ static void enter_scope(struct targets *targets, struct target *target)
         id_map_get_pointer(&targets->by_pid, (uint64_t)target->parent_pid);
     if (!process_open(&target->process) && parent)
         process_take_surroundings(&target->process, &parent->process);
+    if (target->process.thread_id != target->process.pid) /* only its first thread has exited */
+        target->exited_at = 0;
     if (target->process.root_is_denied)
         note_about(targets->notes, &target->process,
                    "no names and no events: its files cannot be read; run with CAP_SYS_PTRACE, and "
@@ -194,6 +213,34 @@ void targets_prepare(struct targets *targets)
     targets->changed.count = 0;
 }
 
+/* The ends of the GCs and waits that are under way may have been missed. */
+static void move_probes(struct targets *targets, struct target *target)
+{
+    FEEDS_FOR_EACH (feed, &target->events) {
+        if (!feed->probes.budget || feed->probes.thread_id == target->process.thread_id)
+            continue;
+        int error = probes_attach(&feed->probes, &targets->prober.budgets, &target->process);
+        if (error && error != -ESRCH)
+            note_about(targets->notes, &target->process,
+                       "some of its events are missing: the thread that held their probes exited, "
+                       "and the kernel refused new ones: %s",
+                       strerror(-error));
+        target->probes_moved_at = clock_now();
+        gc_tracker_clear(&target->events.runtime->gcs);
+        waits_clear(&target->events.runtime->lock_waits);
+    }
+}
+
+/* After a thread of it may have exited. False if none is left, or it is not in scope. */
+static bool keep_thread(struct targets *targets, struct target *target)
+{
+    if (!process_keep_thread(&target->process))
+        return false;
+    target->knows_code &= target->process.code.mappings.count > 0;
+    move_probes(targets, target);
+    return true;
+}
+
 static struct target *take_in(struct targets *targets, int pid)
 {
     struct target *target = find_or_add(targets, pid);
@@ -229,8 +276,10 @@ void targets_scan(struct targets *targets)
         if (scope->command_pid)
             take_in_chosen(targets, scope->command_pid, SCOPE_MEMBER | SCOPE_INHERITED);
     }
-    TARGETS_FOR_EACH (target, targets)
+    TARGETS_FOR_EACH (target, targets) {
+        keep_thread(targets, target);
         take_in(targets, target->process.pid);
+    }
     if (scope_is_open(scope))
         procfs_find_entry(AT_FDCWD, "/proc", take_in_entry, targets);
     targets_prepare(targets);
@@ -266,6 +315,23 @@ static void map_code(struct targets *targets, struct target *target, const struc
     target->files_changed |= replaced || mapping_is_file(mapping) || mapping->path[0] == '[';
 }
 
+static bool depends_on_thread(const struct target *target, int thread_id)
+{
+    FEEDS_FOR_EACH (feed, &target->events)
+        if (feed->probes.budget && feed->probes.thread_id == thread_id)
+            return true;
+    return thread_id == target->process.thread_id || thread_id == target->process.pid;
+}
+
+static void end_thread(struct targets *targets, struct target *target)
+{
+    if (target->exited_at || keep_thread(targets, target))
+        return;
+    target->exited_at = clock_now();
+    if (!VECTOR_PUSH(&targets->exited, target->process.pid))
+        note(targets->notes, "dotprof ran out of memory, and keeps some processes that have gone");
+}
+
 void targets_apply(struct targets *targets, const struct change *change)
 {
     struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)change->pid);
@@ -276,7 +342,7 @@ void targets_apply(struct targets *targets, const struct change *change)
     if (!target && change->kind != CHANGE_EXIT &&
         (is_inherited || scope_is_open(&targets->options->scope)))
         target = find_or_add(targets, change->pid);
-    if (!target)
+    if (!target || (change->kind == CHANGE_EXIT && !depends_on_thread(target, change->thread_id)))
         return;
     if (change->kind == CHANGE_FORK) {
         start_child(targets, target, parent);
@@ -286,10 +352,7 @@ void targets_apply(struct targets *targets, const struct change *change)
     } else if (change->kind == CHANGE_MAP) {
         map_code(targets, target, &change->mapping);
     } else if (change->kind == CHANGE_EXIT) {
-        target->exited_at = clock_now();
-        if (!VECTOR_PUSH(&targets->exited, change->pid))
-            note(targets->notes,
-                 "dotprof ran out of memory, and keeps some processes that have gone");
+        end_thread(targets, target);
     }
     if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC)
         target->wants_unwinding = target->files_changed = true;
@@ -322,7 +385,7 @@ struct target *targets_sampled(struct targets *targets, const struct sample_key 
     return target;
 }
 
-/* Its other threads can outlive the first. */
+/* Of one that is not in scope, only the first thread's exit is known. */
 static bool is_gone(const struct target *target)
 {
     return clock_now() - target->exited_at > LINGER && kill(target->process.pid, 0) != 0 &&
@@ -354,8 +417,10 @@ void targets_reap(struct targets *targets)
 
 void targets_note_names(struct targets *targets)
 {
-    TARGETS_FOR_EACH (target, targets)
+    TARGETS_FOR_EACH (target, targets) {
         process_names_note(&target->names);
+        note_moved_probes(targets, target);
+    }
 }
 
 static void mark_modules(struct targets *targets, struct target *target)

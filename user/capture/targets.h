@@ -15,9 +15,10 @@ struct target {
     bool is_changed;    /* since it was last prepared */
     bool files_changed; /* since the unwinder was told */
     bool wants_unwinding;
-    uint64_t start_stack; /* of the program whose mappings were read from /proc; or 0 */
-    size_t mappings_read; /* how many there were then */
-    int64_t exited_at;
+    uint64_t start_stack;        /* of the program whose mappings were read from /proc; or 0 */
+    size_t mappings_read;        /* how many there were then */
+    int64_t exited_at;           /* of its last thread */
+    int64_t probes_moved_at;     /* to another thread, until that is noted */
     uint32_t records_known_lost; /* by its struct share */
     struct process_names names;
     struct unwind_lease unwinding;

@@ -128,7 +128,8 @@ struct container_search {
 static bool makes_ambiguous(int parent, const char *entry, void *context)
 {
     struct container_search *search = context;
-    SCOPED_FD directory = openat(parent, entry, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    (void)parent;
+    SCOPED_FD directory = procfs_open((int)strtol(entry, NULL, 10));
     char id[CONTAINER_ID_SIZE];
     struct labels labels = {0};
     container_identify(directory, id, &labels);

@@ -10,26 +10,68 @@
 
 void process_init(struct process *process, int pid)
 {
-    *process =
-        (struct process){.pid = pid, .inner_pid = pid, .directory = -1, .root = -1, .memory = -1};
+    *process = (struct process){.pid = pid,
+                                .inner_pid = pid,
+                                .thread_id = pid,
+                                .directory = -1,
+                                .first_directory = -1,
+                                .root = -1,
+                                .memory = -1};
 }
 
 void process_free(struct process *process)
 {
     close_fd(&process->directory);
+    close_fd(&process->first_directory);
     close_fd(&process->root);
     close_fd(&process->memory);
     labels_free(&process->labels);
     address_space_free(&process->code);
 }
 
-bool process_open(struct process *process)
+static void open_root(struct process *process)
 {
-    process->directory = procfs_open(process->pid);
     process->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     process->root_is_denied = process->root < 0 && (errno == EACCES || errno == EPERM);
+}
+
+static bool move_to_thread(struct process *process, const char *name)
+{
+    bool is_on_first = process->first_directory < 0;
+    int directory = procfs_open_thread(is_on_first ? process->directory : process->first_directory,
+                                       name, &process->thread_id);
+    if (directory < 0)
+        return false;
+    if (is_on_first)
+        process->first_directory = process->directory;
+    else
+        close_fd(&process->directory);
+    process->directory = directory;
+    /* These may have been opened as the last thread was exiting. */
+    close_fd(&process->memory);
+    if (process->root < 0)
+        open_root(process);
+    return true;
+}
+
+bool process_keep_thread(struct process *process)
+{
+    return procfs_is_live(process->directory) || move_to_thread(process, NULL);
+}
+
+void process_prefer_thread(struct process *process, const char *name)
+{
+    move_to_thread(process, name);
+}
+
+bool process_open(struct process *process)
+{
+    process->directory = procfs_open_task(process->pid);
+    open_root(process);
+    if (process->root < 0)
+        process_keep_thread(process);
     uint64_t value;
-    if (procfs_read_status(process->directory, "NSpid:", &value))
+    if (procfs_read_status(process->directory, "NStgid:", &value))
         process->inner_pid = (int)value;
     if (procfs_read_status(process->directory, "Uid:", &value))
         process->uid = (uint32_t)value;

@@ -13,9 +13,11 @@ struct process {
     int pid;
     int inner_pid; /* as it sees itself */
     uint32_t uid;
-    int directory; /* /proc/PID, which cannot come to mean another process; or -1 */
-    int root;      /* or -1 */
-    int memory;    /* or -1 */
+    int thread_id;       /* through which it is reached: the first thread, unless that exits */
+    int directory;       /* that thread's in /proc, which cannot come to mean another's; or -1 */
+    int first_directory; /* /proc/PID, if `directory` is another thread's; or -1 */
+    int root;            /* or -1 */
+    int memory;          /* or -1 */
     bool root_is_denied, memory_is_denied;
     char comm[16];
     char application[PROCESS_NAME_SIZE]; /* for `dotnet App.dll` */
@@ -29,6 +31,10 @@ void process_free(struct process *process);
 
 /* Takes hold of the process's directory and root. False if it is gone. */
 bool process_open(struct process *process);
+/* Moves to another thread if the present one has exited. False if none is left. */
+bool process_keep_thread(struct process *process);
+/* Moves to the live thread of this name, if there is one. */
+void process_prefer_thread(struct process *process, const char *name);
 /* For a process that has gone: its parent's root and container were almost surely its own. */
 void process_take_surroundings(struct process *process, const struct process *parent);
 /* Asks the arguments of `dotnet` or `mono` for the application's name, until they tell. */

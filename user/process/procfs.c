@@ -5,23 +5,32 @@
 #include "base/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
     MAX_FILE_SIZE = 256 << 20,
     /* Fields of the stat file, counted from 1. */
     STAT_STATE = 3,
+    STAT_FLAGS = 9,
     STAT_START_TIME = 22,
     STAT_START_STACK = 28,
+    STAT_PENDING_SIGNALS = 31,
+    STAT_EXIT_SIGNAL = 38,
+    /* The kernel's flags of a task. */
+    TASK_IS_EXITING = 0x4,
+    TASK_WAS_KILLED = 0x400,
 };
 
-int procfs_open(int pid)
+int procfs_open_task(int id)
 {
     char path[32];
-    snprintf(path, sizeof(path), "/proc/%d", pid);
+    snprintf(path, sizeof(path), "/proc/%d", id);
     return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -31,27 +40,61 @@ bool procfs_read(int directory, const char *name, struct buffer *out)
     return directory != -1 && file_read_all(directory, name, MAX_FILE_SIZE, out) == 0;
 }
 
-bool procfs_read_stat(int directory, struct procfs_stat *stat)
+struct task_stat {
+    struct procfs_stat stat;
+    bool is_first, is_ending;
+};
+
+static bool read_task_stat(int directory, const char *path, struct task_stat *task)
 {
     SCOPED_BUFFER(file);
-    *stat = (struct procfs_stat){0};
-    if (!procfs_read(directory, "stat", &file))
+    *task = (struct task_stat){0};
+    if (!procfs_read(directory, path, &file))
         return false;
     /* The name may itself hold parentheses. */
     struct span text = buffer_span(&file);
     size_t name_end = span_find_last(text, ')');
     struct span name = span_after(span_head(text, name_end), span_find(text, "(") + 1);
-    snprintf(stat->name, sizeof(stat->name), "%.*s", SPAN_ARGS(name));
+    snprintf(task->stat.name, sizeof(task->stat.name), "%.*s", SPAN_ARGS(name));
     struct cursor cursor = cursor_at(text, name_end + 1);
-    for (int field = STAT_STATE; field < STAT_START_STACK; field++) {
-        if (field == STAT_START_TIME)
-            stat->age = clock_read(CLOCK_BOOTTIME) -
-                        (int64_t)cursor_decimal(&cursor) * (SECOND / sysconf(_SC_CLK_TCK));
+    for (int field = STAT_STATE; field < STAT_EXIT_SIGNAL; field++) {
+        if (field == STAT_FLAGS)
+            task->is_ending = cursor_decimal(&cursor) & (TASK_IS_EXITING | TASK_WAS_KILLED);
+        else if (field == STAT_START_TIME)
+            task->stat.age = clock_read(CLOCK_BOOTTIME) -
+                             (int64_t)cursor_decimal(&cursor) * (SECOND / sysconf(_SC_CLK_TCK));
+        else if (field == STAT_START_STACK)
+            task->stat.start_stack = cursor_decimal(&cursor);
+        else if (field == STAT_PENDING_SIGNALS)
+            task->is_ending |= cursor_decimal(&cursor) >> (SIGKILL - 1) & 1;
         else
             cursor_word(&cursor);
     }
-    stat->start_stack = cursor_decimal(&cursor);
+    task->is_first = !span_is(cursor_word(&cursor), "-1");
     return !cursor.failed;
+}
+
+bool procfs_read_stat(int directory, struct procfs_stat *stat)
+{
+    struct task_stat task, first;
+    bool is_read = read_task_stat(directory, "stat", &task);
+    *stat = task.stat;
+    if (!is_read || task.is_first)
+        return is_read;
+    uint64_t pid = 0;
+    char path[48];
+    procfs_read_status(directory, "Tgid:", &pid);
+    snprintf(path, sizeof(path), "task/%d/stat", (int)pid);
+    is_read = read_task_stat(directory, path, &first);
+    *stat = first.stat;
+    stat->start_stack = task.stat.start_stack;
+    return is_read;
+}
+
+bool procfs_is_live(int directory)
+{
+    struct task_stat task;
+    return read_task_stat(directory, "stat", &task) && !task.is_ending;
 }
 
 bool procfs_read_status(int directory, const char *key, uint64_t *value)
@@ -105,6 +148,11 @@ bool procfs_find_descriptor(int directory, procfs_link_visitor *visit, void *con
     return procfs_find_entry(directory, "fd", visit_link, &(struct link_search){visit, context});
 }
 
+struct thread_search {
+    const char *name; /* or NULL */
+    int id, directory;
+};
+
 static bool thread_has_name(int parent, const char *entry, void *name)
 {
     SCOPED_BUFFER(path);
@@ -117,6 +165,46 @@ static bool thread_has_name(int parent, const char *entry, void *name)
 bool procfs_has_thread(int directory, const char *name)
 {
     return procfs_find_entry(directory, "task", thread_has_name, (char *)name);
+}
+
+static bool open_if_live(int parent, const char *entry, void *context)
+{
+    struct thread_search *search = context;
+    struct task_stat task;
+    char path[NAME_MAX + sizeof("/stat")];
+    if (search->name && !thread_has_name(parent, entry, (char *)search->name))
+        return false;
+    /* In this order: if the id is still this process's, it was not another's when it was opened. */
+    int id = (int)strtol(entry, NULL, 10), directory = procfs_open_task(id);
+    snprintf(path, sizeof(path), "%s/stat", entry);
+    if (directory < 0 || !read_task_stat(parent, path, &task) || task.is_ending) {
+        close_fd(&directory);
+        return false;
+    }
+    search->id = id;
+    search->directory = directory;
+    return true;
+}
+
+int procfs_open_thread(int directory, const char *name, int *id)
+{
+    struct thread_search search = {name, *id, -1};
+    procfs_find_entry(directory, "task", open_if_live, &search);
+    *id = search.id;
+    return search.directory;
+}
+
+int procfs_open(int pid)
+{
+    char first;
+    int directory = procfs_open_task(pid);
+    if (directory < 0 || readlinkat(directory, "root", &first, 1) >= 0 || errno != ENOENT)
+        return directory;
+    int live = procfs_open_thread(directory, NULL, &pid);
+    if (live < 0)
+        return directory;
+    close_fd(&directory);
+    return live;
 }
 
 /* Empty for any other file. */

@@ -1,4 +1,8 @@
-/* What /proc tells about a process. `directory` is a descriptor for /proc/PID. */
+/*
+ * What /proc tells about a process. `directory` is a descriptor for /proc/ID, where ID is any of
+ * its threads: /proc lists only the first, but has the same files for each. Those of a thread that
+ * has exited are empty, even while the process lives on.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,9 +14,17 @@ struct procfs_stat {
     int64_t age; /* in nanoseconds */
 };
 
-/* A descriptor, or -1. */
+/* These return a directory, or -1. This one is the first thread's, or else a live one's. */
 int procfs_open(int pid);
+/* Of this very thread. */
+int procfs_open_task(int id);
+/* Of the oldest live thread that has a name, or any name if that is NULL. Sets `id` if found. */
+int procfs_open_thread(int directory, const char *name, int *id);
+/* Whether the directory's own thread is neither exiting nor being killed. */
+bool procfs_is_live(int directory);
+
 bool procfs_read(int directory, const char *name, struct buffer *out);
+/* The name and the age are the process's, and not the thread's. */
 bool procfs_read_stat(int directory, struct procfs_stat *stat);
 /* The last number on a line of the status file, such as "NSpid:" or "Uid:". */
 bool procfs_read_status(int directory, const char *key, uint64_t *value);
