@@ -126,6 +126,17 @@ class Lab:
     def shop(self, major=10, **settings):
         return self.app(toolchain.host(major), toolchain.built("Shop"), **settings)
 
+    def altered_shop(self, major, alter, **settings):
+        """On a copy of a runtime. `alter` gives new bytes for its library's and its GC's."""
+        root = self.directory / f"runtime-{len(self.processes)}"
+        toolchain.run("cp", "-rs", toolchain.host(major).parent, root)
+        for path in [root / "dotnet", *root.rglob("libcoreclr.so"), *root.rglob("libclrgc.so")]:
+            data = path.read_bytes()
+            path.unlink()
+            path.write_bytes(alter(data) if path.suffix else data)
+            path.chmod(0o755)
+        return self.app(root / "dotnet", toolchain.built("Shop"), **settings)
+
     def launch(self, *options, binary=toolchain.SANITIZED, prefix=(), env=None):
         path = self.directory / f"capture-{len(self.processes)}.pb.gz"
         command = [*prefix, binary, "-o", path, *options]

@@ -58,7 +58,7 @@ def test_deep_stacks(lab, depth, is_whole):
         assert (sample.stack[-1] != "[truncated]") == is_whole
 
 
-@pytest.mark.parametrize("major", [7, 8, 9, 10])
+@pytest.mark.parametrize("major", [7, 8, 9, 10, 11])
 def test_on_stack_replacement_keeps_the_caller(lab, major):
     """Tiering up is put off, so every call of Spin starts in Tier-0 code and ends in OSR code."""
     app = lab.shop(major, PerfMapEnabled=3, TC_CallCounting=0)

@@ -20,6 +20,7 @@ DEPLOYMENTS = {
     "single-composite": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=true"],
     "single-6": [SINGLE, CONTAINED, "PublishFor=net6.0"],
     "single-compressed-8": [SINGLE, CONTAINED, COMPRESSED, "PublishFor=net8.0"],
+    "single-11": [SINGLE, CONTAINED, *toolchain.for_runtime(11)],
 }
 
 
@@ -46,7 +47,7 @@ def precompile(lab, major, *options, image="Shop.dll"):
     return directory / "Shop.dll"
 
 
-@pytest.mark.parametrize("major", [6, 8, 9, 10])
+@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
 @pytest.mark.parametrize("shape", ["single", "composite"])
 def test_ready_to_run(lab, major, shape):
     options = ["--composite", toolchain.built("Plugin")] if shape == "composite" else []

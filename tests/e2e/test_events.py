@@ -14,6 +14,8 @@ HEAPS = [
         *((major, {}) for major in RUNTIMES),
         (8, {"GCName": "libclrgc.so"}),
         (10, {"GCName": "libclrgcexp.so"}),
+        (11, {"GCName": "libclrgc.so"}),
+        (11, {"GCName": "libclrgcexp.so"}),
     ]
     for server in (0, 1)
 ]
@@ -84,7 +86,8 @@ def test_exceptions_and_lock_waits(lab, major, server):
 
     def kind_of(sample):
         if ENTER in sample.stack:
-            return "Lock" if sample.nearest("System.Threading.Lock.") else "Monitor"
+            # From .NET 11 a Monitor waits in a Lock, so only Shop's own lambda tells them apart.
+            return "Monitor" if sample.nearest("Shop.Waits.NewLock") else "Lock"
 
     assert {kind: profile.by("contentions", kind_of)[kind] for kind in kinds} == dict.fromkeys(
         kinds, 2
@@ -92,6 +95,36 @@ def test_exceptions_and_lock_waits(lab, major, server):
     assert {kind: profile.by("delay", kind_of)[kind] for kind in kinds} == pytest.approx(
         waited, rel=0.1
     )
+
+
+def assert_rethrows_are_counted(lab, app):
+    app.do("Rethrow 1")
+    capture = lab.record_job(app, "Rethrow 10", "-e", "exceptions", "--max-overhead", "none")
+    rethrowers = ["Twice", "Named", "Dispatched", "Awaited", "AfterAnother"]
+    expected = {"Fail": 70, "Bare": 20} | dict.fromkeys(rethrowers, 10)
+    assert capture.profile.by("exceptions", lambda s: (caller(s), s.labels["type"])) == {
+        ("Shop.Faults.TimeOut(int)", "System.TimeoutException"): 10,
+        **{(f"Shop.Rethrows.{name}()", "Shop.Rethrows.Refusal"): n for name, n in expected.items()},
+    }
+    assert capture.profile.total("exceptions") == int(capture.answer)
+    assert not capture.profile.comments
+
+
+@pytest.mark.parametrize("major", RUNTIMES)
+def test_every_raise_counts(lab, major):
+    assert_rethrows_are_counted(lab, lab.shop(major))
+
+
+@pytest.mark.parametrize("major", [8, 9, 11])
+def test_rethrows_count_the_same_under_the_cost_limit(lab, major):
+    app = lab.shop(major)
+    app.do("Storm rethrows 0.01")
+    capture = lab.record_job(app, "Storm rethrows 2", "-e", "exceptions", "--max-overhead", "0.5%")
+    assert capture.notes("are estimates")
+    steps = pytest.approx(int(capture.answer), rel=0.1)
+    assert capture.profile.total("exceptions") / 3 == steps
+    methods = [f"Shop.Rethrows.{name}()" for name in ("Fail", "Bare", "Twice")]
+    assert capture.profile.by("exceptions", caller) == dict.fromkeys(methods, steps)
 
 
 def test_a_wait_that_never_ends_counts_until_the_capture_does(lab):
@@ -104,7 +137,7 @@ def test_a_wait_that_never_ends_counts_until_the_capture_does(lab):
         assert 0.9 * rested < time < capture.profile.duration * 1e9
 
 
-@pytest.mark.parametrize("major", [6, 8, 9, 10])
+@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
 def test_known_sleeps(lab, major):
     app = lab.shop(major)
     app.do("Sleep 1 1")
@@ -125,9 +158,10 @@ def test_off_cpu_of_any_process(lab):
     assert profile.by("off_cpu", lambda sample: sample.labels["process"]).keys() >= {"sh", "sleep"}
 
 
-def test_allocation_samples_of_dotnet_10(lab):
+@pytest.mark.parametrize("major", [10, 11])
+def test_randomized_allocation_samples(lab, major):
     """They are used when asked for, and when another tool has made the runtime switch to them."""
-    app = lab.shop(10)
+    app = lab.shop(major)
     options = ["-p", app.pid, "-e", "alloc", "--max-overhead", "none"]
     with lab.recording(*options, "--alloc-source", "sampled") as asking:
         with lab.recording(*options) as beside:
@@ -168,7 +202,8 @@ STORMS = {
 @pytest.mark.parametrize(
     "event, major, server",
     [("exceptions", 6, 0), ("exceptions", 8, 1), ("exceptions", 9, 0), ("exceptions", 10, 1)]
-    + [("loh", 8, 1), ("gc", 10, 0), ("alloc", 6, 1), ("alloc", 10, 0)],
+    + [("loh", 8, 1), ("gc", 10, 0), ("alloc", 6, 1), ("alloc", 10, 0)]
+    + [("exceptions", 11, 0), ("loh", 11, 0), ("gc", 11, 1), ("alloc", 11, 0), ("alloc", 11, 1)],
 )
 def test_storm_is_estimated(lab, event, major, server):
     type, size = STORMS[event]

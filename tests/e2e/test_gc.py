@@ -171,14 +171,13 @@ def test_socket_does_not_answer(lab):
 
 def altered_shop(lab, *texts, **settings):
     """On a runtime that lacks these texts."""
-    root = lab.directory / "runtime"
-    toolchain.run("cp", "-r", toolchain.host(10).parent, root)
-    for library in [*root.rglob("libcoreclr.so"), *root.rglob("libclrgc.so")]:
-        data = library.read_bytes()
-        for text in texts:
-            data = data.replace(text, text[:-1] + b"x")
-        library.write_bytes(data)
-    return lab.app(root / "dotnet", toolchain.built("Shop"), **settings)
+    return lab.altered_shop(10, lambda data: without(data, *texts), **settings)
+
+
+def without(data, *texts):
+    for text in texts:
+        data = data.replace(text, text[:-1] + b"x")
+    return data
 
 
 def test_unrecognised_runtime_gets_no_probe(lab):
@@ -206,13 +205,6 @@ def test_unrecognised_heap_falls_back_to_tracepoints(lab, settings):
         "[no trigger seen]": 8
     }
     assert capture.profile.total("gc_triggers") == 0
-
-
-def test_runtime_without_tracepoints(lab):
-    app = altered_shop(lab, b"__tracepoints")
-    capture = lab.record_job(app, "Collect 5 3")
-    assert capture.notes("lack their pauses")
-    assert capture.profile.by("induced_gcs", caller) == {TRIM: 5, SWEEP: 3}
 
 
 def test_two_captures_at_once(lab):

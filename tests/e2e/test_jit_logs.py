@@ -14,13 +14,29 @@ from toolchain import RUNTIMES
 LOGS_ONLY = ["--names", "perfmap,jitdump", "-F", 499]
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
-@pytest.mark.parametrize("kind, pattern", [(2, "jit-*.dump"), (3, "perf-*.map")])
+@pytest.mark.parametrize(
+    "major, kind, pattern",
+    [(major, 2, "jit-*.dump") for major in RUNTIMES]
+    + [(major, 3, "perf-*.map") for major in RUNTIMES if major <= 10],
+)
 def test_code_compiled_during_the_capture(lab, major, kind, pattern):
     app = lab.shop(major, PerfMapEnabled=kind, PerfMapStubGranularity=2)
     assert list(lab.directory.glob(pattern))
     profile = lab.record_job(app, "Burn 1", *LOGS_ONLY).profile
     assert profile.under(HEAVY) > profile.under(LIGHT) > 0.1
+
+
+def test_perf_map_that_is_written_in_blocks(lab):
+    """.NET 11 keeps the newest rows in a buffer. The remedy names their code."""
+    app = lab.shop(11, PerfMapEnabled=3, TieredCompilation=0)
+    capture = lab.record_job(app, "Burn 0.3", *LOGS_ONLY)
+    assert "Shop.Cpu::Spin" not in next(lab.directory.glob("perf-*.map")).read_text()
+    assert "DOTNET_PerfMapEnabled=1" in capture.notes("writes the map in blocks")[0]
+
+    app = lab.shop(11, PerfMapEnabled=1, TieredCompilation=0)
+    capture = lab.record_job(app, "Burn 0.5", *LOGS_ONLY)
+    assert capture.profile.under(HEAVY) > capture.profile.under(LIGHT) > 0.1
+    assert not capture.notes("in blocks")
 
 
 def test_double_mapped_code(lab):

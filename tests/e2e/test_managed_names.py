@@ -1,7 +1,6 @@
 """Managed frames of processes that nobody prepared, named from memory and images."""
 
 import re
-import shutil
 
 import pytest
 
@@ -129,9 +128,9 @@ def test_freed_dynamic_methods_at_one_address(lab, major):
 
 
 def compare_with_perf_map(lab, pid):
-    rows = [
-        line.split(" ", 2) for line in (lab.directory / f"perf-{pid}.map").read_text().splitlines()
-    ]
+    # .NET 11 writes its map in blocks, so the last line may not be whole.
+    lines = (lab.directory / f"perf-{pid}.map").read_text().split("\n")[:-1]
+    rows = [line.split(" ", 2) for line in lines]
     # A later row replaces an earlier one, and each is tried at its first and last byte.
     methods = {
         int(start, 16): (int(size, 16), name)
@@ -257,12 +256,9 @@ def test_short_lived_process(lab, major):
     assert profile.under("Shop.Cpu.Heavy(int)") > 0.2
 
 
-def shop_with_descriptor(lab, old, new):
-    root = shutil.copytree(toolchain.host(10).parent, lab.directory / "runtime")
-    library = next(root.rglob("libcoreclr.so"))
-    assert old in library.read_bytes()
-    library.write_bytes(library.read_bytes().replace(old, new))
-    return lab.app(root / "dotnet", toolchain.built("Shop"))
+def shop_with_descriptor(lab, old, new, major=10):
+    assert old in (toolchain.framework(major) / "libcoreclr.so").read_bytes()
+    return lab.altered_shop(major, lambda data: data.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -282,8 +278,3 @@ def test_wrong_layout_gives_no_name(lab, old, new, reason):
     assert capture.profile.of_main_thread().under("[jit]") > 0.9
     assert not [name for name in capture.profile.names() if name.startswith("Shop.")]
     assert capture.notes(reason)
-
-
-def test_next_release_goes_by_its_descriptor(lab):
-    app = shop_with_descriptor(lab, b"@(#)Version 10.", b"@(#)Version 11.")
-    assert_shapes_are_named(record(lab, app, "ShowShapes"))

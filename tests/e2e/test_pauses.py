@@ -45,7 +45,7 @@ def grouped(lines, kind, key):
 
 
 @GC_MODES
-@pytest.mark.parametrize("major", [6, 8, 9, 10])
+@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
 def test_gcs_equal_dotnet_traces(lab, major, server):
     app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     lines = Counter()
@@ -81,7 +81,7 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
 
 
 @GC_MODES
-@pytest.mark.parametrize("major", [7, 8, 9, 10])
+@pytest.mark.parametrize("major", [7, 8, 9, 10, 11])
 def test_pauses_equal_the_runtimes_total(lab, major, server):
     app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     app.do("Churn 1")
@@ -105,10 +105,24 @@ def test_pauses_equal_the_runtimes_total(lab, major, server):
     ), capture.summary
 
 
-@pytest.mark.parametrize("major", [6, 10])
+@pytest.mark.parametrize("major", [6, 10, 11])
 def test_other_suspensions_do_not_count(lab, major):
     app = lab.shop(major)
     with lab.recording("-p", app.pid, "-e", "gc") as capture:
         app.do("CountBytesPrecisely 200")
         app.do("Collect 1 1")
     assert capture.profile.total("gc_pauses") == 2
+
+
+@pytest.mark.parametrize("major, server", [(6, 0), (8, 1), (10, 0), (11, 1)])
+def test_no_gc_region_is_a_pause_without_a_gc(lab, major, server):
+    """The runtime counts a GC for each, although it has room and collects nothing."""
+    app = lab.shop(major, gcServer=server)
+    app.do("EnterNoGcRegions 1")
+    capture = lab.record_job(app, "EnterNoGcRegions 5", "-e", "gc")
+    assert capture.answer == "5"
+    for type in ("gc_triggers", "gc_pauses"):
+        assert capture.profile.by(type, lambda sample: sample.nearest("Shop.")) == {
+            "Shop.Jobs.EnterNoGcRegions(int)": 5
+        }
+    assert capture.profile.total("gcs") == 0

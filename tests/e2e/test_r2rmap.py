@@ -60,7 +60,7 @@ def test_symbol_path(lab, published):
     assert_named(record(lab, published, "--symbol-path", "/", "--symbol-path", "symbols"))
 
 
-@pytest.mark.parametrize("major", [6, 8, 10])
+@pytest.mark.parametrize("major", [6, 8, 10, 11])
 @pytest.mark.parametrize("version", [0, 1])
 @pytest.mark.parametrize("shape", ["single", "composite"])
 def test_versions_and_shapes(lab, major, version, shape):

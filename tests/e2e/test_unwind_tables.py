@@ -72,6 +72,9 @@ def test_rows_equal_readelfs(library):
         (10, "linux-arm64"),
         (10, "linux-musl-x64"),
         (10, "linux-x64"),
+        (11, "linux-arm64"),
+        (11, "linux-musl-x64"),
+        (11, "linux-x64"),
     ],
 )
 def test_tracepoint_functions(major, platform):
@@ -126,7 +129,7 @@ def test_tracepoint_functions(major, platform):
 
     heaps = run(ROOT / "build/tools/elf_facts", "heaps", path).splitlines()
     assert len(heaps) == 2
-    for settings, *functions, _ in (map(int, heap.split()) for heap in heaps):
+    for settings, *functions in (map(int, heap.split()[:4]) for heap in heaps):
         assert len(set(functions) & sizes.keys()) == 3
         begin = functions[1]
         code = run(
@@ -167,7 +170,7 @@ def precompiled_functions(data, methods):
         yield offset(start) + prologue, offset(start) + end - start, saves_bp or is_funclet, frame
 
 
-@pytest.mark.parametrize("major", [6, 8, 10])
+@pytest.mark.parametrize("major", [6, 8, 10, 11])
 def test_frames_without_a_frame_pointer(major):
     """At every return address of the core library, against the unwind data that the JIT wrote."""
     path = toolchain.framework(major) / "System.Private.CoreLib.dll"

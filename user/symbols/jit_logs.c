@@ -54,6 +54,11 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
         note_about(notes, process,
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
+    if (logs->map_is_cut && logs->has_missed && logs->dump.fd < 0 && !logs->are_monos)
+        note_about(notes, process,
+                   "its perf map stops in the middle of a line, so its newest code has no names; "
+                   ".NET 11 writes the map in blocks, and DOTNET_PerfMapEnabled=1 adds a jitdump "
+                   "that it writes at once");
     logs->refused_lines = logs->jitdump.refused = 0;
     logs->has_missed = logs->map_has_shrunk = false;
 }
@@ -181,10 +186,11 @@ static void follow_map(struct jit_logs *logs)
         file_read_at(logs->map.fd, logs->map_offset, WINDOW_SIZE, &window);
         size_t used = perf_map_read(buffer_span(&window), &logs->map.log, &logs->refused_lines);
         if (used == 0 && window.size < WINDOW_SIZE)
-            return;
+            break;
         logs->refused_lines += used == 0;
         logs->map_offset += used ? used : window.size;
     }
+    logs->map_is_cut = logs->map_offset < size;
 }
 
 static void follow_dump(struct jit_logs *logs)

@@ -17,7 +17,7 @@ struct jit_logs {
     uint64_t map_offset, refused_lines;
     struct jitdump jitdump;
     bool are_monos; /* whose jitdump has only the bare name of a method */
-    bool map_has_shrunk, dump_is_cut, has_missed;
+    bool map_has_shrunk, map_is_cut, dump_is_cut, has_missed;
     int64_t next_search, search_interval;
 };
 

@@ -29,7 +29,7 @@ internal static class Cart
         {
             try
             {
-                await FailAsync(i);
+                await FailAsync(i); // at: awaits
             }
             catch (TimeoutException)
             {
@@ -47,16 +47,16 @@ internal static class Cart
     private static async Task FailAsync(int order)
     {
         await Task.Yield();
-        GC.Collect(); // collects
-        throw new TimeoutException($"order {order}"); // throws
+        GC.Collect(); // at: collects
+        throw new TimeoutException($"order {order}"); // at: throws
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static async Task<long> PriceAsync(int seed)
     {
-        long before = Spin(seed); // before the await
+        long before = Spin(seed); // at: before
         await Task.Yield();
-        long after = Spin(seed); // after the await
+        long after = Spin(seed); // at: after
         return before + after;
     }
 
@@ -64,14 +64,14 @@ internal static class Cart
     private static async ValueTask<T> HoldAsync<T>(T item)
     {
         await Task.Yield();
-        Total += Spin(2); // in a generic method
+        Total += Spin(2); // at: generic
         return item;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static Task<long> Quote(int seed)
     {
-        long price = Spin(seed); // in a method that only returns a task
+        long price = Spin(seed); // at: task
         return Task.FromResult(price);
     }
 

@@ -34,6 +34,7 @@ internal static partial class Jobs
         Action step = kind switch
         {
             "exceptions" => () => Throw(3, 1),
+            "rethrows" => () => Rethrows.Catch(Rethrows.Twice),
             "loh" => Large.Tables,
             "alloc" => () => Memory.MakeOrders(1000),
             _ => () => Memory.Sweep(1),
@@ -72,6 +73,17 @@ internal static partial class Jobs
         }
         Memory.TrimCache(1); // waits for a background GC
         GC.KeepAlive(live);
+    }
+
+    /// <summary>Returns by how much they raise the runtime's count of GCs.</summary>
+    public static int EnterNoGcRegions(int count)
+    {
+        int before = GC.CollectionCount(0);
+        for (int i = 0; i < count && GC.TryStartNoGCRegion(1_000_000); i++)
+        {
+            GC.EndNoGCRegion();
+        }
+        return GC.CollectionCount(0) - before;
     }
 
     public static void AllocateUntilCollected(int count)
