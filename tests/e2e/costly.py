@@ -44,6 +44,12 @@ def many_segments():
     return elf({".rela.dyn": u64(8, 8, 8) * 30_000}, spare_segments=60_000)
 
 
+@case("probes", "gc_heap")
+def packed_relocations_of_more_words_than_the_file_has():
+    parts = {".data": (TEXT, u64(TEXT) * 64), "__tracepoints": (8, bytes(8))}
+    return elf({**parts, ".relr.dyn": u64(TEXT, 2**64 - 1) * 2**19})
+
+
 @case("elf", "mono_aot", "coreclr_file")
 def symbols_without_an_end():
     return elf({".dynsym": symbols(30_000), ".dynstr": b"a" * 2**23})

@@ -49,6 +49,8 @@ def add_images(scratch):
         for target in ("pe", "ready_to_run"):
             add(target, (directory / "Image.dll").read_bytes())
         add("r2rmap", next(directory.glob("*map")).read_bytes()[:2000].rpartition(b"\n")[0])
+    toolchain.crossgen(11, toolchain.built("Checkout"), "-O", "-o", scratch / "Async.dll")
+    add("ready_to_run", (scratch / "Async.dll").read_bytes())
     image, pdb = shop.read_bytes(), shop.with_suffix(".pdb").read_bytes()
     add("pe", image, crafted.with_embedded_pdb(pdb))
     add("metadata", image[image.index(b"BSJB") :])
@@ -70,7 +72,7 @@ def add_coreclr(lab, major):
     for name in ("maps", "cgroup", "cmdline", "mountinfo"):
         add("procfs", Path(f"/proc/{app.pid}/{name}").read_bytes()[:2000])
     runtime = (toolchain.framework(major) / "libcoreclr.so").read_bytes()
-    add("descriptor", *re.findall(rb'\{"version":0,[^\0]*', runtime))
+    add("descriptor", *re.findall(rb'\{"version":\d,[^\0]*', runtime))
 
 
 def add_mono(lab):
@@ -126,10 +128,10 @@ def add_native_aot(lab):
     add("names", *(row.split()[-1].encode() for row in symbols if " Kiosk_Kiosk_Sh" in row))
 
 
-def look_alike(scratch):
+def look_alike(scratch, *more_flags):
     library = scratch / "look_alike.so"
     flags = "-O1 -fno-inline -shared -fPIC -Wl,--build-id,-z,noseparate-code,-z,norelro".split()
-    toolchain.run("gcc", *flags, ROOT / "tests/fuzz/look_alike.c", "-o", library)
+    toolchain.run("gcc", *flags, *more_flags, ROOT / "tests/fuzz/look_alike.c", "-o", library)
     return library.read_bytes()
 
 
@@ -138,6 +140,7 @@ def add_native(scratch):
     parts = {name: part for name, part in crafted.sections_of(plain).items() if part[0]}
     like_native_aot = {**parts, "__managedcode": (1 << 20, bytes(16))}
     files = [plain, crafted.elf(like_native_aot), crafted.elf(like_native_aot, machine=183)]
+    files.append(look_alike(scratch, "-Wl,-z,pack-relative-relocs"))
     for target in ("elf", "eh_frame", "probes", "gc_heap", "coreclr_file", "mono_file"):
         add(target, *files)
     add("elf", crafted.elf({".gnu_debugdata": lzma.compress(plain, preset=0)}))

@@ -183,16 +183,25 @@ def test_names_cannot_reach_the_terminal(lab):
     }
 
 
-def test_readme_commands(lab):
-    run = toolchain.ROOT / "scripts/run"
-    demo = attempt(run, "--demo", "-d", 3, cwd=lab.directory)
-    assert demo.returncode == 0, demo.stderr
+def assert_demo_findings(summary):
     for finding in [
         r"CPU by function.*\n.*Demo.Pricing.CountEqualPrices",
         r"Induced GCs.*\n.*Demo.Cache.Trim\(\)",
         r"Large object.*\n.*byte\[\]  from  Demo.Invoices.Render",
         r"Frames named: \d",
     ]:
-        assert re.search(finding, demo.stderr), demo.stderr
+        assert re.search(finding, summary), summary
+
+
+def test_readme_commands(lab):
+    run = toolchain.ROOT / "scripts/run"
+    demo = attempt(run, "--demo", "-d", 3, cwd=lab.directory)
+    assert demo.returncode == 0, demo.stderr
+    assert_demo_findings(demo.stderr)
     toolchain.run(*OWN_NAMESPACE, run, "--duration", 0.2, "-o", "host.pb.gz", cwd=lab.directory)
     assert Profile((lab.directory / "host.pb.gz").read_bytes()).duration >= 0.2
+
+    newest = lab.start(toolchain.host(11), "--roll-forward", "Major", toolchain.ROOT / "build/demo/Demo.dll")
+    capture = lab.capture("-p", newest.pid, "-d", 3)
+    assert_demo_findings(capture.summary)
+    assert not capture.notes("try a newer dotprof")

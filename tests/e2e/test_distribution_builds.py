@@ -13,7 +13,6 @@ from test_managed_names import assert_shapes_are_named, record
 from toolchain import ROOT, run
 
 RELATIVE = 8
-DT_RELASZ, DT_RELRSZ, DT_RELR, DT_RELRENT, DT_RELACOUNT = 8, 35, 36, 37, 0x6FFFFFF9
 SHT_RELR = 19
 
 
@@ -39,41 +38,30 @@ def pack(places):
 
 
 def with_packed_relocations(library):
-    """As `-z pack-relative-relocs` would leave it. The loader, too, has only the packed ones."""
+    """Its sections are as `-z pack-relative-relocs` would leave them. The plain relocations stay
+    in the file, outside any section, for the loader: it goes by the dynamic table."""
     data = bytearray(library)
     table, count, names_index = struct.unpack_from("<Q12xHH", data, 40)
     headers = [list(struct.unpack_from("<IIQQQQIIQQ", data, table + 64 * i)) for i in range(count)]
     sections = crafted.sections_of(library)
     address, plain = sections[".rela.dyn"]
-    rela, dynamic = (
-        next(h for h in headers if h[3] == sections[name][0]) for name in (".rela.dyn", ".dynamic")
-    )
     rows = list(struct.iter_unpack("<QQQ", plain))
     relative = {place: to for place, kind, to in rows if kind == RELATIVE and place % 8 == 0}
     for place, target in relative.items():
         home = next(h for h in headers if h[1] != 8 and h[3] and 0 <= place - h[3] < h[5])
         struct.pack_into("<Q", data, place - home[3] + home[4], target)
+
+    def append(contents):
+        start = len(data)
+        data.extend(crafted.padded(contents, 8))
+        return start, len(contents)
+
+    data.extend(bytes(-len(data) % 8))
     kept = b"".join(crafted.u64(*row) for row in rows if row[0] not in relative)
-    packed = pack(relative)
-    data[rela[4] : rela[4] + len(plain)] = (kept + packed).ljust(len(plain), b"\0")
-
-    # There is no room for three more tags, so three that the loader can do without give way.
-    spare = {DT_RELACOUNT, 14, 21, 4, 0x1E, 0x6FFFFFFB, 12, 13}
-    tags = dict(enumerate(struct.iter_unpack("<QQ", sections[".dynamic"][1])))
-    new = [(DT_RELR, address + len(kept)), (DT_RELRSZ, len(packed)), (DT_RELRENT, 8)]
-    for i, (tag, _) in sorted(tags.items(), key=lambda item: item[1][0] != DT_RELACOUNT):
-        if tag == DT_RELASZ:
-            struct.pack_into("<QQ", data, dynamic[4] + 16 * i, tag, len(kept))
-        elif tag in spare and new:
-            struct.pack_into("<QQ", data, dynamic[4] + 16 * i, *new.pop())
-    assert not new
-
+    next(h for h in headers if h[3] == address)[4:6] = append(kept)
     names = sections[".shstrtab"][1]
-    rela[5] = len(kept)
-    place = [address + len(kept), rela[4] + len(kept), len(packed)]
-    headers.append([len(names), SHT_RELR, 2, *place, 0, 0, 8, 8])
-    headers[names_index][4:6] = len(data), len(names) + len(b".relr.dyn\0")
-    data = bytearray(crafted.padded(bytes(data) + names + b".relr.dyn\0", 8))
+    headers.append([len(names), SHT_RELR, 2, address + len(kept), *append(pack(relative)), 0, 0, 8, 8])
+    headers[names_index][4:6] = append(names + b".relr.dyn\0")
     struct.pack_into("<Q", data, 40, len(data))
     struct.pack_into("<H", data, 60, len(headers))
     return bytes(data) + b"".join(struct.pack("<IIQQQQIIQQ", *header) for header in headers)

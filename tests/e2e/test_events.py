@@ -104,7 +104,7 @@ def assert_rethrows_are_counted(lab, app):
     expected = {"Fail": 70, "Bare": 20} | dict.fromkeys(rethrowers, 10)
     assert capture.profile.by("exceptions", lambda s: (caller(s), s.labels["type"])) == {
         ("Shop.Faults.TimeOut(int)", "System.TimeoutException"): 10,
-        **{(f"Shop.Rethrows.{name}()", "Shop.Rethrows.Refusal"): n for name, n in expected.items()},
+        **{(f"Shop.Rethrows.{name}()", "Refusal"): n for name, n in expected.items()},
     }
     assert capture.profile.total("exceptions") == int(capture.answer)
     assert not capture.profile.comments

@@ -52,7 +52,7 @@ def fuzzer():
 @pytest.fixture(scope="module")
 def seeds():
     with tempfile.TemporaryDirectory() as directory, closing(Lab(Path(directory))) as lab:
-        fuzz_seeds.make_all(lab, [6, 10])
+        fuzz_seeds.make_all(lab, [6, 10, 11])
 
 
 def test_every_target_is_run():

@@ -76,7 +76,8 @@ def test_x86(lab, series):
 
 
 @pytest.mark.slow
-def test_arm64(lab):
+@pytest.mark.parametrize("major", [10, 11])
+def test_arm64(lab, major):
     run(ROOT / "scripts/build-arm64", "busybox-static", "libstdc++6", "linux-image-cloud-arm64")
     sysroot = ROOT / "build/arm64/sysroot"
     guest = Guest(lab.directory)
@@ -85,7 +86,8 @@ def test_arm64(lab):
     for library in filter(Path.is_file, sysroot.glob("**/lib/aarch64-linux-gnu/lib*.so.*")):
         guest.add(library, f"lib/{library.name}")
     guest.add(ROOT / "build/arm64/dotprof", "dotprof")
-    guest.add(toolchain.published("arm64", "SelfContained=true", platform="linux-arm64"), "shop")
+    properties = ["SelfContained=true", *toolchain.for_runtime(major)]
+    guest.add(toolchain.published(f"arm64-{major}", *properties, platform="linux-arm64"), "shop")
     run(
         "aarch64-linux-gnu-gcc",
         f"--sysroot={sysroot}",

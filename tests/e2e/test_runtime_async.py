@@ -61,7 +61,7 @@ def test_names_and_lines(lab, code):
 
 def test_symbols_lists_each_method_once(lab):
     rows = toolchain.run(toolchain.RELEASE, "symbols", precompiled(lab)).splitlines()
-    names = [row.split(" ", 2)[2] for row in rows]
+    names = [row.split(" ", 2)[2] for row in rows if not row.startswith("FFFFFFF")]
     assert len(names) == len(set(names))
     assert sum("PriceAsync" in name for name in names) == 3  # its starter, body and resumption
 

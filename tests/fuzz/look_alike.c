@@ -37,6 +37,32 @@ KEPT static uint64_t write_event(void)
     return tracepoint.state ? tracepoint.probes : 0;
 }
 
+static volatile uint64_t triggered, started, thrown;
+
+KEPT static uint64_t add_event(int provider, int id, int keywords, int event_version)
+{
+    return exceptions + (uint64_t)(provider + id + keywords + event_version);
+}
+
+KEPT static void add_events(void)
+{
+    triggered = add_event(0, 35, 1, 0);
+    started = add_event(0, 1, 1, 2);
+    thrown = add_event(0, 80, 1, 1);
+    __asm__ volatile(".fill 2048, 1, 0x90");
+}
+
+KEPT static uint64_t write_thrown(void)
+{
+    __asm__ volatile(".fill 80, 1, 0x90");
+    return thrown;
+}
+
+KEPT static uint64_t fire_thrown(void)
+{
+    return write_thrown() + 1;
+}
+
 KEPT static uint64_t get_index(void)
 {
     return settings[0];
@@ -63,15 +89,16 @@ KEPT static uint64_t begin(void)
     return settings[0];
 }
 
-KEPT static uint64_t request(void)
+KEPT static uint64_t request(int64_t generation)
 {
+    allocated[0] = (uint64_t)generation * 1000;
     __asm__ volatile(".fill 400, 1, 0x90");
     return begin() + 1;
 }
 
 KEPT static uint64_t collect(void)
 {
-    return request() + 1;
+    return request((int64_t)exceptions) + 1;
 }
 
 KEPT static uint64_t other(void)

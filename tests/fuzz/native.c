@@ -1,6 +1,7 @@
 /* Targets for ELF files, and for what is sought in a runtime's. */
 #include "base/compression.h"
 #include "dotnet/clr.h"
+#include "dotnet/event_pipe.h"
 #include "dotnet/gc_functions.h"
 #include "dotnet/gc_heap.h"
 #include "dotnet/runtime_kind.h"
@@ -8,6 +9,7 @@
 #include "mono/mono_aot.h"
 #include "mono/mono_code.h"
 #include "mono/mono_functions.h"
+#include "native/functions.h"
 #include "native/unwind_table.h"
 #include "native_aot/aot_functions.h"
 #include "native_aot/aot_methods.h"
@@ -32,6 +34,7 @@ ELF_TARGET(elf)
     uint64_t place;
     fuzz_touch(file->build_id);
     fuzz_touch(dotnet_version(file));
+    fuzz_touch(old_coreclr_version(file));
     runtime_kind_of(file);
     xz_add(&unpacked, elf_image_section(file, ".gnu_debugdata").bytes, 1 << 20);
     elf_image_add_functions(file, &table);
@@ -60,6 +63,8 @@ ELF_TARGET(probes)
 {
     struct tracepoints found;
     tracepoints_find(file, &found);
+    event_pipe_find_writers(file, &found);
+    functions_find_caller(file, found.functions[TRACEPOINT_EXCEPTION]);
     aot_functions_find(file);
 }
 

@@ -23,9 +23,10 @@ static void add_type_label(struct builder *builder, struct span units)
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(csharp);
     const struct sample_key *key = &builder->announcement->key;
+    struct type_query type = {key->type_handle, key->event == EVENT_EXCEPTIONS};
     text_add_utf16(&name, units);
     if (key->type_handle)
-        process_names_add_type(&builder->target->names, key->type_handle, &csharp);
+        process_names_add_type(&builder->target->names, type, &csharp);
     else if (key->flags & SAMPLE_TYPE_CUT)
         buffer_printf(&csharp, "%s...", buffer_text(&name));
     else

@@ -74,8 +74,9 @@ void aot_names_fill(const struct aot_names *names, struct frames *frames, const 
     }
 }
 
-static void add_type(struct process_names *names, uint64_t table, struct buffer *csharp)
+static void add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
+    uint64_t table = type.handle;
     struct process *process = names->loaded.process;
     struct aot_image *image = &names->memory.aot;
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {

@@ -157,12 +157,16 @@ static uint32_t locate_afresh(struct memory_names *names, struct frame_query *qu
     }
 }
 
-static void add_type(struct process_names *names, uint64_t handle, struct buffer *csharp)
+static void add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
     SCOPED_BUFFER(name);
     struct live_runtime *runtime = &names->memory.runtime;
-    if (live_runtime_open(runtime) && clr_spell_type(&runtime->clr, handle, &name))
-        type_name_add_csharp(csharp, buffer_span(&name));
+    if (!live_runtime_open(runtime) || !clr_spell_type(&runtime->clr, type.handle, &name))
+        return;
+    /* The event for an exception leaves out the types that a nested one is in. */
+    struct span text = buffer_span(&name), base = span_head(text, span_find(text, "["));
+    size_t nesting = span_find_last(base, '+');
+    type_name_add_csharp(csharp, type.is_thrown && nesting < base.size ? span_after(text, nesting + 1) : text);
 }
 
 const struct code_namer coreclr_namer = {
@@ -193,13 +197,13 @@ static void charge(struct memory_names *names, int64_t started, bool has_name)
             (names->paid_off_at > now ? names->paid_off_at : now) + cost * TIME_SHARE;
 }
 
-void memory_names_add_type(struct process_names *names, uint64_t handle, struct buffer *csharp)
+void memory_names_add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
     if (is_overdrawn(&names->memory))
         return;
     int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     size_t before = csharp->size;
-    names->namer->add_type(names, handle, csharp);
+    names->namer->add_type(names, type, csharp);
     charge(&names->memory, started, csharp->size > before);
 }
 

@@ -125,8 +125,9 @@ static uint32_t locate_in_memory(struct memory_names *names, struct frame_query 
 }
 
 /* The profiler module logs each vtable as it does code, which outlasts the process. */
-static void add_type(struct process_names *names, uint64_t vtable, struct buffer *csharp)
+static void add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
+    uint64_t vtable = type.handle;
     SCOPED_BUFFER(name);
     const char *logged = jit_logs_find(&names->logs, vtable, UINT64_MAX);
     if (logged)

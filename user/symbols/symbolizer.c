@@ -69,13 +69,13 @@ static void search_logs(struct process_names *names)
     jit_logs_search(&names->logs, names->loaded.process, names->loaded.context->notes);
 }
 
-void process_names_add_type(struct process_names *names, uint64_t handle, struct buffer *csharp)
+void process_names_add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
     if (!names->namer || !names->namer->add_type)
         return;
     if (names->namer->reads_monos_logs)
         search_logs(names);
-    memory_names_add_type(names, handle, csharp);
+    memory_names_add_type(names, type, csharp);
 }
 
 const char *process_names_type_problem(const struct process_names *names)

@@ -64,7 +64,8 @@ internal static class Cart
     private static async ValueTask<T> HoldAsync<T>(T item)
     {
         await Task.Yield();
-        Total += Spin(2); // at: generic
+        long weight = Spin(2); // at: generic
+        Total += weight;
         return item;
     }
 
