@@ -42,7 +42,9 @@ def test_the_remedy_names_every_caller(lab, major):
     app = legacy(lab, major, **dict([REMEDY.split("=")]))
     capture = lab.record_job(app, "", "-e", "all", "-F", 499)
     profile = capture.profile
-    assert named_share(profile) >= 0.999 and profile.under("[truncated]") <= 0.005
+    assert not capture.notes(REMEDY)
+    # Their perf maps leave out the small stubs that a call may pass through.
+    assert named_share(profile) >= 0.99 and profile.under("[truncated]") <= 0.005
     assert profile.by("samples", caller).most_common(1)[0][0] == "Burn()"
     assert profile.by("induced_gcs", caller) == {"Collect()": 7}
     assert profile.by("gc_pauses", caller)["Collect()"] == 7

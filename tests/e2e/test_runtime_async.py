@@ -59,6 +59,13 @@ def test_names_and_lines(lab, code):
     assert "stub: IL_STUB_AsyncResume" in profile.names()
 
 
+def test_resumption_stubs_keep_their_names_when_read_late(lab):
+    app = lab.app(toolchain.host(11), toolchain.built("Checkout"))
+    with lab.recording("-p", app.pid, "-e", "cpu") as capture, lab.stopped(capture.process):
+        app.do("")
+    assert capture.profile.under("stub: IL_STUB_AsyncResume") > 0.8
+
+
 def test_symbols_lists_each_method_once(lab):
     rows = toolchain.run(toolchain.RELEASE, "symbols", precompiled(lab)).splitlines()
     names = [row.split(" ", 2)[2] for row in rows if not row.startswith("FFFFFFF")]
@@ -73,4 +80,6 @@ def test_native_aot(lab):
     shares = {}
     for (name, _), share in spinners(record(lab, lab.app(built / "Checkout"))).items():
         shares[name] = shares.get(name, 0) + share
-    assert shares == pytest.approx({PRICE: 0.5, HOLD: 0.25, QUOTE: 0.25}, abs=0.1)
+    # The tables have no type arguments, and no row for the awaitable copy of a plain method.
+    hold, quote = HOLD.replace("<int>", "<T>"), QUOTE.replace("(int)", "(...)")
+    assert shares == pytest.approx({PRICE: 0.5, hold: 0.25, quote: 0.25}, abs=0.1)

@@ -141,7 +141,7 @@ static void add_type(struct speller *speller, uint64_t handle, struct buffer *ou
 }
 
 static bool spell_dynamic(struct speller *speller, uint64_t descriptor, uint64_t module,
-                          struct buffer *out)
+                          struct clr_method *defined, struct buffer *out)
 {
     const struct clr *clr = speller->context;
     SCOPED_BUFFER(name);
@@ -154,6 +154,7 @@ static bool spell_dynamic(struct speller *speller, uint64_t descriptor, uint64_t
         return false;
     /* A stub is named by its kind alone, and its signature may hold types that have no name. */
     bool is_stub = span_starts_with(buffer_span(&name), "IL_STUB_");
+    defined->is_il_stub = is_stub;
     struct method_spelling method = {
         .name = name.size ? buffer_span(&name) : span_from("anonymous"),
         .signature = is_stub ? (struct span){"\0\0\1", 3} : buffer_span(&signature),
@@ -200,7 +201,7 @@ bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_met
     struct definition owner = {.module = clr_pointer(clr, type + at->type.module)};
     *method = (struct clr_method){0};
     if (kind == METHOD_DYNAMIC)
-        return spell_dynamic(&speller, descriptor, owner.module, out);
+        return spell_dynamic(&speller, descriptor, owner.module, method, out);
     if (!find_definition(clr, type, &owner))
         return false;
 

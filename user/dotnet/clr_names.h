@@ -7,7 +7,7 @@
 struct clr_method {
     const struct metadata *metadata;
     uint32_t token;
-    bool is_async_variant;
+    bool is_async_variant, is_il_stub;
 };
 
 /* False unless every part of the name was read, and the parts agree with each other. */

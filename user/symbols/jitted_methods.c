@@ -39,7 +39,8 @@ void jitted_methods_add(struct jitted_methods *methods, struct jitted_method met
 
 /*
  * Memory shows the code that is there now, and samples are older. They ran this code if it was
- * seen before them, or very soon after with no other code there lately.
+ * seen before them, or very soon after with no other code there lately. From .NET 11 the runtime's
+ * IL stubs share a heap with dynamic methods, but they do not come and go as those do.
  */
 void jitted_method_date(struct jitted_method *method, const struct jitted_method *before,
                         int64_t now)
@@ -49,6 +50,8 @@ void jitted_method_date(struct jitted_method *method, const struct jitted_method
         method->sure_from = before->sure_from;
     else if (before && before->sure_until > now - 2 * PROMPT_ENOUGH)
         method->sure_from = now;
+    else if (!before && method->is_il_stub)
+        method->sure_from = 0;
     else
         method->sure_from = now - PROMPT_ENOUGH;
 }

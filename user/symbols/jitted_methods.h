@@ -9,7 +9,7 @@ struct jitted_method {
     uint32_t token;
     const struct image *image; /* if it has a PDB */
     struct buffer il_map;
-    bool can_be_freed;
+    bool can_be_freed, is_il_stub;
     uint64_t entry, fingerprint;   /* Mono's, if they suffice to tell that it is still there */
     int64_t sure_from, sure_until; /* when it is known to have been there */
 };

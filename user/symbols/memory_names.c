@@ -53,7 +53,7 @@ static bool read_method(struct memory_names *names, const struct clr_code *code,
     if (!clr_spell_method(&names->runtime.clr, code->method, &defined, &name))
         return false;
     *method =
-        (struct jitted_method){.start = code->start, .size = code->size, .token = defined.token};
+        (struct jitted_method){.start = code->start, .size = code->size, .token = defined.token, .is_il_stub = defined.is_il_stub};
     struct image *image = defined.metadata ? image_of(defined.metadata) : NULL;
     if (image)
         image_add_file_name(image, &file);
@@ -237,7 +237,7 @@ void memory_names_count_miss(struct memory_names *names, const struct frame_quer
         names->unreadable++;
 }
 
-void memory_names_note(struct memory_names *names, const struct code_namer *namer)
+void memory_names_note(struct memory_names *names, const char *remedy)
 {
     const struct loaded_images *loaded = names->runtime.loaded;
     const struct {
@@ -258,6 +258,6 @@ void memory_names_note(struct memory_names *names, const struct code_namer *name
         if (misses[i].count)
             note_about(loaded->context->notes, loaded->process,
                        "%llu [jit] frames have no names: %s; %s",
-                       (unsigned long long)misses[i].count, misses[i].cause, namer->remedy);
+                       (unsigned long long)misses[i].count, misses[i].cause, remedy);
     names->after_exit = names->replaced = names->too_costly = names->unreadable = 0;
 }

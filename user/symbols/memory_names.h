@@ -31,4 +31,4 @@ void memory_names_add_type(struct process_names *names, struct type_query type, 
 /* For a frame that no other source could name either. */
 void memory_names_count_miss(struct memory_names *names, const struct frame_query *query);
 /* Says why frames had no names since its last call. */
-void memory_names_note(struct memory_names *names, const struct code_namer *namer);
+void memory_names_note(struct memory_names *names, const char *remedy);

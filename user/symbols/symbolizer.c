@@ -44,7 +44,10 @@ void process_names_init(struct process_names *names, struct symbolizer *symboliz
 void process_names_note(struct process_names *names)
 {
     struct notes *notes = names->loaded.context->notes;
-    memory_names_note(&names->memory, names->namer);
+    if (names->namer)
+        memory_names_note(&names->memory, names->logs.map.fd < 0
+                                              ? names->namer->remedy
+                                              : "its perf map does not list them either");
     source_lines_note(&names->loaded);
     jit_logs_note(&names->logs, names->loaded.process, notes);
 }
