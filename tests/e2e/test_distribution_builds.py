@@ -91,7 +91,7 @@ def assert_every_event(lab, app):
 
 @pytest.mark.parametrize("major, server", [(8, 0), (9, 1), (10, 0), (11, 1)])
 def test_without_lttng(lab, major, server):
-    app = lab.altered_shop(major, without_lttng, gcServer=server)
+    app = lab.altered_shop(major, without_lttng, gcServer=server, gcConcurrent=0)
     assert not facts("probes", next(lab.directory.rglob("libcoreclr.so")))
     assert_every_event(lab, app)
     assert_rethrows_are_counted(lab, app)

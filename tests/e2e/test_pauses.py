@@ -121,8 +121,8 @@ def test_no_gc_region_is_a_pause_without_a_gc(lab, major, server):
     app.do("EnterNoGcRegions 1")
     capture = lab.record_job(app, "EnterNoGcRegions 5", "-e", "gc")
     assert capture.answer == "5"
-    for type in ("gc_triggers", "gc_pauses"):
-        assert capture.profile.by(type, lambda sample: sample.nearest("Shop.")) == {
-            "Shop.Jobs.EnterNoGcRegions(int)": 5
-        }
+    assert capture.profile.by("gc_pauses", lambda sample: sample.nearest("Shop.")) == {
+        "Shop.Jobs.EnterNoGcRegions(int)": 5
+    }
+    assert capture.profile.total("gc_triggers") == 0
     assert capture.profile.total("gcs") == 0

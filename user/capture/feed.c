@@ -208,6 +208,7 @@ static void begin_last_turn(struct feed *feed, struct progress now)
 {
     estimate_begin_turn(&feed->estimate, feed->prober->ledger, now);
     feed->probes.budget->is_watched = true;
+    feed_charge(feed); /* hits from before now are no samples of this turn */
     feed->spent_before_turn = feed->spent;
     feed->state = FEED_LAST_TURN;
 }
