@@ -15,7 +15,7 @@ enum {
     FRAME_ENDS_IN_RETURN = 0x8000, /* and not in a jump, which may be a switch's */
     MAX_PREFIXES = 4,
     METHOD_ALIGNMENT = 16,
-    MAX_BLOCKS_BACK = 12,
+    MAX_BLOCKS_BACK = 32,
     MAX_PROLOGUE_INSTRUCTIONS = 8,
 };
 
@@ -273,17 +273,24 @@ UNWIND_FUNCTION int pass_instruction(struct unwinder *u)
     return played;
 }
 
+/* Whether three bytes end in padding, a return, a tail call, or the JIT's header. */
+UNWIND_INLINE bool may_precede_method(__u64 code)
+{
+    __u32 last = code >> 16 & 0xff;
+    return last == 0xcc || last == 0x90 || last == 0xc3 || last == 0 ||
+           (code & 0xf8fffe) == 0x20ff48;
+}
+
 /* Takes an address for a method's start if it has a prologue, and its code leads up to pc. */
 UNWIND_FUNCTION int play_prologue(struct unwinder *u, __u64 address)
 {
     __u64 code;
-    if (!u || !unwind_read(address - 1, &code, sizeof(code)))
+    if (!u || !unwind_read(address - 3, &code, sizeof(code)))
         return PLAYED_TO_NOTHING;
-    if ((code & 0xff00) == 0x5500 &&
-        (grows_stack(code >> 16) || (code >> 16 & 0xff) == 0x48)) /* push rbp */
+    if ((code >> 24 & 0xff) == 0x55 &&
+        (grows_stack(code >> 32) || (code >> 32 & 0xff) == 0x48)) /* push rbp */
         return PLAYED_TO_FRAME;
-    if ((code & 0xff) != 0xcc && (code & 0xff) != 0xc3 &&
-        (code & 0xff) != 0) /* padding, a return, or the JIT's header */
+    if (!may_precede_method(code))
         return PLAYED_ONE;
     u->probe_pc = address;
     u->probe_sp = 0;

@@ -47,7 +47,7 @@ def many_segments():
 @case("probes", "gc_heap")
 def packed_relocations_of_more_words_than_the_file_has():
     parts = {".data": (TEXT, u64(TEXT) * 64), "__tracepoints": (8, bytes(8))}
-    return elf({**parts, ".relr.dyn": u64(TEXT, 2**64 - 1) * 2**19})
+    return elf({**parts, ".relr.dyn": u64(TEXT, 2**64 - 1) * 2**15})
 
 
 @case("elf", "mono_aot", "coreclr_file")

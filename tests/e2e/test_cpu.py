@@ -63,6 +63,8 @@ def test_on_stack_replacement_keeps_the_caller(lab, major):
     """Tiering up is put off, so every call of Spin starts in Tier-0 code and ends in OSR code."""
     app = lab.shop(major, PerfMapEnabled=3, TC_CallCounting=0)
     profile = lab.record_job(app, "Burn 1", "-F", 999).profile
+    app.process.stdin.close()  # .NET 11 writes the end of its map only as it exits
+    app.process.wait(30)
     assert "Spin(int32)[OptimizedTier1OSR]" in next(lab.directory.glob("perf-*.map")).read_text()
     stacks = profile.by("samples", lambda sample: tuple(sample.stack[:4]))
     spinning = {stack for stack in stacks if stack[0] == "Shop.Cpu.Spin(int)"}

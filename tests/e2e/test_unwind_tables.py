@@ -103,7 +103,8 @@ def test_tracepoint_functions(major, platform):
     found = dict(
         line.split() for line in run(ROOT / "build/tools/elf_facts", "probes", path).splitlines()
     )
-    assert len(found) >= 8 + (major >= 8) + (major >= 10)
+    # .NET 11 has dropped ContentionStart_V1.
+    assert len(found) >= 8 + (major >= 8) + (major >= 10) - (major >= 11)
     for name, start in ((name, int(start)) for name, start in found.items()):
         probes = (
             relocations[

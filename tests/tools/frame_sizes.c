@@ -26,7 +26,9 @@ int main(int count, char **arguments)
 {
     if (count != 2 || file_read_all(AT_FDCWD, arguments[1], SIZE_MAX, &file) != 0)
         return 1;
-    for (char text[32]; fgets(text, sizeof(text), stdin);)
-        printf("%d\n", 8 * unwind_frame_words(&(struct unwinder){.pc = strtoull(text, NULL, 10)}));
+    for (char text[32]; fgets(text, sizeof(text), stdin);) {
+        int words = unwind_frame_words(&(struct unwinder){.pc = strtoull(text, NULL, 10)});
+        printf("%d\n", 8 * (words & MAX_FRAME_WORDS));
+    }
     return 0;
 }
