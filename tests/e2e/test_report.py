@@ -77,6 +77,17 @@ def test_activities_of_mono(tmp_path):
     assert "30.0% GC, 30.0% JIT, 40.0% native" in table(text, "CPU by process")[-1]
 
 
+def test_without_application_code_the_runtime_is_not_the_caller(tmp_path):
+    parse = "System.Int32.Parse(string)"
+    names = [parse, "System.ThrowHelper.ThrowFormatException()", "System.Runtime.EH.DispatchEx()"]
+    profile = MadeUp(["exceptions/count"])
+    profile.add([(name, CORELIB) for name in names], exceptions=3, type="System.FormatException")
+    (tmp_path / "thrown.pb").write_bytes(profile.plain())
+    assert table(dotprof("report", tmp_path / "thrown.pb"), "Exceptions")[1:] == [
+        f"3 100.0% System.FormatException from {parse}"
+    ]
+
+
 def test_events_are_under_the_applications_caller(shop):
     text = dotprof("report", "--top", 3, shop)
     within = "in Shop (pid 7)"

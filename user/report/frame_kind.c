@@ -79,6 +79,8 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
         .is_in_native_file = file.size && !span_starts_with(file, "[") && !kind_is_managed(kind),
         .is_collector = is_collector(name),
         .is_compiler = is_compiler(name, file),
+        .is_messenger = starts_with_any(name, "System.Runtime.EH. System.GC. System.ThrowHelper. "
+                                              "System.Runtime.ExceptionServices."),
         .is_truncation = span_is(name, "[truncated]"),
     };
 }
@@ -91,18 +93,20 @@ bool frame_is_managed(const struct profile *profile, uint32_t location)
 uint32_t responsible_frame_among(const struct profile *profile, const struct frame_facts *frames,
                                  struct profile_sample sample)
 {
-    uint32_t managed = 0;
+    uint32_t managed = 0, messenger = 0;
     for (size_t i = 0; i < sample.location_count; i++) {
         for (uint32_t location = sample.locations[i]; location;) {
             struct frame_facts frame =
                 frames ? frames[location] : frame_facts_of(profile, location);
             if (frame.kind == KIND_APPLICATION)
                 return location;
-            if (!managed && frame.kind == KIND_FRAMEWORK)
-                managed = location;
+            uint32_t *nearest = frame.is_messenger ? &messenger : &managed;
+            if (!*nearest && frame.kind == KIND_FRAMEWORK)
+                *nearest = location;
             location = frame.inlined_into;
         }
     }
+    managed = managed ? managed : messenger;
     return managed || !sample.location_count ? managed : sample.locations[0];
 }
 

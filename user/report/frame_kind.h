@@ -19,6 +19,7 @@ struct frame_facts {
     uint32_t inlined_into; /* a location's id, or 0 */
     uint8_t kind;          /* enum frame_kind */
     bool is_named : 1, is_in_native_file : 1, is_collector : 1, is_compiler : 1, is_truncation : 1;
+    bool is_messenger : 1; /* it only carries out a throw or a collection that its caller wants */
 };
 
 static inline bool kind_is_managed(enum frame_kind kind)
@@ -29,7 +30,10 @@ static inline bool kind_is_managed(enum frame_kind kind)
 const char *frame_name(const struct profile *profile, uint32_t location);
 struct frame_facts frame_facts_of(const struct profile *profile, uint32_t location);
 bool frame_is_managed(const struct profile *profile, uint32_t location);
-/* The nearest frame in the application's own code; else the nearest managed one; else the leaf. */
+/*
+ * The nearest frame in the application's own code; else the nearest managed one, if possible no
+ * messenger; else the leaf.
+ */
 uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample);
 /* The same, faster, given the facts of every location by its id. */
 uint32_t responsible_frame_among(const struct profile *profile, const struct frame_facts *frames,
