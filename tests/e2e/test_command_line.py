@@ -201,7 +201,9 @@ def test_readme_commands(lab):
     toolchain.run(*OWN_NAMESPACE, run, "--duration", 0.2, "-o", "host.pb.gz", cwd=lab.directory)
     assert Profile((lab.directory / "host.pb.gz").read_bytes()).duration >= 0.2
 
-    newest = lab.start(toolchain.host(11), "--roll-forward", "Major", toolchain.ROOT / "build/demo/Demo.dll")
+    newest = lab.start(
+        toolchain.host(11), "--roll-forward", "Major", toolchain.ROOT / "build/demo/Demo.dll"
+    )
     capture = lab.capture("-p", newest.pid, "-d", 3)
     assert_demo_findings(capture.summary)
     assert not capture.notes("try a newer dotprof")

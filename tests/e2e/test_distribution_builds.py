@@ -60,7 +60,9 @@ def with_packed_relocations(library):
     kept = b"".join(crafted.u64(*row) for row in rows if row[0] not in relative)
     next(h for h in headers if h[3] == address)[4:6] = append(kept)
     names = sections[".shstrtab"][1]
-    headers.append([len(names), SHT_RELR, 2, address + len(kept), *append(pack(relative)), 0, 0, 8, 8])
+    headers.append(
+        [len(names), SHT_RELR, 2, address + len(kept), *append(pack(relative)), 0, 0, 8, 8]
+    )
     headers[names_index][4:6] = append(names + b".relr.dyn\0")
     struct.pack_into("<Q", data, 40, len(data))
     struct.pack_into("<H", data, 60, len(headers))
@@ -127,7 +129,10 @@ def calls_in(objdump, path):
 @pytest.mark.parametrize(
     "major, platform",
     [(11, "linux-x64"), pytest.param(11, "linux-arm64", marks=pytest.mark.slow)]
-    + [pytest.param(8, platform, marks=pytest.mark.slow) for platform in ("linux-x64", "linux-arm64")],
+    + [
+        pytest.param(8, platform, marks=pytest.mark.slow)
+        for platform in ("linux-x64", "linux-arm64")
+    ],
 )
 def test_event_pipe_writers_are_called_beside_lttngs(major, platform):
     """The runtime fires an event by calling one writer and then the other."""

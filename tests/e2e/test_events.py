@@ -252,7 +252,9 @@ def test_rare_events_stay_exact_in_a_storm(lab):
     app.do("StormWithRareEvents 1")
     capture = lab.record_job(app, "StormWithRareEvents 20", "-e", "gc,loh,exceptions")
     # A second note says "some" if dotprof was late to end a turn.
-    subjects = {re.search(r": (some )?(.*) are estimates", n)[2] for n in capture.notes("estimates")}
+    subjects = {
+        re.search(r": (some )?(.*) are estimates", n)[2] for n in capture.notes("estimates")
+    }
     assert subjects == {"exceptions"}
     assert [capture.profile.total(type) for type in ("induced_gcs", "loh_objects")] == [20, 20]
 

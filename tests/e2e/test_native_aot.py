@@ -21,7 +21,9 @@ PRIMITIVES = {f"System.{name}": name for name in runtime_names.PRIMITIVES.values
 }
 SERVER = ("ServerGarbageCollection=true", "EventSourceSupport=true")
 
-every_release = pytest.mark.parametrize("major", [8, pytest.param(9, marks=pytest.mark.slow), 10, 11])
+every_release = pytest.mark.parametrize(
+    "major", [8, pytest.param(9, marks=pytest.mark.slow), 10, 11]
+)
 
 
 def stripped(lab, major, *properties):
@@ -91,7 +93,8 @@ def test_stacks_of_short_methods_while_the_gc_stops_them(lab, major):
     "major, properties",
     [(8, ()), (10, ()), (11, ())]
     + [
-        pytest.param(*case, marks=pytest.mark.slow) for case in [(9, ()), (8, SERVER), (10, SERVER), (11, SERVER)]
+        pytest.param(*case, marks=pytest.mark.slow)
+        for case in [(9, ()), (8, SERVER), (10, SERVER), (11, SERVER)]
     ],
 )
 def test_gcs_pauses_and_large_objects_when_stripped(lab, major, properties):

@@ -9,7 +9,11 @@ from test_managed_names import assert_shapes_are_named, record, shop_with_descri
 
 
 def unseen(summary):
-    return {kind for row in re.findall("None seen: (.*)", summary) for kind in row.rstrip(".").split(", ")}
+    return {
+        kind
+        for row in re.findall("None seen: (.*)", summary)
+        for kind in row.rstrip(".").split(", ")
+    }
 
 
 def test_next_release_is_limited_but_goes_by_its_descriptor(lab):

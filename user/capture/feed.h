@@ -17,7 +17,7 @@ struct prober {
     struct ledger *ledger;
     struct planning planning;
     struct budget_pool budgets;
-    int64_t spent; /* by all feeds, ever */
+    int64_t spent;          /* by all feeds, ever */
     struct watched watched; /* by the feeds that have settled since it was last noted */
 };
 

@@ -5,9 +5,8 @@ static void add_tallies(struct plan *plan, uint64_t bias, const struct gc_heap *
     enum {
         WORD = sizeof(uint64_t)
     };
-    plan_add_tally(
-        plan, EVENT_GC,
-        (struct tally_place){.address = bias + heap->settings, .size = WORD});
+    plan_add_tally(plan, EVENT_GC,
+                   (struct tally_place){.address = bias + heap->settings, .size = WORD});
     for (size_t i = 0; i < COUNT_OF(heap->allocated) && heap->allocated[i]; i++) {
         struct tally_place bytes = {.address = bias + heap->allocated[i], .size = WORD};
         if (heap->heaps)
@@ -30,7 +29,8 @@ void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias
     for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
         uint64_t settings = bias + heap->settings;
         if (has_gcs) {
-            enum probe_kind request = heap->request_lacks_heap ? PROBE_GC_BARE_REQUEST : PROBE_GC_REQUEST;
+            enum probe_kind request =
+                heap->request_lacks_heap ? PROBE_GC_BARE_REQUEST : PROBE_GC_REQUEST;
             plan_add_site(plan, EVENT_GC,
                           (struct probe_site){request, module, heap->request, settings});
             plan_add_site(plan, EVENT_GC,

@@ -38,7 +38,8 @@ struct check {
     const struct profile *profile;
     struct notes *notes;
     struct id_map parts, wholes;
-    struct id_map runtimes; /* the pids with a frame in an assembly: other JITs have no such names */
+    struct id_map
+        runtimes; /* the pids with a frame in an assembly: other JITs have no such names */
     struct profile_sample sample;
     uint64_t pid;
 };

@@ -20,7 +20,7 @@ enum {
     FEWEST_SLOTS = 80,
     WORD = sizeof(uint64_t),
     LARGEST_GETTER = 96,
-    LARGEST_SUM = 36, /* of two variables; no loop over the server heaps is that small */
+    LARGEST_SUM = 36,       /* of two variables; no loop over the server heaps is that small */
     SMALLEST_REQUEST = 400, /* bytes of code; what else GarbageCollect calls is a quarter of it */
     MAX_TARGETS = 8,
 };

@@ -5,10 +5,10 @@
 
 /* Addresses in the file. A function's is its first instruction, as native/functions.h finds it. */
 struct gc_heap {
-    uint64_t settings; /* of the current GC; they start with its index */
-    uint64_t request;  /* GarbageCollectGeneration: every GC is asked for through it; or 0 */
-    uint64_t begin;    /* do_pre_gc: once for each GC, when its settings are final; or 0 */
-    uint64_t publish;  /* PublishObject: each large or pinned object; or 0 */
+    uint64_t settings;       /* of the current GC; they start with its index */
+    uint64_t request;        /* GarbageCollectGeneration: every GC is asked for through it; or 0 */
+    uint64_t begin;          /* do_pre_gc: once for each GC, when its settings are final; or 0 */
+    uint64_t publish;        /* PublishObject: each large or pinned object; or 0 */
     bool request_lacks_heap; /* the compiler has dropped its first argument, which it never uses */
     /*
      * Two counts of bytes allocated, small and then large or pinned; or 0. Where `heaps` is set,

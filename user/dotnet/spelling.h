@@ -56,7 +56,7 @@ struct method_spelling {
     struct type_list class_arguments, method_arguments;
     struct span name, signature;
     const struct metadata *metadata; /* of the signature's tokens */
-    bool is_async_variant; /* it returns its task's result, and no task */
+    bool is_async_variant;           /* it returns its task's result, and no task */
 };
 
 void method_spelling_free(struct method_spelling *method);

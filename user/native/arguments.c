@@ -95,9 +95,8 @@ void stored_calls_visit(const struct elf_image *image, const struct fde *functio
                         stored_call_visitor *visit, void *context)
 {
     struct calls calls = {unknown_call, unknown_call, visit, context};
-    (image->machine == EM_AARCH64 ? read_arm64_calls
-                                  : read_x86_calls)(&calls, code_of(image, function),
-                                                    function->start);
+    (image->machine == EM_AARCH64 ? read_arm64_calls : read_x86_calls)(
+        &calls, code_of(image, function), function->start);
 }
 
 /* The register whose low half the instruction at an offset copies to `number`; or `number`. */

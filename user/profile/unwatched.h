@@ -1,4 +1,5 @@
-/* The comment by which a profile tells an event that was not watched from one that did not happen. */
+/* The comment by which a profile tells an event that was not watched from one that did not happen.
+ */
 #pragma once
 
 /* A list of the subjects below follows, up to a colon. */

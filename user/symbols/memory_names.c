@@ -52,8 +52,10 @@ static bool read_method(struct memory_names *names, const struct clr_code *code,
     struct clr_method defined;
     if (!clr_spell_method(&names->runtime.clr, code->method, &defined, &name))
         return false;
-    *method =
-        (struct jitted_method){.start = code->start, .size = code->size, .token = defined.token, .is_il_stub = defined.is_il_stub};
+    *method = (struct jitted_method){.start = code->start,
+                                     .size = code->size,
+                                     .token = defined.token,
+                                     .is_il_stub = defined.is_il_stub};
     struct image *image = defined.metadata ? image_of(defined.metadata) : NULL;
     if (image)
         image_add_file_name(image, &file);
@@ -166,7 +168,8 @@ static void add_type(struct process_names *names, struct type_query type, struct
     /* The event for an exception leaves out the types that a nested one is in. */
     struct span text = buffer_span(&name), base = span_head(text, span_find(text, "["));
     size_t nesting = span_find_last(base, '+');
-    type_name_add_csharp(csharp, type.is_thrown && nesting < base.size ? span_after(text, nesting + 1) : text);
+    type_name_add_csharp(
+        csharp, type.is_thrown && nesting < base.size ? span_after(text, nesting + 1) : text);
 }
 
 const struct code_namer coreclr_namer = {
@@ -197,7 +200,8 @@ static void charge(struct memory_names *names, int64_t started, bool has_name)
             (names->paid_off_at > now ? names->paid_off_at : now) + cost * TIME_SHARE;
 }
 
-void memory_names_add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
+void memory_names_add_type(struct process_names *names, struct type_query type,
+                           struct buffer *csharp)
 {
     if (is_overdrawn(&names->memory))
         return;

@@ -27,7 +27,8 @@ void memory_names_renew(struct memory_names *names);
 uint32_t memory_names_locate(struct memory_names *names, const struct code_namer *namer,
                              struct frame_query *query);
 /* Adds nothing if the type has no name. */
-void memory_names_add_type(struct process_names *names, struct type_query type, struct buffer *csharp);
+void memory_names_add_type(struct process_names *names, struct type_query type,
+                           struct buffer *csharp);
 /* For a frame that no other source could name either. */
 void memory_names_count_miss(struct memory_names *names, const struct frame_query *query);
 /* Says why frames had no names since its last call. */

@@ -17,9 +17,10 @@ struct code_namer {
     /* For a name from a perf map or a jitdump. */
     uint32_t (*locate_logged)(struct frames *frames, struct span name, struct span file);
     void (*add_type)(struct process_names *names, struct type_query type, struct buffer *csharp);
-    const char *remedy; /* for frames that memory did not name */
+    const char *remedy;   /* for frames that memory did not name */
     const char *no_types; /* why there is no add_type, with the remedy; or NULL */
     bool reads_monos_logs;
 };
 
-extern const struct code_namer coreclr_namer, old_coreclr_namer, mono_namer, mono_vm_namer, native_aot_namer;
+extern const struct code_namer coreclr_namer, old_coreclr_namer, mono_namer, mono_vm_namer,
+    native_aot_namer;

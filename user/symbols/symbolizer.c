@@ -72,7 +72,8 @@ static void search_logs(struct process_names *names)
     jit_logs_search(&names->logs, names->loaded.process, names->loaded.context->notes);
 }
 
-void process_names_add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
+void process_names_add_type(struct process_names *names, struct type_query type,
+                            struct buffer *csharp)
 {
     if (!names->namer || !names->namer->add_type)
         return;

@@ -43,6 +43,7 @@ void process_names_close(struct process_names *names);
 uint32_t symbolizer_locate(struct symbolizer *symbolizer, struct process_names *names,
                            struct frame_query *query);
 /* Adds the C# name of the type that the runtime knows by a handle; or nothing. */
-void process_names_add_type(struct process_names *names, struct type_query type, struct buffer *csharp);
+void process_names_add_type(struct process_names *names, struct type_query type,
+                            struct buffer *csharp);
 /* Why that added nothing. */
 const char *process_names_type_problem(const struct process_names *names);
