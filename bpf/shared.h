@@ -177,7 +177,7 @@ enum probe_kind {
     PROBE_GC_START,        /* (index, generation, reason, type), of which 1 is background */
     PROBE_GC_RESTART,      /* () */
     PROBE_ALLOCATION_TICK, /* (_, heap, _, bytes, _, type name, _, _, object size) */
-    PROBE_SIZELESS_TICK, /* the same, but for the size */
+    PROBE_SIZELESS_TICK,   /* the same, but for the size */
     PROBE_ALLOCATION_SAMPLED, /* (heap, _, _, type name, _, object size, offset of the sample) */
     PROBE_ALLOCATION,         /* (type handle, bytes that it stands for, object size, enum heap) */
     PROBE_PUBLISH,            /* (heap, large or pinned object) */
@@ -185,8 +185,8 @@ enum probe_kind {
     PROBE_THROW,              /* (type name) */
     PROBE_THROW_HANDLE,       /* (type handle) */
     PROBE_RETHROW, /* (stack walk, is rethrown, is new): any raise, of which `throw;` is neither */
-    PROBE_WAIT_BEGIN,         /* () */
-    PROBE_WAIT_END,           /* () */
+    PROBE_WAIT_BEGIN, /* () */
+    PROBE_WAIT_END,   /* () */
 };
 
 /* A probe's cookie holds its kind, its budget's index and an address that is a multiple of 8. */
@@ -257,8 +257,9 @@ enum {
 struct unwind_row {
     __u32 address;
     __u32 kind : 3;
-    __u32 base : 5;
-    __s32 offset : 24; /* in words */
+    __u32 base : 4;
+    __u32 is_derived : 1; /* from the code, and not from .eh_frame */
+    __s32 offset : 24;    /* in words */
     /* How many words below the CFA the caller's frame pointer and the return address are. */
     __u16 bp_slot, return_slot;
 };

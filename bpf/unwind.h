@@ -10,12 +10,13 @@
 /* Replaces the current frame by its caller. */
 UNWIND_INLINE int unwind_step(struct unwinder *u)
 {
-
     __u64 address = unwind_frame_address(u);
     int in_known_file = unwind_find_mapping(u, address);
-    int result = in_known_file && unwind_find_row(u, address)
-                     ? unwind_by_row(u)
-                     : unwind_without_row(u, in_known_file);
+    int result;
+    if (!in_known_file || !unwind_find_row(u, address))
+        result = unwind_without_row(u, in_known_file);
+    else if ((result = unwind_by_row(u)) == UNWIND_GOES_ON && u->row.is_derived)
+        result = unwind_check_caller(u);
     u->depth++;
     return result;
 }

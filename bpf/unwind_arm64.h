@@ -109,6 +109,21 @@ UNWIND_FUNCTION int unwind_without_row(struct unwinder *u, int in_known_file)
     return unwind_arrive(u, unwind_unsigned(u, record[1]), past_record);
 }
 
+UNWIND_INLINE bool unwind_is_call(__u32 code)
+{
+    return (code & 0xfc000000) == 0x94000000 || (code & 0xfee00000) == 0xd6200000;
+}
+
+/* After a step by a derived row, which is trusted only if it leads to a call or to a signal. */
+UNWIND_FUNCTION int unwind_check_caller(struct unwinder *u)
+{
+    __u32 code;
+    return u && (!unwind_read(u->pc - sizeof(code), &code, sizeof(code)) || /* paged out */
+                 unwind_is_call(code) || unwind_is_signal_return(u))
+               ? UNWIND_GOES_ON
+               : UNWIND_LOST;
+}
+
 UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
 {
     if (!u)
@@ -119,7 +134,8 @@ UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
     if (row.kind == UNWIND_SIGNAL_FRAME)
         return unwind_signal_frame(u);
     bool is_from_sp = row.base == REGISTER_SP, saves_bp = row.bp_slot != BP_UNCHANGED;
-    if (row.kind != UNWIND_REGISTER || (is_from_sp && u->sp_is_vague && !saves_bp) ||
+    bool may_have_frame = saves_bp && !row.is_derived; /* a derived row would be based on it */
+    if (row.kind != UNWIND_REGISTER || (is_from_sp && u->sp_is_vague && !may_have_frame) ||
         (row.return_slot == RETURN_IN_LINK && !u->interrupted))
         return UNWIND_LOST;
     __u64 cfa = (is_from_sp ? u->sp : u->bp) + (__u64)((__s64)row.offset * 8),
@@ -132,6 +148,8 @@ UNWIND_FUNCTION int unwind_by_row(struct unwinder *u)
          !unwind_read(cfa - (__u64)row.return_slot * 8, &pc, sizeof(pc))) ||
         (saves_bp && !unwind_read(cfa - (__u64)row.bp_slot * 8, &u->bp, sizeof(u->bp))))
         return UNWIND_UNREADABLE;
+    if (pc == 0 && cfa >= u->start_stack) /* musl's _start clears the link register, and jumps */
+        return UNWIND_COMPLETE;
     u->sp_is_vague = false;
     return unwind_arrive(u, unwind_unsigned(u, pc), cfa);
 }

@@ -12,6 +12,8 @@ enum {
     CONTEXT_IP = 168,
 };
 
+#define SIGNAL_RETURN_CODE 0x0f0000000fc0c748 /* mov rax, 15; and the start of syscall */
+
 /* Moves to the caller of a frame that has its frame pointer just below the return address. */
 UNWIND_INLINE int unwind_leave(struct unwinder *u, __u64 cfa)
 {
@@ -146,6 +148,17 @@ UNWIND_FUNCTION int follow_row(struct unwinder *u)
     if (row.return_slot != 1)
         return unwind_moved_return(u, cfa);
     return u->mapping.is_runtime && cfa % 16 ? unwind_trampoline(u, cfa) : unwind_return(u, cfa);
+}
+
+/* After a step by a derived row, which is trusted only if it leads to a call or to a signal. */
+UNWIND_FUNCTION int unwind_check_caller(struct unwinder *u)
+{
+    __u64 code;
+    return u && (unwind_follows_call(u->pc) ||
+                 (unwind_read(u->pc, &code, sizeof(code)) && code == SIGNAL_RETURN_CODE) ||
+                 unwind_is_paged_out(u->pc))
+               ? UNWIND_GOES_ON
+               : UNWIND_LOST;
 }
 
 UNWIND_INLINE int unwind_by_row(struct unwinder *u)

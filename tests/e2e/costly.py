@@ -39,6 +39,18 @@ def long_common_instructions():
     return elf({".eh_frame": eh_frame(((TEXT + i, 1) for i in range(10_000)), bytes(100_000))})
 
 
+@case("derived_rows")
+def guesses_that_fail_far_away():
+    """Each piece jumps to one long way, whose return finds the stack wrong."""
+    pieces = b"".join(b"\xe9" + u32(5 * left) for left in reversed(range(20_000)))
+    return elf({".text": (TEXT, pieces + b"\x99" * 20_000 + b"\x53\xc3")})
+
+
+@case("derived_rows")
+def returns_that_are_found_one_by_one():
+    return elf({".text": (TEXT, b"\x90\xc3" + b"\xeb\xfc" * 30_000)})
+
+
 @case("gc_heap")
 def many_segments():
     return elf({".rela.dyn": u64(8, 8, 8) * 30_000}, spare_segments=60_000)

@@ -10,6 +10,7 @@ from pathlib import Path
 import crafted
 import kiosk
 import made_up
+import musl
 import toolchain
 from crafted import u16, u32, u64
 from toolchain import BUILT, ROOT
@@ -147,6 +148,11 @@ def add_native(scratch):
     for platform in ("/usr/lib/x86_64-linux-gnu/libc.so.6", toolchain.native()):
         address, frames = crafted.sections_of(Path(platform).read_bytes())[".eh_frame"]
         add("eh_frame", crafted.elf({".eh_frame": (address, frames[:6000])}))
+    add("derived_rows", *files)
+    for libc, machine in ((musl.LIBC, 62), (Path("/usr/aarch64-linux-gnu/lib/libc.so.6"), 183)):
+        address, code = crafted.sections_of(libc.read_bytes())[".text"]
+        for at in (0, len(code) // 8 * 4, len(code) - 4096):
+            add("derived_rows", crafted.elf({".text": (address, code[at : at + 4096])}, machine))
 
 
 def add_profiles():

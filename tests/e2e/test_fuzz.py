@@ -18,6 +18,7 @@ SHORT_RUNS = {
     "bundle": (140, 2000),
     "coreclr_file": (220, 2000),
     "coreclr_memory": (700, 300),
+    "derived_rows": (700, 100),
     "descriptor": (60, 900),
     "eh_frame": (240, 300),
     "elf": (210, 1000),

@@ -2,7 +2,7 @@
 FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
 	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth \
 	-Wall -Wextra -Werror -Wno-missing-field-initializers
-FUZZ_TARGETS := $(addprefix tests/fuzz/,main.c managed.c memory.c native.c profile.c text.c)
+FUZZ_TARGETS := $(addprefix tests/fuzz/,code.c main.c managed.c memory.c native.c profile.c text.c)
 FUZZED := $(wildcard $(foreach part,base dotnet mono native native_aot profile report,user/$(part)/*.c)) \
 	$(addprefix user/process/,address_space.c container_names.c labels.c procfs.c)
 

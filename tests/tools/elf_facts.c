@@ -1,5 +1,6 @@
 /*
  * elf_facts rows FILE    the unwind table: "ADDRESS KIND BASE OFFSET BP_SLOT RETURN_SLOT"
+ * elf_facts derived FILE the same, from the code alone
  * elf_facts probes FILE  the runtime's tracepoint functions: "NAME ADDRESS"
  * elf_facts writers FILE  the same of EventPipe
  * elf_facts heaps FILE   the GC's heaps: "SETTINGS REQUEST BEGIN PUBLISH LACKS_HEAP SMALL LARGE"
@@ -8,20 +9,36 @@
 #include "base/file.h"
 #include "dotnet/event_pipe.h"
 #include "dotnet/gc_heap.h"
+#include "native/derived_rows.h"
 #include "native/relocations.h"
-#include "native/unwind_table.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 
-static void print_rows(const struct elf_image *image)
+static void print_table(const struct elf_image *image,
+                        bool (*build)(const struct elf_image *, struct unwind_table *))
 {
     struct unwind_table table = {0};
-    if (unwind_table_build(image, &table))
+    if (build(image, &table))
         VECTOR_FOR_EACH (row, &table.rows)
             printf("%u %d %d %d %d %d\n", row->address, row->kind, row->base, row->offset,
                    row->bp_slot, row->return_slot);
     VECTOR_FREE(&table.rows);
+}
+
+static void print_rows(const struct elf_image *image)
+{
+    print_table(image, unwind_table_build);
+}
+
+static bool derive_all(const struct elf_image *image, struct unwind_table *table)
+{
+    return unwind_table_derive(image, UINT32_MAX, table);
+}
+
+static void print_derived(const struct elf_image *image)
+{
+    print_table(image, derive_all);
 }
 
 static void print_functions(const struct tracepoints *found)
@@ -51,8 +68,7 @@ static void print_heaps(const struct elf_image *image)
     gc_heaps_find(image, &found);
     for (const struct gc_heap *heap = found.items; heap < found.items + found.count; heap++)
         printf("%lu %lu %lu %lu %d %lu %lu\n", heap->settings, heap->request, heap->begin,
-               heap->publish, heap->request_lacks_heap, heap->allocated[0],
-               heap->allocated[1]);
+               heap->publish, heap->request_lacks_heap, heap->allocated[0], heap->allocated[1]);
 }
 
 static void print_pointers(const struct elf_image *image)
@@ -67,7 +83,7 @@ static const struct {
     void (*print)(const struct elf_image *image);
 } facts[] = {
     {"rows", print_rows},   {"probes", print_probes},     {"writers", print_writers},
-    {"heaps", print_heaps}, {"pointers", print_pointers},
+    {"heaps", print_heaps}, {"pointers", print_pointers}, {"derived", print_derived},
 };
 
 int main(int count, char **arguments)

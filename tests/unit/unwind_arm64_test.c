@@ -54,3 +54,26 @@ TEST(only_an_interrupted_function_returns_through_the_link_register)
     assert_int_equal(u.pc, TABLE_CODE + 8);
     assert_int_equal(unwind_step(&u), UNWIND_LOST);
 }
+
+TEST(a_derived_arm64_row_must_lead_to_a_call)
+{
+    const uint32_t before[] = {0x94000001 /* bl */, 0xd63f0020 /* blr x1 */, 0x14000001 /* b */};
+    for (size_t i = 0; i < COUNT_OF(before); i++) {
+        struct unwinder u = start(TABLE_CODE + 4, 9, CALLER);
+        pages[1].rows[0] =
+            (struct unwind_row){.kind = UNWIND_REGISTER, .base = REGISTER_SP, .is_derived = true};
+        put(CALLER - 4, SPAN_OF(before[i]));
+        assert_int_equal(unwind_step(&u), i < 2 ? UNWIND_GOES_ON : UNWIND_LOST);
+    }
+}
+
+TEST(a_return_address_of_zero_is_the_start_only_at_the_top_of_the_stack)
+{
+    for (uint64_t above = 0; above <= 16; above += 16) {
+        struct unwinder u = start(TABLE_CODE + 4, 0, CALLER);
+        u.start_stack = STACK + 16 + above;
+        pages[1].rows[0] = (struct unwind_row){
+            .kind = UNWIND_REGISTER, .base = REGISTER_SP, .offset = 2, .return_slot = 2};
+        assert_int_equal(unwind_step(&u), above ? UNWIND_LOST : UNWIND_COMPLETE);
+    }
+}

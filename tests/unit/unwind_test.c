@@ -105,6 +105,23 @@ TEST(a_plt_entry_pushes_one_word)
     }
 }
 
+TEST(a_derived_row_must_lead_to_a_call_or_a_signal)
+{
+    const uint64_t signal_return = CODE + 0x100, other = CODE + 0x200;
+    const uint64_t targets[] = {CALLER, signal_return, other};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        struct unwinder u = start(TABLE_CODE + 4, STACK, 5);
+        pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_REGISTER,
+                                               .base = REGISTER_SP,
+                                               .is_derived = true,
+                                               .offset = 1,
+                                               .return_slot = 1};
+        put(signal_return, BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"));
+        put_word(STACK, targets[i]);
+        assert_int_equal(unwind_step(&u), targets[i] == other ? UNWIND_LOST : UNWIND_GOES_ON);
+    }
+}
+
 TEST(only_the_leaf_has_its_other_registers)
 {
     for (__u32 depth = 0; depth < 2; depth++) {

@@ -1,6 +1,6 @@
 #include "capture/unwind_loader.h"
 
-#include "native/unwind_table.h"
+#include "native/derived_rows.h"
 
 enum {
     MOST_PAGES_EACH = UNWIND_PAGE_COUNT / 2, /* for the files of one process */
@@ -74,11 +74,20 @@ static bool store(struct unwind_loader *loader, struct span bytes, struct page_r
     return true;
 }
 
+/* These runtimes keep frame pointers or have an unwinder of their own, and switch stacks. */
+static bool follows_c_conventions(const struct module *module)
+{
+    return !module->is_mono_aot && module->runtime != RUNTIME_NATIVE_AOT &&
+           !elf_image_section(&module->elf, ".go.buildinfo").size;
+}
+
 static void load_table(struct unwind_loader *loader, const struct mapping *mapping,
                        struct loaded_table *table, uint32_t allowance)
 {
     struct unwind_table built = {0};
     bool is_built = unwind_table_build(&mapping->module->elf, &built);
+    if (is_built && follows_c_conventions(mapping->module))
+        unwind_table_derive(&mapping->module->elf, MAX_DERIVED_CODE, &built);
     struct span bytes = {(const char *)built.rows.items,
                          built.rows.count * sizeof(struct unwind_row)};
     table->wanted_pages = pages_for(bytes.size);

@@ -50,7 +50,7 @@ static struct unwind_row encode(const struct cfi_machine *machine)
     return find_return_slot(machine, &row.return_slot) ? row : unsupported;
 }
 
-static bool add_row(struct unwind_table *table, uint64_t address, struct unwind_row row)
+bool unwind_table_add(struct unwind_table *table, uint64_t address, struct unwind_row row)
 {
     while (table->rows.count && table->rows.items[table->rows.count - 1].address >= address)
         table->rows.count--;
@@ -68,7 +68,7 @@ static bool add_function(struct unwind_table *table, const struct fde *fde, bool
     struct cfi_machine machine;
     cfi_start(&machine, fde, is_arm64);
     for (uint64_t address; cfi_next_row(&machine, &address);)
-        if (!add_row(table, address, encode(&machine)))
+        if (!unwind_table_add(table, address, encode(&machine)))
             return false;
     return true;
 }
@@ -89,9 +89,9 @@ bool unwind_table_build(const struct elf_image *image, struct unwind_table *tabl
         /* The padding before the next function is never run, and needs no row. */
         uint64_t padded_end = end + -end % FUNCTION_ALIGNMENT;
         bool is_followed = i + 1 < functions.count && fde[1].start <= padded_end;
-        has_memory =
-            add_function(table, fde, image->machine == EM_AARCH64) &&
-            (is_followed || add_row(table, end, (struct unwind_row){.kind = UNWIND_NO_ENTRY}));
+        has_memory = add_function(table, fde, image->machine == EM_AARCH64) &&
+                     (is_followed ||
+                      unwind_table_add(table, end, (struct unwind_row){.kind = UNWIND_NO_ENTRY}));
     }
     VECTOR_FREE(&functions);
     return has_memory;

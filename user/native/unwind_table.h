@@ -10,3 +10,5 @@ struct unwind_table {
 
 /* False when out of memory. The caller frees table->rows either way. */
 bool unwind_table_build(const struct elf_image *image, struct unwind_table *table);
+/* The row replaces any from its address on. False when out of memory. */
+bool unwind_table_add(struct unwind_table *table, uint64_t address, struct unwind_row row);

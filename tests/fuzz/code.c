@@ -1,0 +1,39 @@
+/* The target for the instruction decoders, and for the unwind rows that are derived with them. */
+#include "native/derived_rows.h"
+#include "native/instruction.h"
+#include "tests/fuzz/fuzz.h"
+
+/* Code for one machine is a good source of odd instructions for the other. */
+static void decode_all(instruction_decoder *decode, struct span code)
+{
+    for (struct cursor cursor = cursor_over(code); cursor_left(&cursor);) {
+        size_t left = cursor_left(&cursor);
+        decode(&cursor, (uint32_t)cursor.at);
+        assert(cursor_left(&cursor) < left);
+    }
+}
+
+/* The unwinder bisects the rows, and a derived one must lead up the stack. */
+static void check_rows(const struct unwind_table *table)
+{
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct unwind_row *row = &table->rows.items[i];
+        assert(i == 0 || row[-1].address < row->address);
+        assert(!row->is_derived || (row->kind == UNWIND_REGISTER && row->offset >= 0 &&
+                                    (row->base == REGISTER_SP || row->base == REGISTER_BP)));
+    }
+}
+
+TARGET(derived_rows, BY_SECTION)
+{
+    struct elf_image file;
+    struct unwind_table table = {0};
+    if (elf_image_open(bytes, &file) && unwind_table_build(&file, &table)) {
+        struct span text = span_head(elf_image_section(&file, ".text").bytes, 4096);
+        decode_all(file.machine == EM_AARCH64 ? x86_decode : arm64_decode, text);
+        unwind_table_derive(&file, MAX_DERIVED_CODE, &table);
+        check_rows(&table);
+    }
+    VECTOR_FREE(&table.rows);
+    elf_image_close(&file);
+}
