@@ -10,6 +10,8 @@ enum {
     CONTEXT_BP = 120,
     CONTEXT_SP = 160,
     CONTEXT_IP = 168,
+
+    BREAKPOINT_CODE = 0xcc,
 };
 
 #define SIGNAL_RETURN_CODE 0x0f0000000fc0c748 /* mov rax, 15; and the start of syscall */
@@ -112,6 +114,24 @@ UNWIND_FUNCTION int unwind_moved_return(struct unwinder *u, __u64 cfa)
     return result;
 }
 
+/*
+ * A uprobe's breakpoint mostly replaces a function's "push rbp". In the trap, pc is past it before
+ * the kernel has done the push, and later sp moves before pc does. Either way the row gives a
+ * misaligned CFA. Returns the true one, or 0 if this is no such case.
+ */
+UNWIND_INLINE __u64 unwind_cfa_in_probe(const struct unwinder *u)
+{
+    __u8 code;
+    __u64 top, words = (__u64)u->row.offset;
+    if (!u->interrupted || u->row.kind != UNWIND_REGISTER || u->row.base != REGISTER_SP ||
+        (words != 1 && words != 2) || (u->sp + words * 8) % 16 == 0 ||
+        !unwind_read(u->pc + 1 - words, &code, sizeof(code)) || code != BREAKPOINT_CODE)
+        return 0;
+    if (words == 2)
+        return u->sp + 8;
+    return unwind_read(u->sp, &top, sizeof(top)) && top == u->bp ? u->sp + 16 : 0;
+}
+
 UNWIND_FUNCTION int follow_row(struct unwinder *u)
 {
     if (!u)
@@ -123,8 +143,11 @@ UNWIND_FUNCTION int follow_row(struct unwinder *u)
         return unwind_resume(u, u->sp + CONTEXT_IP, u->sp + CONTEXT_SP, u->sp + CONTEXT_BP);
     if (row.kind == UNWIND_PLT) /* an entry's push ends at its byte 11 */
         return unwind_return(u, u->sp + (u->pc % 16 >= 11 ? 16 : 8));
+    __u64 cfa = unwind_cfa_in_probe(u);
+    if (cfa)
+        return unwind_return(u, cfa);
 
-    __u64 cfa = (__u64)((__s64)row.offset * 8);
+    cfa = (__u64)((__s64)row.offset * 8);
     if (row.base == REGISTER_SP)
         cfa += u->sp;
     else if (row.base == REGISTER_BP)

@@ -1,4 +1,4 @@
-"""Frames that no call has made: hardware exceptions, on-stack replacement and vfork."""
+"""Frames that no call has made: hardware exceptions, on-stack replacement, vfork and uprobes."""
 
 import pytest
 
@@ -85,3 +85,15 @@ def assert_vfork_keeps_its_caller(profile):
 def test_vfork(lab):
     capture = lab.record_job(lab.shop(), "Spawn 20", "-e", "offcpu")
     assert_vfork_keeps_its_caller(capture.profile)
+
+
+def test_samples_inside_a_uprobe(lab):
+    """The kernel has the probed function's pc a byte too far, until it has seen to the trap."""
+    options = ["-F", 4999, "-e", "gc", "--max-overhead", "none"]
+    profile = record(lab, lab.shop(gcConcurrent=0), "Storm gc 2", options=options).profile
+    callers = profile.by(
+        "samples", lambda s: "asm_exc_int3" in s.stack and s.nearest("Shop.") or None
+    )
+    assert callers.keys() == {None, "Shop.Memory.Sweep(int)"}
+    assert callers["Shop.Memory.Sweep(int)"] > 50
+    assert not profile.total("samples", lambda s: "[hijacked]" in s.stack)

@@ -105,6 +105,24 @@ TEST(a_plt_entry_pushes_one_word)
     }
 }
 
+TEST(every_moment_of_a_push_under_a_uprobe_finds_the_caller)
+{
+    for (__u16 is_past = 0; is_past < 2; is_past++) {
+        for (uint64_t pushed = 0; pushed <= 8; pushed += 8) {
+            struct unwinder u = start(TABLE_CODE + is_past, STACK + 0x18 - pushed, 5);
+            pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_REGISTER,
+                                                   .base = REGISTER_SP,
+                                                   .offset = 1 + is_past,
+                                                   .bp_slot = 2 * is_past,
+                                                   .return_slot = 1};
+            put(TABLE_CODE, BYTES("\xcc"));
+            put_word(STACK + 0x10, pushed ? 5 : 0);
+            put_word(STACK + 0x18, CALLER);
+            assert_in_caller(&u, STACK + 0x20, 5);
+        }
+    }
+}
+
 TEST(a_derived_row_must_lead_to_a_call_or_a_signal)
 {
     const uint64_t signal_return = CODE + 0x100, other = CODE + 0x200;
