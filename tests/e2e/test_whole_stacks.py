@@ -98,7 +98,7 @@ def test_optimized_methods_keep_their_callers(lab, major):
     assert stacks == {(HEAVY, BURN), (LIGHT, BURN)}
 
 
-@pytest.mark.parametrize("major", [6, 8, 10])
+@pytest.mark.parametrize("major", [6, 8, 10, 11])
 def test_threads_that_the_gc_is_stopping(lab, major):
     app = lab.shop(major, TieredCompilation=0, gcConcurrent=0)
     profile = record(lab, app, "CollectLargeHeap 3 3", options=["-F", 4999]).profile
@@ -126,7 +126,7 @@ def activities(capture):
 
 
 @pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
-@pytest.mark.parametrize("major", [6, 8, 9, 10])
+@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
 def test_gc_and_jit_time_are_told_apart(lab, major, server):
     app = lab.shop(major, gcServer=server, ReadyToRun=0)
     assert activities(record(lab, app, "UseLibraries"))["JIT"] > 50
