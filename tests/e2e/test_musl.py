@@ -59,9 +59,9 @@ def assert_libc_keeps_its_callers(profile):
 
 
 @pytest.mark.parametrize("major", MAJORS)
-def test_stacks_cross_libc(lab, major):
-    """Optimized from the start, so that the JIT takes little of the time."""
-    app = musl.shop(lab, major, TieredCompilation=0)
+@pytest.mark.parametrize("tiered", [1, 0], ids=["tiered", "optimized"])
+def test_stacks_cross_libc(lab, major, tiered):
+    app = musl.shop(lab, major, TieredCompilation=tiered)
     app.do("UseLibc 0.01")
     profile = record(lab, app, "UseLibc 0.5", options=["-e", "offcpu"]).profile
     assert_libc_keeps_its_callers(profile)
