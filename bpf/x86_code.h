@@ -17,6 +17,7 @@ enum {
     METHOD_ALIGNMENT = 16,
     MAX_BLOCKS_BACK = 32,
     MAX_PROLOGUE_INSTRUCTIONS = 8,
+    CODE_PAGE_SIZE = 4096,
 };
 
 enum played {
@@ -66,6 +67,21 @@ UNWIND_INLINE bool unwind_is_paged_out(__u64 address)
 {
     __u64 code;
     return !unwind_read(address - sizeof(code), &code, sizeof(code));
+}
+
+/*
+ * Eight bytes of code, with zeros in place of those on a page that is not mapped yet: new code is
+ * often the last in its heap. False if the first byte, or a jump's target, cannot be read.
+ */
+UNWIND_INLINE bool unwind_read_code(__u64 address, __u64 *code)
+{
+    __u64 left = CODE_PAGE_SIZE - address % CODE_PAGE_SIZE;
+    if (unwind_read(address, code, sizeof(*code)))
+        return true;
+    if (left >= sizeof(*code) || !unwind_read(address + left - sizeof(*code), code, sizeof(*code)))
+        return false;
+    *code >>= 8 * (sizeof(*code) - left);
+    return left >= ((*code & 0xff) == 0xe9 ? 5 : (*code & 0xff) == 0xeb ? 2 : 1);
 }
 
 /* `full` is the size of an immediate as wide as the operand: 2 or 4. */
@@ -218,7 +234,7 @@ UNWIND_FUNCTION int play_instruction(struct unwinder *u)
     __u64 code;
     if (!u)
         return PLAYED_TO_NOTHING;
-    if (!unwind_read(u->probe_pc, &code, sizeof(code))) {
+    if (!unwind_read_code(u->probe_pc, &code)) {
         u->probe_pc = 0;
         return PLAYED_TO_NOTHING;
     }
@@ -254,7 +270,7 @@ UNWIND_INLINE bool grows_stack(__u64 code)
 UNWIND_FUNCTION int pass_instruction(struct unwinder *u)
 {
     __u64 code;
-    if (!u || !unwind_read(u->probe_pc, &code, sizeof(code)))
+    if (!u || !unwind_read_code(u->probe_pc, &code))
         return PLAYED_TO_NOTHING;
     __u32 first = code & 0xff;
     if (first == 0 || grows_stack(code)) /* padding, or another method's prologue */

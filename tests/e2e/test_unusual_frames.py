@@ -53,6 +53,15 @@ def test_hardware_exceptions(lab, major, tiered):
         assert "[truncated]" not in sample.stack
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("major", [8, 10, 11])
+def test_fault_in_a_stub_at_the_end_of_its_page(lab, major):
+    """About one stub in 3,000 ends where its page does, with the next page not mapped yet."""
+    options = ["-e", "exceptions", "--max-overhead", "none"]
+    profile = record(lab, lab.shop(major), "FaultInNewStubs 4000", options=options).profile
+    assert profile.by("exceptions", lambda s: own_methods(s)[:2]) == {("Lift", "Drop"): 4000}
+
+
 def assert_loops_keep_their_callers(profile):
     """For the job `Loop SECONDS`."""
     for loop in LOOPS:

@@ -215,3 +215,29 @@ TEST(a_method_whose_end_cannot_be_read_is_sized_from_its_start)
     put_word(STACK + 24, CALLER);
     assert_in_caller(&u, STACK + 32, 1);
 }
+
+TEST(code_is_played_up_to_the_last_byte_of_its_page)
+{
+    const struct span endings[] = {
+        BYTES("\x48\x39\x07\x0f\x85\0\0\0\0\xff\xe0"), /* a dispatch stub: cmp; jne; jmp rax */
+        BYTES("\x8b\x47\x08\xc3"),                     /* mov eax, [rdi + 8]; ret */
+        BYTES("\xc3"),
+    };
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct unwinder u = start(CODE + sizeof(memory) - endings[i].size, STACK + 8, STACK + 0x80);
+        put(u.pc, endings[i]);
+        put_word(STACK + 8, CALLER);
+        assert_in_caller(&u, STACK + 16, STACK + 0x80);
+    }
+}
+
+TEST(a_jump_that_the_end_of_its_page_cuts_is_not_followed)
+{
+    struct unwinder u = start(CODE + sizeof(memory) - 4, STACK + 8, 1);
+    __u64 code;
+    put(u.pc, BYTES("\xe9\x01\x02\x03"));
+    assert_false(unwind_read_code(u.pc, &code));
+    put(u.pc - 1, BYTES("\xe9"));
+    assert_true(unwind_read_code(u.pc - 1, &code));
+    assert_int_equal(code, 0x030201e9e9);
+}

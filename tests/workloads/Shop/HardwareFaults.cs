@@ -20,6 +20,18 @@ internal static partial class Jobs
         Hardware.MakeEach(steps);
         return steps;
     }
+
+    /// <summary>Faults in <paramref name="count"/> new stubs, so that some are the last on their page.</summary>
+    public static void FaultInNewStubs(int count)
+    {
+        Type[] digits = { typeof(byte), typeof(sbyte), typeof(short), typeof(ushort), typeof(int), typeof(uint), typeof(long), typeof(ulong) };
+        for (int i = 0; i < count; i++)
+        {
+            // Each value type gets code, and so a call site, of its own.
+            Type tag = typeof(ValueTuple<,,,>).MakeGenericType(digits[i / 512], digits[i / 64 % 8], digits[i / 8 % 8], digits[i % 8]);
+            ((Action)((Parcel)Activator.CreateInstance(typeof(Crate<>).MakeGenericType(tag))!).Label!)();
+        }
+    }
 }
 
 internal interface IWeighed
@@ -40,6 +52,27 @@ internal class Parcel : IWeighed
 internal sealed class Letter : Parcel
 {
     public override int Price() => 1;
+}
+
+internal sealed class Crate<T> : Parcel
+{
+    public Crate() => Label = (Action)Drop;
+
+    private void Drop()
+    {
+        Lift(this);
+        try
+        {
+            Lift(null!);
+        }
+        catch (NullReferenceException)
+        {
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    [System.Diagnostics.CodeAnalysis.SuppressMessage("Performance", "CA1859", Justification = "The stub is the point.")]
+    private static int Lift(IWeighed item) => item.Weigh() + 1;
 }
 
 /// <summary>Exceptions that the CPU raises, and that reach the runtime as signals.</summary>
