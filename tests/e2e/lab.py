@@ -1,6 +1,7 @@
 """Starts workloads and captures, and ends whatever a test leaves running."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -69,6 +70,19 @@ class Capture:
         line = read_line(self.process.stderr)
         assert line.startswith("dotprof: recording"), line
         return self
+
+    def await_passes(self):
+        """Until dotprof has dealt with all that came before: it has slept between passes since."""
+        task = Path(f"/proc/{self.process.pid}")
+        sleeps = set()
+
+        def has_slept_enough():
+            before = re.search(r"\nvoluntary_ctxt_switches.*", (task / "status").read_text())[0]
+            if "poll" in (task / "wchan").read_text():
+                sleeps.add(before)
+            return len(sleeps) >= 4  # a pass has two sleeps at most
+
+        wait_until(has_slept_enough)
 
     def finish(self, status=0):
         output, errors = self.process.communicate(timeout=PATIENCE)

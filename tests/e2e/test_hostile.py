@@ -90,7 +90,11 @@ def test_perf_map_that_shrinks(lab):
     app = lab.shop(PerfMapEnabled=3)
     with lab.recording("-p", app.pid, *LOGS_ONLY) as capture:
         app.do(WORK)
-        os.truncate(*lab.directory.glob("perf-*.map"), 0)
+        # The runtime's next line goes to its old offset, and makes the file as long as it was.
+        with lab.stopped(app.process):
+            capture.await_passes()
+            os.truncate(*lab.directory.glob("perf-*.map"), 0)
+            capture.await_passes()
         app.do("Collect 3 0")
     assert WORKER in capture.profile.names()
     assert capture.profile.total("induced_gcs") == 3
@@ -192,6 +196,7 @@ def test_one_process_cannot_take_every_descriptor(lab):
     assert not capture.notes("too many open files")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("binary", [toolchain.RELEASE, toolchain.SANITIZED], ids=["size", "safety"])
 def test_ever_new_paths_and_mappings_are_forgotten(lab, binary):
     """Kept, the 30,000 paths would take 100 MB. The sanitizer holds on to freed memory."""

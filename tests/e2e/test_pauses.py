@@ -77,7 +77,8 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
         "Shop.Memory.MakeBuffers(int)",
         "Shop.Jobs.Churn(int)",
     }
-    assert None not in {caller for _, caller in causes}
+    for sample in profile.having("gc_triggers"):
+        assert sample.nearest("Shop."), "\n".join([str(sample.labels), *sample.stack])
 
 
 @GC_MODES
