@@ -20,18 +20,27 @@ enum {
     LAST_SAVED = 28,
 };
 
-/* The test may be of an argument's register, which was copied to a saved one just before. */
+static __always_inline bool is_saved(__u32 number)
+{
+    return number >= FIRST_SAVED && number <= LAST_SAVED;
+}
+
+/*
+ * The test may keep its result in a saved register. Or it may be of an argument's register, which
+ * was copied to a saved one just before.
+ */
 static __always_inline __u64 tested_flags(const struct pt_regs *r)
 {
     __u32 number = 31;
     for (__u64 back = 4; back <= TEST_DISTANCE + COPY_DISTANCE; back += 4) {
         __u32 code = read_word(r->regs[30] - back);
-        if (number == 31 && (code & ~(31 << 5)) == 0x721b041f) /* tst wN, 0x60 */
-            number = code >> 5 & 31;
+        __u32 operation = code & ~0x3ff; /* and, ands or tst, with 0x60 */
+        if (number == 31 && (operation == 0x121b0400 || operation == 0x721b0400))
+            number = is_saved(code & 31) ? code & 31 : code >> 5 & 31;
         else if (number < FIRST_SAVED &&
                  (code & ~31) == (0x2a0003e0 | number << 16)) /* mov wM, wN */
             number = code & 31;
-        if (number >= FIRST_SAVED && number <= LAST_SAVED)
+        if (is_saved(number))
             return r->regs[number];
     }
     return 0;

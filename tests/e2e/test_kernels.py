@@ -39,6 +39,7 @@ def check_guest(guest, machine, kernel_directory):
     )
     large = host.by("loh_objects", lambda s: (s.labels["type"], s.labels["heap"]))
     assert (large["int[]", "loh"], large["long[]", "poh"]) == (4, 2)
+    assert {heap for _, heap in large} == {"loh", "poh"}
     assert host.by("gc_pauses", lambda s: s.labels.get("reason"))["induced"] == 12
     assert host.by("exceptions", lambda s: s.nearest("Shop."))["Shop.Faults.TimeOut(int)"] == 4
     for type in ("delay", "off_cpu"):
