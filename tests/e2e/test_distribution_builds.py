@@ -128,10 +128,10 @@ def calls_in(objdump, path):
 
 @pytest.mark.parametrize(
     "major, platform",
-    [(11, "linux-x64"), pytest.param(11, "linux-arm64", marks=pytest.mark.slow)]
+    [(11, "linux-x64")]
     + [
-        pytest.param(8, platform, marks=pytest.mark.slow)
-        for platform in ("linux-x64", "linux-arm64")
+        pytest.param(*build, marks=pytest.mark.slow)
+        for build in [(8, "linux-x64"), (9, "linux-arm64"), (11, "linux-arm64")]
     ],
 )
 def test_event_pipe_writers_are_called_beside_lttngs(major, platform):

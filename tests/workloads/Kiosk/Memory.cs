@@ -57,23 +57,30 @@ internal static class Memory
         return all.Length;
     }
 
-    /// <summary>Collects again and again, while another thread keeps calling.</summary>
-    public static string Churn(int milliseconds) => CountCollections(() =>
+    /// <summary>Collects <paramref name="count"/> times, while another thread keeps calling.</summary>
+    public static string Churn(int count) => CountCollections(() =>
     {
-        var clock = Stopwatch.StartNew();
+        int rounds = 0, left = count;
         var caller = new Thread(() =>
         {
-            while (clock.ElapsedMilliseconds < milliseconds)
+            while (Volatile.Read(ref left) > 0)
             {
                 Cpu.Fibonacci(20);
+                Interlocked.Increment(ref rounds);
             }
         })
         { Name = "caller" };
         caller.Start();
-        while (clock.ElapsedMilliseconds < milliseconds)
+        do
         {
+            // GCs with no gap between them would leave the other thread almost no time.
+            for (int awaited = Volatile.Read(ref rounds) + 2; Volatile.Read(ref rounds) < awaited;)
+            {
+                Thread.Yield();
+            }
             TrimCache(1);
         }
+        while (Interlocked.Decrement(ref left) > 0);
         caller.Join();
     });
 
