@@ -18,6 +18,9 @@ enum {
     MAX_BLOCKS_BACK = 32,
     MAX_PROLOGUE_INSTRUCTIONS = 8,
     CODE_PAGE_SIZE = 4096,
+    /* lea rbp, [rsp + offset], up to the offset */
+    LEA_BP_SHORT = 0x246c8d48,
+    LEA_BP_LONG = 0x24ac8d48,
 };
 
 enum played {
@@ -71,17 +74,28 @@ UNWIND_INLINE bool unwind_is_paged_out(__u64 address)
 
 /*
  * Eight bytes of code, with zeros in place of those on a page that is not mapped yet: new code is
- * often the last in its heap. False if the first byte, or a jump's target, cannot be read.
+ * often the last in its heap. Returns how many of them are real.
  */
-UNWIND_INLINE bool unwind_read_code(__u64 address, __u64 *code)
+UNWIND_INLINE __u64 unwind_read_mapped(__u64 address, __u64 *code)
 {
     __u64 left = CODE_PAGE_SIZE - address % CODE_PAGE_SIZE;
     if (unwind_read(address, code, sizeof(*code)))
-        return true;
+        return sizeof(*code);
     if (left >= sizeof(*code) || !unwind_read(address + left - sizeof(*code), code, sizeof(*code)))
-        return false;
+        return 0;
     *code >>= 8 * (sizeof(*code) - left);
-    return left >= ((*code & 0xff) == 0xe9 ? 5 : (*code & 0xff) == 0xeb ? 2 : 1);
+    return left;
+}
+
+/* The same. False if the first byte, a jump's target or a frame pointer's offset is missing. */
+UNWIND_INLINE bool unwind_read_code(__u64 address, __u64 *code)
+{
+    __u64 size = unwind_read_mapped(address, code);
+    __u32 first = *code & 0xff, four = (__u32)*code;
+    return size >= (four == LEA_BP_LONG                     ? 8
+                    : four == LEA_BP_SHORT || first == 0xe9 ? 5
+                    : first == 0xeb                         ? 2
+                                                            : 1);
 }
 
 /* `full` is the size of an immediate as wide as the operand: 2 or 4. */
@@ -122,18 +136,26 @@ UNWIND_FUNCTION int escaped_form(__u32 map, __u32 code)
                          code == 0xc2 || (code >= 0xc4 && code <= 0xc6));
 }
 
+/* For code that is not mapped. A probe_pc of 0 asks for a search from the method's start. */
+UNWIND_INLINE int play_no_further(struct unwinder *u)
+{
+    u->probe_pc = 0;
+    return PLAYED_TO_NOTHING;
+}
+
 /* Moves past the operands at probe_pc. `extended_base` is REX.B: with it, register 5 is r13. */
 UNWIND_FUNCTION int play_operands(struct unwinder *u, int form, int extended_base)
 {
-    __u8 bytes[2] = {0};
-    if (!u || form & FORM_UNKNOWN ||
-        (form & FORM_MODRM && !unwind_read(u->probe_pc, bytes, sizeof(bytes))))
+    __u64 code = 0;
+    if (!u || form & FORM_UNKNOWN)
         return PLAYED_TO_NOTHING;
+    if (form & FORM_MODRM && !unwind_read_mapped(u->probe_pc, &code))
+        return play_no_further(u);
     u->probe_pc += form & FORM_IMMEDIATE;
     if (!(form & FORM_MODRM))
         return PLAYED_ONE;
-    __u32 mode = bytes[0] >> 6, has_index = mode != 3 && (bytes[0] & 7) == 4;
-    __u32 base = (has_index ? bytes[1] : bytes[0]) & 7;
+    __u32 mode = code >> 6 & 3, has_index = mode != 3 && (code & 7) == 4;
+    __u32 base = (has_index ? code >> 8 : code) & 7;
     if ((mode == 1 || mode == 2) && base == 5 && !extended_base)
         return PLAYED_TO_FRAME;
     u->probe_pc += 1 + has_index + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
@@ -220,24 +242,19 @@ UNWIND_INLINE int play_stack_or_ordinary(struct unwinder *u, __u64 code)
         return play_move(u, 7, (__s64)(__s32)(code >> 24) * (three == 0xc48148 ? 1 : -1));
     if (three == 0xec8b48 || three == 0xe58948) /* mov rbp, rsp */
         return play_frame_set(u, 0);
-    if (four == 0x246c8d48 || four == 0x24ac8d48) /* lea rbp, [rsp + offset] */
-        return play_frame_set(u, four == 0x246c8d48 ? (__s8)(code >> 32) : (__s32)(code >> 32));
+    if (four == LEA_BP_SHORT || four == LEA_BP_LONG)
+        return play_frame_set(u, four == LEA_BP_SHORT ? (__s8)(code >> 32) : (__s32)(code >> 32));
     return play_ordinary(u, code);
 }
 
-/*
- * Falls through a conditional jump, and comes back to it if that way ends in a throw. Leaves
- * probe_pc 0 if there is no way on: code that has not run yet may be on a page that is not mapped.
- */
+/* Falls through a conditional jump, and comes back to it if that way ends in a throw. */
 UNWIND_FUNCTION int play_instruction(struct unwinder *u)
 {
     __u64 code;
     if (!u)
         return PLAYED_TO_NOTHING;
-    if (!unwind_read_code(u->probe_pc, &code)) {
-        u->probe_pc = 0;
-        return PLAYED_TO_NOTHING;
-    }
+    if (!unwind_read_code(u->probe_pc, &code))
+        return play_no_further(u);
     __u32 first = code & 0xff;
     if (first == 0xc3 || (code & 0xffff) == 0xc3f3) { /* the write barrier has "rep ret" */
         u->probe_sp += 8;
@@ -266,6 +283,13 @@ UNWIND_INLINE bool grows_stack(__u64 code)
     return (code & 0xf8) == 0x50 || (code & 0xfcff) == 0x5441 || (code & 0xfffdff) == 0xec8148;
 }
 
+/* Within a method, int3 follows only a call, and nothing idle follows a return. */
+UNWIND_INLINE bool is_padding(__u64 code)
+{
+    __u32 two = code & 0xffff;
+    return (code & 0xff) == 0 || two == 0xcccc || two == 0xccc3 || two == 0x90c3;
+}
+
 /* Moves to the next instruction in memory, within one method that has no frame pointer. */
 UNWIND_FUNCTION int pass_instruction(struct unwinder *u)
 {
@@ -273,7 +297,7 @@ UNWIND_FUNCTION int pass_instruction(struct unwinder *u)
     if (!u || !unwind_read_code(u->probe_pc, &code))
         return PLAYED_TO_NOTHING;
     __u32 first = code & 0xff;
-    if (first == 0 || grows_stack(code)) /* padding, or another method's prologue */
+    if (is_padding(code) || grows_stack(code)) /* what follows is another method */
         return PLAYED_TO_NOTHING;
     if (first == 0xc3 || first == 0xcc)
         return play_move(u, 1, 0);
@@ -289,12 +313,13 @@ UNWIND_FUNCTION int pass_instruction(struct unwinder *u)
     return played;
 }
 
-/* Whether three bytes end in padding, a return, a tail call, or the JIT's header. */
+/* Whether three bytes end in padding, a return, a jump, a tail call, or the JIT's header. */
 UNWIND_INLINE bool may_precede_method(__u64 code)
 {
     __u32 last = code >> 16 & 0xff;
     return last == 0xcc || last == 0x90 || last == 0xc3 || last == 0 ||
-           (code & 0xf8fffe) == 0x20ff48;
+           (code & 0x80ff00) == 0x80eb00 || (code & 0xffff00) == 0xffff00 || /* jumps back */
+           (code & 0xf8fffe) == 0x20ff48 || (code & 0xf8fffe) == 0xe0ff48;
 }
 
 /* Takes an address for a method's start if it has a prologue, and its code leads up to pc. */
@@ -310,8 +335,8 @@ UNWIND_FUNCTION int play_prologue(struct unwinder *u, __u64 address)
         return PLAYED_ONE;
     u->probe_pc = address;
     u->probe_sp = 0;
-    for (int i = 0; i < MAX_PROLOGUE_INSTRUCTIONS &&
-                    unwind_read(u->probe_pc, &code, sizeof(code)) && grows_stack(code);
+    for (int i = 0;
+         i < MAX_PROLOGUE_INSTRUCTIONS && unwind_read_code(u->probe_pc, &code) && grows_stack(code);
          i++)
         play_stack_or_ordinary(u, code);
     __u64 pushed = -u->probe_sp;

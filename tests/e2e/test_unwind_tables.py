@@ -171,16 +171,21 @@ def precompiled_functions(data, methods):
         yield offset(start) + prologue, offset(start) + end - start, saves_bp or is_funclet, frame
 
 
+@pytest.mark.parametrize("mapped", [0, 16, 1 << 24])
 @pytest.mark.parametrize("major", [6, 8, 10, 11])
-def test_frames_without_a_frame_pointer(major):
-    """At every return address of the core library, against the unwind data that the JIT wrote."""
+def test_frames_without_a_frame_pointer(major, mapped):
+    """At every return address of the core library, against the unwind data that the JIT wrote.
+
+    Code that has not run may be on a page that is not mapped yet. Here, that page starts at the
+    first multiple of 16 that is at least `mapped` bytes after the return address.
+    """
     path = toolchain.framework(major) / "System.Private.CoreLib.dll"
     data, expected = path.read_bytes(), {}
     methods = {int(row[:8], 16) for row in run(toolchain.RELEASE, "symbols", path).splitlines()}
     for start, end, saves_bp, frame in precompiled_functions(data, methods):
         for call in re.finditer(rb"(?s)\xff\x15...\x00", data[start:end]):  # call [rip + cell]
             expected[start + call.end()] = (saves_bp, frame)
-    text = "".join(f"{offset}\n" for offset in expected)
+    text = "".join(f"{offset} {(offset + mapped + 15) // 16 * 16}\n" for offset in expected)
     answers = map(int, run(ROOT / "build/tools/frame_sizes", path, input=text, stdin=None).split())
     verdicts = Counter()
     for (saves_bp, frame), ours in zip(expected.values(), answers, strict=True):

@@ -1,4 +1,7 @@
-/* frame_sizes FILE: for each offset of its input, what bpf/x86_code.h makes of the code there. */
+/*
+ * frame_sizes FILE: for each "OFFSET END" of its input, what bpf/x86_code.h makes of the code at
+ * the offset. The file lies so that its last mapped page ends at END, which is a multiple of 16.
+ */
 #include "base/cursor.h"
 #include "base/file.h"
 #include "bpf/shared.h"
@@ -7,14 +10,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static struct buffer file;
+static struct span mapped;
+static __u64 load_address;
 
 static bool unwind_read(__u64 address, void *to, __u32 size)
 {
-    struct span bytes = span_slice(buffer_span(&file), address, size);
+    struct span bytes = span_slice(mapped, address - load_address, size);
     memset(to, 0, size);
     memcpy(to, bytes.data, bytes.size);
-    return address && bytes.size == size;
+    return bytes.size == size;
 }
 
 #define unwind_page(index) ((const union unwind_page *)NULL)
@@ -24,10 +28,14 @@ static bool unwind_read(__u64 address, void *to, __u32 size)
 
 int main(int count, char **arguments)
 {
+    SCOPED_BUFFER(file);
     if (count != 2 || file_read_all(AT_FDCWD, arguments[1], SIZE_MAX, &file) != 0)
         return 1;
-    for (char text[32]; fgets(text, sizeof(text), stdin);) {
-        int words = unwind_frame_words(&(struct unwinder){.pc = strtoull(text, NULL, 10)});
+    for (char text[64], *rest; fgets(text, sizeof(text), stdin);) {
+        __u64 offset = strtoull(text, &rest, 10), end = strtoull(rest, NULL, 10);
+        mapped = span_head(buffer_span(&file), end);
+        load_address = (1ULL << 32) - end;
+        int words = unwind_frame_words(&(struct unwinder){.pc = load_address + offset});
         printf("%d\n", 8 * (words & MAX_FRAME_WORDS));
     }
     return 0;

@@ -241,3 +241,16 @@ TEST(a_jump_that_the_end_of_its_page_cuts_is_not_followed)
     assert_true(unwind_read_code(u.pc - 1, &code));
     assert_int_equal(code, 0x030201e9e9);
 }
+
+TEST(a_frame_pointer_offset_that_the_end_of_its_page_cuts_is_not_used)
+{
+    const struct span settings[] = {BYTES("\x48\x8d\x6c\x24\x20"),
+                                    BYTES("\x48\x8d\xac\x24\x20\x01\0\0")};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        for (size_t size = 4; size <= settings[i].size; size++) {
+            __u64 address = CODE + sizeof(memory) - size, code;
+            put(address, span_head(settings[i], size));
+            assert_int_equal(unwind_read_code(address, &code), size == settings[i].size);
+        }
+    }
+}
