@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -41,6 +42,12 @@ class Host(App):
 
     def has_first_thread(self):
         return bool(Path(f"/proc/{self.pid}/maps").read_text())
+
+    def newest_start(self, name):
+        """When the newest thread of a name began, in seconds."""
+        stats = (path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/stat"))
+        ticks = (int(stat.rpartition(")")[2].split()[19]) for stat in stats if f"({name})" in stat)
+        return max(ticks) / os.sysconf("SC_CLK_TCK")
 
     def work(self):
         for job in ("Collect 5 0", "Throw 4 0", "ShowShapes"):
@@ -135,6 +142,20 @@ def test_each_thread_that_holds_the_probes_exits(lab):
         host.work()
     assert_work_is_seen(capture, host)
     assert capture.notes(MOVED)
+
+
+def test_no_session_while_an_old_host_starts_its_runtime(lab):
+    """With no second assembly, start-up counts as over 500 ms after the runtime's own start."""
+    host = Host(lab)
+    host.do("load")
+    time.sleep(0.5)
+    with lab.recording("--pid", host.pid, *EVENTS) as capture:
+        host.do("begin")
+        wait_until(lambda: host.threads().count(".NET EventPipe") > 1)
+        delay = host.newest_start(".NET EventPipe") - host.newest_start(".NET Finalizer")
+        host.start().work()
+    assert round(delay, 2) >= 0.5
+    assert_work_is_seen(capture, host)
 
 
 def test_capture_ends_with_the_last_thread(lab):

@@ -3,7 +3,8 @@
  * It answers each line of input with "done":
  *   exit    the thread that reads exits, and the next oldest takes over
  *   load    loads the runtime's library
- *   start   starts the runtime, and runs the application on a new thread
+ *   begin   starts the runtime, with no application
+ *   start   starts the runtime if need be, and runs the application on a new thread
  * The application then reads the input. From there on, SIGUSR1 has the meaning of "exit".
  */
 #include <dlfcn.h>
@@ -59,7 +60,7 @@ static void *execute(void *unused)
     exit((int)status);
 }
 
-static void start(void)
+static void begin(void)
 {
     char pattern[PATH_SIZE], *assemblies;
     size_t size;
@@ -75,6 +76,12 @@ static void start(void)
     const char *values[] = {assemblies, framework};
     initialize_function *function = (initialize_function *)dlsym(runtime, "coreclr_initialize");
     require(function(application, "host", 2, keys, values, &host, &domain) == 0, "the start");
+}
+
+static void start(void)
+{
+    if (!host)
+        begin();
     pthread_t thread;
     require(pthread_create(&thread, NULL, execute, NULL) == 0, "a thread");
     is_started = true;
@@ -93,6 +100,9 @@ static void *take_turn(void *older)
             pthread_exit(NULL);
         if (strcmp(line, "load\n") == 0) {
             load();
+            puts("done");
+        } else if (strcmp(line, "begin\n") == 0) {
+            begin();
             puts("done");
         } else {
             start(); /* the application answers "ready" */

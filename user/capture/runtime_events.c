@@ -74,14 +74,13 @@ static bool maps_an_application(const struct process *process)
 
 /*
  * Commands that arrive during start-up have crashed runtimes. It is over once a second assembly
- * is loaded. A single-file application maps none by name, so its age has to tell.
+ * is loaded. A single-file application maps none by name, so the age of a thread of the runtime
+ * has to tell: the process itself may be much older.
  */
 static bool has_started(const struct process *process)
 {
-    struct procfs_stat stat;
     return maps_an_application(process) ||
-           (procfs_read_stat(process->directory, &stat) && stat.age > LONGEST_START_UP &&
-            procfs_has_thread(process->directory, ".NET Finalizer"));
+           procfs_thread_age(process->directory, ".NET Finalizer") > LONGEST_START_UP;
 }
 
 /* Equal shares, and what a quiet feed has no room for goes to the others: so rare events stay

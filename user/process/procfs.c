@@ -194,6 +194,16 @@ int procfs_open_thread(int directory, const char *name, int *id)
     return search.directory;
 }
 
+int64_t procfs_thread_age(int directory, const char *name)
+{
+    int id = 0;
+    char path[32];
+    struct task_stat task;
+    SCOPED_FD thread = procfs_open_thread(directory, name, &id);
+    snprintf(path, sizeof(path), "task/%d/stat", id);
+    return read_task_stat(thread, path, &task) ? task.stat.age : 0;
+}
+
 int procfs_open(int pid)
 {
     char first;
