@@ -134,11 +134,24 @@ __noinline int sample_add_user_frame(struct scratch *s)
     return unwind_step(&s->unwinder);
 }
 
+enum {
+    LONGEST_INSTRUCTION = 15,
+};
+
 enum user_mode {
     USER_MODE_NONE,
     USER_MODE_32_BIT,
     USER_MODE_64_BIT,
 };
+
+/* The kernel steps through a copy of a probed instruction. Gives the place of the original. */
+static __always_inline __u64 pc_before_copy(struct task_struct *task, __u64 pc)
+{
+    if (!bpf_core_field_exists(task->utask) || !task->utask)
+        return pc;
+    __u64 offset = pc - task->utask->xol_vaddr;
+    return offset <= LONGEST_INSTRUCTION ? task->utask->vaddr + offset : pc;
+}
 
 /* Starts the unwinder from the current task's user-mode registers, if it has any. */
 __noinline int load_user_registers(struct scratch *s)
@@ -152,6 +165,7 @@ __noinline int load_user_registers(struct scratch *s)
     struct unwinder *u = &s->unwinder;
     __builtin_memset(u, 0, __builtin_offsetof(struct unwinder, recent));
     registers_start_unwinder(&r, u);
+    u->pc = pc_before_copy(task, u->pc);
     u->start_stack = s->sample.key.start_stack;
     u->interrupted = true;
     return registers_are_64_bit(&r) ? USER_MODE_64_BIT : USER_MODE_32_BIT;

@@ -107,6 +107,11 @@ struct mm_struct {
     unsigned long start_stack;
 };
 
+struct uprobe_task {
+    unsigned long vaddr;
+    unsigned long xol_vaddr;
+};
+
 struct task_struct {
     unsigned int flags;
     int pid;
@@ -116,6 +121,7 @@ struct task_struct {
     __u64 start_time;
     char comm[16];
     struct css_set *cgroups;
+    struct uprobe_task *utask;
 };
 
 #pragma clang attribute pop

@@ -106,3 +106,16 @@ def test_samples_inside_a_uprobe(lab):
     assert callers.keys() == {None, "Shop.Memory.Sweep(int)"}
     assert callers["Shop.Memory.Sweep(int)"] > 50
     assert not profile.total("samples", lambda s: "[hijacked]" in s.stack)
+
+
+def test_samples_while_a_uprobe_is_stepped(lab):
+    """The kernel runs a probed instruction that it cannot emulate on a page of its own."""
+    options = ["-F", 4999, "-e", "gc", "--max-overhead", "none"]
+    profile = record(lab, lab.shop(11, gcConcurrent=0), "Storm gc 2", options=options).profile
+    stepped = [s for s in profile.samples if "asm_exc_debug" in s.stack and s.values["samples"]]
+    assert sum(sample.values["samples"] for sample in stepped) > 5
+    for sample in stepped:
+        leaf = sample.frames[sample.stack.index("asm_exc_debug") + 1]
+        assert leaf.mapping.endswith("/libcoreclr.so"), sample.stack
+        assert sample.nearest("Shop.") == "Shop.Memory.Sweep(int)", sample.stack
+        assert "[truncated]" not in sample.stack
