@@ -138,6 +138,7 @@ def test_a_wait_that_never_ends_counts_until_the_capture_does(lab):
         assert 0.9 * rested < time < capture.profile.duration * 1e9
 
 
+@pytest.mark.alone  # the naps are sampled, and load makes a few of them very long
 @pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
 def test_known_sleeps(lab, major):
     app = lab.shop(major)
@@ -174,6 +175,7 @@ def test_randomized_allocation_samples(lab, major):
         assert space["Shop.Memory.MakeBuffers(int)"] == pytest.approx(buffers, rel=0.1)
 
 
+@pytest.mark.alone  # an attach waits while the kernel removes any other capture's uprobes
 def test_command_has_its_first_gcs_counted(lab):
     """The heap's probes need no session, so they do not wait for the runtime's start-up."""
     shop = [toolchain.host(10), toolchain.built("Shop"), "Sleep 0 300", "Collect 3 2"]
