@@ -12,6 +12,7 @@ enum {
     CONTEXT_IP = 168,
 
     BREAKPOINT_CODE = 0xcc,
+    CLONE_REACH = 7, /* from the syscall to the last jump before a new thread's own code */
 };
 
 #define SIGNAL_RETURN_CODE 0x0f0000000fc0c748 /* mov rax, 15; and the start of syscall */
@@ -54,8 +55,31 @@ UNWIND_INLINE __u64 unwind_frameless_cfa(struct unwinder *u)
                : 0;
 }
 
+/*
+ * A new thread starts just after its parent's clone call, with rax 0 and an empty stack.
+ *   glibc: syscall; test rax, rax; jl error; jz start; ret; start: xor ebp, ebp
+ *   musl:  syscall; test eax, eax; jnz done; xor ebp, ebp
+ */
+UNWIND_FUNCTION int unwind_is_new_thread(struct unwinder *u)
+{
+    __u64 code[2];
+    if (!u || u->depth || u->registers[0] || !unwind_read(u->pc - CLONE_REACH, code, sizeof(code)))
+        return false;
+    for (int back = CLONE_REACH; back >= 2; back--) {
+        if (((code[0] & 0xff00ffffffffffff) == 0x74007cc08548050f &&
+             (code[1] & 0xffffff) == 0x31c301) ||
+            (code[0] & 0xffff00ffffffffff) == 0xed310075c085050f)
+            return true;
+        code[0] = code[0] >> 8 | code[1] << 56;
+        code[1] >>= 8;
+    }
+    return false;
+}
+
 UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
 {
+    if (in_known_file && unwind_is_new_thread(u))
+        return UNWIND_COMPLETE;
     if (u->process.is_mono && (!in_known_file || !u->mapping.row_count)) /* JIT, or an AOT image */
         return unwind_mono(u);
     __u64 cfa = u->interrupted || !in_known_file ? unwind_frameless_cfa(u) : 0;
@@ -186,6 +210,8 @@ UNWIND_FUNCTION int unwind_check_caller(struct unwinder *u)
 
 UNWIND_INLINE int unwind_by_row(struct unwinder *u)
 {
+    if (u->row.is_derived && unwind_is_new_thread(u))
+        return UNWIND_COMPLETE;
     if (!u->mapping.is_native_aot)
         return follow_row(u);
     int result = u->interrupted && unwind_epilogue(u) ? UNWIND_GOES_ON : follow_row(u);

@@ -10,7 +10,7 @@ import musl
 from guest import Guest
 from pprof import Profile
 from test_managed_names import SHAPES, named_share, record
-from test_unusual_frames import assert_faults_are_charged
+from test_unusual_frames import assert_faults_are_charged, assert_new_threads_are_whole
 
 MAJORS = [10, 11]
 USE_ALL = "Shop.Libc.UseAll(double)"
@@ -67,6 +67,10 @@ def test_stacks_cross_libc(lab, major, tiered):
     assert_libc_keeps_its_callers(profile)
     slept = profile.total("off_cpu", lambda s: is_in_libc(s) and libc_part(s) == "Sleep")
     assert 0.4e9 < slept < 1e9
+
+
+def test_new_threads(lab):
+    assert_new_threads_are_whole(lab, musl.shop(lab, MAJORS[-1]))
 
 
 @pytest.mark.parametrize("major", MAJORS)

@@ -1,4 +1,4 @@
-"""Frames that no call has made: hardware exceptions, on-stack replacement, vfork and uprobes."""
+"""Frames that no call has made: hardware exceptions, OSR, vfork, new threads and uprobes."""
 
 import pytest
 
@@ -94,6 +94,19 @@ def assert_vfork_keeps_its_caller(profile):
 def test_vfork(lab):
     capture = lab.record_job(lab.shop(), "Spawn 20", "-e", "offcpu")
     assert_vfork_keeps_its_caller(capture.profile)
+
+
+def assert_new_threads_are_whole(lab, app):
+    """Before its first instruction, a thread is at its parent's place, with no caller."""
+    profile = lab.record_job(app, "StartThreads 5000", "-e", "cpu", "-F", 4999).profile
+    ends = profile.by("samples", lambda s: "ret_from_fork" in s.stack and s.stack[-1])
+    ends.pop(False)
+    assert ends.total() > 10
+    assert len(ends) == 1 and "[truncated]" not in ends, ends
+
+
+def test_new_threads(lab):
+    assert_new_threads_are_whole(lab, lab.shop())
 
 
 def test_samples_inside_a_uprobe(lab):

@@ -254,3 +254,30 @@ TEST(a_frame_pointer_offset_that_the_end_of_its_page_cuts_is_not_used)
         }
     }
 }
+
+TEST(a_new_thread_has_no_caller_but_its_parent_has)
+{
+    const struct {
+        struct span code;
+        uint64_t offsets[3];
+    } clones[] = {
+        {BYTES("\x0f\x05\x48\x85\xc0\x7c\x18\x74\x01\xc3\x31\xed"), {2, 5, 7}}, /* glibc */
+        {BYTES("\x0f\x05\x85\xc0\x75\x0f\x31\xed"), {2, 4, 6}},                 /* musl */
+    };
+    for (size_t i = 0; i < COUNT_OF(clones); i++) {
+        for (size_t j = 0; j < COUNT_OF(clones[i].offsets); j++) {
+            struct unwinder child = start(TABLE_CODE + clones[i].offsets[j], STACK + 8, 5);
+            struct unwinder parent = child;
+            parent.registers[0] = 1234;
+            pages[1].rows[0] = (struct unwind_row){.kind = UNWIND_REGISTER,
+                                                   .base = REGISTER_SP,
+                                                   .offset = 1,
+                                                   .return_slot = 1,
+                                                   .is_derived = true};
+            put(TABLE_CODE, clones[i].code);
+            put_word(STACK + 8, CALLER);
+            assert_int_equal(unwind_step(&child), UNWIND_COMPLETE);
+            assert_in_caller(&parent, STACK + 16, 5);
+        }
+    }
+}

@@ -18,6 +18,16 @@ internal static partial class Jobs
         Libc.UseAll(seconds / 2);
     }
 
+    public static void StartThreads(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            var thread = new Thread(() => { });
+            thread.Start();
+            thread.Join();
+        }
+    }
+
     /// <summary>The parent waits in vfork, which keeps its return address in a register.</summary>
     public static void Spawn(int count)
     {
