@@ -29,14 +29,22 @@ def test_code_compiled_during_the_capture(lab, major, kind, pattern):
 def test_perf_map_that_is_written_in_blocks(lab):
     """.NET 11 keeps the newest rows in a buffer. The remedy names their code."""
     app = lab.shop(11, PerfMapEnabled=3, TieredCompilation=0)
-    capture = lab.record_job(app, "Burn 0.3", *LOGS_ONLY)
-    assert "Shop.Cpu::Spin" not in next(lab.directory.glob("perf-*.map")).read_text()
+    app.do("RunAndKeep First")  # so that no row follows the next one, and pushes it out
+    capture = lab.record_job(app, "RunAndKeep Newest", *LOGS_ONLY)
+    whole_rows = next(lab.directory.glob("perf-*.map")).read_text().rpartition("\n")[0]
+    assert "Newest" not in whole_rows
     assert "DOTNET_PerfMapEnabled=1" in capture.notes("writes the map in blocks")[0]
 
     app = lab.shop(11, PerfMapEnabled=1, TieredCompilation=0)
     capture = lab.record_job(app, "Burn 0.5", *LOGS_ONLY)
     assert capture.profile.under(HEAVY) > capture.profile.under(LIGHT) > 0.1
     assert not capture.notes("in blocks")
+
+
+def test_block_that_ends_with_a_line(lab):
+    row = "1000 10 Elsewhere".ljust(4095) + "\n"
+    capture = left_map_capture(lab, lambda path: path.write_text(row))
+    assert capture.notes("writes the map in blocks")
 
 
 def test_double_mapped_code(lab):

@@ -18,6 +18,7 @@
 enum {
     SEARCH_SHARE = 5000, /* one part of the time in this many */
     WINDOW_SIZE = 256 * 1024,
+    MAP_BLOCK_SIZE = 4096,
     MAX_WINDOWS = 1024, /* in one go, so that a huge file cannot stall the capture */
 };
 
@@ -56,7 +57,7 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
     if (logs->map_is_cut && logs->has_missed && logs->dump.fd < 0 && !logs->are_monos)
         note_about(notes, process,
-                   "its perf map stops in the middle of a line, so its newest code has no names; "
+                   "its perf map is not up to date, so its newest code has no names; "
                    ".NET 11 writes the map in blocks, and DOTNET_PerfMapEnabled=1 adds a jitdump "
                    "that it writes at once");
     logs->refused_lines = logs->jitdump.refused = 0;
@@ -190,7 +191,8 @@ static void follow_map(struct jit_logs *logs)
         logs->refused_lines += used == 0;
         logs->map_offset += used ? used : window.size;
     }
-    logs->map_is_cut = logs->map_offset < size;
+    /* Now and then a block ends just where a line does. */
+    logs->map_is_cut = logs->map_offset < size || (size && size % MAP_BLOCK_SIZE == 0);
 }
 
 static void follow_dump(struct jit_logs *logs)

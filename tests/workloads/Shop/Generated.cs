@@ -52,6 +52,8 @@ internal static partial class Jobs
         return address;
     }
 
+    public static void RunAndKeep(string name) => Keep(MakeDynamic(name, 1))(Pass);
+
     /// <summary>Runs a dynamic method, and lets its code be freed.</summary>
     public static void RunAndFree(string name)
     {
