@@ -76,6 +76,9 @@ build() {
     make -s -C "$ROOT" -j"$(nproc)" "$@" >&2
 }
 
+# shellcheck disable=SC2034 # for the programs in tests/ that pytest does not start
+TEST_MODULES=$ROOT/tests/harness:$ROOT/tests/oracles:$ROOT/tests/scenarios
+
 # The tests load BPF, so they run as root.
 run_pytest() {
     need_packages "${TEST_PACKAGES[@]}"

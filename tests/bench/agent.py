@@ -5,8 +5,19 @@ import subprocess
 import time
 
 from loads import Crowd, allocating_loop, busy_web
-from meters import CORES, bpf_runs, cpu_seconds, map_megabytes, resident_megabytes, row
-from meters import start_bpf_clock, start_dotprof, stop_dotprof, table, wake_ups
+from meters import (
+    CORES,
+    bpf_runs,
+    cpu_seconds,
+    map_megabytes,
+    resident_megabytes,
+    row,
+    start_bpf_clock,
+    start_dotprof,
+    stop_dotprof,
+    table,
+    wake_ups,
+)
 from pprof import Profile
 from serving import Metrics, Server, fetch
 from toolchain import RELEASE, ROOT, run

@@ -6,7 +6,7 @@ import time
 
 import toolchain
 from meters import start_quietly
-from test_managed_names import compiler_command, start_web
+from real_programs import compiler_command, start_web
 
 
 # perf 6.1 keeps a core busy once a thread of its process has ended, which would flatter dotprof.

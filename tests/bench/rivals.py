@@ -10,8 +10,18 @@ from contextlib import contextmanager, nullcontext
 import toolchain
 from lab import wait_until
 from loads import allocating_loop, busy_shop, busy_web, compiler
-from meters import bpf_runs, cpu_seconds, interval, reap, row, start_bpf_clock, start_dotprof
-from meters import start_quietly, stop_dotprof, table
+from meters import (
+    bpf_runs,
+    cpu_seconds,
+    interval,
+    reap,
+    row,
+    start_bpf_clock,
+    start_dotprof,
+    start_quietly,
+    stop_dotprof,
+    table,
+)
 
 SECONDS = 20
 

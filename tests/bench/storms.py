@@ -13,7 +13,7 @@ from datetime import datetime
 
 from lab import read_line
 from meters import cpu_seconds, row, table
-from test_events import STORMS
+from shop import STORMS
 from toolchain import RELEASE
 
 CASES = [("exceptions", major) for major in (6, 8, 9, 10)]

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from lab import Lab
-from toolchain import BUILT
+from toolchain import BUILT, ROOT
 
-pytest.register_assert_rewrite("kiosk")
+pytest.register_assert_rewrite(*(path.stem for path in ROOT.glob("tests/scenarios/*.py")))
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/symbol_table.h"
 #include "base/text.h"
+#include "model/notes.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
@@ -137,13 +138,13 @@ TEST(a_flood_of_notes_leaves_room_for_others)
 {
     struct notes notes = {0};
     for (int i = 0; i < 5000; i++) {
-        note_for(&notes, 7, "about a process, %d", i);
-        note(&notes, "about a file, %d", i);
+        note_for(&notes, NOTE_LOSS, 7, "about a process, %d", i);
+        note(&notes, NOTE_LOSS, "about a file, %d", i);
     }
-    note_for(&notes, 8, "about another process");
+    note_for(&notes, NOTE_LOSS, 8, "about another process");
     for (int pid = 9; pid < 5000; pid++)
-        note_for(&notes, pid, "about process %d", pid);
-    note(&notes, "about the capture");
+        note_for(&notes, NOTE_LOSS, pid, "about process %d", pid);
+    note(&notes, NOTE_EMPTY_SCOPE, "about the capture");
     assert_true(intern_find(&notes.lines, BYTES("about another process")));
     assert_true(intern_find(&notes.lines, BYTES("about the capture")));
     assert_int_equal(intern_count(&notes.lines), 1001);

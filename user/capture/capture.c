@@ -117,7 +117,7 @@ static void follow_cpus(struct capture *capture)
     bool is_covered = sideband_reopen(sideband) &&
                       (!captures(capture->options, EVENT_CPU) ||
                        programs_restart_timers(&capture->programs, capture->options->frequency));
-    note(&capture->notes, "a CPU came online, and %s",
+    note(&capture->notes, NOTE_CPU_ONLINE, "a CPU came online, and %s",
          is_covered ? "up to two seconds of its samples are missing"
                     : "samples are missing since then; start dotprof again");
     scan(capture);
@@ -246,14 +246,9 @@ static void end_piece(struct capture *capture)
 
 static void move_notes_to_comments(struct capture *capture)
 {
+    notes_count_dropped(&capture->notes);
     for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
         add_comment(capture->profile, intern_get(&capture->notes.lines, id));
-    if (capture->notes.dropped) {
-        SCOPED_BUFFER(text);
-        buffer_printf(&text, "%zu more notes were left out; narrow the scope to see them",
-                      capture->notes.dropped);
-        add_comment(capture->profile, buffer_span(&text));
-    }
     notes_free(&capture->notes);
 }
 
@@ -309,7 +304,7 @@ void capture_finish(struct capture *capture)
     end_piece(capture);
     close_sessions(capture);
     if (!capture->targets.count_in_scope)
-        note(&capture->notes,
+        note(&capture->notes, NOTE_EMPTY_SCOPE,
              "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
     targets_free(&capture->targets);
     symbolizer_resolve(&capture->symbolizer);

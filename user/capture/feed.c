@@ -62,10 +62,10 @@ static void fill_gap(struct feed *feed, struct progress now)
 {
     if (!estimate_fill(&feed->estimate, feed->prober->ledger, tallied_columns[feed->event], now))
         note_about(
-            feed->prober->notes, feed->process,
+            feed->prober->notes, NOTE_EVENTS_MISSING, feed->process,
             "some %s are missing: there was no sample to estimate them from; raise --max-overhead",
             event_subject(feed->event));
-    note_about(feed->prober->notes, feed->process,
+    note_about(feed->prober->notes, NOTE_ESTIMATED, feed->process,
                "%s are estimates: they came too fast for --max-overhead %g%%, so their probes were "
                "on in turns; raise it for exact counts",
                event_subject(feed->event), 100 * feed->prober->options->overhead_limit);
@@ -332,14 +332,15 @@ void feed_settle(struct feed *feed, int64_t since)
         return;
     feed->has_told_problem = !feed_is_pending(feed);
     if (missing) {
-        note_about(notes, feed->process, "%s are missing: %s", subject, missing);
+        note_about(notes, NOTE_EVENTS_MISSING, feed->process, "%s are missing: %s", subject,
+                   missing);
     } else if (feed->problem) {
-        note_about(notes, feed->process, "%s: %s", subject, feed->problem);
+        note_about(notes, NOTE_EVENTS_LIMITED, feed->process, "%s: %s", subject, feed->problem);
     } else if (since && feed->opened_at > since && may_have_missed_some(feed)) {
         SCOPED_BUFFER(delay);
         text_add_duration(&delay,
                           feed->opened_at - (feed->created_at > since ? feed->created_at : since));
-        note_about(notes, feed->process,
+        note_about(notes, NOTE_LATE_START, feed->process,
                    "%s are missing for its first %s in the capture, until its events were on",
                    subject, buffer_text(&delay));
     }

@@ -48,6 +48,6 @@ void losses_note(const struct losses *before, const struct losses *now, struct n
 {
     for (int i = 0; i < LOSS_COUNT; i++)
         if (now->counts[i] != before->counts[i])
-            note(notes, "%llu %s", (unsigned long long)(now->counts[i] - before->counts[i]),
-                 meanings[i]);
+            note(notes, NOTE_LOSS, "%llu %s",
+                 (unsigned long long)(now->counts[i] - before->counts[i]), meanings[i]);
 }

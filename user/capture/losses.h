@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "bpf/shared.h"
+#include "model/notes.h"
 
 enum {
     LOSS_CHANGES = COUNTER_COUNT, /* the kinds before it are enum counter */

@@ -115,7 +115,7 @@ void recorder_add(struct recorder *recorder, const struct announcement *announce
         return;
     }
     if (key->flags & SAMPLE_ESTIMATED && key->event != EVENT_OFFCPU)
-        note_about(recorder->targets->notes, &target->process,
+        note_about(recorder->targets->notes, NOTE_ESTIMATED_LATE, &target->process,
                    "some %s are estimates: they came too fast for --max-overhead while dotprof was "
                    "busy or stopped; raise it for exact counts",
                    event_subject(key->event));
@@ -158,7 +158,7 @@ void recorder_collect(struct recorder *recorder)
         is_last = bpf_map_lookup_batch(map, is_first ? NULL : &bucket, &bucket, keys, chunks,
                                        &count, NULL) != 0;
         if (is_last && errno != ENOENT) {
-            note(recorder->targets->notes,
+            note(recorder->targets->notes, NOTE_COUNTS_UNREAD,
                  "counts may be too low: reading them from BPF failed: %s", strerror(errno));
             return;
         }

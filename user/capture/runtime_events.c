@@ -48,7 +48,8 @@ void runtime_events_plan(struct runtime_events *events, struct prober *prober,
         return;
     events->runtime = calloc(1, sizeof(*events->runtime));
     if (!events->runtime) {
-        note_about(prober->notes, process, "its events are missing: dotprof ran out of memory");
+        note_about(prober->notes, NOTE_EVENTS_MISSING, process,
+                   "its events are missing: dotprof ran out of memory");
         return;
     }
     events->ledger = prober->ledger;
@@ -218,7 +219,7 @@ void runtime_events_close(struct runtime_events *events, const struct process *p
     runtime_events_forget(events);
     FEEDS_FOR_EACH (feed, events) {
         if (feed->session.state == SESSION_STOPPING && !feed->has_gap)
-            note_about(notes, process,
+            note_about(notes, NOTE_SESSION_OPEN, process,
                        "it did not confirm the end of its EventPipe session, which ends when it "
                        "next runs");
         feed_free(feed);

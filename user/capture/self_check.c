@@ -141,6 +141,9 @@ static void describe(const struct check *check, struct evidence evidence, struct
 
 static void judge(struct check *check, struct evidence evidence)
 {
+    static const enum note_code codes[] = {[SIGN_NO_TRIGGER] = NOTE_NO_TRIGGER,
+                                           [SIGN_UNNAMED] = NOTE_MANY_UNNAMED,
+                                           [SIGN_CUT] = NOTE_MANY_TRUNCATED};
     uint64_t key = key_of(check, evidence.sign, evidence.file);
     uint64_t part = evidence.part ? id_map_get(&check->parts, key) : 0;
     if (part < evidence.fewest ||
@@ -153,7 +156,8 @@ static void judge(struct check *check, struct evidence evidence)
         return;
     SCOPED_BUFFER(text);
     describe(check, evidence, &text);
-    note_for(check->notes, (int)check->pid, "%s (pid %d): %.0f%% of its %s",
+    note_for(check->notes, codes[evidence.sign < SIGN_CUT ? evidence.sign : SIGN_CUT],
+             (int)check->pid, "%s (pid %d): %.0f%% of its %s",
              profile_label_text(check->profile, check->sample, "process"), (int)check->pid, percent,
              buffer_text(&text));
 }

@@ -6,6 +6,7 @@
 
 #include "base/message.h"
 #include "capture/ledger.h"
+#include "model/notes.h"
 
 /* The profile's frames must have been named. */
 void self_check_run(const struct ledger *ledger, struct notes *notes);

@@ -32,8 +32,8 @@ static void add_type_label(struct builder *builder, struct span units)
     else
         type_name_add_csharp(&csharp, buffer_span(&name));
     if (key->type_handle && !csharp.size)
-        note_about(builder->symbolizer->context.notes, &builder->target->process,
-                   "some types are [unknown]: %s",
+        note_about(builder->symbolizer->context.notes, NOTE_UNKNOWN_TYPES,
+                   &builder->target->process, "some types are [unknown]: %s",
                    process_names_type_problem(&builder->target->names));
     add_text(builder, "type", csharp.size ? buffer_text(&csharp) : "[unknown]");
 }

@@ -48,7 +48,7 @@ static void note_moved_probes(struct targets *targets, struct target *target)
     if (!target->probes_moved_at || until - target->probes_moved_at < LONGEST_EXIT)
         return;
     target->probes_moved_at = 0;
-    note_about(targets->notes, &target->process,
+    note_about(targets->notes, NOTE_PROBES_MOVED, &target->process,
                "a few milliseconds of its events may be missing: the thread that held their probes "
                "exited, and they were moved to another");
 }
@@ -98,7 +98,7 @@ static void add_to_scope(struct targets *targets, struct target *target, __u32 f
     target->scope_flags |= flags;
     if (bpf_map_update_elem(bpf_map__fd(targets->bpf->maps.scope_pids), &target->process.pid,
                             &target->scope_flags, BPF_ANY))
-        note_about(targets->notes, &target->process,
+        note_about(targets->notes, NOTE_TOO_MANY_PROCESSES, &target->process,
                    "not profiled: more than %d processes are selected by pid; use --cgroup",
                    MAX_PROCESSES);
 }
@@ -120,11 +120,12 @@ static bool read_code(struct targets *targets, struct target *target, int pid, u
     if (!procfs_read(directory, "maps", &maps) || !procfs_read_stat(directory, &stat) ||
         (start_stack && stat.start_stack != start_stack)) {
         if (errno == EACCES && pid == target->process.pid)
-            note_about(targets->notes, &target->process,
+            note_about(targets->notes, NOTE_NO_ACCESS, &target->process,
                        "no names: its mappings cannot be read; run with CAP_SYS_PTRACE");
         else if (errno == EMFILE || errno == ENFILE)
-            note(targets->notes, "some processes have no names: too many open files; raise "
-                                 "`ulimit -n`");
+            note(targets->notes, NOTE_OPEN_FILES,
+                 "some processes have no names: too many open files; raise "
+                 "`ulimit -n`");
         return false;
     }
     target->start_stack = stat.start_stack;
@@ -169,7 +170,7 @@ static void enter_scope(struct targets *targets, struct target *target)
     if (target->process.thread_id != target->process.pid) /* only its first thread has exited */
         target->exited_at = 0;
     if (target->process.root_is_denied)
-        note_about(targets->notes, &target->process,
+        note_about(targets->notes, NOTE_NO_ACCESS, &target->process,
                    "no names and no events: its files cannot be read; run with CAP_SYS_PTRACE, and "
                    "in a container allow it in AppArmor or SELinux");
 }
@@ -221,7 +222,7 @@ static void move_probes(struct targets *targets, struct target *target)
             continue;
         int error = probes_attach(&feed->probes, &targets->prober.budgets, &target->process);
         if (error && error != -ESRCH)
-            note_about(targets->notes, &target->process,
+            note_about(targets->notes, NOTE_EVENTS_MISSING, &target->process,
                        "some of its events are missing: the thread that held their probes exited, "
                        "and the kernel refused new ones: %s",
                        strerror(-error));
@@ -329,7 +330,8 @@ static void end_thread(struct targets *targets, struct target *target)
         return;
     target->exited_at = clock_now();
     if (!VECTOR_PUSH(&targets->exited, target->process.pid))
-        note(targets->notes, "dotprof ran out of memory, and keeps some processes that have gone");
+        note(targets->notes, NOTE_OUT_OF_MEMORY,
+             "dotprof ran out of memory, and keeps some processes that have gone");
 }
 
 void targets_apply(struct targets *targets, const struct change *change)

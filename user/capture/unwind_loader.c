@@ -96,7 +96,7 @@ static void load_table(struct unwind_loader *loader, const struct mapping *mappi
     if (is_built && table->is_settled && store(loader, bytes, &table->pages))
         table->row_count = (uint32_t)built.rows.count;
     else if (table->is_settled)
-        note(loader->modules->notes,
+        note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
              "stacks through %s rely on frame pointers: no room for its unwind table; profile "
              "fewer processes",
              mapping->path);
@@ -117,7 +117,7 @@ static struct loaded_table *use_table(struct unwind_loader *loader, struct unwin
     if (!table->is_settled && table->wanted_pages <= allowance)
         load_table(loader, mapping, table, allowance);
     if (table->wanted_pages > allowance) {
-        note(loader->modules->notes,
+        note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
              "stacks through %s rely on frame pointers: one process gets half of the room for "
              "unwind tables at most",
              mapping->path);
@@ -179,8 +179,9 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
     end_lease(loader, &next);
     unwind_loader_release(loader, lease, process->pid);
     if (!is_empty)
-        note(loader->modules->notes, "some stacks rely on frame pointers: no room for more unwind "
-                                     "tables; profile fewer processes");
+        note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
+             "some stacks rely on frame pointers: no room for more unwind "
+             "tables; profile fewer processes");
 }
 
 void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *lease, int pid)

@@ -31,7 +31,7 @@ void watched_note(struct watched *watched, unsigned chosen, struct notes *notes)
             add_subject(&list, SUBJECT_PAUSES);
     }
     if (list.size)
-        note(notes, UNWATCHED_COMMENT "%s: %s", buffer_text(&list),
+        note(notes, NOTE_NOT_TRACED, UNWATCHED_COMMENT "%s: %s", buffer_text(&list),
              watched->has_runtime ? "`dotprof doctor` says why"
                                   : "no .NET runtime was found in scope");
     *watched = (struct watched){0};

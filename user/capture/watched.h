@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "capture/probes.h"
+#include "model/notes.h"
 
 /* A zeroed one has seen no process. */
 struct watched {

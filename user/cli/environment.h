@@ -1,6 +1,7 @@
 /* Options from variables: --push-user is DOTPROF_PUSH_USER. */
 #pragma once
 
+#include "base/intern.h"
 #include "cli/arguments.h"
 
 /*

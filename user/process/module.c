@@ -153,8 +153,9 @@ struct module *modules_add_file(struct modules *modules, int fd)
 {
     struct stat status;
     if (fd == -EMFILE || fd == -ENFILE)
-        note(modules->notes, "some files were not read, so their frames have no names: too many "
-                             "open files; raise `ulimit -n`");
+        note(modules->notes, NOTE_OPEN_FILES,
+             "some files were not read, so their frames have no names: too many "
+             "open files; raise `ulimit -n`");
     if (fd < 0 || fstat(fd, &status) != 0) {
         close_fd(&fd);
         return NULL;
@@ -176,7 +177,7 @@ static struct module *open_file(struct modules *modules, const struct process *p
                                 const struct mapping *mapping)
 {
     if (id_map_get(&modules->opened_by_pid, (uint64_t)process->pid) >= most_files_each()) {
-        note_about(modules->notes, process,
+        note_about(modules->notes, NOTE_FILE_QUOTA, process,
                    "only %llu of its files were read, so the others' frames have no names; the "
                    "limit is half of `ulimit -n`, up to %d",
                    (unsigned long long)most_files_each(), MOST_FILES_EACH);
@@ -185,7 +186,8 @@ static struct module *open_file(struct modules *modules, const struct process *p
     int fd = open_through_mapping(process, mapping);
     fd = fd >= 0 ? fd : open_by_path(process, mapping);
     if (fd >= 0 && mapped_file_is_too_large(fd))
-        note(modules->notes, "refused %s: %s", mapping->path, mapped_file_problem(-EFBIG));
+        note(modules->notes, NOTE_FILE_REFUSED, "refused %s: %s", mapping->path,
+             mapped_file_problem(-EFBIG));
     size_t known = modules->by_id.count;
     struct module *module = modules_add_file(modules, fd);
     if (module && modules->by_id.count > known) {
@@ -201,7 +203,7 @@ void module_note_change(const struct module *module, struct span path, struct no
     if (module->identity.inode && fstat(module->fd, &status) == 0 &&
         ((size_t)status.st_size < module->bytes.size ||
          nanoseconds_of(status.st_mtim) != module->identity.modified_at))
-        note(notes,
+        note(notes, NOTE_FILE_CHANGED,
              "%.*s was changed in place while it was being read, so its names may be missing or "
              "wrong; deploy by renaming a new file over it",
              SPAN_ARGS(path));

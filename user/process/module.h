@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "dotnet/runtime_kind.h"
+#include "model/notes.h"
 #include "process/process.h"
 
 /* All zero for the vDSO. */

@@ -50,6 +50,6 @@ bool process_read(struct process *process, uint64_t address, void *to, size_t si
 int process_open_file(const struct process *process, const char *path);
 
 /* A note that starts with the process's name and id. */
-#define note_about(notes, process, format, ...)                                                    \
-    note_for(notes, (process)->pid, "%s (pid %d): " format, process_name(process), (process)->pid, \
-             ##__VA_ARGS__)
+#define note_about(notes, code, process, format, ...)                                              \
+    note_for(notes, code, (process)->pid, "%s (pid %d): " format, process_name(process),           \
+             (process)->pid, ##__VA_ARGS__)

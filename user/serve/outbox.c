@@ -1,6 +1,7 @@
 #include "serve/outbox.h"
 
 #include "base/clock.h"
+#include "base/id_map.h"
 #include "base/message.h"
 
 #include <pthread.h>

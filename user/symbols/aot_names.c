@@ -17,10 +17,11 @@ void aot_names_open(struct aot_names *names, const struct elf_image *file, struc
     if (!problem && !aot_image_names_methods(&names->image))
         problem = "it was published with StackTraceSupport=false";
     if (problem && has_symbols)
-        note(notes, "%.*s has its methods' names from their symbols, without parameters: %s",
+        note(notes, NOTE_SYMBOL_NAMES,
+             "%.*s has its methods' names from their symbols, without parameters: %s",
              SPAN_ARGS(path), problem);
     else if (problem)
-        note(notes,
+        note(notes, NOTE_IMAGE_UNNAMED,
              "%.*s has no names for its methods: %s; put %.*s.dbg beside it or on --symbol-path",
              SPAN_ARGS(path), problem, SPAN_ARGS(span_basename(path)));
 }

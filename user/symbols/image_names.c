@@ -27,12 +27,12 @@ static void note_unnamed(const struct assembly_search *search)
     const char *label = buffer_text(search->referrer->path.size ? &search->referrer->path : &name);
     struct notes *notes = search->loaded->context->notes;
     if (search->missing.size)
-        note(notes,
+        note(notes, NOTE_IMAGE_UNNAMED,
              "some methods of %s have no names: the build of %s.dll that it was compiled with is "
              "not beside it; put its r2rmap on --symbol-path",
              label, buffer_text(&search->missing));
     else
-        note(notes,
+        note(notes, NOTE_IMAGE_UNNAMED,
              "some methods of %s have no names: its tables are cut or corrupt; put its r2rmap on "
              "--symbol-path",
              label);

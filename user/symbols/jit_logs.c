@@ -31,32 +31,32 @@ void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump)
 void jit_logs_note(struct jit_logs *logs, const struct process *process, struct notes *notes)
 {
     if (logs->map.is_too_large || logs->dump.is_too_large)
-        note_about(notes, process, "refused its %s: %s",
+        note_about(notes, NOTE_FILE_REFUSED, process, "refused its %s: %s",
                    logs->map.is_too_large ? "perf map" : "jitdump", mapped_file_problem(-EFBIG));
     logs->map.is_too_large = logs->dump.is_too_large = false;
     if (logs->map_has_shrunk)
-        note_about(notes, process,
+        note_about(notes, NOTE_JIT_LOG_SHRANK, process,
                    "its perf map shrank and was read again from its start, so some names may be "
                    "missing or outdated; leave the file alone while the process runs");
     if (logs->refused_lines)
-        note_about(notes, process,
+        note_about(notes, NOTE_JIT_LOG_SKIPPED, process,
                    "%llu lines of its perf map are not \"START SIZE NAME\", and were skipped",
                    (unsigned long long)logs->refused_lines);
     if (logs->jitdump.refused)
-        note_about(notes, process,
+        note_about(notes, NOTE_JIT_LOG_SKIPPED, process,
                    "%llu records of its jitdump are too many or too large, and were skipped",
                    (unsigned long long)logs->jitdump.refused);
     if (logs->jitdump.problem)
-        note_about(notes, process,
+        note_about(notes, NOTE_JIT_LOG_SKIPPED, process,
                    "its jitdump was read only up to byte %llu: %s; %s writes a perf map instead",
                    (unsigned long long)logs->jitdump.offset, logs->jitdump.problem,
                    logs->are_monos ? "--jitmap" : "DOTNET_PerfMapEnabled=3");
     else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0 && !logs->are_monos)
-        note_about(notes, process,
+        note_about(notes, NOTE_JIT_LOG_BEHIND, process,
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
     if (logs->map_is_cut && logs->has_missed && logs->dump.fd < 0 && !logs->are_monos)
-        note_about(notes, process,
+        note_about(notes, NOTE_JIT_LOG_BEHIND, process,
                    "its perf map is not up to date, so its newest code has no names; "
                    ".NET 11 writes the map in blocks, and DOTNET_PerfMapEnabled=1 adds a jitdump "
                    "that it writes at once");
@@ -84,11 +84,12 @@ static int keep_if_own(const struct process *process, int fd, struct span path, 
 {
     struct stat status;
     if (fd == -EINVAL)
-        note_about(notes, process, "refused %.*s: it is not a regular file", SPAN_ARGS(path));
+        note_about(notes, NOTE_FILE_REFUSED, process, "refused %.*s: it is not a regular file",
+                   SPAN_ARGS(path));
     if (fd >= 0 && fstat(fd, &status) == 0) {
         if (status.st_uid == 0 || status.st_uid == process->uid)
             return fd;
-        note_about(notes, process,
+        note_about(notes, NOTE_FILE_REFUSED, process,
                    "refused %.*s: it belongs to neither the process's user nor root",
                    SPAN_ARGS(path));
     }
@@ -127,7 +128,8 @@ static int open_left_file(const struct process *process, const char *name, struc
         close_fd(&fd);
     else if (nanoseconds_of(status.st_mtim) + 10 * MILLISECOND <
              clock_read(CLOCK_REALTIME) - stat.age)
-        note_about(notes, process, "refused %s: it is older than the process", path);
+        note_about(notes, NOTE_FILE_REFUSED, process, "refused %s: it is older than the process",
+                   path);
     else
         return fd;
     close_fd(&fd);

@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "dotnet/jitdump.h"
+#include "model/notes.h"
 #include "process/process.h"
 
 struct jit_file {

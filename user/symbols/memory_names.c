@@ -260,7 +260,7 @@ void memory_names_note(struct memory_names *names, const char *remedy)
     };
     for (size_t i = 0; i < COUNT_OF(misses); i++)
         if (misses[i].count)
-            note_about(loaded->context->notes, loaded->process,
+            note_about(loaded->context->notes, NOTE_JIT_UNNAMED, loaded->process,
                        "%llu [jit] frames have no names: %s; %s",
                        (unsigned long long)misses[i].count, misses[i].cause, remedy);
     names->after_exit = names->replaced = names->too_costly = names->unreadable = 0;

@@ -42,7 +42,7 @@ static void find_assembly(struct mono_image *image, struct loaded_images *loaded
     image->assembly =
         loaded_images_find(loaded, span_without_suffix(path, ".so"), SPAN_OF(image->aot.mvid));
     if (!image->assembly)
-        note(loaded->context->notes,
+        note(loaded->context->notes, NOTE_SYMBOL_NAMES,
              "frames in %.*s have their symbols' names: the assembly that it was compiled from "
              "is not beside it, and was not found in a running process",
              SPAN_ARGS(path));

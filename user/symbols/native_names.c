@@ -163,7 +163,7 @@ static bool add_mini_debug(const struct native_file *file, struct symbol_table *
         return true;
     if (!xz_add(&bytes, packed, MAX_MINI_DEBUG_SIZE) ||
         !elf_image_open(buffer_span(&bytes), &inner)) {
-        note(notes,
+        note(notes, NOTE_NATIVE_UNNAMED,
              "%.*s lacks some names: its .gnu_debugdata is corrupt; put its debug file on "
              "--symbol-path",
              SPAN_ARGS(file->path));
@@ -195,8 +195,8 @@ static void learn(struct native_file *file, struct symbol_context *context)
         (has_debug && !elf_image_add_functions(fullest, &file->symbols)) ||
         (!has_symbols && !add_landmarks(file))) {
         symbol_table_free(&file->symbols);
-        note(context->notes, "%.*s has no names: its symbols do not fit in memory",
-             SPAN_ARGS(file->path));
+        note(context->notes, NOTE_OUT_OF_MEMORY,
+             "%.*s has no names: its symbols do not fit in memory", SPAN_ARGS(file->path));
     }
     symbol_table_sort(&file->symbols);
     if (file->module->runtime == RUNTIME_NATIVE_AOT)
@@ -220,7 +220,7 @@ static void open_parser(struct native_file *file, struct notes *notes)
     else
         file->parser = native_details_open(-1, -1);
     if (file->parser < 0)
-        note(notes,
+        note(notes, NOTE_PARSER_FAILED,
              "some native frames lack lines and have mangled names: their parser cannot start: %s; "
              "raise the limits on open files and processes",
              strerror(-file->parser));
@@ -248,7 +248,7 @@ static void ask_parser(struct native_file *file, const struct pending_frame *fra
         if (file->parser < 0 || sandbox_ask(file->parser, buffer_span(&questions), answers))
             return;
         close_fd(&file->parser);
-        note(notes,
+        note(notes, NOTE_PARSER_FAILED,
              "%.*s %s: their parser could not run, crashed, or took over %d s; check the file, and "
              "the limits on processes and memory",
              SPAN_ARGS(file->path),

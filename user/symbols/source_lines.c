@@ -63,7 +63,7 @@ static bool find_inside(struct loaded_images *loaded, const struct wanted_pdb *w
         buffer_add(&image->pdb_bytes, span_head(member->stored, size));
     if (open_pdb(wanted, size, &problem))
         return true;
-    note(loaded->context->notes, "refused the embedded %.*s: %s",
+    note(loaded->context->notes, NOTE_FILE_REFUSED, "refused the embedded %.*s: %s",
          SPAN_ARGS(wanted->reference.file_name), buffer_text(&problem));
     return false;
 }
@@ -115,7 +115,7 @@ static void note_lines(struct loaded_images *loaded, struct line_count *count, c
 {
     if (count->sought < FEWEST_MISSES || count->found)
         return;
-    note_about(loaded->context->notes, loaded->process,
+    note_about(loaded->context->notes, NOTE_NO_LINES, loaded->process,
                "its %s code has no source lines, although its PDBs were found: dotprof cannot read "
                "this runtime's maps of lines; try a newer dotprof",
                code);

@@ -12,7 +12,7 @@ static bool try_bytes(const struct symbol_search *search, struct span bytes, con
     SCOPED_BUFFER(problem);
     if (search->accept(bytes, &problem, search->context))
         return true;
-    note(notes, "refused %s: %s", label, buffer_text(&problem));
+    note(notes, NOTE_FILE_REFUSED, "refused %s: %s", label, buffer_text(&problem));
     return false;
 }
 
@@ -26,7 +26,7 @@ static bool try_file(const struct symbol_search *search, int opened, const char 
     struct span bytes = {0};
     int error = fd < 0 ? fd : mapped_file_open(fd, &bytes);
     if (error)
-        note(notes, "refused %s: %s", path, mapped_file_problem(error));
+        note(notes, NOTE_FILE_REFUSED, "refused %s: %s", path, mapped_file_problem(error));
     bool accepted = !error && try_bytes(search, bytes, path, notes);
     if (accepted && search->kept) {
         *search->kept = bytes;
@@ -96,7 +96,7 @@ static bool try_server(const struct symbol_search *search, const char *url,
         return false;
     int error = symbol_cache_store(cache, buffer_text(&key), buffer_span(&body));
     if (error)
-        note(context->notes,
+        note(context->notes, NOTE_SYMBOL_CACHE,
              "cannot write the symbol cache %s: %s; choose another with --symbol-cache", cache,
              strerror(-error));
     return !search->kept || try_in(search, cache, buffer_span(&key), context->notes);

@@ -83,10 +83,12 @@ bool symbol_servers_fetch(struct symbol_servers *servers, const char *url, const
     long status = answer.status;
     if (!is_answered) {
         intern_add(&servers->unreachable, span_from(url));
-        note(notes, "gave up on the symbol server %.*s: %s; check the URL on --symbol-path",
+        note(notes, NOTE_SYMBOL_SERVER,
+             "gave up on the symbol server %.*s: %s; check the URL on --symbol-path",
              SPAN_ARGS(url_host(url)), answer.problem);
     } else if (status != HTTP_OK && status != HTTP_NOT_FOUND && status != HTTP_FORBIDDEN) {
-        note(notes, "the symbol server %.*s answered with status %ld, so some lines may be missing",
+        note(notes, NOTE_SYMBOL_SERVER,
+             "the symbol server %.*s answered with status %ld, so some lines may be missing",
              SPAN_ARGS(url_host(url)), status);
     }
     return is_answered && status == HTTP_OK;

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/message.h"
+#include "model/notes.h"
 
 /* A zeroed one is ready. */
 struct symbol_servers {

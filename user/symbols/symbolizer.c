@@ -127,7 +127,7 @@ static uint32_t locate_in_file(struct symbolizer *symbolizer, struct process_nam
     if (is_readable)
         location = image_names_locate(&names->loaded, image, rva);
     else if (names->namer && span_ends_with(path, ".dll"))
-        note(context->notes, "%.*s has no names: it %s", SPAN_ARGS(path),
+        note(context->notes, NOTE_IMAGE_UNNAMED, "%.*s has no names: it %s", SPAN_ARGS(path),
              mapping->module ? "is cut or corrupt; deploy it again" : "could not be opened");
     if (!location && image)
         module_note_change(mapping->module, path, context->notes);

@@ -1,0 +1,100 @@
+"""The one binary on Debian's stock kernels, capturing a whole machine."""
+
+import base64
+import lzma
+import re
+from pathlib import Path
+
+import pytest
+
+import toolchain
+from guest import Guest, kernel
+from pprof import Profile
+from shop import BURN, HEAVY, SHAPES, named_share
+from spin import CHAIN, follows
+from toolchain import ROOT, run
+
+
+def check_guest(guest, machine, kernel_directory):
+    module = next(kernel_directory.rglob("loop.ko*"))
+    unpack = lzma.decompress if module.suffix == ".xz" else bytes
+    (guest.root / "loop.ko").write_bytes(unpack(module.read_bytes()))
+    console = guest.boot(machine, kernel_directory, "guest_init.sh")
+    assert console.count("dotprof: wrote") == 2, console
+    host, cgroup = (
+        Profile(base64.b64decode(re.search(f"<{name}>(.*)</{name}>", console, re.S)[1]))
+        for name in ("host", "cgroup")
+    )
+
+    def count(*names):
+        return host.total("samples", lambda sample: follows(sample.stack, names))
+
+    assert host.by("induced_gcs", lambda s: s.nearest("Shop.")) == {
+        "Shop.Memory.TrimCache(int)": 12
+    }
+    assert (
+        host.by("alloc_objects", lambda s: (s.labels["type"], s.labels["heap"]))["byte[]", "loh"]
+        == 3
+    )
+    large = host.by("loh_objects", lambda s: (s.labels["type"], s.labels["heap"]))
+    assert (large["int[]", "loh"], large["long[]", "poh"]) == (4, 2)
+    assert {heap for _, heap in large} == {"loh", "poh"}
+    assert host.by("gc_pauses", lambda s: s.labels.get("reason"))["induced"] == 12
+    assert host.by("exceptions", lambda s: s.nearest("Shop."))["Shop.Faults.TimeOut(int)"] == 4
+    for type in ("delay", "off_cpu"):
+        assert host.total(type, lambda s: s.nearest("Shop.Waits.Enter")) > 0.3e9
+    assert SHAPES - host.names() == set()
+    assert named_share(host) > 0.99
+    assert count(HEAVY, BURN, "Shop.Program.Main(string[])") > 0.95 * count(HEAVY) > 50
+    assert (
+        host.total("samples", lambda s: s.labels["process"] == "Shop" and "[truncated]" in s.stack)
+        < 0.02 * count(BURN) + 20
+    )
+
+    assert count(*CHAIN, "_start") > 100
+    assert count("burn", "compare", "qsort_r", "main", "_start") > 100
+    assert count("burn", "handle", "main", "_start") > 100
+    assert count("clock_gettime", "read_clock", "main", "_start") > 100
+    assert count("vfs_read", "read_zeros", "_start") > 100
+    assert count("loop_process_work", "kthread") > 0
+    assert count("do_idle") == 0
+
+    assert cgroup.under("compare") > 0.9
+    assert len({sample.labels["pid"] for sample in cgroup.samples}) == 1
+
+
+@pytest.mark.parametrize("series", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
+def test_x86(lab, series):
+    shop = toolchain.published("self-contained", "SelfContained=true")
+    guest = Guest(lab.directory)
+    guest.add(Path("/bin/busybox"), "bin/busybox")
+    guest.add(toolchain.RELEASE, "dotprof")
+    guest.add(toolchain.native(), "spin")
+    guest.add(shop, "shop")
+    guest.add_libraries_of(toolchain.RELEASE, shop / "Shop", shop / "libcoreclr.so")
+    check_guest(guest, "x86", kernel(series))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("major", [10, 11])
+def test_arm64(lab, major):
+    run(ROOT / "scripts/build-arm64", "busybox-static", "libstdc++6", "linux-image-cloud-arm64")
+    sysroot = ROOT / "build/arm64/sysroot"
+    guest = Guest(lab.directory)
+    guest.add(sysroot / "bin/busybox", "bin/busybox")
+    guest.add(sysroot / "lib/ld-linux-aarch64.so.1", "lib/ld-linux-aarch64.so.1")
+    for library in filter(Path.is_file, sysroot.glob("**/lib/aarch64-linux-gnu/lib*.so.*")):
+        guest.add(library, f"lib/{library.name}")
+    guest.add(ROOT / "build/arm64/dotprof", "dotprof")
+    properties = ["SelfContained=true", *toolchain.for_runtime(major)]
+    guest.add(toolchain.published(f"arm64-{major}", *properties, platform="linux-arm64"), "shop")
+    run(
+        "aarch64-linux-gnu-gcc",
+        f"--sysroot={sysroot}",
+        "-O2",
+        "-fomit-frame-pointer",
+        toolchain.WORKLOADS / "spin.c",
+        "-o",
+        guest.root / "spin",
+    )
+    check_guest(guest, "arm64", sysroot)

@@ -1,0 +1,194 @@
+"""Makes the fuzz targets' seeds from workloads, their processes, and what dotprof writes."""
+
+import gzip
+import lzma
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import crafted
+import kiosk
+import musl
+import synthetic_profiles
+import toolchain
+from crafted import u16, u32, u64
+from toolchain import BUILT, ROOT
+
+FUZZER = ROOT / "build/fuzz/fuzz"
+SEEDS = BUILT / "seeds"
+
+
+def companion(target):
+    """The file that a target reads beside its input."""
+    if target == "native_aot_memory":
+        return kiosk.native_aot(10)
+    return toolchain.built("Shop")
+
+
+def add(target, *seeds):
+    (SEEDS / target).mkdir(exist_ok=True)
+    for seed in seeds:
+        (SEEDS / target / str(len(list((SEEDS / target).iterdir())))).write_bytes(seed)
+
+
+def record(kind, app, file_name, addresses):
+    bias, path = kiosk.load_address(app.pid, file_name)
+    target = f"{kind}_memory"
+    add(target)
+    command = [FUZZER, "record", kind, app.pid, path, bias, SEEDS / target]
+    text = "".join(f"{address:x}\n" for address in addresses)
+    toolchain.run(*command, input=text, stdin=None, env={"FUZZ_COMPANION": companion(target)})
+
+
+def add_images(scratch):
+    shop = toolchain.built("Shop")
+    shapes = [[], ["--composite", "--targetarch:arm64", "--targetos:linux"]]
+    for options in shapes:
+        directory = toolchain.fresh_directory(scratch / "ready")
+        toolchain.crossgen(10, shop, "-O", "-o", directory / "Image.dll", "--perfmap", *options)
+        for target in ("pe", "ready_to_run"):
+            add(target, (directory / "Image.dll").read_bytes())
+        add("r2rmap", next(directory.glob("*map")).read_bytes()[:2000].rpartition(b"\n")[0])
+    toolchain.crossgen(11, toolchain.built("Checkout"), "-O", "-o", scratch / "Async.dll")
+    add("ready_to_run", (scratch / "Async.dll").read_bytes())
+    image, pdb = shop.read_bytes(), shop.with_suffix(".pdb").read_bytes()
+    add("pe", image, crafted.with_embedded_pdb(pdb))
+    add("metadata", image[image.index(b"BSJB") :])
+    add("pdb", pdb)
+    add("bundle", *(crafted.bundle({"a/A.dll": b"MZ", "B.pdb": b"BSJB"}, v) for v in (1, 2, 6)))
+
+
+def add_coreclr(lab, major):
+    app = lab.shop(major, PerfMapEnabled=1)
+    app.do("ShowShapes")
+    app.do("ShowGenerated")
+    rows = next(lab.directory.glob(f"perf-{app.pid}.map")).read_bytes().splitlines()[:-1]
+    chosen = [row for row in rows if b"Shop" in row or b"dynamicClass" in row] + rows[:200:20]
+    record("coreclr", app, "libcoreclr.so", [int(row.split()[0], 16) + 1 for row in chosen])
+    add("perf_map", b"\n".join(chosen[::4]) + b"\n")
+    add("names", *(row.split(b" ", 2)[2] for row in chosen))
+    for dump in lab.directory.glob(f"jit-{app.pid}.dump"):
+        add("jitdump", dump.read_bytes()[:4096])
+    for name in ("maps", "cgroup", "cmdline", "mountinfo"):
+        add("procfs", Path(f"/proc/{app.pid}/{name}").read_bytes()[:2000])
+    runtime = (toolchain.framework(major) / "libcoreclr.so").read_bytes()
+    add("descriptor", *re.findall(rb'\{"version":\d,[^\0]*', runtime))
+
+
+def add_mono(lab):
+    mono = kiosk.mono("debian")
+    assembly = Path(shutil.copy(kiosk.for_mono(), lab.directory))
+    app = lab.app(mono, "--debug", "--jitmap", assembly)
+    path = Path(f"/tmp/perf-{app.pid}.map")
+    try:
+        app.do("Shapes 1")
+        rows = [row for row in path.read_bytes().splitlines()[:-1] if b"Kiosk" in row]
+    finally:
+        path.unlink()
+    record("mono", app, mono.resolve().name, [int(row.split()[0], 16) + 1 for row in rows])
+    add("names", *(row.split(b" ", 2)[2] for row in rows))
+    toolchain.run(mono, "--aot", assembly)
+    toolchain.run("strip", "-g", f"{assembly}.so")
+    add("mono_aot", Path(f"{assembly}.so").read_bytes())
+
+
+def add_native_aot(lab):
+    """Only the tables of the executable, each as a section."""
+    program = kiosk.native_aot(10)
+    sections = crafted.sections_of(program.read_bytes())
+
+    def read(address, size):
+        return next(
+            data[address - start : address - start + size]
+            for start, data in sections.values()
+            if start and 0 <= address - start < len(data)
+        )
+
+    pointers = {place: to for place, _, to in struct.iter_unpack("<QQQ", sections[".rela.dyn"][1])}
+    header = pointers[sections["__modules"][0]]
+    rows, kept = b"", {}
+    for row in range(header + 16, header + 16 + 24 * read(header + 12, 1)[0], 24):
+        id = int.from_bytes(read(row, 4), "little")
+        if id in (301, 306, 308, 313, 327):
+            start, end = pointers[row + 8], pointers[row + 16]
+            rows += u64(id, start, end)
+            kept[f"table{id}"] = start, read(start, end - start)
+    kept["header"] = header, read(header, 12) + u16(len(rows) // 24) + read(header + 14, 2) + rows
+    kept["__modules"] = sections["__modules"][0], u64(header)
+    kept["__managedcode"] = sections["__managedcode"][0], bytes(40_000)
+    kept[".eh_frame"] = sections[".eh_frame"][0], sections[".eh_frame"][1][:12_000]
+    kept["__unbox"] = sections["__unbox"]
+    add("native_aot", crafted.elf(kept))
+
+    app = lab.app(program)
+    bias, _ = kiosk.load_address(app.pid, "Kiosk")
+    symbols = toolchain.run("nm", f"{program}.dbg").splitlines()
+    tables = [bias + int(row.split()[0], 16) for row in symbols if " _ZTV" in row]
+    record("native_aot", app, "Kiosk", tables[::16])
+    add("names", *(row.split()[-1].encode() for row in symbols if " Kiosk_Kiosk_Sh" in row))
+
+
+def look_alike(scratch, *more_flags):
+    library = scratch / "look_alike.so"
+    flags = "-O1 -fno-inline -shared -fPIC -Wl,--build-id,-z,noseparate-code,-z,norelro".split()
+    toolchain.run("gcc", *flags, *more_flags, ROOT / "tests/fuzz/look_alike.c", "-o", library)
+    return library.read_bytes()
+
+
+def add_native(scratch):
+    plain = look_alike(scratch)
+    parts = {name: part for name, part in crafted.sections_of(plain).items() if part[0]}
+    like_native_aot = {**parts, "__managedcode": (1 << 20, bytes(16))}
+    files = [plain, crafted.elf(like_native_aot), crafted.elf(like_native_aot, machine=183)]
+    files.append(look_alike(scratch, "-Wl,-z,pack-relative-relocs"))
+    for target in ("elf", "eh_frame", "probes", "gc_heap", "coreclr_file", "mono_file"):
+        add(target, *files)
+    add("elf", crafted.elf({".gnu_debugdata": lzma.compress(plain, preset=0)}))
+    for platform in ("/usr/lib/x86_64-linux-gnu/libc.so.6", toolchain.native()):
+        address, frames = crafted.sections_of(Path(platform).read_bytes())[".eh_frame"]
+        add("eh_frame", crafted.elf({".eh_frame": (address, frames[:6000])}))
+    add("derived_rows", *files)
+    for libc, machine in ((musl.LIBC, 62), (Path("/usr/aarch64-linux-gnu/lib/libc.so.6"), 183)):
+        address, code = crafted.sections_of(libc.read_bytes())[".text"]
+        for at in (0, len(code) // 8 * 4, len(code) - 4096):
+            add("derived_rows", crafted.elf({".text": (address, code[at : at + 4096])}, machine))
+
+
+def add_profiles():
+    types = [*synthetic_profiles.CPU, "gc_triggers/count", "induced_gcs/count", "gc_pauses/count"]
+    types += ["gc_pause/nanoseconds", "loh_objects/count", "loh_space/bytes"]
+    made = (
+        synthetic_profiles.MadeUp(types).comment("a note").burn(["Main()", "_ZN1a1bEv"], 5, pid=8)
+    )
+    made.add(["Main()", "Trim()"], gc_triggers=1, induced_gcs=1, reason="induced", generation="2")
+    made.add(["Main()"], gc_pauses=2, gc_pause=4000, pause=2000, generation="0")
+    made.add(
+        ["Main()"], loh_objects=1, loh_space=10**5, bytes=10**5, type="int[]", estimated="true"
+    )
+    other = (
+        synthetic_profiles.MadeUp(seconds=5).burn(["Main()", ("memcpy", "libc.so.6")], 9).plain()
+    )
+    add("pprof", made.plain(), other, gzip.compress(other))
+    add("report", made.plain(), other, made.plain() + b"\n----\n" + other)
+
+
+def add_messages():
+    add("ipc", b"DOTNET_IPC_V1\0" + u16(28, 0x00FF, 0) + u64(7) + bytes(28))
+    add("ipc", b"DOTNET_IPC_V1\0" + u16(24, 0xFFFF, 0) + u32(0x80131385))
+    add("text", "Größe \u202e \U0001f600\x1b[0m".encode(), "a\U0001f600".encode("utf-16le"))
+    load = crafted.jitdump_load(0x1000, 64, 1, b"A::B()")
+    add("jitdump", crafted.JITDUMP_HEADER + load + crafted.jitdump_move(0x1000, 0x2000, 64, 2))
+    add("procfs", b'[{"id":"1","names":["shop"],"metadata":"{}"}]')
+
+
+def make_all(lab, majors):
+    toolchain.fresh_directory(SEEDS)
+    add_images(lab.directory)
+    for major in majors:
+        add_coreclr(lab, major)
+    add_mono(lab)
+    add_native_aot(lab)
+    add_native(lab.directory)
+    add_profiles()
+    add_messages()
