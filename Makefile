@@ -12,7 +12,7 @@ HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBRARIES := -lbpf -ldw -lelf -llzma -lz -liberty -ljansson -lseccomp -pthread
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
 SANITIZED := $(SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
@@ -21,7 +21,7 @@ SKELETON := $(BUILD)/generated/dotprof.skel.h
 TEST_C := $(UNIT_SOURCES) $(wildcard tests/workloads/*.c tests/tools/*.c)
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_C) bpf/dotprof.bpf.c)
-HEADERS := $(wildcard bpf/*.h vmlinux/*.h user/*/*.h tests/*/*.h)
+HEADERS := $(shell find bpf vmlinux user tests -name '*.h')
 
 .PHONY: all test-programs tidy clean
 .DELETE_ON_ERROR:
@@ -45,7 +45,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/sanitized/dotprof.a
 
 # ASan's shadow memory rules out the limit that this one tries.
 $(BUILD)/tools/sandbox_limits: $(BUILD)/release/tests/tools/sandbox_limits.o \
-    $(filter $(BUILD)/release/user/base/%,$(OBJECTS))
+    $(filter $(BUILD)/release/user/base/% $(BUILD)/release/user/system/%,$(OBJECTS))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -o $@ $^ $(LIBRARIES)
 
@@ -61,7 +61,7 @@ $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(WARNINGS) $(SANITIZERS) -MD -MP -c -o $@ $<
 
-$(BUILD)/generated/dotprof.bpf.o: bpf/dotprof.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+$(BUILD)/generated/dotprof.bpf.o: bpf/dotprof.bpf.c $(filter bpf/% vmlinux/%,$(HEADERS))
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -Wall -Wextra -Werror -O2 -g -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
@@ -75,8 +75,8 @@ $(BUILD)/tidy/%.ok: %.c $(HEADERS) .clang-tidy | $(SKELETON)
 	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) -fno-caret-diagnostics
 	@touch $@
 
-# A part with rules or libraries of its own keeps them beside its sources.
-include $(wildcard user/*/*.mk packaging/*.mk modules/*/*.mk tests/*/*.mk)
+# A part with rules or libraries of its own keeps them next to its sources.
+include $(sort $(shell find user scripts tests -name '*.mk'))
 
 clean:
 	rm -rf $(BUILD)

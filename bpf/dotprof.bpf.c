@@ -24,28 +24,28 @@ enum {
 };
 
 /* How many hits this one stands for; 0 if it is passed over. A GC needs every one of its steps. */
-static __always_inline __u32 weigh_hit(const struct budget *budget, enum probe_kind kind)
+static __always_inline __u32 weigh_hit(const struct probe_meter *meter, enum probe_kind kind)
 {
-    __u64 spent = budget->spent, thin_at = budget->thin_at;
+    __u64 spent = meter->spent, thin_at = meter->thin_at;
     if (spent < thin_at || kind <= PROBE_GC_RESTART || kind == PROBE_WAIT_END)
         return 1;
-    __u32 stride = SHORTEST_STRIDE + (spent - thin_at) / HITS_PER_STRIDE / budget->hit_cost;
+    __u32 stride = SHORTEST_STRIDE + (spent - thin_at) / HITS_PER_STRIDE / meter->hit_cost;
     return bpf_get_prandom_u32() % stride ? 0 : stride;
 }
 
-static __always_inline void send_runtime_event(struct scratch *s, const struct budget *budget,
+static __always_inline void send_runtime_event(struct scratch *s, const struct probe_meter *meter,
                                                __u32 weight)
 {
     s->sample.weights.count *= weight;
     s->sample.weights.bytes *= weight;
     s->sample.weights.objects *= weight;
     s->sample.key.flags |= weight > 1 ? SAMPLE_ESTIMATED : 0;
-    bool is_heard = s->sample.key.event == EVENT_LOH && settings.announces_large_objects;
-    bool is_awaited = weight == 1 && (is_heard || budget->spent >= budget->wake_at);
-    if (s->sample.key.step == STEP_WHOLE && !is_awaited && !budget->is_watched)
+    bool is_heard = s->sample.key.event == EVENT_LOH && settings.sends_large_objects;
+    bool is_awaited = weight == 1 && (is_heard || meter->spent >= meter->wake_at);
+    if (s->sample.key.step == STEP_WHOLE && !is_awaited && !meter->sends_every_hit)
         sample_count(s);
     else
-        sample_announce(s);
+        sample_send(s);
 }
 
 #define LONGEST_HIT 200000 /* nanoseconds; a longer one was preempted */
@@ -55,24 +55,24 @@ SEC("uprobe")
 int on_runtime_event(struct pt_regs *registers)
 {
     __u64 start = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(registers);
-    struct budget *budget = &budgets[cookie >> COOKIE_KIND_BITS & (MAX_BUDGETS - 1)];
+    struct probe_meter *meter = &meters[cookie >> COOKIE_KIND_BITS & (MAX_METERS - 1)];
     if (cookie >> COOKIE_ADDRESS_SHIFT)
-        budget->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
+        meter->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
     enum probe_kind kind = cookie & ((1 << COOKIE_KIND_BITS) - 1);
-    __u32 weight = budget->is_off ? 0 : weigh_hit(budget, kind);
+    __u32 weight = meter->is_off ? 0 : weigh_hit(meter, kind);
     struct scratch *s = sample_begin(EVENT_GC, weight ? sample_pid() : 0);
     if (s) {
         bpf_probe_read_kernel(&s->entry, sizeof(s->entry), registers);
-        if (read_runtime_event(s, kind, budget->gc_settings)) {
+        if (read_runtime_event(s, kind, meter->gc_settings)) {
             if (step_has_stack(s->sample.key.step))
                 sample_add_user_stack(s);
-            send_runtime_event(s, budget, weight);
+            send_runtime_event(s, meter, weight);
         }
         sample_end(s);
     }
     __u64 time = bpf_ktime_get_ns() - start;
-    __sync_fetch_and_add(&budget->spent,
-                         budget->hit_cost + (time < LONGEST_HIT ? time : LONGEST_HIT));
+    __sync_fetch_and_add(&meter->spent,
+                         meter->hit_cost + (time < LONGEST_HIT ? time : LONGEST_HIT));
     return 0;
 }
 
@@ -97,7 +97,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
     sample_add_kernel_stack(s, context);
     sample_add_user_stack(s);
     if (begin_time_off_cpu(s->sample.thread_id, pid))
-        sample_announce(s);
+        sample_send(s);
     sample_end(s);
     return 0;
 }

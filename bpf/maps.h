@@ -29,7 +29,7 @@ struct {
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 1);
-} announcements SEC(".maps");
+} records SEC(".maps");
 
 enum {
     UNWIND_MEMOS = 1 << 16,
@@ -46,24 +46,24 @@ const volatile struct settings settings;
 volatile __u32 recording;
 volatile __u32 epoch;
 volatile __u32 is_reader_asleep;
-volatile __u32 has_announced; /* since the last reading; a hint that saves the reader a poll */
+volatile __u32 has_sent; /* since the last reading; a hint that saves the reader a poll */
 volatile __u32 ring_readings;
 __u64 counters[COUNTER_COUNT];
-struct budget budgets[MAX_BUDGETS];
-struct share shares[SHARE_COUNT];
+struct probe_meter meters[MAX_METERS];
+struct process_quota quotas[QUOTA_COUNT];
 
 static __always_inline void count(enum counter counter)
 {
     __sync_fetch_and_add(&counters[counter], 1);
 }
 
-static __always_inline struct share *share_of(__u64 pid)
+static __always_inline struct process_quota *quota_of(__u64 pid)
 {
-    return &shares[pid & (SHARE_COUNT - 1)];
+    return &quotas[pid & (QUOTA_COUNT - 1)];
 }
 
 static __always_inline void lose_record(enum counter counter, __u32 pid)
 {
-    __sync_fetch_and_add(&share_of(pid)->lost_records, 1);
+    __sync_fetch_and_add(&quota_of(pid)->lost_records, 1);
     count(counter);
 }

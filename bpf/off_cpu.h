@@ -11,7 +11,7 @@ enum {
     LONGEST_STRIDE_BITS = 20,
 };
 
-struct tally {
+struct switch_count {
     __u64 period;
     __u32 count;
     __u32 phase; /* random, so that a rhythm in the workload cannot hide a stack for good */
@@ -22,15 +22,15 @@ struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct tally);
-} tallies SEC(".maps");
+    __type(value, struct switch_count);
+} switch_counts SEC(".maps");
 
-static __always_inline struct tally *find_tally(__u32 index, __u64 period)
+static __always_inline struct switch_count *find_switch_count(__u32 index, __u64 period)
 {
-    struct tally *tally = bpf_map_lookup_elem(&tallies, &index);
-    if (tally && tally->period != period)
-        *tally = (struct tally){.period = period, .phase = bpf_get_prandom_u32()};
-    return tally;
+    struct switch_count *switches = bpf_map_lookup_elem(&switch_counts, &index);
+    if (switches && switches->period != period)
+        *switches = (struct switch_count){.period = period, .phase = bpf_get_prandom_u32()};
+    return switches;
 }
 
 /* How many switches this one stands for; 0 if it is passed over. */
@@ -40,8 +40,8 @@ __noinline int weigh_switch(void)
     __u64 sp = 0, period = bpf_ktime_get_ns() / OFFCPU_PERIOD;
     bpf_probe_read_kernel(&sp, sizeof(sp), &user->sp);
     __u64 hash = (sp ^ bpf_get_current_pid_tgid()) * 0x9e3779b97f4a7c15;
-    struct tally *place = find_tally((hash >> 32) % OFFCPU_PLACES, period);
-    struct tally *walks = find_tally(OFFCPU_PLACES, period);
+    struct switch_count *place = find_switch_count((hash >> 32) % OFFCPU_PLACES, period);
+    struct switch_count *walks = find_switch_count(OFFCPU_PLACES, period);
     if (!place || !walks)
         return 0;
 
@@ -64,12 +64,12 @@ __noinline int begin_time_off_cpu(__u32 thread_id, __u32 pid)
     __u32 key = thread_id, value = pid;
     if (bpf_map_lookup_elem(&sleepers, &key))
         return true;
-    if (share_of(pid)->sleepers >= settings.sleeper_share ||
+    if (quota_of(pid)->sleepers >= settings.sleeper_quota ||
         bpf_map_update_elem(&sleepers, &key, &value, BPF_NOEXIST)) {
         count(COUNTER_SLEEPERS_FULL);
         return false;
     }
-    __sync_fetch_and_add(&share_of(pid)->sleepers, 1);
+    __sync_fetch_and_add(&quota_of(pid)->sleepers, 1);
     return true;
 }
 
@@ -80,12 +80,12 @@ __noinline int end_time_off_cpu(__u32 thread_id)
     const __u32 *pid = bpf_map_lookup_elem(&sleepers, &key);
     if (!pid)
         return 0;
-    struct announcement end = {.epoch = epoch,
-                               .thread_id = thread_id,
-                               .key = {.pid = *pid, .event = EVENT_OFFCPU, .step = STEP_WAIT_END}};
+    struct sample_record end = {.epoch = epoch,
+                                .thread_id = thread_id,
+                                .key = {.pid = *pid, .event = EVENT_OFFCPU, .step = STEP_WAIT_END}};
     if (bpf_map_delete_elem(&sleepers, &key) == 0)
-        __sync_fetch_and_add(&share_of(end.key.pid)->sleepers, -1);
+        __sync_fetch_and_add(&quota_of(end.key.pid)->sleepers, -1);
     if (recording)
-        announce(&end, 0, true);
+        send_record(&end, 0, true);
     return 0;
 }

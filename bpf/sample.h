@@ -51,7 +51,7 @@ struct scratch {
     struct pt_regs entry; /* at a probed function */
     struct unwinder unwinder;
     struct chunk_key chunk_key;
-    struct announcement sample;
+    struct sample_record sample;
     __u64 words[WORD_LIMIT + MAX_KERNEL_FRAMES];
 };
 
@@ -89,7 +89,7 @@ static __always_inline __u32 sample_pid(void)
 }
 
 /* NULL for a pid of 0. Otherwise sample_end must follow. */
-static __always_inline struct scratch *sample_begin(enum event event, __u32 pid)
+static __always_inline struct scratch *sample_begin(enum event_kind event, __u32 pid)
 {
     struct scratch *s = pid ? claim_scratch(pid) : NULL;
     if (!s)
@@ -231,58 +231,59 @@ static __always_inline struct chunk *store_sample(struct scratch *s)
     return NULL;
 }
 
-static __always_inline bool take_ring_share(__u32 pid, __u32 size)
+static __always_inline bool take_ring_quota(__u32 pid, __u32 size)
 {
-    struct share *share = share_of(pid);
-    if (share->reading != ring_readings) {
-        share->reading = ring_readings;
-        share->bytes = 0;
+    struct process_quota *quota = quota_of(pid);
+    if (quota->reading != ring_readings) {
+        quota->reading = ring_readings;
+        quota->bytes = 0;
     }
-    if (share->bytes >= settings.ring_share)
+    if (quota->bytes >= settings.ring_quota)
         return false;
-    __sync_fetch_and_add(&share->bytes, size + RING_HEADER_SIZE);
+    __sync_fetch_and_add(&quota->bytes, size + RING_HEADER_SIZE);
     return true;
 }
 
 /* Waking is an interrupt, which costs more than the rest of a sample: only a sleeper gets one. */
-static __always_inline bool announce(struct announcement *record, __u64 word_count, bool may_wake)
+static __always_inline bool send_record(struct sample_record *record, __u64 word_count,
+                                        bool may_wake)
 {
     __u64 size = sizeof(*record) + word_count * sizeof(__u64);
     record->time = bpf_ktime_get_ns();
     bool wakes = may_wake && is_reader_asleep;
     if (wakes)
         is_reader_asleep = false;
-    if (!has_announced)
-        has_announced = true;
-    if (take_ring_share(record->key.pid, size) &&
-        bpf_ringbuf_output(&announcements, record, size,
+    if (!has_sent)
+        has_sent = true;
+    if (take_ring_quota(record->key.pid, size) &&
+        bpf_ringbuf_output(&records, record, size,
                            wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
         return true;
     lose_record(COUNTER_RING_FULL, record->key.pid);
     return false;
 }
 
-static __always_inline bool sample_announce(struct scratch *s)
+static __always_inline bool sample_send(struct scratch *s)
 {
     /* dotprof keeps off the CPUs until a GC's pause is over. */
     enum step step = s->sample.key.step;
-    return announce(&s->sample, s->word_count & (WORD_LIMIT - 1),
-                    step < STEP_GC_REQUEST || step > STEP_GC_START);
+    return send_record(&s->sample, s->word_count & (WORD_LIMIT - 1),
+                       step < STEP_GC_REQUEST || step > STEP_GC_START);
 }
 
 static __always_inline void sample_count(struct scratch *s)
 {
     struct chunk *chunk = store_sample(s);
     __u64 id = chunk ? chunk->id : 0;
-    if (chunk && chunk->announced && !bpf_map_lookup_elem(&uncounted, &id)) {
+    if (chunk && chunk->was_sent && !bpf_map_lookup_elem(&uncounted, &id)) {
         __sync_fetch_and_add(&chunk->repeats.count, s->sample.weights.count);
         __sync_fetch_and_add(&chunk->repeats.bytes, s->sample.weights.bytes);
         __sync_fetch_and_add(&chunk->repeats.objects, s->sample.weights.objects);
         return;
     }
     s->sample.stack_id = id;
-    if (sample_announce(s) && chunk)
-        chunk->announced = true;
+    if (sample_send(s) && chunk)
+        chunk->was_sent = true;
 }
 
 static __always_inline void sample_end(struct scratch *s)

@@ -17,7 +17,7 @@ enum {
     MAX_SCOPE_CGROUPS = 8,
 };
 
-enum event {
+enum event_kind {
     EVENT_CPU,
     EVENT_GC,
     EVENT_ALLOC,
@@ -110,7 +110,7 @@ struct sample_key {
  * A stack's first sample in an epoch. It is followed by the type's name, the kernel frames and the
  * user frames, leaf first. A caller's address points into its call instruction.
  */
-struct announcement {
+struct sample_record {
     __u64 stack_id; /* under which repeats are counted; 0 if they are announced too */
     __u64 time;
     __u32 epoch;
@@ -136,7 +136,7 @@ struct chunk_key {
 
 struct chunk {
     __u64 id;
-    __u64 announced;
+    __u64 was_sent;
     struct weights repeats;
 };
 
@@ -154,10 +154,10 @@ struct settings {
     __u32 pid_namespace; /* its inode number */
     __u32 own_pid;
     __u32 everything;
-    __u32 announces_large_objects; /* each one, for a listener */
-    __u32 walks_per_period;        /* of off-CPU stacks on one CPU, before they are thinned out */
-    __u32 ring_share;              /* bytes of one process between two readings */
-    __u32 sleeper_share;           /* threads of one process */
+    __u32 sends_large_objects; /* each one, for a listener */
+    __u32 walks_per_period;    /* of off-CPU stacks on one CPU, before they are thinned out */
+    __u32 ring_quota;          /* bytes of one process between two readings */
+    __u32 sleeper_quota;       /* threads of one process */
     __u32 name_count;
     __u32 cgroup_count;
     __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];
@@ -192,24 +192,24 @@ enum probe_kind {
 /* A probe's cookie holds its kind, its budget's index and an address that is a multiple of 8. */
 enum {
     COOKIE_KIND_BITS = 5,
-    COOKIE_BUDGET_BITS = 13,
-    COOKIE_ADDRESS_SHIFT = COOKIE_KIND_BITS + COOKIE_BUDGET_BITS,
-    MAX_BUDGETS = 1 << COOKIE_BUDGET_BITS,
+    COOKIE_METER_BITS = 13,
+    COOKIE_ADDRESS_SHIFT = COOKIE_KIND_BITS + COOKIE_METER_BITS,
+    MAX_METERS = 1 << COOKIE_METER_BITS,
 };
 
 /* What one event's probes cost one process. BPF writes the first two, and user space the rest. */
-struct budget {
+struct probe_meter {
     __u64 spent;       /* nanoseconds */
     __u64 gc_settings; /* their address, once a GC was seen */
     __u64 wake_at;     /* from this much spent, user space has to decide something */
     __u64 thin_at;     /* from this much, user space is late, and BPF passes over most hits */
     __u32 hit_cost;    /* of the trap and the runtime's own work, which BPF cannot time */
     __u16 is_off;
-    __u16 is_watched; /* every hit is announced */
+    __u16 sends_every_hit; /* every hit is announced */
 };
 
 /* What one process has taken of the room that all have in common. Pids that collide share one. */
-struct share {
+struct process_quota {
     __u32 reading; /* of the ring buffer, since which `bytes` counts */
     __u32 bytes;
     __u32 sleepers;
@@ -217,7 +217,7 @@ struct share {
 };
 
 enum {
-    SHARE_COUNT = 4096,
+    QUOTA_COUNT = 4096,
     OFFCPU_PERIOD = 100 * 1000 * 1000, /* nanoseconds */
     OFFCPU_PLACES = 4096,
 };

@@ -1,6 +1,6 @@
 /* The target for the instruction decoders, and for the unwind rows that are derived with them. */
-#include "native/derived_rows.h"
-#include "native/instruction.h"
+#include "formats/machine_code/derived_rows.h"
+#include "formats/machine_code/instruction.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Code for one machine is a good source of odd instructions for the other. */

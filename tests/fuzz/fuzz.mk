@@ -3,8 +3,9 @@ FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
 	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth \
 	-Wall -Wextra -Werror -Wno-missing-field-initializers
 FUZZ_TARGETS := $(addprefix tests/fuzz/,code.c main.c managed.c memory.c native.c profile.c text.c)
-FUZZED := $(wildcard $(foreach part,base dotnet mono native native_aot profile report,user/$(part)/*.c)) \
-	$(addprefix user/process/,address_space.c container_names.c labels.c procfs.c)
+FUZZED := $(filter $(foreach part,base export formats profile report system,user/$(part)/%),$(SOURCES)) \
+	$(addprefix user/process/,address_space.c container_names.c labels.c procfs.c) \
+	$(filter-out %_plan.c %_names.c %_images.c %_launch.c %/live_runtime.c %/runtimes.c,$(filter user/runtimes/%,$(SOURCES))) user/runtimes/coreclr/clr_names.c
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
 
@@ -21,6 +22,6 @@ $(BUILD)/fuzz-fast/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -O2 -MD -MP -c -o $@ $<
 
-$(BUILD)/fuzz/user/report/html.o $(BUILD)/fuzz-fast/user/report/html.o: $(BUILD)/generated/page.inc
+$(BUILD)/fuzz/user/export/html.o $(BUILD)/fuzz-fast/user/export/html.o: $(BUILD)/generated/page.inc
 
--include $(wildcard $(BUILD)/fuzz*/*/*/*.d)
+-include $(wildcard $(BUILD)/fuzz*/*/*/*.d $(BUILD)/fuzz*/*/*/*/*.d)

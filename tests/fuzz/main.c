@@ -1,6 +1,6 @@
 /* FUZZ_TARGET=NAME fuzz [LIBFUZZER_ARGUMENTS]. Without a name, it lists the targets. */
-#include "base/file.h"
-#include "dotnet/method_name.h"
+#include "formats/csharp/method_name.h"
+#include "system/file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <elf.h>

@@ -1,10 +1,10 @@
 /* Targets for .NET's files. */
-#include "dotnet/bundle.h"
-#include "dotnet/il_map.h"
-#include "dotnet/pdb.h"
-#include "dotnet/r2rmap.h"
-#include "dotnet/r2rmap_writer.h"
-#include "mono/mono_aot.h"
+#include "formats/assembly/bundle.h"
+#include "formats/assembly/il_map.h"
+#include "formats/assembly/pdb.h"
+#include "formats/assembly/r2rmap.h"
+#include "formats/assembly/r2rmap_writer.h"
+#include "runtimes/mono/mono_aot.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_pe(struct span bytes, bool is_loaded)

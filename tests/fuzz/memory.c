@@ -2,15 +2,15 @@
  * Targets for a runtime's memory. An input is a header, and then pieces of memory: each an address,
  * a size, and bytes padded to a word. A seed holds just the pieces that naming one address read.
  */
-#include "base/file.h"
-#include "dotnet/clr_code.h"
-#include "dotnet/clr_names.h"
-#include "dotnet/pe.h"
-#include "dotnet/stubs.h"
-#include "mono/mono_code.h"
-#include "mono/mono_name.h"
-#include "mono/mono_spelling.h"
-#include "native_aot/aot_types.h"
+#include "formats/assembly/pe.h"
+#include "runtimes/coreclr/clr_code.h"
+#include "runtimes/coreclr/clr_names.h"
+#include "runtimes/coreclr/stubs.h"
+#include "runtimes/mono/mono_code.h"
+#include "runtimes/mono/mono_name.h"
+#include "runtimes/mono/mono_spelling.h"
+#include "runtimes/native_aot/aot_types.h"
+#include "system/file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>

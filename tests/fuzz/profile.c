@@ -1,8 +1,8 @@
 /* Targets for pprof files, and the reports that are made from them. */
+#include "export/render.h"
 #include "profile/merge.h"
 #include "profile/pprof_reader.h"
 #include "profile/pprof_writer.h"
-#include "report/render.h"
 #include "tests/fuzz/fuzz.h"
 
 TARGET(pprof, AS_STREAM)

@@ -1,17 +1,17 @@
 /* Targets for texts, logs and messages. */
 #include "base/text.h"
 
-#include "dotnet/clr_layout.h"
-#include "dotnet/ipc.h"
-#include "dotnet/jitdump.h"
-#include "dotnet/perf_map.h"
-#include "dotnet/r2rmap.h"
-#include "dotnet/type_name.h"
-#include "mono/mono_name.h"
-#include "native_aot/aot_symbol.h"
+#include "formats/assembly/r2rmap.h"
+#include "formats/csharp/type_name.h"
+#include "formats/diagnostics/ipc.h"
+#include "formats/jitlog/jitdump.h"
+#include "formats/jitlog/perf_map.h"
 #include "process/address_space.h"
 #include "process/container_names.h"
 #include "process/procfs.h"
+#include "runtimes/coreclr/clr_layout.h"
+#include "runtimes/mono/mono_name.h"
+#include "runtimes/native_aot/aot_symbol.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A log that is read while it grows must come out as one that is read at once. */

@@ -6,11 +6,11 @@
  * elf_facts heaps FILE   the GC's heaps: "SETTINGS REQUEST BEGIN PUBLISH LACKS_HEAP SMALL LARGE"
  * elf_facts pointers FILE  the relative relocations: "PLACE TARGET"
  */
-#include "base/file.h"
-#include "dotnet/event_pipe.h"
-#include "dotnet/gc_heap.h"
-#include "native/derived_rows.h"
-#include "native/relocations.h"
+#include "formats/elf/relocations.h"
+#include "formats/machine_code/derived_rows.h"
+#include "runtimes/coreclr/event_pipe.h"
+#include "runtimes/gc/gc_heap.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

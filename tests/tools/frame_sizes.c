@@ -3,8 +3,8 @@
  * the offset. The file lies so that its last mapped page ends at END, which is a multiple of 16.
  */
 #include "base/cursor.h"
-#include "base/file.h"
 #include "bpf/shared.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,10 +3,10 @@
  * x86-64, prints where the unwinder finds the CFA and the caller's rbp: "rsp+32 c-24", "rbp+16
  * c-16".
  */
-#include "base/file.h"
-#include "base/mapped_file.h"
 #include "bpf/shared.h"
-#include "native/elf_image.h"
+#include "formats/elf/elf_image.h"
+#include "system/file.h"
+#include "system/mapped_file.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
  * images alone, as "NAME<tab>SYSTEM_NAME<tab>MAPPING".
  */
 #include "base/clock.h"
-#include "capture/runtime.h"
 #include "process/procfs.h"
+#include "runtimes/runtimes.h"
 #include "symbols/symbolizer.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* pdb_lines PDB: answers each input line "TOKEN IL_OFFSET" with "TOKEN IL_OFFSET LINE FILE". */
-#include "base/file.h"
-#include "dotnet/pdb.h"
+#include "formats/assembly/pdb.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* push_requests PROFILE DIRECTORY: writes the requests that would push a profile, as 0, 1, ... */
 #include "base/clock.h"
-#include "base/file.h"
+#include "export/pyroscope.h"
 #include "profile/pprof_reader.h"
-#include "serve/pyroscope.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 

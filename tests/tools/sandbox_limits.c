@@ -2,7 +2,7 @@
  * sandbox_limits spin|hoard|flood|open
  * Gives a parser's child a job that misbehaves, and prints its answer, or "stopped".
  */
-#include "base/sandbox.h"
+#include "system/sandbox.h"
 
 #include <fcntl.h>
 #include <stdio.h>

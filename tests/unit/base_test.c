@@ -1,11 +1,11 @@
 #include "base/cursor.h"
-#include "base/file.h"
 #include "base/intern.h"
-#include "base/mapped_file.h"
 #include "base/message.h"
 #include "base/symbol_table.h"
 #include "base/text.h"
 #include "model/notes.h"
+#include "system/file.h"
+#include "system/mapped_file.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
@@ -145,8 +145,8 @@ TEST(a_flood_of_notes_leaves_room_for_others)
     for (int pid = 9; pid < 5000; pid++)
         note_for(&notes, NOTE_LOSS, pid, "about process %d", pid);
     note(&notes, NOTE_EMPTY_SCOPE, "about the capture");
-    assert_true(intern_find(&notes.lines, BYTES("about another process")));
-    assert_true(intern_find(&notes.lines, BYTES("about the capture")));
+    assert_true(intern_find(&notes.lines, BYTES("about another process [loss]")));
+    assert_true(intern_find(&notes.lines, BYTES("about the capture [empty-scope]")));
     assert_int_equal(intern_count(&notes.lines), 1001);
     assert_int_equal(notes.dropped, 2 * 5000 + 2 + 4991 - 1001);
     notes_free(&notes);

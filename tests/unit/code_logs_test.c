@@ -1,6 +1,6 @@
-#include "dotnet/jitdump.h"
-#include "dotnet/perf_map.h"
-#include "dotnet/r2rmap.h"
+#include "formats/assembly/r2rmap.h"
+#include "formats/jitlog/jitdump.h"
+#include "formats/jitlog/perf_map.h"
 #include "tests/unit/unit.h"
 
 static void add_header(struct buffer *file, uint64_t flags)

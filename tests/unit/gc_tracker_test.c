@@ -1,6 +1,6 @@
 /* Orders of events that real runtimes produce too rarely to test them there. */
-#include "capture/estimate.h"
-#include "capture/gc_tracker.h"
+#include "events/gc.h"
+#include "probes/estimate.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -35,7 +35,7 @@ static struct stack stack_of(uint32_t thread)
 static void step(uint64_t time, uint32_t thread, struct sample_key key)
 {
     struct stack stack = stack_of(thread);
-    gc_tracker_add(&tracker, &(struct announcement){.time = time, .thread_id = thread, .key = key},
+    gc_tracker_add(&tracker, &(struct sample_record){.time = time, .thread_id = thread, .key = key},
                    &stack, &(struct gc_sink){.books.capture = &ledger});
 }
 

@@ -1,4 +1,4 @@
-#include "dotnet/ipc.h"
+#include "formats/diagnostics/ipc.h"
 #include "tests/unit/unit.h"
 
 TEST(stop_command_has_the_protocols_layout)

@@ -1,5 +1,5 @@
-#include "mono/mono_code.h"
-#include "mono/mono_name.h"
+#include "runtimes/mono/mono_code.h"
+#include "runtimes/mono/mono_name.h"
 #include "tests/unit/fake_stack.h"
 
 static void assert_method(const char *mono, const char *csharp)

@@ -1,6 +1,6 @@
-#include "dotnet/method_name.h"
-#include "dotnet/type_name.h"
-#include "native/demangle.h"
+#include "formats/csharp/method_name.h"
+#include "formats/csharp/type_name.h"
+#include "formats/elf/demangle.h"
 #include "tests/unit/unit.h"
 
 /* Each name in C#, then as the runtime and crossgen2 wrote it. */

@@ -1,6 +1,6 @@
 /* Seeded random cases, checked against models that are too simple to be wrong. */
 #include "base/symbol_table.h"
-#include "dotnet/code_log.h"
+#include "formats/jitlog/code_log.h"
 #include "profile/pprof_reader.h"
 #include "profile/pprof_writer.h"
 #include "tests/unit/unit.h"

@@ -1,9 +1,9 @@
-#include "cli/suggestion.h"
+#include "cli/options/suggestion.h"
+#include "export/render.h"
 #include "profile/merge.h"
 #include "profile/pprof_reader.h"
 #include "profile/pprof_writer.h"
 #include "report/quantity.h"
-#include "report/render.h"
 #include "report/short_name.h"
 #include "tests/unit/unit.h"
 

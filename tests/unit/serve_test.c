@@ -74,11 +74,11 @@ static struct profile make_slice(struct slice slice)
     return profile;
 }
 
-static enum occasion check(struct flight_recorder *recorder, int64_t now, struct slice slice)
+static enum dump_reason check(struct flight_recorder *recorder, int64_t now, struct slice slice)
 {
     SCOPED_BUFFER(details);
     struct profile profile = make_slice(slice);
-    enum occasion occasion = flight_recorder_check(recorder, &profile, now, &details);
+    enum dump_reason occasion = flight_recorder_check(recorder, &profile, now, &details);
     profile_free(&profile);
     return occasion;
 }
@@ -89,10 +89,10 @@ TEST(a_pause_must_be_longer_than_the_limit_and_dumps_are_spaced)
         .options = &(struct dump_options){.longest_pause = 200, .interval = 60}};
     struct slice at_limit = {"gc_pauses", 1, 7, .pause = 200}, beyond = at_limit;
     beyond.pause++;
-    assert_int_equal(check(&recorder, 1, at_limit), OCCASION_INTERVAL);
-    assert_int_equal(check(&recorder, 2, beyond), OCCASION_GC_PAUSE);
-    assert_int_equal(check(&recorder, 61, beyond), OCCASION_INTERVAL);
-    assert_int_equal(check(&recorder, 62, beyond), OCCASION_GC_PAUSE);
+    assert_int_equal(check(&recorder, 1, at_limit), DUMP_NONE);
+    assert_int_equal(check(&recorder, 2, beyond), DUMP_ON_GC_PAUSE);
+    assert_int_equal(check(&recorder, 61, beyond), DUMP_NONE);
+    assert_int_equal(check(&recorder, 62, beyond), DUMP_ON_GC_PAUSE);
     assert_int_equal(recorder.suppressed, 1);
 }
 
@@ -101,10 +101,10 @@ TEST(cpu_use_is_one_processs_over_several_seconds)
     struct flight_recorder recorder = {.options = &(struct dump_options){.cpu_percent = 80}};
     struct slice first = {"cpu", 2 * SECOND, 7, .duration = 2 * SECOND}, second = first;
     second.pid++;
-    assert_int_equal(check(&recorder, 1, first), OCCASION_INTERVAL);
-    assert_int_equal(check(&recorder, 2, second), OCCASION_INTERVAL);
-    assert_int_equal(check(&recorder, 3, first), OCCASION_INTERVAL);
-    assert_int_equal(check(&recorder, 4, first), OCCASION_CPU);
+    assert_int_equal(check(&recorder, 1, first), DUMP_NONE);
+    assert_int_equal(check(&recorder, 2, second), DUMP_NONE);
+    assert_int_equal(check(&recorder, 3, first), DUMP_NONE);
+    assert_int_equal(check(&recorder, 4, first), DUMP_ON_CPU);
     flight_recorder_free(&recorder);
 }
 

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "cli/values.h"
+#include "cli/options/values.h"
 #include "tests/unit/unit.h"
 
 TEST(durations)

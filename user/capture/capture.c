@@ -1,14 +1,14 @@
 #include "capture/capture.h"
 
 #include "base/clock.h"
-#include "capture/intake.h"
 #include "capture/self_check.h"
+#include "kernel/reader.h"
 #include "profile/merge.h"
 
 #include <malloc.h>
 #include <sys/resource.h>
 
-#define SESSION_PATIENCE (2 * SECOND)
+#define SESSION_TIMEOUT (2 * SECOND)
 #define COLLECT_INTERVAL (10 * SECOND)
 
 enum {
@@ -23,14 +23,14 @@ struct capture {
     struct notes notes;
     struct modules modules;
     struct programs programs;
-    struct intake intake;
-    uint64_t changes_known_lost;
+    struct reader reader;
+    uint64_t task_events_known_lost;
     struct symbolizer symbolizer;
     struct targets targets;
-    struct tending tending;
+    struct active_targets active;
     struct recorder recorder;
     int64_t last_cpu_check, last_collection;
-    int64_t piece_start; /* of what the profile holds */
+    int64_t slice_start; /* of what the profile holds */
     struct losses noted_losses;
     uint64_t lost_waits, records_known_lost;
     size_t paths_kept; /* by the last sweep */
@@ -47,7 +47,7 @@ static void check_for_lost_records(struct capture *capture)
         return;
     capture->records_known_lost = lost;
     TARGETS_FOR_EACH (target, &capture->targets) {
-        uint32_t own = bss->shares[target->process.pid % SHARE_COUNT].lost_records;
+        uint32_t own = bss->quotas[target->process.pid % QUOTA_COUNT].lost_records;
         if (own != target->records_known_lost)
             capture->lost_waits += runtime_events_forget(&target->events);
         target->records_known_lost = own;
@@ -57,7 +57,7 @@ static void check_for_lost_records(struct capture *capture)
 static void scan(struct capture *capture)
 {
     targets_scan(&capture->targets);
-    tending_add_all(&capture->tending);
+    active_targets_add_all(&capture->active);
 }
 
 /* Any process can map code from ever new paths. */
@@ -68,8 +68,8 @@ static void sweep_paths_if_due(struct capture *capture)
         return;
     struct id_map marked = {0};
     bool is_whole = true;
-    VECTOR_FOR_EACH (change, &capture->intake.sideband.changes)
-        is_whole &= id_map_put(&marked, (uintptr_t)change->mapping.path, true);
+    VECTOR_FOR_EACH (event, &capture->reader.task_events.pending)
+        is_whole &= id_map_put(&marked, (uintptr_t)event->mapping.path, true);
     TARGETS_FOR_EACH (target, &capture->targets)
         is_whole &= address_space_mark_paths(&target->process.code, &marked) &&
                     address_space_mark_paths(&target->names.loaded.mappings, &marked);
@@ -81,18 +81,18 @@ static void sweep_paths_if_due(struct capture *capture)
 
 static void run_pass(struct capture *capture)
 {
-    intake_handle_batch(&capture->intake);
+    reader_handle_batch(&capture->reader);
     check_for_lost_records(capture);
     if (capture->targets.code_was_replaced) /* a new epoch has every stack named afresh */
         capture->programs.bpf->bss->epoch++;
     capture->targets.code_was_replaced = false;
-    if (capture->intake.sideband.lost != capture->changes_known_lost)
+    if (capture->reader.task_events.lost != capture->task_events_known_lost)
         scan(capture);
-    capture->changes_known_lost = capture->intake.sideband.lost;
+    capture->task_events_known_lost = capture->reader.task_events.lost;
     VECTOR_FOR_EACH (pid, &capture->targets.changed)
-        tending_add(&capture->tending, *pid);
+        active_targets_add(&capture->active, *pid);
     targets_prepare(&capture->targets);
-    tending_run(&capture->tending);
+    active_targets_run(&capture->active);
     targets_reap(&capture->targets);
     sweep_paths_if_due(capture);
 }
@@ -101,20 +101,20 @@ static void collect_counts(struct capture *capture)
 {
     capture->programs.bpf->bss->epoch++;
     programs_wait_for_running();
-    intake_drain(&capture->intake);
+    reader_drain(&capture->reader);
     recorder_collect(&capture->recorder);
     capture->last_collection = clock_now();
 }
 
 static void follow_cpus(struct capture *capture)
 {
-    struct sideband *sideband = &capture->intake.sideband;
+    struct task_events *task_events = &capture->reader.task_events;
     if (clock_now() - capture->last_cpu_check < SECOND)
         return;
     capture->last_cpu_check = clock_now();
-    if (perf_events_cover_all(&sideband->events))
+    if (perf_events_cover_all(&task_events->events))
         return;
-    bool is_covered = sideband_reopen(sideband) &&
+    bool is_covered = task_events_reopen(task_events) &&
                       (!captures(capture->options, EVENT_CPU) ||
                        programs_restart_timers(&capture->programs, capture->options->frequency));
     note(&capture->notes, NOTE_CPU_ONLINE, "a CPU came online, and %s",
@@ -125,7 +125,7 @@ static void follow_cpus(struct capture *capture)
 
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
-    intake_wait(&capture->intake, deadline, wake_fd);
+    reader_wait(&capture->reader, deadline, wake_fd);
     follow_cpus(capture);
     run_pass(capture);
     if (clock_now() - capture->last_collection > COLLECT_INTERVAL ||
@@ -135,16 +135,16 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 
 static void wait_for_sessions_to_open(struct capture *capture)
 {
-    int64_t deadline = clock_now() + SESSION_PATIENCE;
-    for (run_pass(capture); capture->tending.has_pending && clock_now() < deadline;
+    int64_t deadline = clock_now() + SESSION_TIMEOUT;
+    for (run_pass(capture); capture->active.has_pending && clock_now() < deadline;
          run_pass(capture))
-        intake_wait(&capture->intake, deadline, -1);
+        reader_wait(&capture->reader, deadline, -1);
 }
 
 static void close_sessions(struct capture *capture)
 {
-    int64_t deadline = clock_now() + SESSION_PATIENCE;
-    while (tending_stop_sessions(&capture->tending) && clock_now() < deadline)
+    int64_t deadline = clock_now() + SESSION_TIMEOUT;
+    while (active_targets_stop_sessions(&capture->active) && clock_now() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
 }
 
@@ -175,9 +175,9 @@ struct capture *capture_start(const struct capture_options *options, struct prof
                                                           .kernel = &capture->programs};
 
     bool is_loaded = programs_load(&capture->programs, options);
-    capture->intake = (struct intake){
-        .bpf = capture->programs.bpf, .recorder = &capture->recorder, .tending = &capture->tending};
-    if (!is_loaded || !intake_open(&capture->intake, &capture->modules.paths)) {
+    capture->reader = (struct reader){
+        .bpf = capture->programs.bpf, .recorder = &capture->recorder, .active = &capture->active};
+    if (!is_loaded || !reader_open(&capture->reader, &capture->modules.paths)) {
         capture_free(capture);
         return NULL;
     }
@@ -185,11 +185,11 @@ struct capture *capture_start(const struct capture_options *options, struct prof
     capture->recorder.targets = &capture->targets;
     ledger_open(&capture->recorder.ledger, profile, options);
     prober_complete(&capture->targets.prober, &capture->modules, &capture->recorder.ledger);
-    capture->tending.targets = &capture->targets;
+    capture->active.targets = &capture->targets;
     scan(capture);
     wait_for_sessions_to_open(capture);
 
-    capture->targets.recording_since = capture->piece_start = capture->last_collection =
+    capture->targets.recording_since = capture->slice_start = capture->last_collection =
         clock_now();
     profile->start_time = clock_read(CLOCK_REALTIME);
     capture->programs.bpf->bss->recording = true;
@@ -211,7 +211,7 @@ static void add_comment(struct profile *profile, struct span text)
 
 struct losses capture_losses(const struct capture *capture)
 {
-    struct losses losses = {.counts = {[LOSS_CHANGES] = capture->intake.sideband.lost,
+    struct losses losses = {.counts = {[LOSS_TASK_EVENTS] = capture->reader.task_events.lost,
                                        [LOSS_MEMORY] = capture->recorder.ledger.dropped,
                                        [LOSS_WAITS] = capture->lost_waits}};
     for (int i = 0; i < COUNTER_COUNT; i++)
@@ -225,11 +225,11 @@ int64_t capture_probe_cost(const struct capture *capture)
 }
 
 /* Puts into the profile all that has happened until now. */
-static void end_piece(struct capture *capture)
+static void end_slice(struct capture *capture)
 {
     int64_t now = clock_now();
-    capture->profile->duration = now - capture->piece_start;
-    capture->piece_start = now;
+    capture->profile->duration = now - capture->slice_start;
+    capture->slice_start = now;
     TARGETS_FOR_EACH (target, &capture->targets)
         runtime_events_mark(&target->events);
     collect_counts(capture);
@@ -266,8 +266,8 @@ static void renew_names_if_due(struct capture *capture)
         return;
     TARGETS_FOR_EACH (target, &capture->targets) {
         capture->lost_waits += runtime_events_forget(&target->events);
-        FEEDS_FOR_EACH (feed, &target->events)
-            estimate_forget_samples(&feed->estimate);
+        GROUPS_FOR_EACH (group, &target->events)
+            estimate_forget_samples(&group->estimate);
     }
     targets_renew_names(&capture->targets);
     int64_t start_time = profile->start_time;
@@ -277,12 +277,12 @@ static void renew_names_if_due(struct capture *capture)
     capture->most_names = 0;
 }
 
-bool capture_cut(struct capture *capture, struct profile *into)
+bool capture_take_slice(struct capture *capture, struct profile *into)
 {
     struct profile *profile = capture->profile;
-    capture->intake.holds_back_new_epoch = true;
-    end_piece(capture);
-    capture->intake.holds_back_new_epoch = false;
+    capture->reader.holds_back_new_epoch = true;
+    end_slice(capture);
+    capture->reader.holds_back_new_epoch = false;
     targets_note_names(&capture->targets);
     symbolizer_resolve(&capture->symbolizer);
     self_check_run(&capture->recorder.ledger, &capture->notes);
@@ -301,7 +301,7 @@ bool capture_cut(struct capture *capture, struct profile *into)
 void capture_finish(struct capture *capture)
 {
     capture->programs.bpf->bss->recording = false;
-    end_piece(capture);
+    end_slice(capture);
     close_sessions(capture);
     if (!capture->targets.count_in_scope)
         note(&capture->notes, NOTE_EMPTY_SCOPE,
@@ -317,10 +317,10 @@ void capture_free(struct capture *capture)
     if (!capture)
         return;
     targets_free(&capture->targets);
-    tending_free(&capture->tending);
+    active_targets_free(&capture->active);
     recorder_free(&capture->recorder);
     symbolizer_free(&capture->symbolizer);
-    intake_close(&capture->intake);
+    reader_close(&capture->reader);
     programs_close(&capture->programs);
     planning_free(&capture->targets.prober.planning);
     probes_wait_for_removals();

@@ -1,8 +1,8 @@
 /* One capture, from loading BPF to a finished profile. */
 #pragma once
 
-#include "capture/losses.h"
 #include "capture/options.h"
+#include "kernel/losses.h"
 
 struct capture;
 
@@ -23,7 +23,7 @@ int64_t capture_probe_cost(const struct capture *capture);
  * Moves what was recorded since the last cut into another profile, and goes on without a gap. It
  * waits for the kernel for some 20 ms. False when out of memory.
  */
-bool capture_cut(struct capture *capture, struct profile *into);
+bool capture_take_slice(struct capture *capture, struct profile *into);
 /* Stops recording and leaves the processes as they were. The profile holds all since the last cut.
  */
 void capture_finish(struct capture *capture);

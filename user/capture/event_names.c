@@ -16,7 +16,7 @@ const char *const source_names[SOURCE_COUNT] = {[SOURCE_MEMORY] = "memory",
                                                 [SOURCE_JITDUMP] = "jitdump",
                                                 [SOURCE_PERF_MAP] = "perfmap"};
 
-const char *event_subject(enum event event)
+const char *event_subject(enum event_kind event)
 {
     static const char *const subjects[EVENT_COUNT] = {
         [EVENT_CPU] = "CPU samples",          [EVENT_GC] = "GCs",

@@ -9,4 +9,4 @@ extern const char *const event_names[EVENT_COUNT];
 extern const char *const source_names[SOURCE_COUNT];
 
 /* What it records, in the plural: "large objects". */
-const char *event_subject(enum event event);
+const char *event_subject(enum event_kind event);

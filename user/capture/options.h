@@ -5,7 +5,7 @@
 #include "capture/scope.h"
 #include "symbols/context.h"
 
-/* A bit for each enum event. */
+/* A bit for each enum event_kind. */
 #define RECORD_EVENTS (1 << EVENT_CPU | 1 << EVENT_GC | 1 << EVENT_ALLOC | 1 << EVENT_LOH)
 #define SERVE_EVENTS (1 << EVENT_CPU | 1 << EVENT_GC | 1 << EVENT_LOH)
 #define SESSION_EVENTS (1 << EVENT_ALLOC | 1 << EVENT_EXCEPTIONS | 1 << EVENT_CONTENTION)
@@ -18,14 +18,14 @@ struct capture_options {
     bool is_passive;       /* no process is contacted */
     bool prefers_sampled;  /* AllocationSampled to AllocationTick */
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
-    int64_t shortest_pass; /* nanoseconds between two looks at the buffers */
+    int64_t poll_interval; /* nanoseconds between two looks at the buffers */
     uint32_t stack_entries, sleeper_entries;
     uint32_t ring_size;
     struct symbol_options symbols;
     struct capture_listener listener;
 };
 
-static inline bool captures(const struct capture_options *options, enum event event)
+static inline bool captures(const struct capture_options *options, enum event_kind event)
 {
     return options->events >> event & 1;
 }

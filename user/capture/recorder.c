@@ -1,7 +1,7 @@
 #include "capture/recorder.h"
 
 #include "capture/event_names.h"
-#include "capture/stack_builder.h"
+#include "capture/trace_builder.h"
 
 #include <errno.h>
 
@@ -24,7 +24,7 @@ void recorder_free(struct recorder *recorder)
     id_map_free(&recorder->uncounted);
 }
 
-static struct values values_of(const struct recorder *recorder, enum event event,
+static struct values values_of(const struct recorder *recorder, enum event_kind event,
                                const struct weights *weights)
 {
     int64_t count = (int64_t)weights->count, bytes = (int64_t)weights->bytes;
@@ -44,7 +44,7 @@ static struct values values_of(const struct recorder *recorder, enum event event
     }
 }
 
-static void keep_announcing(struct recorder *recorder, uint64_t stack_id)
+static void keep_sending(struct recorder *recorder, uint64_t stack_id)
 {
     if (!id_map_get(&recorder->uncounted, stack_id) &&
         id_map_put(&recorder->uncounted, stack_id, true))
@@ -60,27 +60,26 @@ static void report_gc(void *context, const struct stack *stack, const struct gc_
     listener->on_gc(listener->context, recorder->ledger.profile, stack_sample(stack), gc);
 }
 
-static void add_whole(struct recorder *recorder, const struct announcement *announcement,
+static void add_whole(struct recorder *recorder, const struct sample_record *record,
                       const struct stack *stack, struct books books)
 {
     const struct capture_listener *listener = &recorder->targets->options->listener;
-    union recorded_stack recorded = {.event = announcement->key.event};
-    struct values values = values_of(recorder, recorded.event, &announcement->weights);
+    union recorded_stack recorded = {.event = record->key.event};
+    struct values values = values_of(recorder, recorded.event, &record->weights);
     recorded.sample = books_add(books, stack, &values);
     /* If this fails, the repeats count as dropped. */
-    if (recorded.sample && announcement->stack_id &&
-        !id_map_get(&recorder->stacks, announcement->stack_id))
-        id_map_put(&recorder->stacks, announcement->stack_id, recorded.bits);
+    if (recorded.sample && record->stack_id && !id_map_get(&recorder->stacks, record->stack_id))
+        id_map_put(&recorder->stacks, record->stack_id, recorded.bits);
     if (recorded.sample && recorded.event == EVENT_LOH && listener->on_large_object &&
-        !(announcement->key.flags & SAMPLE_ESTIMATED)) {
+        !(record->key.flags & SAMPLE_ESTIMATED)) {
         symbolizer_resolve(recorder->targets->symbolizer);
         listener->on_large_object(listener->context, recorder->ledger.profile, stack_sample(stack),
-                                  (int64_t)announcement->time);
+                                  (int64_t)record->time);
     }
 }
 
 /* NULL if the process has no probes that such a wait could have come from. */
-static struct waits *waits_of(struct target *target, enum event event)
+static struct waits *waits_of(struct target *target, enum event_kind event)
 {
     if (event == EVENT_OFFCPU)
         return &target->events.off_cpu;
@@ -88,7 +87,8 @@ static struct waits *waits_of(struct target *target, enum event event)
 }
 
 static void add_step(struct recorder *recorder, struct target *target,
-                     const struct announcement *step, const struct stack *stack, struct books books)
+                     const struct sample_record *step, const struct stack *stack,
+                     struct books books)
 {
     struct waits *waits = waits_of(target, step->key.event);
     struct gc_sink sink = {books, recorder->targets->options->listener.on_gc ? report_gc : NULL,
@@ -103,10 +103,9 @@ static void add_step(struct recorder *recorder, struct target *target,
         gc_tracker_add(&target->events.runtime->gcs, step, stack, &sink);
 }
 
-void recorder_add(struct recorder *recorder, const struct announcement *announcement,
-                  struct span words)
+void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words)
 {
-    const struct sample_key *key = &announcement->key;
+    const struct sample_key *key = &record->key;
     bool ends_wait = key->step == STEP_WAIT_END;
     struct target *target = ends_wait ? id_map_get_pointer(&recorder->targets->by_pid, key->pid)
                                       : targets_sampled(recorder->targets, key);
@@ -119,18 +118,17 @@ void recorder_add(struct recorder *recorder, const struct announcement *announce
                    "some %s are estimates: they came too fast for --max-overhead while dotprof was "
                    "busy or stopped; raise it for exact counts",
                    event_subject(key->event));
-    struct books books = runtime_events_books(&target->events, &recorder->ledger, key->event,
-                                              (int64_t)announcement->time);
+    struct books books =
+        runtime_events_books(&target->events, &recorder->ledger, key->event, (int64_t)record->time);
     struct stack stack;
     /* Repeats of a stack that may come to mean other code have to be named in their turn. */
     if (!ends_wait && key->step != STEP_GC_SUSPEND &&
-        stack_build(&stack, recorder->targets, target, announcement, words) &&
-        announcement->stack_id)
-        keep_announcing(recorder, announcement->stack_id);
+        stack_build(&stack, recorder->targets, target, record, words) && record->stack_id)
+        keep_sending(recorder, record->stack_id);
     if (key->step == STEP_WHOLE)
-        add_whole(recorder, announcement, &stack, books);
+        add_whole(recorder, record, &stack, books);
     else
-        add_step(recorder, target, announcement, &stack, books);
+        add_step(recorder, target, record, &stack, books);
 }
 
 static void collect_chunk(struct recorder *recorder, const struct chunk *chunk)

@@ -13,7 +13,6 @@ struct recorder {
 
 void recorder_free(struct recorder *recorder);
 
-void recorder_add(struct recorder *recorder, const struct announcement *announcement,
-                  struct span words);
+void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words);
 /* Moves the counts of earlier epochs out of BPF. Their announcements must have been added. */
 void recorder_collect(struct recorder *recorder);

@@ -1,7 +1,7 @@
 #include "capture/scope.h"
 
-#include "base/file.h"
 #include "process/procfs.h"
+#include "system/file.h"
 
 void scope_free(struct scope *scope)
 {

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/message.h"
-#include "capture/ledger.h"
 #include "model/notes.h"
+#include "profile/profile_sink.h"
 
 /* The profile's frames must have been named. */
 void self_check_run(const struct ledger *ledger, struct notes *notes);

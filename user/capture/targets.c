@@ -1,9 +1,9 @@
 #include "capture/targets.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "capture/runtime.h"
 #include "process/procfs.h"
+#include "runtimes/runtimes.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -217,10 +217,10 @@ void targets_prepare(struct targets *targets)
 /* The ends of the GCs and waits that are under way may have been missed. */
 static void move_probes(struct targets *targets, struct target *target)
 {
-    FEEDS_FOR_EACH (feed, &target->events) {
-        if (!feed->probes.budget || feed->probes.thread_id == target->process.thread_id)
+    GROUPS_FOR_EACH (group, &target->events) {
+        if (!group->probes.meter || group->probes.thread_id == target->process.thread_id)
             continue;
-        int error = probes_attach(&feed->probes, &targets->prober.budgets, &target->process);
+        int error = probes_attach(&group->probes, &targets->prober.meters, &target->process);
         if (error && error != -ESRCH)
             note_about(targets->notes, NOTE_EVENTS_MISSING, &target->process,
                        "some of its events are missing: the thread that held their probes exited, "
@@ -318,8 +318,8 @@ static void map_code(struct targets *targets, struct target *target, const struc
 
 static bool depends_on_thread(const struct target *target, int thread_id)
 {
-    FEEDS_FOR_EACH (feed, &target->events)
-        if (feed->probes.budget && feed->probes.thread_id == thread_id)
+    GROUPS_FOR_EACH (group, &target->events)
+        if (group->probes.meter && group->probes.thread_id == thread_id)
             return true;
     return thread_id == target->process.thread_id || thread_id == target->process.pid;
 }
@@ -334,32 +334,30 @@ static void end_thread(struct targets *targets, struct target *target)
              "dotprof ran out of memory, and keeps some processes that have gone");
 }
 
-void targets_apply(struct targets *targets, const struct change *change)
+void targets_apply(struct targets *targets, const struct task_event *event)
 {
-    struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)change->pid);
-    const struct target *parent =
-        id_map_get_pointer(&targets->by_pid, (uint64_t)change->parent_pid);
-    bool is_inherited =
-        change->kind == CHANGE_FORK && parent && parent->scope_flags & SCOPE_INHERITED;
-    if (!target && change->kind != CHANGE_EXIT &&
+    struct target *target = id_map_get_pointer(&targets->by_pid, (uint64_t)event->pid);
+    const struct target *parent = id_map_get_pointer(&targets->by_pid, (uint64_t)event->parent_pid);
+    bool is_inherited = event->kind == TASK_FORK && parent && parent->scope_flags & SCOPE_INHERITED;
+    if (!target && event->kind != TASK_EXIT &&
         (is_inherited || scope_is_open(&targets->options->scope)))
-        target = find_or_add(targets, change->pid);
-    if (!target || (change->kind == CHANGE_EXIT && !depends_on_thread(target, change->thread_id)))
+        target = find_or_add(targets, event->pid);
+    if (!target || (event->kind == TASK_EXIT && !depends_on_thread(target, event->thread_id)))
         return;
-    if (change->kind == CHANGE_FORK) {
+    if (event->kind == TASK_FORK) {
         start_child(targets, target, parent);
-    } else if (change->kind == CHANGE_EXEC) {
+    } else if (event->kind == TASK_EXEC) {
         end_program(targets, target);
         target->knows_code = true;
-    } else if (change->kind == CHANGE_MAP) {
-        map_code(targets, target, &change->mapping);
-    } else if (change->kind == CHANGE_EXIT) {
+    } else if (event->kind == TASK_MAP) {
+        map_code(targets, target, &event->mapping);
+    } else if (event->kind == TASK_EXIT) {
         end_thread(targets, target);
     }
-    if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXEC)
+    if (event->kind == TASK_FORK || event->kind == TASK_EXEC)
         target->wants_unwinding = target->files_changed = true;
-    if (change->comm[0])
-        memcpy(target->process.comm, change->comm, sizeof(change->comm));
+    if (event->comm[0])
+        memcpy(target->process.comm, event->comm, sizeof(event->comm));
     mark_changed(targets, target);
 }
 
@@ -430,8 +428,8 @@ static void mark_modules(struct targets *targets, struct target *target)
     VECTOR_FOR_EACH (mapping, &target->process.code.mappings)
         if (mapping->module)
             mapping->module->is_needed = true;
-    FEEDS_FOR_EACH (feed, &target->events)
-        VECTOR_FOR_EACH (site, &feed->probes.sites) {
+    GROUPS_FOR_EACH (group, &target->events)
+        VECTOR_FOR_EACH (site, &group->probes.sites) {
             struct module *probed = id_map_get_pointer(&targets->modules->by_id, site->module->id);
             probed->is_needed = true;
         }

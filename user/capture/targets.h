@@ -1,9 +1,9 @@
 /* Follows processes as they fork, exec, map code and exit, and prepares those in scope. */
 #pragma once
 
-#include "capture/runtime_events.h"
-#include "capture/sideband.h"
-#include "capture/unwind_loader.h"
+#include "kernel/task_events.h"
+#include "kernel/unwind_loader.h"
+#include "probes/probe_set.h"
 #include "symbols/symbolizer.h"
 
 struct target {
@@ -19,7 +19,7 @@ struct target {
     size_t mappings_read;        /* how many there were then */
     int64_t exited_at;           /* of its last thread */
     int64_t probes_moved_at;     /* to another thread, until that is noted */
-    uint32_t records_known_lost; /* by its struct share */
+    uint32_t records_known_lost; /* by its struct process_quota */
     struct process_names names;
     struct unwind_lease unwinding;
     struct runtime_events events;
@@ -47,7 +47,7 @@ void targets_free(struct targets *targets);
 
 /* Takes in the processes that are running already, or again after changes were lost. */
 void targets_scan(struct targets *targets);
-void targets_apply(struct targets *targets, const struct change *change);
+void targets_apply(struct targets *targets, const struct task_event *event);
 /* The process that a sample came from, ready for its frames to be named; NULL when out of memory.
  */
 struct target *targets_sampled(struct targets *targets, const struct sample_key *key);

@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
-#include "base/file.h"
 #include "base/message.h"
-#include "base/sudo.h"
 #include "cli/exit_status.h"
+#include "system/file.h"
+#include "system/sudo.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -1,7 +1,7 @@
 /* The command after "--": forked first, so that it is in scope before it runs. */
 #pragma once
 
-#include "base/file.h"
+#include "system/file.h"
 
 struct command {
     char **arguments;

@@ -1,7 +1,7 @@
 /* Every command. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/options/arguments.h"
 
 extern const struct command_spec record_command, watch_command, serve_command, report_command,
     diff_command, doctor_command, symbols_command, completion_command, manual_command;

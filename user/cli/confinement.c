@@ -1,10 +1,10 @@
 #include "cli/confinement.h"
 
-#include "base/http_client.h"
-#include "base/privileges.h"
-#include "base/sandbox.h"
-#include "base/sudo.h"
 #include "process/procfs.h"
+#include "system/http_client.h"
+#include "system/privileges.h"
+#include "system/sandbox.h"
+#include "system/sudo.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
-#include "cli/report_arguments.h"
-#include "cli/values.h"
+#include "cli/options/help.h"
+#include "cli/options/report_arguments.h"
+#include "cli/options/values.h"
 #include "report/measures.h"
 
 #include <math.h>

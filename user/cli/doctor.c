@@ -1,9 +1,9 @@
-#include "base/file.h"
-#include "cli/capture_arguments.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
+#include "cli/options/capture_arguments.h"
+#include "cli/options/help.h"
 #include "doctor/verdicts.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
-#include "cli/suggestion.h"
+#include "cli/options/help.h"
+#include "cli/options/suggestion.h"
 
 /* False, having said nothing, if no command is like the word. */
 static bool suggest_command(const char *word)

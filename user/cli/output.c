@@ -1,9 +1,9 @@
 #include "cli/output.h"
 
-#include "base/file.h"
 #include "base/message.h"
-#include "base/sudo.h"
-#include "cli/suggestion.h"
+#include "cli/options/suggestion.h"
+#include "system/file.h"
+#include "system/sudo.h"
 
 #include <errno.h>
 #include <fcntl.h>

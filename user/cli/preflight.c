@@ -1,7 +1,7 @@
 #include "cli/preflight.h"
 
-#include "capture/host_checks.h"
-#include "cli/scope_arguments.h"
+#include "cli/options/scope_arguments.h"
+#include "doctor/host_checks.h"
 
 #include <sys/stat.h>
 

@@ -1,17 +1,17 @@
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "capture/capture.h"
 #include "cli/command.h"
 #include "cli/commands.h"
 #include "cli/confinement.h"
-#include "cli/endings.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
-#include "cli/mono_launch.h"
+#include "cli/options/help.h"
+#include "cli/options/record_options.h"
 #include "cli/output.h"
 #include "cli/preflight.h"
-#include "cli/record_options.h"
+#include "cli/stop_conditions.h"
+#include "runtimes/mono/mono_launch.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -45,19 +45,19 @@ static void show_progress(const struct capture *capture, int64_t elapsed, int64_
 }
 
 static void run_to_the_end(struct capture *capture, const struct record_options *options,
-                           struct endings *endings)
+                           struct stop_conditions *stop)
 {
     /* A command's own output would be garbled by the line. */
     bool shows_progress = isatty(STDERR_FILENO) && !options->command;
     int64_t start = clock_now(),
             deadline = options->duration ? start + options->duration : INT64_MAX;
-    for (int64_t now = start, shown = 0; now < deadline && !endings_check(endings);
+    for (int64_t now = start, shown = 0; now < deadline && !stop_conditions_check(stop);
          now = clock_now()) {
         if (shows_progress && now - shown >= PROGRESS_INTERVAL) {
             show_progress(capture, now - start, options->duration);
             shown = now;
         }
-        capture_step(capture, deadline, endings->fd);
+        capture_step(capture, deadline, stop->fd);
     }
     if (shows_progress)
         fputs(CLEAR_LINE, stderr);
@@ -104,9 +104,9 @@ static bool record(const struct record_options *options, struct output *output,
 
     /* However many descriptors the capture takes, the profile gets this one. */
     SCOPED_FD spare = open("/", O_PATH | O_CLOEXEC);
-    struct endings endings;
+    struct stop_conditions stop;
     struct profile profile = {0};
-    struct capture *capture = endings_open(&endings, &options->capture.scope)
+    struct capture *capture = stop_conditions_open(&stop, &options->capture.scope)
                                   ? capture_start(&options->capture, &profile)
                                   : NULL;
     bool is_done = capture != NULL;
@@ -114,16 +114,16 @@ static bool record(const struct record_options *options, struct output *output,
         announce(options);
         bool runs = !command->pid || command_release(command);
         if (runs)
-            run_to_the_end(capture, options, &endings);
+            run_to_the_end(capture, options, &stop);
         capture_finish(capture);
         close_fd(&spare);
         is_done = !runs || deliver(&profile, output);
         capture_free(capture);
-        if (runs && !endings_check(&endings) && endings_command_runs(&endings))
+        if (runs && !stop_conditions_check(&stop) && stop_conditions_command_runs(&stop))
             say("waiting for the command to end");
-        endings_await_command(&endings);
+        stop_conditions_await_command(&stop);
     }
-    endings_close(&endings);
+    stop_conditions_close(&stop);
     profile_free(&profile);
     return is_done;
 }

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
-#include "cli/report_arguments.h"
+#include "cli/options/help.h"
+#include "cli/options/report_arguments.h"
 #include "profile/merge.h"
 
 static const struct option_group groups[] = {

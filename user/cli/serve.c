@@ -1,37 +1,38 @@
-#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/confinement.h"
-#include "cli/endings.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
+#include "cli/options/help.h"
+#include "cli/options/serve_options.h"
 #include "cli/preflight.h"
-#include "cli/serve_options.h"
+#include "cli/stop_conditions.h"
 #include "serve/service.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/epoll.h>
 
-static bool watch(int set, int fd)
+static bool add_to_set(int set, int fd)
 {
     return epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0 ||
            fail("cannot watch a descriptor: %s", strerror(errno));
 }
 
 static bool capture_for(struct service *service, const struct capture_options *options,
-                        struct endings *endings, struct cuts *cuts)
+                        struct stop_conditions *stop, struct slices *slices)
 {
     SCOPED_FD wake = epoll_create1(EPOLL_CLOEXEC);
     struct profile store = {0};
-    struct capture *capture =
-        watch(wake, endings->fd) && watch(wake, cuts->wake) ? capture_start(options, &store) : NULL;
+    struct capture *capture = add_to_set(wake, stop->fd) && add_to_set(wake, slices->wake)
+                                  ? capture_start(options, &store)
+                                  : NULL;
     bool is_running = capture && service_start(service);
     if (is_running) {
         say("recording until SIGTERM");
-        while (!endings_check(endings))
-            capture_step(capture, cuts_make_due(cuts, capture), wake);
-        say("stopping: %s", endings->is_signalled ? "a signal came" : "the last --pid has ended");
-        cuts_make_last(cuts, capture, &store);
+        while (!stop_conditions_check(stop))
+            capture_step(capture, slices_make_due(slices, capture), wake);
+        say("stopping: %s", stop->is_signalled ? "a signal came" : "the last --pid has ended");
+        slices_make_last(slices, capture, &store);
     }
     capture_free(capture);
     profile_free(&store);
@@ -59,17 +60,17 @@ static int run(struct serve_options *options)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
 
-    struct cuts cuts;
-    struct endings endings = {.fd = -1, .signals = -1};
+    struct slices slices;
+    struct stop_conditions stop = {.fd = -1, .signals = -1};
     struct service *service = NULL;
-    bool is_done = cuts_open(&cuts) && preflight_check(&options->capture) &&
+    bool is_done = slices_open(&slices) && preflight_check(&options->capture) &&
                    confine(&options->capture, needs_of(options)) &&
-                   endings_open(&endings, &options->capture.scope) &&
-                   (service = service_open(options, &cuts)) &&
-                   capture_for(service, &options->capture, &endings, &cuts);
+                   stop_conditions_open(&stop, &options->capture.scope) &&
+                   (service = service_open(options, &slices)) &&
+                   capture_for(service, &options->capture, &stop, &slices);
     service_close(service);
-    endings_close(&endings);
-    cuts_close(&cuts);
+    stop_conditions_close(&stop);
+    slices_close(&slices);
     return is_done ? STATUS_DONE : STATUS_FAILED;
 }
 

@@ -1,9 +1,9 @@
-#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
-#include "dotnet/r2rmap_writer.h"
-#include "symbols/image.h"
+#include "cli/options/help.h"
+#include "formats/assembly/r2rmap_writer.h"
+#include "symbols/assemblies/image.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ static struct image *open_image(struct library *library, int fd, const char *pat
                                      : NULL;
 }
 
-static const struct metadata *find_beside(void *context, struct span name, struct span mvid)
+static const struct metadata *find_in_directory(void *context, struct span name, struct span mvid)
 {
     struct library *library = context;
     SCOPED_BUFFER(path);
@@ -58,7 +58,7 @@ static bool print_map(struct library *library, struct image *image)
     if (!r2r_methods_read(&image->r2r, &image->metadata, &image->methods))
         return fail("out of memory");
     uint32_t unnamed =
-        r2rmap_write(&image->methods, (struct assembly_finder){find_beside, library}, &map);
+        r2rmap_write(&image->methods, (struct assembly_finder){find_in_directory, library}, &map);
     int error = map.failed ? -ENOMEM : file_write_all(STDOUT_FILENO, buffer_span(&map));
     if (error)
         return fail("cannot write the map: %s", strerror(-error));

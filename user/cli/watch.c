@@ -1,21 +1,21 @@
 #include "base/clock.h"
 #include "capture/capture.h"
-#include "cli/capture_arguments.h"
 #include "cli/commands.h"
 #include "cli/confinement.h"
-#include "cli/endings.h"
 #include "cli/exit_status.h"
-#include "cli/help.h"
+#include "cli/options/capture_arguments.h"
+#include "cli/options/help.h"
+#include "cli/options/values.h"
 #include "cli/preflight.h"
-#include "cli/values.h"
+#include "cli/stop_conditions.h"
 #include "watch/lines.h"
-#include "watch/outlet.h"
+#include "watch/stdout_queue.h"
 
 #include <errno.h>
 #include <signal.h>
 
 enum {
-    LAST_PATIENCE = 2000, /* milliseconds, for a reader that has stopped reading */
+    LAST_TIMEOUT = 2000, /* milliseconds, for a reader that has stopped reading */
     MOST_NOTES_REMEMBERED = 10000,
 };
 
@@ -24,7 +24,7 @@ struct watch {
     int64_t duration, shortest_pause;
     uint64_t smallest_size;
     bool is_json;
-    struct outlet outlet;
+    struct stdout_queue stdout_queue;
     struct intern notes_said;
 };
 
@@ -54,8 +54,8 @@ static void show(struct watch *watch, struct watched_event event)
     SCOPED_BUFFER(text);
     event.time += clock_read(CLOCK_REALTIME) - clock_now();
     (watch->is_json ? lines_add_json : lines_add_text)(&text, &event);
-    outlet_add(&watch->outlet, buffer_span(&text));
-    outlet_send(&watch->outlet, 0);
+    stdout_queue_add(&watch->stdout_queue, buffer_span(&text));
+    stdout_queue_send(&watch->stdout_queue, 0);
 }
 
 static void on_gc(void *context, const struct profile *profile, struct profile_sample sample,
@@ -84,42 +84,43 @@ static long long estimated_total(const struct profile *profile, const char *type
     return total;
 }
 
-static void tell_what_is_missing(struct watch *watch, const struct profile *piece)
+static void tell_what_is_missing(struct watch *watch, const struct profile *slice)
 {
     if (intern_count(&watch->notes_said) > MOST_NOTES_REMEMBERED)
         intern_free(&watch->notes_said);
-    VECTOR_FOR_EACH (comment, &piece->comments) {
-        struct span text = span_from(profile_string(piece, *comment));
+    VECTOR_FOR_EACH (comment, &slice->comments) {
+        struct span text = span_from(profile_string(slice, *comment));
         if (!intern_find(&watch->notes_said, text))
             say("%s", text.data);
         intern_add(&watch->notes_said, text);
     }
-    long long gcs = estimated_total(piece, "gcs"), objects = estimated_total(piece, "loh_objects");
+    long long gcs = estimated_total(slice, "gcs"), objects = estimated_total(slice, "loh_objects");
     if (gcs || objects)
         say("about %lld GCs and %lld large objects were not shown; raise --max-overhead", gcs,
             objects);
-    if (watch->outlet.dropped)
+    if (watch->stdout_queue.dropped)
         say("%llu events were not shown: the output is not read fast enough; use --min-pause or "
             "--min-size",
-            (unsigned long long)watch->outlet.dropped);
-    watch->outlet.dropped = 0;
+            (unsigned long long)watch->stdout_queue.dropped);
+    watch->stdout_queue.dropped = 0;
 }
 
-static void follow(struct watch *watch, struct capture *capture, struct endings *endings)
+static void follow(struct watch *watch, struct capture *capture, struct stop_conditions *stop)
 {
     int64_t now = clock_now(), deadline = watch->duration ? now + watch->duration : INT64_MAX;
-    for (int64_t cut_at = 0; now < deadline && !endings_check(endings) && !watch->outlet.error;
+    for (int64_t sliced_at = 0;
+         now < deadline && !stop_conditions_check(stop) && !watch->stdout_queue.error;
          now = clock_now()) {
-        if (now - cut_at > SECOND) { /* which also keeps memory flat */
-            struct profile piece = {0};
-            capture_cut(capture, &piece);
-            tell_what_is_missing(watch, &piece);
-            profile_free(&piece);
-            cut_at = now;
+        if (now - sliced_at > SECOND) { /* which also keeps memory flat */
+            struct profile slice = {0};
+            capture_take_slice(capture, &slice);
+            tell_what_is_missing(watch, &slice);
+            profile_free(&slice);
+            sliced_at = now;
         }
-        bool is_sent = outlet_send(&watch->outlet, 0);
+        bool is_sent = stdout_queue_send(&watch->stdout_queue, 0);
         int64_t next_look = now + (is_sent ? 100 : 10) * MILLISECOND;
-        capture_step(capture, next_look < deadline ? next_look : deadline, endings->fd);
+        capture_step(capture, next_look < deadline ? next_look : deadline, stop->fd);
     }
 }
 
@@ -127,31 +128,32 @@ static int run(struct watch *watch)
 {
     signal(SIGPIPE, SIG_IGN);
     watch->capture.listener = (struct capture_listener){on_gc, on_large_object, watch};
-    struct endings endings;
+    struct stop_conditions stop;
     struct profile profile = {0};
-    struct capture *capture = endings_open(&endings, &watch->capture.scope)
+    struct capture *capture = stop_conditions_open(&stop, &watch->capture.scope)
                                   ? capture_start(&watch->capture, &profile)
                                   : NULL;
     bool is_done = capture != NULL;
     if (capture) {
         say("watching for GCs and large objects");
-        follow(watch, capture, &endings);
+        follow(watch, capture, &stop);
         capture_finish(capture);
         tell_what_is_missing(watch, &profile);
         capture_free(capture);
-        if (!outlet_send(&watch->outlet, LAST_PATIENCE) && watch->outlet.error != EPIPE)
-            is_done = fail("cannot write all events: %s", watch->outlet.error
-                                                              ? strerror(watch->outlet.error)
+        if (!stdout_queue_send(&watch->stdout_queue, LAST_TIMEOUT) &&
+            watch->stdout_queue.error != EPIPE)
+            is_done = fail("cannot write all events: %s", watch->stdout_queue.error
+                                                              ? strerror(watch->stdout_queue.error)
                                                               : "the output is not being read");
     }
-    endings_close(&endings);
+    stop_conditions_close(&stop);
     profile_free(&profile);
     return is_done ? STATUS_DONE : STATUS_FAILED;
 }
 
 static int watch_main(int count, char **words)
 {
-    struct watch watch = {.capture.shortest_pass = GENTLE_PASS};
+    struct watch watch = {.capture.poll_interval = SERVE_POLL_INTERVAL};
     struct arguments arguments;
     int status = STATUS_USAGE;
     if (arguments_read(&watch_command, count, words, &watch, &arguments)) {
@@ -162,7 +164,7 @@ static int watch_main(int count, char **words)
                      : STATUS_FAILED;
     }
     capture_arguments_free(&watch.capture);
-    buffer_free(&watch.outlet.queue);
+    buffer_free(&watch.stdout_queue.queue);
     intern_free(&watch.notes_said);
     return status;
 }

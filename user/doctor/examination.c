@@ -1,11 +1,11 @@
 #include "doctor/examination.h"
 
-#include "base/file.h"
-#include "capture/runtime.h"
-#include "capture/session.h"
-#include "dotnet/bundle.h"
+#include "formats/assembly/bundle.h"
+#include "probes/session.h"
 #include "process/diagnostics_socket.h"
 #include "process/procfs.h"
+#include "runtimes/runtimes.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

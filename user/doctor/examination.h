@@ -1,8 +1,8 @@
 /* Finds out what a capture would get of each .NET process, without probing or contacting any. */
 #pragma once
 
-#include "capture/host_checks.h"
 #include "capture/options.h"
+#include "doctor/host_checks.h"
 
 /* Texts are literals. */
 struct finding {

@@ -1,8 +1,8 @@
 #include "doctor/verdicts.h"
 
+#include "base/json_fields.h"
 #include "base/text.h"
 #include "capture/event_names.h"
-#include "report/json_fields.h"
 
 #define NEEDS_ROOT "it is another user's; run doctor with sudo to examine it"
 

@@ -1,8 +1,8 @@
 #include "process/cgroup.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "process/procfs.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <limits.h>

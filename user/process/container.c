@@ -1,8 +1,8 @@
 #include "process/container.h"
 
-#include "base/file.h"
 #include "process/container_names.h"
 #include "process/procfs.h"
+#include "system/file.h"
 
 #include <dirent.h>
 #include <fcntl.h>

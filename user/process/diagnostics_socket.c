@@ -1,8 +1,8 @@
 #include "process/diagnostics_socket.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "process/procfs.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "process/module.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/mapped_file.h"
-#include "mono/mono_aot.h"
+#include "runtimes/mono/mono_aot.h"
+#include "system/file.h"
+#include "system/mapped_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

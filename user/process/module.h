@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/message.h"
-#include "dotnet/runtime_kind.h"
 #include "model/notes.h"
 #include "process/process.h"
+#include "runtimes/version.h"
 
 /* All zero for the vDSO. */
 struct file_identity {

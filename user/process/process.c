@@ -1,7 +1,7 @@
 #include "process/process.h"
 
-#include "base/file.h"
 #include "process/procfs.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

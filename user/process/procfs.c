@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "base/file.h"
+#include "system/file.h"
 
 #include <dirent.h>
 #include <errno.h>

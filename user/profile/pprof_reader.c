@@ -1,7 +1,7 @@
 #include "profile/pprof_reader.h"
 
 #include "base/gunzip.h"
-#include "native/demangle.h"
+#include "formats/elf/demangle.h"
 #include "profile/pprof_fields.h"
 
 /* These bound the memory and the work that a small file can ask for. */

@@ -1,24 +1,24 @@
 #include "report/tables.h"
 
-struct share {
+struct ratio {
     double part, whole;
 };
 
 struct coverage {
-    struct share named, named_managed, whole_stacks;
+    struct ratio named, named_managed, whole_stacks;
     double *unnamed; /* frames in native files, by the id of their name */
 };
 
-static void count_share(struct share *share, bool is_part, double weight)
+static void count_ratio(struct ratio *ratio, bool is_part, double weight)
 {
-    share->whole += weight;
-    share->part += is_part ? weight : 0;
+    ratio->whole += weight;
+    ratio->part += is_part ? weight : 0;
 }
 
 /* Rounded down, so that 100% means all. */
-static double percent(struct share share)
+static double percent(struct ratio ratio)
 {
-    return (double)(int64_t)(1000 * share.part / share.whole) / 10;
+    return (double)(int64_t)(1000 * ratio.part / ratio.whole) / 10;
 }
 
 /* A CPU stack counts as often as it was sampled, any other once. False when out of memory. */
@@ -36,16 +36,16 @@ static bool count_frames(const struct view *view, struct coverage *coverage)
         int64_t count = samples >= 0 ? profile_values(profile, id)[samples] : 0;
         double weight = count > 0 ? (double)count : 1;
         uint32_t root = sample.location_count ? sample.locations[sample.location_count - 1] : 0;
-        count_share(&coverage->whole_stacks, !view->frames[root].is_truncation, weight);
+        count_ratio(&coverage->whole_stacks, !view->frames[root].is_truncation, weight);
         for (size_t i = 0; i < sample.location_count; i++)
             uses[sample.locations[i]] += weight;
     }
     for (uint32_t location = 1; location <= intern_count(&profile->locations); location++) {
         struct frame_facts frame = view->frames[location];
         double weight = frame.is_truncation ? 0 : uses[location];
-        count_share(&coverage->named, frame.is_named, weight);
+        count_ratio(&coverage->named, frame.is_named, weight);
         if (kind_is_managed(frame.kind))
-            count_share(&coverage->named_managed, frame.is_named, weight);
+            count_ratio(&coverage->named_managed, frame.is_named, weight);
         if (!frame.is_named && frame.is_in_native_file)
             coverage->unnamed[frame.name] += weight;
     }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/quantity.h"
-#include "report/stacks.h"
+#include "report/stack_table.h"
 #include "report/summary.h"
 #include "report/view.h"
 
@@ -18,17 +18,17 @@ enum grouping {
     BY_EVERY_FRAME,
 };
 
-struct change {
+struct task_event {
     uint32_t function, type; /* frames */
     int64_t values[SIDE_COUNT];
     double difference;
-    const struct stack *last; /* so that recursion counts once */
+    const struct stack_row *last; /* so that recursion counts once */
 };
 
 struct changes {
-    const struct stacks *stacks;
+    const struct stack_table *stacks;
     struct id_map places; /* by function and type */
-    VECTOR(struct change) rows;
+    VECTOR(struct task_event) rows;
     bool failed;
 };
 
@@ -117,7 +117,7 @@ static void add_uncompared(struct screen *screen, const struct measures *measure
     }
 }
 
-static void count(struct changes *changes, const struct stack *stack, uint32_t function,
+static void count(struct changes *changes, const struct stack_row *stack, uint32_t function,
                   uint32_t type)
 {
     uint64_t key = (uint64_t)type << 32 | function, place = id_map_get(&changes->places, key);
@@ -128,26 +128,26 @@ static void count(struct changes *changes, const struct stack *stack, uint32_t f
     }
     if (place > changes->rows.count)
         changes->rows.items[changes->rows.count++] =
-            (struct change){.function = function, .type = type};
-    struct change *change = &changes->rows.items[place - 1];
+            (struct task_event){.function = function, .type = type};
+    struct task_event *change = &changes->rows.items[place - 1];
     for (size_t side = 0; side < SIDE_COUNT && change->last != stack; side++)
-        change->values[side] += stacks_value(changes->stacks, stack, 0, side);
+        change->values[side] += stack_table_value(changes->stacks, stack, 0, side);
     change->last = stack;
 }
 
-static void count_stack(struct changes *changes, const struct stack *stack, enum grouping grouping,
-                        bool has_application)
+static void count_stack(struct changes *changes, const struct stack_row *stack,
+                        enum grouping grouping, bool has_application)
 {
-    const struct stacks *stacks = changes->stacks;
+    const struct stack_table *stacks = changes->stacks;
     size_t depth = stack->depth;
     uint32_t type = 0;
-    if (stacks_kind(stacks, stack->frames[depth - 1]) == KIND_TYPE)
+    if (stack_table_kind(stacks, stack->frames[depth - 1]) == KIND_TYPE)
         type = stack->frames[--depth];
     uint32_t chosen = stack->frames[depth - 1];
     for (size_t i = 0; grouping != BY_LEAF && i < depth; i++) {
-        enum frame_kind kind = stacks_kind(stacks, stack->frames[i]);
+        enum frame_kind kind = stack_table_kind(stacks, stack->frames[i]);
         if (kind == KIND_APPLICATION ||
-            (kind == KIND_FRAMEWORK && stacks_kind(stacks, chosen) != KIND_APPLICATION))
+            (kind == KIND_FRAMEWORK && stack_table_kind(stacks, chosen) != KIND_APPLICATION))
             chosen = stack->frames[i];
         if (grouping == BY_EVERY_FRAME &&
             (has_application ? kind == KIND_APPLICATION : kind != KIND_PROCESS))
@@ -159,7 +159,7 @@ static void count_stack(struct changes *changes, const struct stack *stack, enum
 
 static int compare_changes(const void *left, const void *right)
 {
-    const struct change *a = left, *b = right;
+    const struct task_event *a = left, *b = right;
     if (a->difference != b->difference)
         return COMPARE(b->difference, a->difference);
     return a->function != b->function ? COMPARE(a->function, b->function)
@@ -169,11 +169,11 @@ static int compare_changes(const void *left, const void *right)
 static void add_table(struct screen *screen, const struct changes *changes, const char *title,
                       bool is_growth)
 {
-    const struct stacks *stacks = changes->stacks;
+    const struct stack_table *stacks = changes->stacks;
     const struct measure *measure = &stacks->measures.items[0];
     size_t count = changes->rows.count;
     for (size_t i = 0; i < count && i < screen_row_limit(screen, USUAL_ROWS, count); i++) {
-        const struct change *change = &changes->rows.items[is_growth ? i : count - 1 - i];
+        const struct task_event *change = &changes->rows.items[is_growth ? i : count - 1 - i];
         if (is_growth ? change->difference <= 0 : change->difference >= 0)
             break;
         if (i == 0) {
@@ -183,14 +183,14 @@ static void add_table(struct screen *screen, const struct changes *changes, cons
             screen_end_line(screen);
         }
         add_row(screen, measure, change->values,
-                (struct screen_row){.detail = stacks_name(stacks, change->type).data,
-                                    .function = stacks_name(stacks, change->function).data,
+                (struct screen_row){.detail = stack_table_name(stacks, change->type).data,
+                                    .function = stack_table_name(stacks, change->function).data,
                                     .weight = fabs(change->difference) / (double)(i + 1)});
     }
 }
 
-static void add_changes(struct screen *screen, const struct stacks *stacks, enum grouping grouping,
-                        bool has_application)
+static void add_changes(struct screen *screen, const struct stack_table *stacks,
+                        enum grouping grouping, bool has_application)
 {
     struct changes changes = {.stacks = stacks};
     VECTOR_FOR_EACH (stack, &stacks->sorted)
@@ -213,10 +213,10 @@ void difference_write(const struct measures *measures, const struct report_optio
                       struct buffer *out)
 {
     struct screen screen = {.options = options};
-    struct stacks stacks = {0};
+    struct stack_table stacks = {0};
     add_heading(&screen, measures);
     add_uncompared(&screen, measures);
-    if (measures->count && stacks_build(&stacks, measures, STACKS_OF_SHOWN_MEASURE)) {
+    if (measures->count && stack_table_build(&stacks, measures, STACK_TABLE_OF_SHOWN_MEASURE)) {
         const char *name = measures->items[measures->shown].name;
         bool is_cpu = strcmp(name, "cpu") == 0 || strcmp(name, "samples") == 0;
         bool has_application = false;
@@ -233,5 +233,5 @@ void difference_write(const struct measures *measures, const struct report_optio
         out->failed = true;
     }
     screen_finish(&screen, out);
-    stacks_free(&stacks);
+    stack_table_free(&stacks);
 }

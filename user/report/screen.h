@@ -1,7 +1,7 @@
 /* Lays out tables of text, and leaves out their least rows until they fit a screen. */
 #pragma once
 
-#include "report/render.h"
+#include "export/render.h"
 
 enum ink {
     INK_PLAIN,

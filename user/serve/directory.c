@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "base/file.h"
-#include "base/sudo.h"
 #include "profile/pprof_writer.h"
+#include "system/file.h"
+#include "system/sudo.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -24,14 +24,14 @@ enum {
 
 struct own_file {
     uint64_t written_at, size;
-    char name[sizeof(((struct parcel *)0)->name)];
+    char name[sizeof(((struct payload *)0)->name)];
 };
 
-const char *occasion_name(enum occasion occasion)
+const char *dump_reason_name(enum dump_reason reason)
 {
-    static const char *const names[OCCASION_COUNT] = {"", "signal", "gc-pause", "induced-gc",
-                                                      "cpu"};
-    return names[occasion];
+    static const char *const names[DUMP_REASON_COUNT] = {"", "signal", "gc-pause", "induced-gc",
+                                                         "cpu"};
+    return names[reason];
 }
 
 bool directory_name_is_own(const char *name)
@@ -43,8 +43,8 @@ bool directory_name_is_own(const char *name)
             return false;
     }
     bool is_known = !cursor_accept(&cursor, "-");
-    for (int i = OCCASION_SIGNAL; i < OCCASION_COUNT && !is_known; i++)
-        is_known = cursor_accept(&cursor, occasion_name(i));
+    for (int i = DUMP_ON_SIGNAL; i < DUMP_REASON_COUNT && !is_known; i++)
+        is_known = cursor_accept(&cursor, dump_reason_name(i));
     return is_known && span_is(cursor_rest(&cursor), NAME_END);
 }
 
@@ -83,14 +83,14 @@ static void make_room(const struct directory *directory, uint64_t new_size)
 static enum outcome write_file(void *context, struct attempt *attempt)
 {
     const struct directory *directory = context;
-    const struct parcel *parcel = attempt->parcel;
+    const struct payload *payload = attempt->payload;
     SCOPED_BUFFER(path);
-    buffer_printf(&path, "%s/%s", directory->path, parcel->name);
+    buffer_printf(&path, "%s/%s", directory->path, payload->name);
     if (directory->limits)
-        make_room(directory, parcel->bytes.size);
+        make_room(directory, payload->bytes.size);
     int error = path.failed
                     ? -ENOMEM
-                    : file_replace(buffer_text(&path), buffer_span(&parcel->bytes), sudo_user());
+                    : file_replace(buffer_text(&path), buffer_span(&payload->bytes), sudo_user());
     if (!error) {
         say("wrote %s", buffer_text(&path));
         return OUTCOME_DELIVERED;
@@ -123,9 +123,9 @@ bool directory_open(struct directory *directory, const char *path,
     *directory = (struct directory){.path = path, .limits = limits, .lock = -1};
     if (limits && !claim(directory))
         return false;
-    directory->outbox = outbox_open((struct destination){
+    directory->queue = delivery_queue_open((struct destination){
         .name = path, .deliver = write_file, .context = directory, .queue_size = QUEUE_SIZE});
-    return directory->outbox;
+    return directory->queue;
 }
 
 bool directory_is_at(const struct directory *directory, const char *path)
@@ -136,7 +136,7 @@ bool directory_is_at(const struct directory *directory, const char *path)
 }
 
 void directory_add(struct directory *directory, const struct profile *profile,
-                   enum occasion occasion, int64_t time)
+                   enum dump_reason reason, int64_t time)
 {
     SCOPED_BUFFER(bytes);
     SCOPED_BUFFER(name);
@@ -144,15 +144,15 @@ void directory_add(struct directory *directory, const struct profile *profile,
     struct tm parts;
     strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%S", gmtime_r(&(time_t){time / SECOND}, &parts));
     buffer_printf(&name, "dotprof-%s.%03dZ%s%s" NAME_END, stamp, (int)(time % SECOND / MILLISECOND),
-                  occasion == OCCASION_INTERVAL ? "" : "-", occasion_name(occasion));
+                  reason == DUMP_NONE ? "" : "-", dump_reason_name(reason));
     pprof_write(profile, &bytes);
     bytes.failed |= name.failed;
-    outbox_add(directory->outbox, buffer_text(&name), &bytes);
+    delivery_queue_add(directory->queue, buffer_text(&name), &bytes);
 }
 
 bool directory_close(struct directory *directory, int64_t deadline)
 {
     if (directory->path)
         close_fd(&directory->lock);
-    return outbox_close(directory->outbox, deadline);
+    return delivery_queue_close(directory->queue, deadline);
 }

@@ -2,26 +2,26 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "serve/delivery_queue.h"
 #include "serve/options.h"
-#include "serve/outbox.h"
 
 /* Why a file was written, which ends its name. */
-enum occasion {
-    OCCASION_INTERVAL,
-    OCCASION_SIGNAL,
-    OCCASION_GC_PAUSE,
-    OCCASION_INDUCED_GC,
-    OCCASION_CPU,
-    OCCASION_COUNT,
+enum dump_reason {
+    DUMP_NONE,
+    DUMP_ON_SIGNAL,
+    DUMP_ON_GC_PAUSE,
+    DUMP_ON_INDUCED_GC,
+    DUMP_ON_CPU,
+    DUMP_REASON_COUNT,
 };
 
-const char *occasion_name(enum occasion occasion);
+const char *dump_reason_name(enum dump_reason reason);
 
 struct directory {
     const char *path;
     const struct file_options *limits; /* NULL where nothing may be deleted */
     int lock;
-    struct outbox *outbox;
+    struct delivery_queue *queue;
 };
 
 /* With limits, it is made if need be, checked and locked. Says why on failure. */
@@ -30,8 +30,8 @@ bool directory_open(struct directory *directory, const char *path,
 bool directory_is_at(const struct directory *directory, const char *path);
 /* Queues the file. `time` is by the wall clock, and names it. */
 void directory_add(struct directory *directory, const struct profile *profile,
-                   enum occasion occasion, int64_t time);
-/* As outbox_close. Takes a zeroed one. */
+                   enum dump_reason reason, int64_t time);
+/* As delivery_queue_close. Takes a zeroed one. */
 bool directory_close(struct directory *directory, int64_t deadline);
 
 /* Whether directory_add could have chosen this name. */

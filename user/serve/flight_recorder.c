@@ -1,7 +1,7 @@
 #include "serve/flight_recorder.h"
 
 #include "base/text.h"
-#include "serve/views.h"
+#include "profile/excerpt.h"
 
 #define SIGNAL_INTERVAL SECOND
 #define SHORTEST_CPU_SPAN (4 * SECOND) /* fewer samples would set it off by chance */
@@ -23,8 +23,8 @@ static void add_culprit(struct buffer *details, const struct profile *slice,
                   (long long)profile_find_label(slice, sample, "pid").number);
 }
 
-static enum occasion check_gcs(const struct dump_options *options, const struct profile *slice,
-                               struct buffer *details)
+static enum dump_reason check_gcs(const struct dump_options *options, const struct profile *slice,
+                                  struct buffer *details)
 {
     int induced = profile_find_type(slice, "induced_gcs");
     for (uint32_t id = 1; id <= intern_count(&slice->samples); id++) {
@@ -35,15 +35,15 @@ static enum occasion check_gcs(const struct dump_options *options, const struct 
             add_culprit(details, slice, sample);
             buffer_add_text(details, "paused for ");
             text_add_duration(details, pause);
-            return OCCASION_GC_PAUSE;
+            return DUMP_ON_GC_PAUSE;
         }
         if (options->on_induced_gc && value_at(slice, id, induced)) {
             add_culprit(details, slice, sample);
             buffer_add_text(details, "induced a GC");
-            return OCCASION_INDUCED_GC;
+            return DUMP_ON_INDUCED_GC;
         }
     }
-    return OCCASION_INTERVAL;
+    return DUMP_NONE;
 }
 
 /* Adds up each process's time, and returns the sample of the busiest; or 0. */
@@ -83,28 +83,29 @@ static bool check_cpu(struct flight_recorder *recorder, const struct profile *sl
     return true;
 }
 
-enum occasion flight_recorder_check(struct flight_recorder *recorder, const struct profile *slice,
-                                    int64_t now, struct buffer *details)
+enum dump_reason flight_recorder_check(struct flight_recorder *recorder,
+                                       const struct profile *slice, int64_t now,
+                                       struct buffer *details)
 {
-    enum occasion occasion = check_gcs(recorder->options, slice, details);
+    enum dump_reason reason = check_gcs(recorder->options, slice, details);
     if (check_cpu(recorder, slice, details))
-        occasion = OCCASION_CPU;
+        reason = DUMP_ON_CPU;
     /* Whoever sends the signal wants a file, whatever the conditions have written. */
     if (now >= flight_recorder_due(recorder)) {
         recorder->is_signal_pending = false;
         recorder->signalled_at = now;
         buffer_truncate(details, 0);
         buffer_add_text(details, "SIGUSR1 came");
-        occasion = OCCASION_SIGNAL;
-    } else if (occasion == OCCASION_INTERVAL) {
-        return occasion;
+        reason = DUMP_ON_SIGNAL;
+    } else if (reason == DUMP_NONE) {
+        return reason;
     } else if (recorder->triggered_at &&
                now - recorder->triggered_at < recorder->options->interval) {
         recorder->suppressed++;
-        return OCCASION_INTERVAL;
+        return DUMP_NONE;
     } else {
         recorder->triggered_at = now;
     }
-    recorder->dumps[occasion]++;
-    return occasion;
+    recorder->dumps[reason]++;
+    return reason;
 }

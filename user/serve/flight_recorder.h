@@ -13,12 +13,13 @@ struct flight_recorder {
     int64_t cpu_span; /* that those were summed over */
     int64_t triggered_at, signalled_at;
     bool is_signal_pending;
-    uint64_t dumps[OCCASION_COUNT], suppressed;
+    uint64_t dumps[DUMP_REASON_COUNT], suppressed;
 };
 
 void flight_recorder_free(struct flight_recorder *recorder);
 /* When a cut is needed; or INT64_MAX. */
 int64_t flight_recorder_due(const struct flight_recorder *recorder);
-/* Takes each slice. Returns why to write a file now, and adds the details; or OCCASION_INTERVAL. */
-enum occasion flight_recorder_check(struct flight_recorder *recorder, const struct profile *slice,
-                                    int64_t now, struct buffer *details);
+/* Takes each slice. Returns why to write a file now, and adds the details; or DUMP_NONE. */
+enum dump_reason flight_recorder_check(struct flight_recorder *recorder,
+                                       const struct profile *slice, int64_t now,
+                                       struct buffer *details);

@@ -20,7 +20,7 @@ void history_add(struct history *history, const struct profile *slice, int64_t e
     struct history_slice kept = {.ended_at = (uint64_t)ended_at};
     pprof_write(slice, &roomy);
     buffer_add(&kept.pprof, buffer_span(&roomy));
-    history->last_cut = ended_at;
+    history->last_end = ended_at;
     if (!roomy.failed && !kept.pprof.failed && VECTOR_PUSH(&history->slices, kept)) {
         history->size += kept.pprof.capacity;
         return;

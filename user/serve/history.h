@@ -13,7 +13,7 @@ struct history {
     VECTOR(struct history_slice) slices;
     size_t size;
     int64_t forgotten_until; /* the end of the last slice that is gone; or 0 */
-    int64_t last_cut;
+    int64_t last_end;
 };
 
 void history_free(struct history *history);

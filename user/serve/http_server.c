@@ -1,8 +1,8 @@
 #include "serve/http_server.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "serve/secret.h"
+#include "system/file.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "serve/libevent.h"
 #include "serve/options.h"
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/http.h>
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 

@@ -3,9 +3,9 @@
 #include "base/cursor.h"
 #include "base/version.h"
 #include "process/procfs.h"
+#include "profile/excerpt.h"
 #include "report/frame_kind.h"
 #include "serve/exposition.h"
-#include "serve/views.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -29,15 +29,15 @@ static void count_frames(struct metrics *metrics, const struct profile *slice, i
     }
 }
 
-void metrics_add(struct metrics *metrics, const struct cut *cut)
+void metrics_add(struct metrics *metrics, const struct slice *slice)
 {
-    int64_t *counts = calloc(intern_count(&cut->slice.locations) + 1, sizeof(*counts));
+    int64_t *counts = calloc(intern_count(&slice->profile.locations) + 1, sizeof(*counts));
     if (counts)
-        count_frames(metrics, &cut->slice, counts);
+        count_frames(metrics, &slice->profile, counts);
     free(counts);
-    metrics->losses = cut->losses;
-    metrics->probe_cost = cut->probe_cost;
-    process_metrics_add(&metrics->processes, &cut->slice, cut->time);
+    metrics->losses = slice->losses;
+    metrics->probe_cost = slice->probe_cost;
+    process_metrics_add(&metrics->processes, &slice->profile, slice->time);
 }
 
 static void write_single(struct buffer *out, const char *name, const char *help, double value)
@@ -107,32 +107,32 @@ static void write_quality(const struct metrics *metrics, struct buffer *out)
                    (double)metrics->processes.left_out);
 }
 
-static void write_outboxes(const struct metrics_sources *sources, struct buffer *out)
+static void write_queues(const struct metrics_sources *sources, struct buffer *out)
 {
     static const char *const outcomes[OUTCOME_COUNT] = {"delivered", "failed", "refused",
                                                         "dropped"};
     static const char *const names[] = {"push", "files", "dumps"};
-    struct outbox *outboxes[] = {sources->push, sources->files, sources->dumps};
+    struct delivery_queue *queues[] = {sources->push, sources->files, sources->dumps};
     exposition_add_family(out, "dotprof_deliveries_total", "counter",
                           "Pushes and files. A failed one is tried again.");
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        for (size_t outcome = 0; outboxes[i] && outcome < OUTCOME_COUNT; outcome++)
+        for (size_t outcome = 0; queues[i] && outcome < OUTCOME_COUNT; outcome++)
             buffer_printf(out, "dotprof_deliveries_total{destination=\"%s\",outcome=\"%s\"} %llu\n",
                           names[i], outcomes[outcome],
-                          (unsigned long long)outbox_counts(outboxes[i]).outcomes[outcome]);
+                          (unsigned long long)delivery_queue_counts(queues[i]).outcomes[outcome]);
     exposition_add_family(out, "dotprof_queue_bytes", "gauge", "What waits to be delivered.");
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (outboxes[i])
+        if (queues[i])
             write_labelled(out, "dotprof_queue_bytes", "destination", names[i],
-                           (double)outbox_counts(outboxes[i]).queued_bytes);
+                           (double)delivery_queue_counts(queues[i]).queued_bytes);
 }
 
 static void write_dumps(const struct flight_recorder *recorder, struct buffer *out)
 {
     exposition_add_family(out, "dotprof_dumps_total", "counter", "Files of the flight recorder.");
-    for (enum occasion occasion = OCCASION_SIGNAL; occasion < OCCASION_COUNT; occasion++)
-        write_labelled(out, "dotprof_dumps_total", "trigger", occasion_name(occasion),
-                       (double)recorder->dumps[occasion]);
+    for (enum dump_reason reason = DUMP_ON_SIGNAL; reason < DUMP_REASON_COUNT; reason++)
+        write_labelled(out, "dotprof_dumps_total", "trigger", dump_reason_name(reason),
+                       (double)recorder->dumps[reason]);
     write_single(out, "dotprof_dumps_suppressed_total",
                  "Times that a condition held too soon after the last file.",
                  (double)recorder->suppressed);
@@ -147,7 +147,7 @@ void metrics_write(const struct metrics *metrics, const struct metrics_sources *
     write_single(out, "dotprof_notes_total", "Notes on what is missing or estimated.",
                  (double)sources->notes);
     write_quality(metrics, out);
-    write_outboxes(sources, out);
+    write_queues(sources, out);
     write_dumps(sources->flight_recorder, out);
     process_metrics_write(&metrics->processes, out);
 }

@@ -1,9 +1,9 @@
 /* The page for Prometheus. */
 #pragma once
 
-#include "serve/cuts.h"
 #include "serve/flight_recorder.h"
 #include "serve/process_metrics.h"
+#include "serve/slices.h"
 
 /* Set started_at and processes.given, and zero the rest. */
 struct metrics {
@@ -17,11 +17,11 @@ struct metrics {
 
 /* What the other parts count themselves. An outbox may be NULL. */
 struct metrics_sources {
-    struct outbox *push, *files, *dumps;
+    struct delivery_queue *push, *files, *dumps;
     const struct flight_recorder *flight_recorder;
     uint64_t history_size, notes;
 };
 
-void metrics_add(struct metrics *metrics, const struct cut *cut);
+void metrics_add(struct metrics *metrics, const struct slice *slice);
 void metrics_write(const struct metrics *metrics, const struct metrics_sources *sources,
                    struct buffer *out);

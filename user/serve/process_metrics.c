@@ -1,9 +1,9 @@
 #include "serve/process_metrics.h"
 
 #include "base/clock.h"
+#include "profile/excerpt.h"
 #include "report/frame_kind.h"
 #include "serve/exposition.h"
-#include "serve/views.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "serve/pyroscope.h"
+#include "export/pyroscope.h"
 #include "serve/secret.h"
 
 #include <errno.h>
@@ -61,10 +61,10 @@ static enum outcome post(void *context, struct attempt *attempt)
         .url = buffer_text(&pusher->url),
         .headers = (const char *[]){"Content-Type: application/proto",
                                     "Expect:", pusher->tenant_header.data, NULL},
-        .body = buffer_span(&attempt->parcel->bytes),
+        .body = buffer_span(&attempt->payload->bytes),
         .credentials = credentials.data,
         .ca_file = options->ca_file,
-        .patience = options->timeout,
+        .timeout = options->timeout,
         .time_limit = options->timeout,
         .size_limit = MAX_ANSWER_SIZE,
         .given_up_at = attempt->given_up_at};
@@ -99,28 +99,28 @@ bool pusher_open(struct pusher *pusher, const struct push_options *options)
         buffer_printf(&pusher->tenant_header, "X-Scope-OrgID: %s", options->tenant);
     if (pusher->url.failed || pusher->host.failed || pusher->tenant_header.failed)
         return fail("out of memory");
-    pusher->outbox = outbox_open(
+    pusher->queue = delivery_queue_open(
         (struct destination){.name = buffer_text(&pusher->host),
                              .deliver = post,
                              .context = pusher,
                              .queue_size = options->queue_size,
                              .max_age = OLDEST_ACCEPTED - CLOCK_MARGIN - options->interval});
-    return pusher->outbox;
+    return pusher->queue;
 }
 
-static void queue(void *outbox, struct buffer *request)
+static void queue(void *queue, struct buffer *request)
 {
-    outbox_add(outbox, "", request);
+    delivery_queue_add(queue, "", request);
 }
 
 void pusher_add(struct pusher *pusher, struct profile *profile)
 {
-    pyroscope_encode(profile, queue, pusher->outbox);
+    pyroscope_encode(profile, queue, pusher->queue);
 }
 
 bool pusher_close(struct pusher *pusher, int64_t deadline)
 {
-    if (!outbox_close(pusher->outbox, deadline))
+    if (!delivery_queue_close(pusher->queue, deadline))
         return false;
     http_client_close(&pusher->client);
     buffer_free(&pusher->url);

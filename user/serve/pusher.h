@@ -1,21 +1,21 @@
 /* Sends profiles to a Pyroscope server. */
 #pragma once
 
-#include "base/http_client.h"
 #include "profile/profile.h"
+#include "serve/delivery_queue.h"
 #include "serve/options.h"
-#include "serve/outbox.h"
+#include "system/http_client.h"
 
 struct pusher {
     const struct push_options *options;
     struct buffer url, host, tenant_header;
     struct http_client client;
-    struct outbox *outbox;
+    struct delivery_queue *queue;
 };
 
 /* Says why on failure. The server need not be up. */
 bool pusher_open(struct pusher *pusher, const struct push_options *options);
 /* Queues its parts. The profile is of no further use. */
 void pusher_add(struct pusher *pusher, struct profile *profile);
-/* As outbox_close. Takes a zeroed one. */
+/* As delivery_queue_close. Takes a zeroed one. */
 bool pusher_close(struct pusher *pusher, int64_t deadline);

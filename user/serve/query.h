@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "serve/views.h"
+#include "profile/excerpt.h"
 
 #define PROFILES_PATH "/debug/pprof/"
 

@@ -1,8 +1,8 @@
 #include "serve/routes.h"
 
 #include "base/clock.h"
+#include "export/render.h"
 #include "profile/merge.h"
-#include "report/render.h"
 #include "serve/exposition.h"
 
 #define STALLED_AFTER (60 * SECOND)
@@ -57,12 +57,12 @@ static struct client *find_client(struct routes *routes, uint64_t key)
 static int64_t choose_start(struct routes *routes, const struct waiter *waiter)
 {
     const struct query *query = &waiter->query;
-    int64_t now = routes->history->last_cut;
+    int64_t now = routes->history->last_end;
     if (query->client) {
         struct client *client = find_client(routes, query->client);
         int64_t start = client->served_until;
         client->served_until = now;
-        return start ? start : waiter->since ? waiter->since : routes->previous_cut;
+        return start ? start : waiter->since ? waiter->since : routes->previous_end;
     }
     return waiter->since ? waiter->since
                          : now - (query->last ? query->last : routes->server.options->history);
@@ -101,7 +101,7 @@ static void answer_metrics(struct routes *routes, struct evhttp_request *request
 static bool advance(struct routes *routes, struct waiter *waiter)
 {
     const struct query *query = &waiter->query;
-    int64_t now = routes->history->last_cut;
+    int64_t now = routes->history->last_end;
     if (http_request_is_abandoned(waiter->request)) {
         evhttp_send_error(waiter->request, HTTP_BADREQUEST, "The client stopped waiting");
         return true;
@@ -140,7 +140,7 @@ void routes_advance(struct routes *routes, const struct profile *slice, bool is_
         if (!advance(routes, waiter))
             routes->waiters.items[kept++] = *waiter;
     routes->waiters.count = kept;
-    routes->previous_cut = routes->history->last_cut;
+    routes->previous_end = routes->history->last_end;
 }
 
 static void handle(struct evhttp_request *request, void *context)
@@ -150,7 +150,7 @@ static void handle(struct evhttp_request *request, void *context)
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri), *parameters = evhttp_uri_get_query(uri);
     struct waiter waiter = {.request = request, .due = clock_now()};
-    int64_t silence = waiter.due - routes->history->last_cut;
+    int64_t silence = waiter.due - routes->history->last_end;
     query_read_path(&waiter.query, path ? path : "");
     if (waiter.query.page != PAGE_HEALTH && !http_server_admits(&routes->server, request))
         return;

@@ -30,7 +30,7 @@ struct routes {
         uint64_t key;
         int64_t served_until;
     } clients[MAX_CLIENTS];
-    int64_t previous_cut;
+    int64_t previous_end;
     bool is_closing;
 };
 

@@ -1,8 +1,8 @@
 #include "serve/secret.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "base/message.h"
+#include "system/file.h"
 
 #include <ctype.h>
 #include <errno.h>

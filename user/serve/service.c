@@ -1,6 +1,5 @@
 #include "serve/service.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "profile/merge.h"
 #include "serve/flight_recorder.h"
@@ -8,6 +7,7 @@
 #include "serve/notes_log.h"
 #include "serve/pusher.h"
 #include "serve/routes.h"
+#include "system/file.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -16,8 +16,8 @@
 
 #define LONGEST_SLICE (5 * SECOND)
 #define SHORTEST_SLICE (100 * MILLISECOND)
-#define REPLY_PATIENCE (2 * SECOND)
-#define FLUSH_PATIENCE (6 * SECOND) /* engines kill a container 10 s after SIGTERM */
+#define REPLY_TIMEOUT (2 * SECOND)
+#define FLUSH_TIMEOUT (6 * SECOND) /* engines kill a container 10 s after SIGTERM */
 
 /* Gathers slices for an output that wants them at intervals. */
 struct period {
@@ -28,9 +28,9 @@ struct period {
 
 struct service {
     const struct serve_options *options;
-    struct cuts *cuts;
+    struct slices *slices;
     struct event_base *events;
-    struct watch *cut_event, *signal_event;
+    struct event *slice_event, *signal_event;
     int signals;
     pthread_t thread;
     bool is_started;
@@ -58,24 +58,24 @@ static int64_t period_due(const struct period *period)
 static void reschedule(void *context)
 {
     struct service *service = context;
-    int64_t last = service->history.last_cut, due = last + LONGEST_SLICE;
+    int64_t last = service->history.last_end, due = last + LONGEST_SLICE;
     due =
         earlier(due, earlier(period_due(&service->file_period), period_due(&service->push_period)));
     due = earlier(due, routes_due(&service->routes));
     due = earlier(due, flight_recorder_due(&service->flight_recorder));
-    cuts_want(service->cuts, due > last + SHORTEST_SLICE ? due : last + SHORTEST_SLICE);
+    slices_want(service->slices, due > last + SHORTEST_SLICE ? due : last + SHORTEST_SLICE);
 }
 
 /* True at the period's end; the caller then empties it. */
-static bool period_add(struct period *period, const struct cut *cut)
+static bool period_add(struct period *period, const struct slice *slice)
 {
     if (!period->length)
         return false;
-    if (!profile_merge(&period->profile, &cut->slice))
+    if (!profile_merge(&period->profile, &slice->profile))
         say("lost a part of a profile: out of memory");
-    if (cut->time < period->ends_at)
-        return cut->is_last;
-    period->ends_at += ((cut->time - period->ends_at) / period->length + 1) * period->length;
+    if (slice->time < period->ends_at)
+        return slice->is_last;
+    period->ends_at += ((slice->time - period->ends_at) / period->length + 1) * period->length;
     return true;
 }
 
@@ -85,60 +85,59 @@ static void period_empty(struct period *period)
     period->profile = (struct profile){0};
 }
 
-static void dump_if_called_for(struct service *service, const struct cut *cut)
+static void dump_if_called_for(struct service *service, const struct slice *slice)
 {
     SCOPED_BUFFER(details);
-    enum occasion occasion =
-        flight_recorder_check(&service->flight_recorder, &cut->slice, cut->time, &details);
-    if (occasion == OCCASION_INTERVAL)
+    enum dump_reason reason =
+        flight_recorder_check(&service->flight_recorder, &slice->profile, slice->time, &details);
+    if (reason == DUMP_NONE)
         return;
     struct profile minute = {0};
     say("writing the preceding minute: %s", buffer_text(&details));
     buffer_add_text(&details, ", so the flight recorder wrote this");
-    if (history_merge(&service->history, cut->time - FLIGHT_LENGTH, &minute) &&
+    if (history_merge(&service->history, slice->time - FLIGHT_LENGTH, &minute) &&
         VECTOR_PUSH(&minute.comments, profile_add_string(&minute, buffer_span(&details))))
-        directory_add(service->dumps, &minute, occasion, profile_end_time(&cut->slice));
+        directory_add(service->dumps, &minute, reason, profile_end_time(&slice->profile));
     else
         say("lost that minute: out of memory");
     profile_free(&minute);
 }
 
-static void pass_on(struct service *service, const struct cut *cut)
+static void pass_on(struct service *service, const struct slice *slice)
 {
     struct period *filed = &service->file_period, *pushed = &service->push_period;
-    history_add(&service->history, &cut->slice, cut->time);
-    notes_log_add(&service->notes, &cut->slice, cut->time);
-    if (period_add(filed, cut)) {
-        directory_add(&service->files, &filed->profile, OCCASION_INTERVAL,
-                      filed->profile.start_time);
+    history_add(&service->history, &slice->profile, slice->time);
+    notes_log_add(&service->notes, &slice->profile, slice->time);
+    if (period_add(filed, slice)) {
+        directory_add(&service->files, &filed->profile, DUMP_NONE, filed->profile.start_time);
         period_empty(filed);
     }
-    if (period_add(pushed, cut)) {
+    if (period_add(pushed, slice)) {
         pusher_add(&service->pusher, &pushed->profile);
         period_empty(pushed);
     }
-    dump_if_called_for(service, cut);
-    int64_t needed_since = cut->time - FLIGHT_LENGTH;
+    dump_if_called_for(service, slice);
+    int64_t needed_since = slice->time - FLIGHT_LENGTH;
     if (service->routes.server.http) {
-        metrics_add(&service->metrics, cut);
-        routes_advance(&service->routes, &cut->slice, cut->is_last);
-        needed_since = earlier(needed_since, cut->time - service->options->listen.history);
+        metrics_add(&service->metrics, slice);
+        routes_advance(&service->routes, &slice->profile, slice->is_last);
+        needed_since = earlier(needed_since, slice->time - service->options->listen.history);
     }
     history_forget(&service->history, earlier(needed_since, routes_needed_since(&service->routes)));
 }
 
-static void on_cut(evutil_socket_t fd, short what, void *context)
+static void on_slice(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct service *service = context;
-    struct cut *cut;
-    if (!cuts_take(service->cuts, &cut))
+    struct slice *slice;
+    if (!slices_take(service->slices, &slice))
         return;
-    if (cut)
-        pass_on(service, cut);
-    if (!cut || cut->is_last)
+    if (slice)
+        pass_on(service, slice);
+    if (!slice || slice->is_last)
         event_base_loopbreak(service->events);
-    cut_free(cut);
+    slice_free(slice);
     reschedule(service);
 }
 
@@ -155,9 +154,9 @@ static void write_metrics(void *context, struct buffer *out)
 {
     const struct service *service = context;
     metrics_write(&service->metrics,
-                  &(struct metrics_sources){.push = service->pusher.outbox,
-                                            .files = service->files.outbox,
-                                            .dumps = service->own_dumps.outbox,
+                  &(struct metrics_sources){.push = service->pusher.queue,
+                                            .files = service->files.queue,
+                                            .dumps = service->own_dumps.queue,
                                             .flight_recorder = &service->flight_recorder,
                                             .history_size = service->history.size,
                                             .notes = service->notes.count},
@@ -168,7 +167,7 @@ static void *serve(void *context)
 {
     struct service *service = context;
     event_base_dispatch(service->events);
-    for (int64_t deadline = clock_now() + REPLY_PATIENCE;
+    for (int64_t deadline = clock_now() + REPLY_TIMEOUT;
          service->routes.server.unsent && clock_now() < deadline;) {
         event_base_loop(service->events, EVLOOP_NONBLOCK);
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
@@ -197,10 +196,10 @@ static bool open_events(struct service *service)
             (service->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0 &&
             (service->signal_event =
                  event_new(events, service->signals, always, on_signal, service)) &&
-            (service->cut_event =
-                 event_new(events, service->cuts->pipe[0], always, on_cut, service)) &&
+            (service->slice_event =
+                 event_new(events, service->slices->pipe[0], always, on_slice, service)) &&
             event_add(service->signal_event, NULL) == 0 &&
-            event_add(service->cut_event, NULL) == 0) ||
+            event_add(service->slice_event, NULL) == 0) ||
            fail("cannot start an event loop: out of memory or of descriptors");
 }
 
@@ -216,7 +215,7 @@ static bool open_directories(struct service *service)
     return is_shared || directory_open(service->dumps, dumps ? dumps : ".", dumps ? files : NULL);
 }
 
-struct service *service_open(const struct serve_options *options, struct cuts *cuts)
+struct service *service_open(const struct serve_options *options, struct slices *slices)
 {
     struct service *service = malloc(sizeof(*service));
     if (!service) {
@@ -225,7 +224,7 @@ struct service *service_open(const struct serve_options *options, struct cuts *c
     }
     *service = (struct service){
         .options = options,
-        .cuts = cuts,
+        .slices = slices,
         .signals = -1,
         .metrics.processes.given = &options->capture.scope.labels,
         .routes = {.history = &service->history,
@@ -254,7 +253,7 @@ static void announce(const char *verb, const char *place, int64_t interval)
 
 bool service_start(struct service *service)
 {
-    int64_t now = service->history.last_cut = clock_now();
+    int64_t now = service->history.last_end = clock_now();
     service->metrics.started_at = clock_read(CLOCK_REALTIME);
     service->file_period.ends_at = now + service->file_period.length;
     service->push_period.ends_at = now + service->push_period.length;
@@ -269,7 +268,7 @@ void service_close(struct service *service)
 {
     if (!service)
         return;
-    int64_t deadline = clock_now() + FLUSH_PATIENCE;
+    int64_t deadline = clock_now() + FLUSH_TIMEOUT;
     if (service->is_started)
         pthread_join(service->thread, NULL);
     routes_close(&service->routes);
@@ -285,8 +284,8 @@ void service_close(struct service *service)
     notes_log_free(&service->notes);
     process_metrics_free(&service->metrics.processes);
     history_free(&service->history);
-    if (service->cut_event)
-        event_free(service->cut_event);
+    if (service->slice_event)
+        event_free(service->slice_event);
     if (service->signal_event)
         event_free(service->signal_event);
     if (service->events)

@@ -1,8 +1,8 @@
 /* Takes the cuts of a capture, on a thread of its own, and passes them to every output. */
 #pragma once
 
-#include "serve/cuts.h"
 #include "serve/options.h"
+#include "serve/slices.h"
 
 struct service;
 
@@ -10,7 +10,7 @@ struct service;
  * Opens the outputs. Says why and returns NULL on failure. The signals that end dotprof, and
  * SIGUSR1, must be blocked by now.
  */
-struct service *service_open(const struct serve_options *options, struct cuts *cuts);
+struct service *service_open(const struct serve_options *options, struct slices *slices);
 /* Once the capture runs. Says why on failure. */
 bool service_start(struct service *service);
 /* If it was started, waits for the last cut. Flushes the outputs. Takes NULL. */

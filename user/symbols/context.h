@@ -2,8 +2,8 @@
 #pragma once
 
 #include "process/module.h"
-#include "symbols/frames.h"
-#include "symbols/symbol_server.h"
+#include "symbols/frame_names.h"
+#include "symbols/search/symbol_server.h"
 
 /* Where managed frames get their names, in order of preference. */
 enum name_source {

@@ -1,11 +1,11 @@
 #include "symbols/jit_logs.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/mapped_file.h"
-#include "dotnet/perf_map.h"
-#include "modules/mono/interface.h"
+#include "formats/jitlog/perf_map.h"
 #include "process/procfs.h"
+#include "runtimes/mono/module/interface.h"
+#include "system/file.h"
+#include "system/mapped_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/message.h"
-#include "dotnet/jitdump.h"
+#include "formats/jitlog/jitdump.h"
 #include "model/notes.h"
 #include "process/process.h"
 

@@ -1,12 +1,12 @@
 #include "symbols/memory_names.h"
 
 #include "base/clock.h"
-#include "dotnet/clr_names.h"
-#include "dotnet/method_name.h"
-#include "dotnet/stubs.h"
-#include "dotnet/type_name.h"
-#include "symbols/image_names.h"
-#include "symbols/source_lines.h"
+#include "formats/csharp/method_name.h"
+#include "formats/csharp/type_name.h"
+#include "runtimes/coreclr/clr_names.h"
+#include "runtimes/coreclr/stubs.h"
+#include "symbols/assemblies/image_names.h"
+#include "symbols/assemblies/source_lines.h"
 #include "symbols/symbolizer.h"
 
 /*
@@ -19,7 +19,7 @@
 
 void memory_names_free(struct memory_names *names)
 {
-    jitted_methods_free(&names->methods);
+    jit_cache_free(&names->methods);
     id_map_free(&names->locations);
     id_map_free(&names->copied_images);
     live_runtime_free(&names->runtime);
@@ -45,17 +45,17 @@ static struct frames *frames_of(const struct memory_names *names)
 }
 
 static bool read_method(struct memory_names *names, const struct clr_code *code,
-                        struct jitted_method *method)
+                        struct jit_method *method)
 {
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(file);
     struct clr_method defined;
     if (!clr_spell_method(&names->runtime.clr, code->method, &defined, &name))
         return false;
-    *method = (struct jitted_method){.start = code->start,
-                                     .size = code->size,
-                                     .token = defined.token,
-                                     .is_il_stub = defined.is_il_stub};
+    *method = (struct jit_method){.start = code->start,
+                                  .size = code->size,
+                                  .token = defined.token,
+                                  .is_il_stub = defined.is_il_stub};
     struct image *image = defined.metadata ? image_of(defined.metadata) : NULL;
     if (image)
         image_add_file_name(image, &file);
@@ -72,7 +72,7 @@ static bool read_method(struct memory_names *names, const struct clr_code *code,
     return true;
 }
 
-static uint32_t locate_in_method(struct memory_names *names, const struct jitted_method *method,
+static uint32_t locate_in_method(struct memory_names *names, const struct jit_method *method,
                                  uint64_t address)
 {
     uint32_t il_offset;
@@ -102,15 +102,15 @@ static uint32_t locate_in_heap(struct memory_names *names, const struct clr_sect
     struct clr_code code = clr_find_code(&names->runtime.clr, heap, query->address);
     if (code.kind == CODE_STUBS)
         return locate_stub(names, query->address, stub_kind_of_block(code.stub_block), true);
-    struct jitted_method method;
+    struct jit_method method;
     if (code.kind != CODE_METHOD || !read_method(names, &code, &method))
         return 0;
     method.can_be_freed = heap->is_collectible;
-    jitted_method_date(&method, jitted_methods_find(&names->methods, query->address), now);
-    uint32_t location = jitted_method_was_there(&method, query->time)
+    jit_method_date(&method, jit_cache_find(&names->methods, query->address), now);
+    uint32_t location = jit_method_was_there(&method, query->time)
                             ? locate_in_method(names, &method, query->address)
                             : 0;
-    jitted_methods_add(&names->methods, method);
+    jit_cache_add(&names->methods, method);
     return location;
 }
 
@@ -136,9 +136,9 @@ static bool is_alive(const struct memory_names *names)
 
 static uint32_t locate_afresh(struct memory_names *names, struct frame_query *query)
 {
-    const struct jitted_method *known = jitted_methods_find(&names->methods, query->address);
+    const struct jit_method *known = jit_cache_find(&names->methods, query->address);
     query->may_change = known && known->can_be_freed;
-    if (known && jitted_method_was_there(known, query->time))
+    if (known && jit_method_was_there(known, query->time))
         return locate_in_method(names, known, query->address);
     if (!live_runtime_open(&names->runtime))
         return 0;

@@ -1,10 +1,10 @@
 /* Names generated code from the runtime's own memory. */
 #pragma once
 
-#include "native_aot/aot_image.h"
-#include "symbols/jitted_methods.h"
-#include "symbols/live_runtime.h"
-#include "symbols/mono_names.h"
+#include "runtimes/coreclr/live_runtime.h"
+#include "runtimes/mono/mono_names.h"
+#include "runtimes/native_aot/aot_image.h"
+#include "symbols/jit_cache.h"
 #include "symbols/namer.h"
 
 /* A zeroed one with runtime.loaded set is ready. */
@@ -13,7 +13,7 @@ struct memory_names {
     struct mono_names mono;
     struct aot_image aot;    /* for its types */
     struct id_map locations; /* by address, in code that stays */
-    struct jitted_methods methods;
+    struct jit_cache methods;
     struct id_map copied_images; /* by base */
     int64_t paid_off_at; /* when the time spent on slow or vain reading has been made up for */
     /* Frames that got no name, by cause. */

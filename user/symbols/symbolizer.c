@@ -1,7 +1,7 @@
 #include "symbols/symbolizer.h"
 
-#include "symbols/image_names.h"
-#include "symbols/source_lines.h"
+#include "symbols/assemblies/image_names.h"
+#include "symbols/assemblies/source_lines.h"
 
 void symbolizer_resolve(struct symbolizer *symbolizer)
 {

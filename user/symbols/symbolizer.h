@@ -1,11 +1,11 @@
 /* Turns addresses into the profile's locations, asking each source of names in turn. */
 #pragma once
 
+#include "runtimes/mono/mono_images.h"
 #include "symbols/jit_logs.h"
 #include "symbols/kernel_names.h"
 #include "symbols/memory_names.h"
-#include "symbols/mono_images.h"
-#include "symbols/native_names.h"
+#include "symbols/native/native_names.h"
 
 /* A zeroed one with its context set is ready. */
 struct symbolizer {

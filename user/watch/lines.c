@@ -1,8 +1,8 @@
 #include "watch/lines.h"
 
 #include "base/clock.h"
+#include "base/json_fields.h"
 #include "report/frame_kind.h"
-#include "report/json_fields.h"
 #include "report/quantity.h"
 
 enum {

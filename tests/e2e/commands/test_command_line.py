@@ -73,7 +73,7 @@ def test_thread_id(lab):
 
 
 def test_help_lists_every_option():
-    source = "".join(path.read_text() for path in toolchain.ROOT.glob("user/cli/*.c"))
+    source = "".join(path.read_text() for path in toolchain.ROOT.glob("user/cli/**/*.c"))
     options = re.findall(r"""\{"([a-z-]+)",\s+(?:'.'|0),\s+(?:"|NULL)""", source)
     commands = re.findall(r"^const struct command_spec (\w+)_command =", source, re.MULTILINE)
     assert len(options) > 10

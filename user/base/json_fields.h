@@ -1,0 +1,20 @@
+/* The members of a JSON object. */
+#pragma once
+
+#include "base/json.h"
+
+static inline void json_add_key(struct buffer *out, const char *key)
+{
+    json_separate(out);
+    json_add_string(out, span_from(key));
+    buffer_add_byte(out, ':');
+}
+
+/* A text that is NULL or empty is left out. */
+static inline void json_add_text_field(struct buffer *out, const char *key, const char *text)
+{
+    if (!text || !text[0])
+        return;
+    json_add_key(out, key);
+    json_add_string(out, span_from(text));
+}

@@ -1,0 +1,225 @@
+#include "cli/options/capture_arguments.h"
+
+#include "base/clock.h"
+#include "capture/event_names.h"
+#include "cli/options/values.h"
+
+#define DEFAULT_OVERHEAD_LIMIT 0.02
+
+enum {
+    DEFAULT_FREQUENCY = 99,
+    MAX_FREQUENCY = 10000,
+    DEFAULT_STACK_ENTRIES = 32 * 1024,
+    MAX_STACK_ENTRIES = 16 << 20,
+    DEFAULT_SLEEPER_ENTRIES = 64 * 1024,
+    MAX_SLEEPER_ENTRIES = 4 << 20,
+    DEFAULT_RING_SIZE = 8 << 20,
+    MIN_RING_SIZE = 64 << 10,
+    MAX_RING_SIZE = 1 << 30,
+};
+
+/* Sets a bit for each of the names in a list. */
+static bool read_names(const char *list, const char *const *names, size_t count, unsigned *bits)
+{
+    struct cursor cursor = cursor_over(span_from(list));
+    do {
+        struct cursor item = cursor_over(cursor_until(&cursor, ','));
+        struct span name = cursor_line(&item);
+        unsigned found = span_is(name, "all") ? (1U << count) - 1 : 0;
+        for (size_t i = 0; i < count; i++)
+            found |= (unsigned)span_is(name, names[i]) << i;
+        if (!found)
+            return false;
+        *bits |= found;
+    } while (cursor_left(&cursor));
+    return true;
+}
+
+static bool read_events(const char *list, void *target)
+{
+    struct capture_options *options = target;
+    return read_names(list, event_names, EVENT_COUNT, &options->events) ||
+           fail("bad --events '%s': use a list of cpu, gc, alloc, loh, exceptions, contention and "
+                "offcpu, or all",
+                list);
+}
+
+static bool read_sources(const char *list, void *target)
+{
+    struct capture_options *options = target;
+    return read_names(list, source_names, SOURCE_COUNT, &options->symbols.sources) ||
+           fail(
+               "bad --names '%s': use a list of memory, image, r2rmap, jitdump and perfmap, or all",
+               list);
+}
+
+static bool read_ring_size(const char *text, void *target)
+{
+    uint32_t *ring_size = &((struct capture_options *)target)->ring_size;
+    uint64_t size;
+    if (!value_read_size(span_from(text), &size) || size < MIN_RING_SIZE || size > MAX_RING_SIZE)
+        return fail("bad --buffer-size '%s': use a size from 64K to 1G, such as 32M", text);
+    for (*ring_size = MIN_RING_SIZE; *ring_size < size;)
+        *ring_size *= 2;
+    return true;
+}
+
+static bool read_count(const char *name, const char *text, unsigned highest, unsigned *count)
+{
+    uint64_t number;
+    if (!value_read_number(span_from(text), 1, highest, &number))
+        return fail("bad --%s '%s': use a whole number from 1 to %u", name, text, highest);
+    *count = (unsigned)number;
+    return true;
+}
+
+static bool read_frequency(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    return read_count("frequency", text, MAX_FREQUENCY, &options->frequency);
+}
+
+static bool read_stack_entries(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    return read_count("max-stacks", text, MAX_STACK_ENTRIES, &options->stack_entries);
+}
+
+static bool read_sleeper_entries(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    return read_count("max-sleepers", text, MAX_SLEEPER_ENTRIES, &options->sleeper_entries);
+}
+
+static bool read_symbol_path(const char *path, void *target)
+{
+    struct capture_options *options = target;
+    return VECTOR_PUSH(&options->symbols.paths, path) || fail("out of memory");
+}
+
+static bool read_symbol_cache(const char *path, void *target)
+{
+    struct capture_options *options = target;
+    options->symbols.cache = path;
+    return true;
+}
+
+static bool read_duration(const char *text, void *duration)
+{
+    return value_read_duration(span_from(text), duration) ||
+           fail("bad --duration '%s': use a time above zero, such as 30, 30s, 1.5m or 500ms", text);
+}
+
+const struct option_spec duration_option_specs[] = {
+    {"duration", 'd', "TIME",
+     "30, 30s, 1.5m or 500ms (default: until Ctrl-C, or until COMMAND or the last --pid ends)",
+     read_duration, NULL},
+    {0},
+};
+
+static bool read_passive(const char *nothing, void *target)
+{
+    struct capture_options *options = target;
+    (void)nothing;
+    return options->is_passive = true;
+}
+
+static bool read_allocation_source(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    options->prefers_sampled = strcmp(text, "sampled") == 0;
+    return options->prefers_sampled || strcmp(text, "ticks") == 0 ||
+           fail("bad --alloc-source '%s': use ticks or sampled", text);
+}
+
+static bool read_overhead(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    char *end;
+    double percent = strtod(text, &end);
+    if (strcmp(text, "none") == 0)
+        percent = 100;
+    else if (!(percent >= 0.01 && percent <= 100) || (*end && strcmp(end, "%") != 0))
+        return fail(
+            "bad --max-overhead '%s': use a percentage from 0.01 to 100, such as 2%%, or none",
+            text);
+    options->overhead_limit = percent / 100;
+    return true;
+}
+
+#define PASSIVE_OPTION                                                                             \
+    {                                                                                              \
+        "passive", 0, NULL, "never contact a process; rules out alloc, exceptions and contention", \
+            read_passive, NULL                                                                     \
+    }
+#define OVERHEAD_OPTION                                                                            \
+    {                                                                                              \
+        "max-overhead", 0, "PERCENT",                                                              \
+            "the share of a process's CPU time that probes may take before they go on in turns, "  \
+            "or none (2%)",                                                                        \
+            read_overhead, NULL                                                                    \
+    }
+
+const struct option_spec event_option_specs[] = {
+    {"events", 'e', "LIST",
+     "of cpu, gc, alloc, loh, exceptions, contention and offcpu; or all (cpu,gc,alloc,loh; serve: "
+     "cpu,gc,loh)",
+     read_events, "cpu gc alloc loh exceptions contention offcpu all"},
+    {"frequency", 'F', "HZ", "CPU samples a second on each CPU (99; serve: 19)", read_frequency,
+     NULL},
+    PASSIVE_OPTION,
+    {"alloc-source", 0, "SOURCE",
+     "ticks, or on .NET 10 sampled: unbiased, but it silences other tools' AllocationTick events "
+     "(ticks)",
+     read_allocation_source, "ticks sampled"},
+    OVERHEAD_OPTION,
+    {0},
+};
+
+const struct option_spec watching_option_specs[] = {PASSIVE_OPTION, OVERHEAD_OPTION, {0}};
+
+const struct option_spec tuning_option_specs[] = {
+    {"symbol-path", 0, "DIR|URL",
+     "another place for PDBs, r2rmaps and debug files: a directory, store or server; repeatable",
+     read_symbol_path, NULL},
+    {"symbol-cache", 0, "DIR", "where downloads are kept (/var/cache/dotprof)", read_symbol_cache,
+     NULL},
+    {"names", 0, "LIST",
+     "sources of managed names: memory, image, r2rmap, jitdump and perfmap (all)", read_sources,
+     "memory image r2rmap jitdump perfmap all"},
+    {"max-stacks", 0, "N", "entries in the kernel's map of stacks (32768)", read_stack_entries,
+     NULL},
+    {"max-sleepers", 0, "N", "threads that offcpu follows at once (65536)", read_sleeper_entries,
+     NULL},
+    {"buffer-size", 0, "SIZE", "the kernel's buffer for new stacks (8M; serve: 2M)", read_ring_size,
+     NULL},
+    {0},
+};
+
+void capture_arguments_complete(struct capture_options *options, unsigned events)
+{
+    if (!options->events)
+        options->events = options->is_passive ? events & ~SESSION_EVENTS : events;
+    if (options->overhead_limit == 0)
+        options->overhead_limit = DEFAULT_OVERHEAD_LIMIT;
+    if (!options->frequency)
+        options->frequency = DEFAULT_FREQUENCY;
+    if (!options->stack_entries)
+        options->stack_entries = DEFAULT_STACK_ENTRIES;
+    if (!options->sleeper_entries)
+        options->sleeper_entries = DEFAULT_SLEEPER_ENTRIES;
+    if (!options->ring_size)
+        options->ring_size = DEFAULT_RING_SIZE;
+    if (!options->poll_interval)
+        options->poll_interval = 2 * MILLISECOND;
+    if (!options->symbols.sources)
+        options->symbols.sources = (1 << SOURCE_COUNT) - 1;
+    if (!options->symbols.cache)
+        options->symbols.cache = "/var/cache/dotprof";
+}
+
+void capture_arguments_free(struct capture_options *options)
+{
+    scope_free(&options->scope);
+    VECTOR_FREE(&options->symbols.paths);
+}

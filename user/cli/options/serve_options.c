@@ -1,0 +1,279 @@
+#include "cli/options/serve_options.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "cli/commands.h"
+#include "cli/options/capture_arguments.h"
+#include "cli/options/environment.h"
+#include "cli/options/values.h"
+#include "serve/http_server.h"
+#include "system/http_client.h"
+
+#include <ctype.h>
+
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define LONGEST_RETENTION (3650 * DAY)
+#define DEFAULT_ADDRESS "127.0.0.1:7117"
+
+enum {
+    DEFAULT_FREQUENCY = 19,
+    LOW_RATE_FREQUENCY = 20,
+    LOW_RATE_RING_SIZE = 2 << 20,
+    SMALLEST_SIZE = 1 << 10,
+    MAX_CPU_PERCENT = 1000000,
+};
+
+/* Defines the reader of an option that is kept as it was given. */
+#define TEXT_READER(function, member)                                                              \
+    static bool function(const char *text, void *target)                                           \
+    {                                                                                              \
+        ((struct serve_options *)target)->member = text;                                           \
+        return true;                                                                               \
+    }
+#define TIME_READER(function, member, name, longest, longest_text)                                 \
+    static bool function(const char *text, void *target)                                           \
+    {                                                                                              \
+        return read_time(text, longest, &((struct serve_options *)target)->member) ||              \
+               fail("bad --" name " '%s': use a time from 1s to " longest_text, text);             \
+    }
+#define SIZE_READER(function, member, name)                                                        \
+    static bool function(const char *text, void *target)                                           \
+    {                                                                                              \
+        uint64_t *size = &((struct serve_options *)target)->member;                                \
+        return (value_read_size(span_from(text), size) && *size >= SMALLEST_SIZE) ||               \
+               fail("bad --" name " '%s': use a size of 1K or more, such as 500M or 2G", text);    \
+    }
+
+static bool read_time(const char *text, int64_t longest, int64_t *time)
+{
+    struct span whole = span_from(text), count = span_without_suffix(whole, "d");
+    uint64_t days;
+    if (count.size < whole.size && value_read_number(count, 1, LONGEST_RETENTION / DAY, &days))
+        *time = (int64_t)days * DAY;
+    else if (!value_read_duration(whole, time))
+        return false;
+    return *time >= SECOND && *time <= longest;
+}
+
+TEXT_READER(read_token_file, listen.token_file)
+TEXT_READER(read_output_directory, files.directory)
+TEXT_READER(read_dump_directory, dumps.directory)
+TEXT_READER(read_password_file, push.password_file)
+TEXT_READER(read_ca_file, push.ca_file)
+TIME_READER(read_history, listen.history, "history", HOUR, "1h")
+TIME_READER(read_interval, files.interval, "interval", HOUR, "1h")
+TIME_READER(read_retained_age, files.max_age, "retain-age", LONGEST_RETENTION, "3650d")
+TIME_READER(read_push_interval, push.interval, "push-interval", 10 * MINUTE, "10m")
+TIME_READER(read_push_timeout, push.timeout, "push-timeout", 10 * MINUTE, "10m")
+TIME_READER(read_dump_interval, dumps.interval, "dump-interval", 30 * DAY, "30d")
+SIZE_READER(read_retained_size, files.max_size, "retain-size")
+SIZE_READER(read_queue_size, push.queue_size, "push-queue")
+
+static bool read_address(const char *text, void *target)
+{
+    return socket_address_read(text, &((struct serve_options *)target)->listen.address) ||
+           fail("bad --listen '%s': use a port on loopback, such as 7117, or a numeric address and "
+                "a port, such as 0.0.0.0:7117 or [::]:7117",
+                text);
+}
+
+/* It is not quoted back, in case it holds a password. */
+static bool read_url(const char *url, void *target)
+{
+    ((struct serve_options *)target)->push.url = url;
+    if (!url_is_http(url) || !url_host(url).size || strpbrk(url, "?# "))
+        return fail("bad --push: use the server's address, such as http://pyroscope:4040");
+    return url_host(url).data[-1] != '@' ||
+           fail("bad --push: keep credentials out of the URL; use --push-user and "
+                "--push-password-file");
+}
+
+static bool is_header_text(const char *text)
+{
+    while (*text && !iscntrl((unsigned char)*text) && *text != ':')
+        text++;
+    return !*text;
+}
+
+static bool read_user(const char *name, void *target)
+{
+    ((struct serve_options *)target)->push.user = name;
+    return is_header_text(name) ||
+           fail("bad --push-user: give only the name, and the password in --push-password-file");
+}
+
+static bool read_tenant(const char *name, void *target)
+{
+    ((struct serve_options *)target)->push.tenant = name;
+    return is_header_text(name) ||
+           fail("bad --push-tenant '%s': it cannot hold a colon or a control character", name);
+}
+
+static bool read_condition(struct span text, struct dump_options *dumps)
+{
+    struct cursor cursor = cursor_over(text);
+    /* A bare number would be seconds, where most would mean milliseconds. */
+    if (cursor_accept(&cursor, "gc-pause>"))
+        return span_ends_with(text, "s") &&
+               value_read_duration(cursor_rest(&cursor), &dumps->longest_pause);
+    if (cursor_accept(&cursor, "cpu>"))
+        return value_read_number(span_without_suffix(cursor_rest(&cursor), "%"), 1, MAX_CPU_PERCENT,
+                                 &dumps->cpu_percent);
+    dumps->on_induced_gc = true;
+    return span_is(text, "induced-gc");
+}
+
+static bool read_conditions(const char *list, void *target)
+{
+    for (struct cursor items = cursor_over(span_from(list)); cursor_left(&items);) {
+        struct cursor item = cursor_over(cursor_until(&items, ','));
+        if (!read_condition(cursor_line(&item), &((struct serve_options *)target)->dumps))
+            return fail("bad --dump-on '%s': use 'gc-pause>200ms', induced-gc or 'cpu>80%%', in "
+                        "quotes for the shell",
+                        list);
+    }
+    return true;
+}
+
+static bool read_sessions(const char *none, void *target)
+{
+    (void)none;
+    ((struct serve_options *)target)->allows_sessions = true;
+    return true;
+}
+
+static const struct option_spec session_specs[] = {
+    {"sessions", 0, NULL,
+     "allow EventPipe sessions, which alloc, exceptions and contention need; otherwise serve is "
+     "passive",
+     read_sessions, NULL},
+    {0},
+};
+
+static const struct option_spec listen_specs[] = {
+    {"listen", 0, "[ADDRESS:]PORT",
+     "serve profiles and metrics (" DEFAULT_ADDRESS ", if there is no other output)", read_address,
+     NULL},
+    {"token-file", 0, "FILE", "holds the bearer token that clients must send", read_token_file,
+     NULL},
+    {"history", 0, "TIME", "how much of the past is kept to serve (5m)", read_history, NULL},
+    {0},
+};
+
+static const struct option_spec file_specs[] = {
+    {"output-dir", 0, "DIR", "write a pprof file here for each interval", read_output_directory,
+     NULL},
+    {"interval", 0, "TIME", "the time that a file covers (1m)", read_interval, NULL},
+    {"retain-age", 0, "TIME", "delete dotprof's older files (7d)", read_retained_age, NULL},
+    {"retain-size", 0, "SIZE", "delete its oldest files beyond this total (1G)", read_retained_size,
+     NULL},
+    {0},
+};
+
+static const struct option_spec push_specs[] = {
+    {"push", 0, "URL", "send profiles to this Pyroscope server", read_url, NULL},
+    {"push-interval", 0, "TIME", "the time that a push covers (15s)", read_push_interval, NULL},
+    {"push-user", 0, "NAME", "for Basic authentication", read_user, NULL},
+    {"push-password-file", 0, "FILE", "holds that user's password", read_password_file, NULL},
+    {"push-tenant", 0, "ID", "sent as X-Scope-OrgID", read_tenant, NULL},
+    {"push-ca-file", 0, "FILE", "certificates to trust for the server", read_ca_file, NULL},
+    {"push-timeout", 0, "TIME", "for one request (10s)", read_push_timeout, NULL},
+    {"push-queue", 0, "SIZE", "memory for what waits to be sent (32M)", read_queue_size, NULL},
+    {0},
+};
+
+static const struct option_spec dump_specs[] = {
+    {"dump-on", 0, "CONDITION",
+     "write the preceding minute on 'gc-pause>200ms', induced-gc or 'cpu>80%', as SIGUSR1 does; "
+     "repeatable",
+     read_conditions, NULL},
+    {"dump-dir", 0, "DIR", "where those files go (--output-dir)", read_dump_directory, NULL},
+    {"dump-interval", 0, "TIME", "the least time between two that conditions write (1m)",
+     read_dump_interval, NULL},
+    {0},
+};
+
+const struct option_group serve_option_groups[] = {
+    SCOPE_GROUP(struct serve_options, capture),
+    {"HTTP", listen_specs, 0},
+    {"Files", file_specs, 0},
+    {"Push", push_specs, 0},
+    {"Flight recorder", dump_specs, 0},
+    EVENT_GROUP(struct serve_options, capture),
+    {"Contact", session_specs, 0},
+    TUNING_GROUP(struct serve_options, capture),
+    {0},
+};
+
+static bool has_condition(const struct dump_options *dumps)
+{
+    return dumps->longest_pause || dumps->on_induced_gc || dumps->cpu_percent;
+}
+
+static bool check_combination(const struct serve_options *options)
+{
+    const struct push_options *push = &options->push;
+    const struct dump_options *dumps = &options->dumps;
+    if (options->capture.is_passive && options->capture.events & SESSION_EVENTS)
+        return fail("alloc, exceptions and contention need a session in each process; give "
+                    "--sessions, and not --passive");
+    if (!push->url && (push->user || push->password_file || push->tenant || push->ca_file))
+        return fail("the --push-* options need --push URL");
+    if (!push->user != !push->password_file)
+        return fail("--push-user and --push-password-file need each other");
+    if (has_condition(dumps) && !dumps->directory)
+        return fail("--dump-on needs a place for its files; give --dump-dir or --output-dir");
+    if ((dumps->longest_pause || dumps->on_induced_gc) && !captures(&options->capture, EVENT_GC))
+        return fail("that --dump-on needs gc among the --events");
+    return !dumps->cpu_percent || captures(&options->capture, EVENT_CPU) ||
+           fail("that --dump-on needs cpu among the --events");
+}
+
+static void complete(struct serve_options *options)
+{
+    options->capture.is_passive |= !options->allows_sessions;
+    struct capture_options *capture = &options->capture;
+    if (!capture->frequency)
+        capture->frequency = DEFAULT_FREQUENCY;
+    if (capture->frequency <= LOW_RATE_FREQUENCY) {
+        capture->poll_interval = SERVE_POLL_INTERVAL;
+        capture->ring_size = capture->ring_size ? capture->ring_size : LOW_RATE_RING_SIZE;
+    }
+    capture_arguments_complete(capture, SERVE_EVENTS);
+    if (!options->dumps.directory)
+        options->dumps.directory = options->files.directory;
+    /* Any user of the machine could read a port that nobody asked for. */
+    bool has_other_output = options->push.url || options->dumps.directory;
+    if (!options->listen.address.any.sa_family && (!has_other_output || options->listen.token_file))
+        socket_address_read(DEFAULT_ADDRESS, &options->listen.address);
+}
+
+bool serve_arguments_read(int count, char **words, struct serve_arguments *arguments)
+{
+    *arguments = (struct serve_arguments){
+        .options = {
+            .capture = {.scope.awaits_containers = true},
+            .listen.history = 5 * MINUTE,
+            .files = {.interval = MINUTE, .max_age = 7 * DAY, .max_size = 1 << 30},
+            .push = {.interval = 15 * SECOND, .timeout = 10 * SECOND, .queue_size = 32 << 20},
+            .dumps.interval = MINUTE}};
+    struct serve_options *options = &arguments->options;
+    struct arguments line;
+    if (!arguments_read(&serve_command, count, words, options, &line))
+        return false;
+    arguments->wants_help = line.wants_help;
+    if (line.wants_help)
+        return true;
+    if (!environment_read(&serve_command, line.given, options, &arguments->texts))
+        return false;
+    complete(options);
+    return check_combination(options);
+}
+
+void serve_arguments_free(struct serve_arguments *arguments)
+{
+    capture_arguments_free(&arguments->options.capture);
+    intern_free(&arguments->texts);
+}

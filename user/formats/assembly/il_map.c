@@ -1,0 +1,115 @@
+#include "formats/assembly/il_map.h"
+
+#include "formats/assembly/native_format.h"
+
+/* IL offsets are stored plus 3, to make room for these. */
+enum {
+    STORED_EPILOGUE = 0,
+    STORED_PROLOGUE = 1,
+    STORED_NO_MAPPING = 2,
+    STORED_BIAS = 3,
+    PACKED_SOURCE_BITS = 2,
+    WIDE_SOURCE_BITS = 3,
+    WIDE_HEADER_SIZES = 6,
+    MAX_PADDING = 1,
+    /* Of ReadyToRun. */
+    PACKED_VERSION = 16,
+    LAST_WIDE_VERSION = 26,
+};
+
+struct bit_reader {
+    struct cursor bytes;
+    uint64_t bits;
+    unsigned count;
+};
+
+/* Up to 32 bits, lowest first. */
+static uint32_t read_bits(struct bit_reader *reader, unsigned count)
+{
+    for (; reader->count < count; reader->count += 8)
+        reader->bits |= (uint64_t)cursor_u8(&reader->bytes) << reader->count;
+    uint32_t value = (uint32_t)(reader->bits & (((uint64_t)1 << count) - 1));
+    reader->bits >>= count;
+    reader->count -= count;
+    return value;
+}
+
+/* Three bits a nibble, highest first; the fourth says that more follow. */
+static uint32_t read_nibbles(struct bit_reader *reader)
+{
+    uint32_t value = 0, nibble;
+    do {
+        nibble = read_bits(reader, 4);
+        value = value << 3 | (nibble & 7);
+    } while (nibble & 8);
+    return value;
+}
+
+struct il_map_extent il_map_extent(struct span header, enum il_map_format format)
+{
+    struct bit_reader reader = {.bytes = cursor_over(header)};
+    uint32_t size = read_nibbles(&reader);
+    bool has_all_sizes = format == IL_MAP_WIDE && size == 0;
+    if (has_all_sizes)
+        size = read_nibbles(&reader);
+    for (int others = has_all_sizes ? WIDE_HEADER_SIZES - 1 : 1; others > 0; others--)
+        read_nibbles(&reader);
+    return (struct il_map_extent){(uint32_t)reader.bytes.at, reader.bytes.failed ? 0 : size};
+}
+
+enum il_map_format il_map_format_of(const struct r2r *r2r)
+{
+    return r2r->major < PACKED_VERSION       ? IL_MAP_NIBBLES
+           : r2r->major == PACKED_VERSION    ? IL_MAP_PACKED
+           : r2r->major <= LAST_WIDE_VERSION ? IL_MAP_WIDE
+                                             : IL_MAP_UNKNOWN;
+}
+
+bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_offset,
+                 uint32_t *il_offset)
+{
+    struct bit_reader reader = {.bytes = cursor_over(bounds)};
+    bool is_packed = format != IL_MAP_NIBBLES;
+    uint32_t count = read_nibbles(&reader);
+    uint32_t native_bits = is_packed ? read_nibbles(&reader) : 0,
+             il_bits = is_packed ? read_nibbles(&reader) : 0;
+    if (format == IL_MAP_UNKNOWN || native_bits >= 32 || il_bits >= 32)
+        return false;
+    if (is_packed)
+        reader = (struct bit_reader){.bytes = reader.bytes};
+
+    uint32_t stored = STORED_NO_MAPPING;
+    for (uint64_t native = 0; count > 0 && !reader.bytes.failed; count--) {
+        if (is_packed)
+            read_bits(&reader, format == IL_MAP_WIDE ? WIDE_SOURCE_BITS : PACKED_SOURCE_BITS);
+        native += is_packed ? read_bits(&reader, native_bits + 1) : read_nibbles(&reader);
+        uint32_t entry = is_packed ? read_bits(&reader, il_bits + 1) : read_nibbles(&reader);
+        if (!is_packed)
+            read_nibbles(&reader);
+        stored = native <= native_offset ? entry : stored;
+    }
+    *il_offset = stored == STORED_EPILOGUE   ? IL_METHOD_END
+                 : stored == STORED_PROLOGUE ? 0
+                                             : stored - STORED_BIAS;
+    /* Bytes that are not really bounds seldom end where their entries do. */
+    return stored != STORED_NO_MAPPING && !reader.bytes.failed &&
+           cursor_left(&reader.bytes) <= MAX_PADDING;
+}
+
+bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva,
+                             uint32_t *il_offset)
+{
+    /* Offsets in a split method run on from its hot part, which this does not follow. */
+    if (r2r_function_is_cold(r2r, rva))
+        return false;
+    struct cursor cursor =
+        sparse_array_at(r2r_section(r2r, r2r->core_header, R2R_DEBUG_INFO), entry);
+    size_t origin = cursor.at;
+    uint32_t shared_with = cursor_varint(&cursor); /* how far back an equal copy lies */
+    if (shared_with)
+        cursor_seek(&cursor, origin - shared_with);
+    enum il_map_format format = il_map_format_of(r2r);
+    struct il_map_extent extent = il_map_extent(cursor_rest(&cursor), format);
+    return il_map_find(span_slice(cursor_rest(&cursor), extent.offset, extent.size), format,
+                       rva - r2r_function_start(r2r, entry), il_offset);
+}

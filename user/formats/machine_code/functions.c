@@ -1,0 +1,136 @@
+#include "formats/machine_code/functions.h"
+
+#include "formats/elf/relocations.h"
+#include "formats/machine_code/references.h"
+
+enum {
+    X86_ALIGNMENT = 16,
+    X86_PROLOGUE = (int)0xe5894855, /* push rbp; mov rbp, rsp */
+};
+
+struct boundary {
+    uint64_t address;
+    bool is_sure; /* to be a first instruction, and not only the end of what comes before */
+};
+
+struct search {
+    const struct elf_image *image;
+    struct elf_section text;
+    const struct functions *described;
+    VECTOR(struct boundary) boundaries;
+    bool has_memory;
+};
+
+static bool is_undescribed(const struct search *search, uint64_t address)
+{
+    size_t rank = VECTOR_RANK(&search->described->sorted, address);
+    const struct fde *before = rank ? &search->described->sorted.items[rank - 1] : NULL;
+    return address - search->text.address < search->text.size &&
+           !(before && address - before->start < before->size);
+}
+
+static void add_boundary(struct search *search, uint64_t address, bool is_sure)
+{
+    search->has_memory &= VECTOR_PUSH(&search->boundaries, (struct boundary){address, is_sure});
+}
+
+/* On x86 any byte may be mistaken for a call, so its target has to look like a function too. */
+static void add_callee(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct search *search = context;
+    if (kind != REFERENCE_CALL || !is_undescribed(search, target))
+        return;
+    uint64_t offset = target - search->text.address;
+    uint64_t previous = span_uint(search->text.bytes, offset - 1, 1);
+    bool follows_padding =
+        previous == 0 || previous == 0x90 || previous == 0xc3 || previous == 0xcc;
+    bool is_sure = search->image->machine == EM_AARCH64 ||
+                   (target % X86_ALIGNMENT == 0 &&
+                    (int)span_uint(search->text.bytes, offset, 4) == X86_PROLOGUE);
+    bool is_next_instruction = span_uint(search->text.bytes, offset - 5, 5) == 0xe8;
+    if (is_sure || (target % X86_ALIGNMENT == 0 && follows_padding && !is_next_instruction))
+        add_boundary(search, target, is_sure);
+}
+
+static int compare_boundaries(const void *left, const void *right)
+{
+    const struct boundary *a = left, *b = right;
+    return a->address != b->address ? COMPARE(a->address, b->address) : a->is_sure - b->is_sure;
+}
+
+static bool add_undescribed(const struct elf_image *image, struct elf_section text,
+                            struct functions *functions)
+{
+    struct search search = {image, text, functions, .has_memory = true};
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; relocations_next(&relocations, &pointer);)
+        if (is_undescribed(&search, pointer.target))
+            add_boundary(&search, pointer.target, true);
+    references_visit(image, &(struct fde){.start = text.address, .size = text.size}, add_callee,
+                     &search);
+    VECTOR_FOR_EACH (described, &functions->sorted)
+        add_boundary(&search, described->start, false);
+    add_boundary(&search, text.address + text.size, false);
+
+    VECTOR_SORT(&search.boundaries, compare_boundaries);
+    for (size_t i = 0; search.has_memory && i + 1 < search.boundaries.count; i++) {
+        const struct boundary *at = &search.boundaries.items[i];
+        struct fde function = {.start = at->address, .size = at[1].address - at->address};
+        if (at->is_sure && function.size)
+            search.has_memory = VECTOR_PUSH(&functions->sorted, function);
+    }
+    VECTOR_FREE(&search.boundaries);
+    VECTOR_SORT(&functions->sorted, compare_first_u64);
+    return search.has_memory;
+}
+
+/* Each function's code is read, so overlapping ones would make that quadratic. */
+static void drop_overlaps(struct functions *functions)
+{
+    struct fde *items = functions->sorted.items;
+    size_t kept = 0;
+    VECTOR_FOR_EACH (function, &functions->sorted)
+        if (!kept || function->start - items[kept - 1].start >= items[kept - 1].size)
+            items[kept++] = *function;
+    functions->sorted.count = kept;
+}
+
+bool functions_find(const struct elf_image *image, struct functions *functions)
+{
+    struct elf_section text = elf_image_section(image, ".text");
+    struct eh_frame_reader reader = eh_frame_read(elf_image_section(image, ".eh_frame"));
+    *functions = (struct functions){0};
+    for (struct fde fde; eh_frame_next(&reader, &fde);)
+        if (fde.start - text.address < text.size && !VECTOR_PUSH(&functions->sorted, fde))
+            return false;
+    VECTOR_SORT(&functions->sorted, compare_first_u64);
+    drop_overlaps(functions);
+    return !elf_image_section(image, "__managedcode").size ||
+           add_undescribed(image, text, functions);
+}
+
+struct call_search {
+    uint64_t callee;
+    bool is_called;
+};
+
+static void note_call(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct call_search *search = context;
+    search->is_called |= kind == REFERENCE_CALL && target == search->callee;
+}
+
+uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee)
+{
+    struct functions functions;
+    uint64_t found = 0, count = 0;
+    if (functions_find(image, &functions))
+        VECTOR_FOR_EACH (function, &functions.sorted) {
+            struct call_search search = {callee, false};
+            references_visit(image, function, note_call, &search);
+            if (search.is_called)
+                found = count++ ? 0 : function->start;
+        }
+    VECTOR_FREE(&functions.sorted);
+    return found;
+}

@@ -1,0 +1,17 @@
+/* The functions of a file's .text, without symbols. */
+#pragma once
+
+#include "formats/elf/eh_frame.h"
+
+/* Sorted. Only each one's start and size are sure to be set. */
+struct functions {
+    VECTOR(struct fde) sorted;
+};
+
+/*
+ * They are those of .eh_frame. NativeAOT's runtime has none there since .NET 9, so its functions
+ * are found from pointers and calls, and each reaches up to the next. False when out of memory.
+ */
+bool functions_find(const struct elf_image *image, struct functions *functions);
+/* The start of the only function that calls another; or 0. */
+uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee);

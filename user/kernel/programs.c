@@ -1,0 +1,121 @@
+#include "kernel/programs.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    WALK_COST = 15000, /* nanoseconds, for a kernel and a user stack */
+};
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+                                                              const char *format, va_list arguments)
+{
+    return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+/* The rest stays for other processes. */
+static __u32 share_of(uint32_t room)
+{
+    return room - room / 4;
+}
+
+static bool configure(struct dotprof_bpf *bpf, const struct capture_options *options)
+{
+    struct stat pid_namespace;
+    if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
+        return fail("cannot read /proc/self/ns/pid: %s; mount proc on /proc", strerror(errno));
+    struct settings settings = {
+        .pid_namespace = (__u32)pid_namespace.st_ino,
+        .own_pid = (__u32)getpid(),
+        .sends_large_objects = options->listener.on_large_object != NULL,
+        .ring_quota = share_of(options->ring_size),
+        .sleeper_quota = share_of(options->sleeper_entries),
+        .walks_per_period = 1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2)};
+    scope_to_settings(&options->scope, &settings);
+    bpf->rodata->settings = settings;
+    bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
+    bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
+    bpf_map__set_max_entries(bpf->maps.records, options->ring_size);
+    bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);
+    bpf_map__set_max_entries(bpf->maps.unwind_processes, MAX_PROCESSES);
+    bpf_map__set_max_entries(bpf->maps.unwind_pages, UNWIND_PAGE_COUNT);
+    bpf_program__set_autoload(bpf->progs.on_cpu_timer, captures(options, EVENT_CPU));
+    bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
+    bpf_program__set_autoload(bpf->progs.on_switch, captures(options, EVENT_OFFCPU));
+    if (captures(options, EVENT_OFFCPU)) {
+        bpf_map__set_max_entries(bpf->maps.sleepers, options->sleeper_entries);
+        bpf_map__set_max_entries(bpf->maps.switch_counts, OFFCPU_PLACES + 1);
+    }
+    return true;
+}
+
+bool programs_restart_timers(struct programs *programs, unsigned frequency)
+{
+    perf_events_close(&programs->timers);
+    struct perf_event_attr timer = {.config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .sample_period = SECOND / frequency,
+                                    .exclude_idle = true};
+    if (!perf_events_open(&programs->timers, timer))
+        return false;
+    VECTOR_FOR_EACH (fd, &programs->timers.fds)
+        if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF,
+                  bpf_program__fd(programs->bpf->progs.on_cpu_timer)) != 0)
+            return fail("cannot attach the sampler: %s", strerror(errno));
+    return true;
+}
+
+bool programs_load(struct programs *programs, const struct capture_options *options)
+{
+    libbpf_set_print(getenv("DOTPROF_DEBUG") ? print_libbpf : NULL);
+    programs->bpf = dotprof_bpf__open();
+    if (!programs->bpf)
+        return fail("cannot open the BPF programs: %s", strerror(errno));
+    if (!configure(programs->bpf, options))
+        return false;
+    int error = dotprof_bpf__load(programs->bpf);
+    if (!error)
+        error = dotprof_bpf__attach(programs->bpf);
+    if (error == -EPERM)
+        return fail("the kernel refuses BPF; run as root outside any user namespace, and in a "
+                    "container allow the bpf system call, as CAP_SYS_ADMIN does");
+    if (error)
+        return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
+                    "(DOTPROF_DEBUG=1 shows its log)",
+                    strerror(-error));
+    return !captures(options, EVENT_CPU) || programs_restart_timers(programs, options->frequency);
+}
+
+void programs_close(struct programs *programs)
+{
+    perf_events_close(&programs->timers);
+    dotprof_bpf__destroy(programs->bpf);
+    programs->bpf = NULL;
+}
+
+void programs_wait_for_running(void)
+{
+    /* Programs run inside RCU read sections, and this waits out a grace period. nohz_full lacks it.
+     */
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0 ||
+        sysconf(_SC_NPROCESSORS_ONLN) == 1)
+        nanosleep(&(struct timespec){.tv_nsec = 20 * MILLISECOND}, NULL);
+}
+
+/* The kernel prints "function", "function [module]", or else the address. */
+struct span programs_name_in_kernel(void *programs, uint64_t address)
+{
+    struct dotprof_bpf *bpf = ((struct programs *)programs)->bpf;
+    struct bpf_test_run_opts run = {.sz = sizeof(run)};
+    bpf->bss->kernel_address = address;
+    if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.name_kernel_address), &run) || run.retval)
+        return span_from("");
+    struct span name = {bpf->bss->kernel_name, strnlen(bpf->bss->kernel_name, KERNEL_NAME_SIZE)};
+    return span_head(name, span_starts_with(name, "0x") ? 0 : span_find(name, " "));
+}

@@ -1,0 +1,32 @@
+/* Keeps the unwinder's tables in BPF: rows for each file, shared, and mappings for each process. */
+#pragma once
+
+#include "kernel/programs.h"
+
+struct page_run {
+    uint32_t first, count;
+};
+
+/* A zeroed one with the first two fields set is ready. */
+struct unwind_loader {
+    struct dotprof_bpf *bpf;
+    struct modules *modules;
+    struct id_map tables; /* by module */
+    bool page_is_used[UNWIND_PAGE_COUNT];
+    uint32_t next_page, tables_built;
+};
+
+/* What one process holds. A zeroed one holds nothing. */
+struct unwind_lease {
+    struct page_run pages;
+    VECTOR(struct loaded_table *) tables;
+    uint32_t table_pages;
+};
+
+void unwind_loader_free(struct unwind_loader *loader);
+/* Drops the tables of files that have been closed. */
+void unwind_loader_sweep(struct unwind_loader *loader);
+/* Gives the unwinder the process's present mappings. */
+void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
+                          struct process *process);
+void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *lease, int pid);

@@ -1,0 +1,349 @@
+#include "probes/probe_group.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/event_names.h"
+
+#include <errno.h>
+
+#define MARK_INTERVAL (50 * MILLISECOND)
+#define PAY_INTERVAL (250 * MILLISECOND)
+#define SHORTEST_GAP (500 * MILLISECOND)
+
+enum {
+    SWITCH_COST = 2 * 1000 * 1000, /* nanoseconds, for a session's start and end */
+};
+
+/* What each event's tally counts. */
+static const enum column tallied_columns[EVENT_COUNT] = {
+    [EVENT_GC] = COLUMN_GCS,
+    [EVENT_ALLOC] = COLUMN_ALLOC_SPACE,
+    [EVENT_LOH] = COLUMN_LOH_SPACE,
+    [EVENT_EXCEPTIONS] = COLUMN_EXCEPTIONS,
+    [EVENT_CONTENTION] = COLUMN_CONTENTIONS,
+};
+
+/* A turn may spend what one busy core earns in two seconds. A full balance holds two turns. */
+static int64_t turn_cost(const struct probe_group *group)
+{
+    return (int64_t)(group->prober->options->overhead_limit * 2 * SECOND);
+}
+
+static bool is_limited(const struct probe_group *group)
+{
+    return group->prober->options->overhead_limit < 1;
+}
+
+void prober_complete(struct prober *prober, struct modules *modules, struct ledger *ledger)
+{
+    prober->ledger = ledger;
+    prober->planning = (struct planning){.options = prober->options, .modules = modules};
+    prober->meters.bpf = prober->bpf;
+}
+
+void probe_group_init(struct probe_group *group, struct prober *prober, struct process *process,
+                      enum event_kind event)
+{
+    *group = (struct probe_group){
+        .prober = prober, .process = process, .event = event, .created_at = clock_now()};
+    group->balance = 2 * turn_cost(group);
+}
+
+void probe_group_free(struct probe_group *group)
+{
+    probes_detach(&group->probes, &group->prober->meters);
+    VECTOR_FREE(&group->probes.sites);
+    VECTOR_FREE(&group->counter.places);
+    session_free(&group->session);
+    estimate_clear(&group->estimate);
+    buffer_free(&group->failure);
+}
+
+static void fill_gap(struct probe_group *group, struct progress now)
+{
+    if (!estimate_fill(&group->estimate, group->prober->ledger, tallied_columns[group->event], now))
+        note_about(
+            group->prober->notes, NOTE_EVENTS_MISSING, group->process,
+            "some %s are missing: there was no sample to estimate them from; raise --max-overhead",
+            event_subject(group->event));
+    note_about(group->prober->notes, NOTE_ESTIMATED, group->process,
+               "%s are estimates: they came too fast for --max-overhead %g%%, so their probes were "
+               "on in turns; raise it for exact counts",
+               event_subject(group->event), 100 * group->prober->options->overhead_limit);
+}
+
+static void give_up(struct probe_group *group, const char *why)
+{
+    buffer_add_text(&group->failure, why);
+    if (group->has_gap)
+        fill_gap(group, group->marked);
+    probes_detach(&group->probes, &group->prober->meters);
+    group->state = GROUP_FAILED;
+    group->has_told_problem = group->has_gap = false;
+}
+
+static bool attach(struct probe_group *group)
+{
+    int error = probes_attach(&group->probes, &group->prober->meters, group->process);
+    if (!error) {
+        group->probes.meter->hit_cost = group->hit_cost;
+    } else if (error == -ENOSPC) {
+        give_up(group, "too many processes have probes; narrow the scope");
+    } else if (error == -ESRCH) {
+        give_up(group, "it ended before its probes were on");
+        group->has_told_problem = group->opened_at;
+    } else {
+        buffer_printf(&group->failure, "the kernel refused a uprobe: %s", strerror(-error));
+        give_up(group, "; it needs CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN");
+    }
+    return !error;
+}
+
+static bool has_site(const struct probe_group *group, const struct probe_site *wanted)
+{
+    VECTOR_FOR_EACH (site, &group->probes.sites)
+        if (site->module == wanted->module && site->address == wanted->address)
+            return true;
+    return false;
+}
+
+/* A function can come to mean something else, as mono_gc_collect does once the module is there. */
+static void drop_outdated_sites(struct probe_group *group, const struct event_plan *plan)
+{
+    bool is_outdated = false;
+    VECTOR_FOR_EACH (old, &group->probes.sites)
+        VECTOR_FOR_EACH (site, &plan->sites)
+            is_outdated |= site->module == old->module && site->address == old->address &&
+                           site->kind != old->kind;
+    if (!is_outdated)
+        return;
+    probes_detach(&group->probes, &group->prober->meters);
+    group->probes.sites.count = 0;
+    group->charged = 0;
+    group->state = group->state == GROUP_OFF ? GROUP_OFF : GROUP_OPENING;
+}
+
+void probe_group_follow(struct probe_group *group, struct event_plan *plan)
+{
+    if (group->state == GROUP_FAILED)
+        return;
+    group->has_told_problem &= group->problem == plan->problem;
+    group->problem = plan->problem;
+    group->hit_cost = plan_hit_cost(plan);
+    struct runtime_counter old = group->counter;
+    group->counter = plan->counter;
+    plan->counter = old;
+    if (plan->sites.count && plan->gate && group->prober->options->is_passive) {
+        give_up(group, "they need an EventPipe session, which --passive forbids");
+        return;
+    }
+    if (plan->gate != group->gate && group->state == GROUP_ON)
+        group->state = GROUP_OPENING;
+    group->gate = plan->gate;
+    drop_outdated_sites(group, plan);
+    VECTOR_FOR_EACH (site, &plan->sites)
+        if (!has_site(group, site) && !VECTOR_PUSH(&group->probes.sites, *site)) {
+            give_up(group, "dotprof ran out of memory");
+            return;
+        }
+    if (group->probes.meter)
+        attach(group);
+}
+
+bool probe_group_is_pending(const struct probe_group *group)
+{
+    return group->state == GROUP_OPENING && group->probes.sites.count;
+}
+
+bool probe_group_is_due(const struct probe_group *group, int64_t unpaid_for)
+{
+    const volatile struct probe_meter *meter = group->probes.meter;
+    if (!meter || (int64_t)meter->spent == group->charged)
+        return group->has_gap;
+    return group->state != GROUP_ON || meter->spent >= meter->wake_at || unpaid_for > PAY_INTERVAL;
+}
+
+int64_t probe_group_room(const struct probe_group *group)
+{
+    return group->state == GROUP_FAILED ? 0 : 2 * turn_cost(group) - group->balance;
+}
+
+static void pay(struct probe_group *group, int64_t cost)
+{
+    group->spent += cost;
+    group->prober->spent += cost;
+    /* A debt from a time when dotprof could not act must not keep the feed off for long. */
+    group->balance =
+        group->balance - cost > -turn_cost(group) ? group->balance - cost : -turn_cost(group);
+}
+
+void probe_group_charge(struct probe_group *group)
+{
+    if (!group->probes.meter)
+        return;
+    int64_t spent = (int64_t)group->probes.meter->spent;
+    pay(group, spent - group->charged);
+    group->charged = spent;
+}
+
+static struct progress progress_of(struct probe_group *group, struct usage usage)
+{
+    return (struct progress){clock_now(), usage.cpu - usage.spent,
+                             runtime_counter_read(&group->counter, group->process)};
+}
+
+void probe_group_mark(struct probe_group *group, struct usage usage)
+{
+    if (!group->has_gap)
+        return;
+    struct progress now = progress_of(group, usage);
+    if (group->marked.counter.numbers &&
+        !now.counter.numbers) /* it has gone, and its exit was no work */
+        return;
+    if (now.counter.numbers != group->marked.counter.numbers)
+        fill_gap(group, group->marked);
+    group->marked = now;
+}
+
+static void begin_last_turn(struct probe_group *group, struct progress now)
+{
+    estimate_begin_turn(&group->estimate, group->prober->ledger, now);
+    group->probes.meter->sends_every_hit = true;
+    probe_group_charge(group); /* hits from before now are no samples of this turn */
+    group->spent_before_turn = group->spent;
+    group->state = GROUP_MEASURING;
+}
+
+static void switch_on(struct probe_group *group, struct usage usage)
+{
+    group->state = GROUP_ON;
+    if (group->has_gap) {
+        probe_group_mark(group, usage);
+        group->probes.meter->sends_every_hit = true;
+        group->probes.meter->is_off = false;
+        fill_gap(group, group->marked);
+        begin_last_turn(group, group->marked);
+    }
+    group->probes.meter->is_off = group->has_gap = false;
+    if (!group->opened_at) {
+        group->opened_at = clock_now();
+        group->count_at_opening = runtime_counter_read(&group->counter, group->process).sum;
+    }
+}
+
+static void switch_off(struct probe_group *group, struct usage usage)
+{
+    group->probes.meter->is_off = true;
+    group->marked = progress_of(group, usage);
+    estimate_end_turn(&group->estimate, group->marked);
+    session_stop(&group->session, group->process);
+    probes_detach(&group->probes, &group->prober->meters);
+    group->charged = 0;
+    group->state = GROUP_OFF;
+    group->has_gap = true;
+    pay(group, group->gate ? SWITCH_COST : 0);
+}
+
+static void try_to_open(struct probe_group *group, struct usage usage, bool has_started)
+{
+    if (!group->probes.sites.count || !attach(group))
+        return;
+    if (group->gate && has_started && group->session.state == SESSION_UNUSED)
+        session_start(&group->session, group->process, group->gate);
+    if (group->session.state == SESSION_FAILED)
+        give_up(group, buffer_text(&group->session.problem));
+    else if (group->session.state == SESSION_ENDED)
+        give_up(group, "its runtime ended dotprof's EventPipe session at once");
+    else if (!group->gate || group->session.state == SESSION_OPEN)
+        switch_on(group, usage);
+}
+
+static void keep_to_limit(struct probe_group *group, struct usage usage)
+{
+    int64_t turn = turn_cost(group);
+    if (group->state == GROUP_ON && group->balance <= turn) {
+        begin_last_turn(group, progress_of(group, usage));
+    } else if (group->state == GROUP_MEASURING && group->balance >= turn + turn / 2) {
+        group->probes.meter->sends_every_hit = false;
+        group->state = GROUP_ON;
+        estimate_clear(&group->estimate);
+    }
+    /* However late a turn begins, it needs enough samples to estimate from. */
+    int64_t unseen = turn / 4 - (group->spent - group->spent_before_turn);
+    int64_t left = group->state == GROUP_ON  ? group->balance - turn
+                   : group->balance > unseen ? group->balance
+                                             : unseen;
+    if (left <= 0) {
+        switch_off(group, usage);
+        return;
+    }
+    int64_t wake_at = group->charged + left,
+            off_at = wake_at + (group->state == GROUP_ON ? turn : 0);
+    group->probes.meter->wake_at = (uint64_t)wake_at;
+    group->probes.meter->thin_at = (uint64_t)(off_at + turn / 2);
+}
+
+void probe_group_advance(struct probe_group *group, struct usage usage, bool has_started)
+{
+    session_advance(&group->session, group->process);
+    if (usage.time - group->marked.time > MARK_INTERVAL)
+        probe_group_mark(group, usage);
+    if (group->state == GROUP_OFF && group->balance >= turn_cost(group) &&
+        usage.time - group->estimate.turn_end.time > SHORTEST_GAP &&
+        !session_is_live(&group->session)) {
+        session_free(&group->session);
+        group->state = GROUP_OPENING;
+    }
+    if (group->state == GROUP_OPENING)
+        try_to_open(group, usage, has_started);
+    if ((group->state == GROUP_ON || group->state == GROUP_MEASURING) && is_limited(group))
+        keep_to_limit(group, usage);
+}
+
+static const char *why_missing(const struct probe_group *group)
+{
+    if (group->state == GROUP_FAILED)
+        return buffer_text(&group->failure);
+    if (!group->probes.sites.count)
+        return group->problem;
+    if (group->opened_at)
+        return NULL;
+    return group->session.state == SESSION_ASKED
+               ? "its diagnostics socket did not answer; is the process stopped, or held by a "
+                 "debugger?"
+               : "its runtime had not finished starting";
+}
+
+/* Of a process that was found during the capture. Every runtime pins a few arrays as it starts. */
+static bool may_have_missed_some(const struct probe_group *group)
+{
+    return group->gate ||
+           group->count_at_opening >= (group->event == EVENT_LOH ? LARGE_OBJECT_SIZE : 1);
+}
+
+void probe_group_settle(struct probe_group *group, int64_t since)
+{
+    struct notes *notes = group->prober->notes;
+    const char *subject = event_subject(group->event), *missing = why_missing(group);
+    if (group->has_gap)
+        fill_gap(group, group->marked);
+    group->prober->watched.has_runtime = true;
+    if (group->opened_at)
+        watched_add(&group->prober->watched, group->event, &group->probes);
+    if (group->has_told_problem)
+        return;
+    group->has_told_problem = !probe_group_is_pending(group);
+    if (missing) {
+        note_about(notes, NOTE_EVENTS_MISSING, group->process, "%s are missing: %s", subject,
+                   missing);
+    } else if (group->problem) {
+        note_about(notes, NOTE_EVENTS_LIMITED, group->process, "%s: %s", subject, group->problem);
+    } else if (since && group->opened_at > since && may_have_missed_some(group)) {
+        SCOPED_BUFFER(delay);
+        text_add_duration(&delay, group->opened_at -
+                                      (group->created_at > since ? group->created_at : since));
+        note_about(notes, NOTE_LATE_START, group->process,
+                   "%s are missing for its first %s in the capture, until its events were on",
+                   subject, buffer_text(&delay));
+    }
+}

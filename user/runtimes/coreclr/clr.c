@@ -1,0 +1,84 @@
+#include "runtimes/coreclr/clr.h"
+
+#define DESCRIPTOR_MAGIC 0x0043414443434e44
+
+enum {
+    MAX_DESCRIPTOR_SIZE = 1 << 20,
+    STRING_STEP = 64, /* divides a page, so that no read runs into the next */
+    MAX_STRING_SIZE = 2048,
+    /* Offsets in the contract descriptor. */
+    DESCRIPTOR_JSON_SIZE = 12,
+    DESCRIPTOR_JSON = 16,
+    DESCRIPTOR_POINTERS = 32,
+};
+
+uint64_t clr_uint(const struct clr *clr, uint64_t address, size_t size)
+{
+    uint64_t value = 0;
+    return clr->read(clr->context, address, &value, size) ? value : 0;
+}
+
+uint64_t clr_pointer(const struct clr *clr, uint64_t address)
+{
+    return clr_uint(clr, address, sizeof(uint64_t));
+}
+
+bool clr_add_bytes(const struct clr *clr, uint64_t address, size_t size, struct buffer *out)
+{
+    char *room = buffer_reserve(out, size);
+    bool is_read = room && clr->read(clr->context, address, room, size);
+    if (room)
+        buffer_commit(out, is_read ? size : 0);
+    return is_read;
+}
+
+bool clr_add_string(const struct clr *clr, uint64_t address, struct buffer *out)
+{
+    for (size_t start = out->size; out->size - start < MAX_STRING_SIZE;) {
+        size_t before = out->size, size = STRING_STEP - address % STRING_STEP;
+        if (!clr_add_bytes(clr, address, size, out))
+            return false;
+        size_t length = strnlen(out->data + before, size);
+        buffer_truncate(out, before + length);
+        if (length < size)
+            return true;
+        address += size;
+    }
+    return false;
+}
+
+static const char *read_descriptor(struct clr *clr, uint64_t descriptor)
+{
+    SCOPED_BUFFER(json);
+    size_t size = clr_uint(clr, descriptor + DESCRIPTOR_JSON_SIZE, 4);
+    if (clr_pointer(clr, descriptor) != DESCRIPTOR_MAGIC || size > MAX_DESCRIPTOR_SIZE ||
+        !clr_add_bytes(clr, clr_pointer(clr, descriptor + DESCRIPTOR_JSON), size, &json))
+        return "its contract descriptor cannot be read";
+    const char *problem = clr_layout_apply_descriptor(buffer_span(&json), &clr->layout);
+    if (clr->layout.code_map_global)
+        clr->code_map = clr_pointer(clr, clr_pointer(clr, descriptor + DESCRIPTOR_POINTERS) +
+                                             clr->layout.code_map_global * sizeof(uint64_t));
+    return problem;
+}
+
+const char *clr_open(struct clr *clr, const struct elf_image *runtime, uint64_t bias)
+{
+    uint64_t descriptor = elf_image_export(runtime, "DotNetRuntimeContractDescriptor");
+    unsigned major = clr_major_version(runtime);
+    clr->is_arm64 = runtime->machine == EM_AARCH64;
+    clr->code_map = 0;
+    if (!clr_layout_for_version(major || !descriptor ? major : UINT32_MAX, &clr->layout))
+        return "its runtime is older than .NET 6, or does not say its version";
+    const char *problem = descriptor ? read_descriptor(clr, bias + descriptor) : NULL;
+    if (problem)
+        return problem;
+    if (clr->layout.method.token_bits - 1 >= 16 || !clr->layout.module.anchor)
+        return "its runtime does not describe its own layout";
+
+    uint64_t table = bias + elf_image_export(runtime, "g_dacTable");
+    if (clr->layout.has_relative_dac_table && clr_uint(clr, table, 4))
+        clr->code_map = bias + clr_uint(clr, table, 4);
+    else if (!clr->code_map)
+        clr->code_map = clr_pointer(clr, table);
+    return clr->code_map ? NULL : "its runtime does not tell where its code is";
+}

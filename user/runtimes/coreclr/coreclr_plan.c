@@ -1,0 +1,200 @@
+#include "runtimes/coreclr/coreclr_plan.h"
+
+#include "formats/machine_code/functions.h"
+#include "runtimes/coreclr/clr_layout.h"
+#include "runtimes/coreclr/event_pipe.h"
+#include "runtimes/gc/heap_plan.h"
+
+#define NO_TRACEPOINT(name)                                                                        \
+    "its runtime has no " name " tracepoint that dotprof recognises; Microsoft's builds do"
+#define NO_HEAP "dotprof does not recognise its GC's heap interface"
+
+/* Allowances, in nanoseconds, for the runtime's work on an event that a session has turned on. */
+enum {
+    TICK_COST = 2000,
+    EXCEPTION_COST = 2000,
+    CONTENTION_COST = 500,
+    STACK_WALK_COST = 4000, /* up to .NET 8, which walks the stack for every session */
+};
+
+enum {
+    FIRST_SIZED_TICK_VERSION = 6,
+    FIRST_STACKLESS_VERSION = 9,
+    FIRST_SILENT_RETHROW_VERSION = 9,
+};
+
+struct findings {
+    struct tracepoints tracepoints;
+    struct gc_heaps heaps;
+    uint64_t exception_counter;
+    uint64_t raise; /* the function that hears of every exception, and calls the event's writer */
+    bool is_standalone_gc, walks_stacks, has_sizeless_ticks, has_silent_rethrows;
+};
+
+/* A mapped file with the runtime or a GC in it. */
+struct part {
+    const struct module *module;
+    const struct findings *found;
+    uint64_t bias;
+};
+
+static void find(const struct module *module, void *findings)
+{
+    struct findings *found = findings;
+    found->is_standalone_gc =
+        module->runtime != RUNTIME_CORECLR && elf_image_export(&module->elf, "GC_Initialize");
+    if (module->runtime == RUNTIME_CORECLR || found->is_standalone_gc)
+        gc_heaps_find(&module->elf, &found->heaps);
+    if (module->runtime != RUNTIME_CORECLR)
+        return;
+    tracepoints_find(&module->elf, &found->tracepoints);
+    if (!memcmp(&found->tracepoints, &(struct tracepoints){0}, sizeof(found->tracepoints)))
+        event_pipe_find_writers(&module->elf, &found->tracepoints);
+    found->exception_counter = exception_counter_find(&module->elf);
+    unsigned major = clr_major_version(&module->elf);
+    found->walks_stacks = major && major < FIRST_STACKLESS_VERSION;
+    found->has_sizeless_ticks = major && major < FIRST_SIZED_TICK_VERSION;
+    found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
+    uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
+    if (found->has_silent_rethrows && writer)
+        found->raise = functions_find_caller(&module->elf, writer);
+}
+
+/* A standalone GC takes the place of the runtime's own. */
+static void find_parts(struct planning *planning, struct process *process, struct part *runtime,
+                       struct part *gc)
+{
+    VECTOR_FOR_EACH (mapping, &process->code.mappings) {
+        struct part part = {0};
+        if (!mapping_is_file(mapping) || span_ends_with(mapping_path(mapping), ".dll") ||
+            !(part.module = modules_open(planning->modules, process, mapping)) ||
+            !mapping_elf_bias(mapping, &part.bias) ||
+            !(part.found = planning_find(planning, part.module, sizeof(*part.found), find)))
+            continue;
+        if (part.module->runtime == RUNTIME_CORECLR && !runtime->module)
+            *runtime = part;
+        if (part.found->is_standalone_gc)
+            *gc = part;
+    }
+    if (!gc->module)
+        *gc = *runtime;
+}
+
+static bool has(const struct part *runtime, enum tracepoint tracepoint)
+{
+    return runtime->found->tracepoints.functions[tracepoint];
+}
+
+static void add(struct plan *plan, enum event_kind event, enum probe_kind kind,
+                const struct part *runtime, enum tracepoint tracepoint)
+{
+    plan_add_site(plan, event,
+                  (struct probe_site){kind, runtime->module,
+                                      runtime->found->tracepoints.functions[tracepoint], 0});
+}
+
+static void plan_gcs(struct plan *plan, const struct part *runtime, bool is_passive)
+{
+    struct event_plan *gc = &plan->events[EVENT_GC];
+    bool has_pauses = has(runtime, TRACEPOINT_SUSPEND) && has(runtime, TRACEPOINT_RESTART);
+    if (gc->sites.count) {
+        gc->problem =
+            has_pauses ? NULL : "they lack their pauses: " NO_TRACEPOINT("GCSuspendEEBegin_V1");
+    } else if (!has(runtime, TRACEPOINT_GC_TRIGGERED) || !has(runtime, TRACEPOINT_GC_START) ||
+               !has_pauses) {
+        gc->problem = NO_HEAP ", and " NO_TRACEPOINT("GCTriggered");
+        return;
+    } else if (is_passive) {
+        gc->problem = "only their pauses are recorded: " NO_HEAP
+                      "; allow an EventPipe session by leaving out --passive";
+    } else {
+        gc->problem = "they come from an EventPipe session: " NO_HEAP;
+        gc->gate = IPC_GATE_GC;
+        add(plan, EVENT_GC, PROBE_GC_TRIGGERED, runtime, TRACEPOINT_GC_TRIGGERED);
+        add(plan, EVENT_GC, PROBE_GC_START, runtime, TRACEPOINT_GC_START);
+    }
+    if (has_pauses) {
+        add(plan, EVENT_GC, PROBE_GC_SUSPEND, runtime, TRACEPOINT_SUSPEND);
+        add(plan, EVENT_GC, PROBE_GC_RESTART, runtime, TRACEPOINT_RESTART);
+    }
+}
+
+/*
+ * AllocationSampled's keyword silences AllocationTick for every session. So exactly one of the two
+ * fires whoever has asked for which, and dotprof does not ask for it unless told to.
+ */
+static void plan_allocations(struct plan *plan, const struct part *runtime, bool prefers_sampled)
+{
+    struct event_plan *alloc = &plan->events[EVENT_ALLOC];
+    if (has(runtime, TRACEPOINT_ALLOCATION_TICK)) {
+        add(plan, EVENT_ALLOC, PROBE_ALLOCATION_TICK, runtime, TRACEPOINT_ALLOCATION_TICK);
+    } else if (runtime->found->has_sizeless_ticks && has(runtime, TRACEPOINT_ALLOCATION_TICK_V3)) {
+        add(plan, EVENT_ALLOC, PROBE_SIZELESS_TICK, runtime, TRACEPOINT_ALLOCATION_TICK_V3);
+        alloc->problem = "they count bytes but no objects, since the runtime tells an object's "
+                         "size only from .NET 6; use alloc_space";
+    } else {
+        alloc->problem = NO_TRACEPOINT("GCAllocationTick_V4");
+        return;
+    }
+    add(plan, EVENT_ALLOC, PROBE_ALLOCATION_SAMPLED, runtime, TRACEPOINT_ALLOCATION_SAMPLED);
+    alloc->gate = prefers_sampled && has(runtime, TRACEPOINT_ALLOCATION_SAMPLED)
+                      ? IPC_GATE_ALLOCATION_SAMPLES
+                      : IPC_GATE_ALLOCATION_TICKS;
+    alloc->runtime_cost = TICK_COST;
+}
+
+static void plan_exceptions(struct plan *plan, const struct part *runtime)
+{
+    struct event_plan *exceptions = &plan->events[EVENT_EXCEPTIONS];
+    add(plan, EVENT_EXCEPTIONS, PROBE_THROW, runtime, TRACEPOINT_EXCEPTION);
+    exceptions->gate = IPC_GATE_EXCEPTIONS;
+    exceptions->runtime_cost = EXCEPTION_COST;
+    exceptions->problem = exceptions->sites.count ? NULL : NO_TRACEPOINT("ExceptionThrown_V1");
+    const struct findings *found = runtime->found;
+    if (found->raise) {
+        plan_add_site(plan, EVENT_EXCEPTIONS,
+                      (struct probe_site){PROBE_RETHROW, runtime->module, found->raise, 0});
+        exceptions->runtime_cost /= 2; /* a throw hits both probes */
+    } else if (found->has_silent_rethrows && exceptions->sites.count) {
+        exceptions->problem = "they leave out `throw;`, which dotprof cannot find in this runtime";
+        return; /* the runtime's counter has them */
+    }
+    if (found->exception_counter)
+        plan_add_counter(plan, EVENT_EXCEPTIONS,
+                         (struct counter_place){.address = runtime->bias + found->exception_counter,
+                                                .size = sizeof(uint32_t)});
+}
+
+static void plan_contention(struct plan *plan, const struct part *runtime)
+{
+    struct event_plan *contention = &plan->events[EVENT_CONTENTION];
+    enum tracepoint start = has(runtime, TRACEPOINT_CONTENTION_START_V2)
+                                ? TRACEPOINT_CONTENTION_START_V2
+                                : TRACEPOINT_CONTENTION_START_V1;
+    if (!has(runtime, start) || !has(runtime, TRACEPOINT_CONTENTION_STOP)) {
+        contention->problem = NO_TRACEPOINT("ContentionStart");
+        return;
+    }
+    add(plan, EVENT_CONTENTION, PROBE_WAIT_BEGIN, runtime, start);
+    add(plan, EVENT_CONTENTION, PROBE_WAIT_END, runtime, TRACEPOINT_CONTENTION_STOP);
+    contention->gate = IPC_GATE_CONTENTION;
+    contention->runtime_cost = CONTENTION_COST;
+}
+
+void coreclr_plan(struct planning *planning, struct process *process, struct plan *plan)
+{
+    struct part runtime = {0}, gc = {0};
+    find_parts(planning, process, &runtime, &gc);
+    if (!runtime.module)
+        return;
+    heap_plan_add(plan, gc.module, gc.bias, &gc.found->heaps);
+    if (!plan->events[EVENT_LOH].sites.count)
+        plan->events[EVENT_LOH].problem = NO_HEAP "; the event alloc gives estimates of them";
+    plan_gcs(plan, &runtime, planning->options->is_passive);
+    plan_allocations(plan, &runtime, planning->options->prefers_sampled);
+    plan_exceptions(plan, &runtime);
+    plan_contention(plan, &runtime);
+    for (int i = 0; i < EVENT_COUNT; i++)
+        if (plan->events[i].runtime_cost && runtime.found->walks_stacks)
+            plan->events[i].runtime_cost += STACK_WALK_COST;
+}

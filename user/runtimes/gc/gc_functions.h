@@ -1,0 +1,7 @@
+/* Finds the functions of a stripped runtime that are sure to mean "collecting garbage". */
+#pragma once
+
+#include "formats/elf/elf_image.h"
+
+/* Adds each under the name "runtime: GC". False when out of memory. */
+bool gc_functions_add(const struct elf_image *runtime, struct symbol_table *table);

@@ -1,0 +1,284 @@
+/*
+ * The interface, IGCHeap, only ever grows at its end. Its table is told from other long runs of
+ * code pointers by two getters, which read neighbouring fields of one variable.
+ */
+#include "runtimes/gc/gc_heap.h"
+
+#include "base/id_map.h"
+#include "formats/elf/relocations.h"
+#include "formats/machine_code/arguments.h"
+#include "formats/machine_code/functions.h"
+#include "formats/machine_code/references.h"
+
+enum {
+    SLOT_ALLOCATED_BYTES = 27,
+    SLOT_COLLECT = 28,
+    SLOT_CONDEMNED_GENERATION = 37,
+    SLOT_GC_COUNT = 39,
+    SLOT_FIX_CONTEXT = 43,
+    SLOT_PUBLISH = 54,
+    FEWEST_SLOTS = 80,
+    WORD = sizeof(uint64_t),
+    LARGEST_GETTER = 96,
+    LARGEST_SUM = 36,       /* of two variables; no loop over the server heaps is that small */
+    SMALLEST_REQUEST = 400, /* bytes of code; what else GarbageCollect calls is a quarter of it */
+    MAX_TARGETS = 8,
+};
+
+struct binary {
+    const struct elf_image *image;
+    struct id_map pointers; /* by place */
+    struct functions functions;
+    struct id_map sizes; /* of functions, by start */
+    struct elf_section data, bss, got;
+};
+
+static bool binary_open(struct binary *binary, const struct elf_image *image)
+{
+    *binary = (struct binary){.image = image,
+                              .data = elf_image_section(image, ".data"),
+                              .bss = elf_image_section(image, ".bss"),
+                              .got = elf_image_section(image, ".got")};
+    bool has_memory = functions_find(image, &binary->functions);
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; has_memory && relocations_next(&relocations, &pointer);)
+        has_memory =
+            !pointer.target || id_map_put(&binary->pointers, pointer.place, pointer.target);
+    VECTOR_FOR_EACH (function, &binary->functions.sorted)
+        has_memory = has_memory && id_map_put(&binary->sizes, function->start, function->size);
+    return has_memory;
+}
+
+static void binary_close(struct binary *binary)
+{
+    id_map_free(&binary->pointers);
+    id_map_free(&binary->sizes);
+    VECTOR_FREE(&binary->functions.sorted);
+}
+
+/* The function that a place points to; its size is 0 if there is none. */
+static struct fde function_at(const struct binary *binary, uint64_t place)
+{
+    uint64_t start = id_map_get(&binary->pointers, place);
+    uint64_t size = id_map_get(&binary->sizes, start);
+    return (struct fde){.start = size ? start : 0, .size = size};
+}
+
+static bool holds(struct elf_section section, uint64_t address)
+{
+    return address - section.address < section.size;
+}
+
+static uint64_t through_got(const struct binary *binary, uint64_t address)
+{
+    return holds(binary->got, address) ? id_map_get(&binary->pointers, address) : address;
+}
+
+/* The distinct variables that a function uses, or the large functions that it calls. */
+struct targets {
+    const struct binary *binary;
+    enum reference_kind kind;
+    uint64_t items[MAX_TARGETS];
+    size_t count;
+};
+
+static void add_target(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct targets *targets = context;
+    const struct binary *binary = targets->binary;
+    target = through_got(binary, target);
+    bool is_wanted = kind == REFERENCE_CALL
+                         ? id_map_get(&binary->sizes, target) >= SMALLEST_REQUEST
+                         : holds(binary->data, target) || holds(binary->bss, target);
+    for (size_t i = 0; i < targets->count; i++)
+        is_wanted &= targets->items[i] != target;
+    if (is_wanted && kind == targets->kind && targets->count < MAX_TARGETS)
+        targets->items[targets->count++] = target;
+}
+
+static struct targets targets_of(const struct binary *binary, struct fde function,
+                                 enum reference_kind kind)
+{
+    struct targets targets = {.binary = binary, .kind = kind};
+    references_visit(binary->image, &function, add_target, &targets);
+    return targets;
+}
+
+/* The one variable that a getter reads; or 0. Its structure's address may come first. */
+static uint64_t variable_of(const struct binary *binary, uint64_t place)
+{
+    struct fde getter = function_at(binary, place);
+    if (getter.size > LARGEST_GETTER)
+        return 0;
+    struct targets variables = targets_of(binary, getter, REFERENCE_DATA);
+    return variables.count == 1 || variables.count == 2 ? variables.items[variables.count - 1] : 0;
+}
+
+/* Of the first "add rax, [reg + offset]" in x86 code that the next word's follows. */
+static uint64_t summed_offset(struct span code)
+{
+    for (size_t at = 0; at + 14 <= code.size; at++) {
+        uint64_t offset = span_uint(code, at + 3, 4);
+        if ((span_uint(code, at, 3) & 0xf8fffe) == 0x800348 &&
+            span_uint(code, at + 7, 3) == span_uint(code, at, 3) &&
+            span_uint(code, at + 10, 4) == offset + WORD)
+            return offset;
+    }
+    return 0;
+}
+
+struct use_search {
+    const struct binary *binary;
+    uint64_t variable;
+    bool is_used;
+};
+
+static void note_variable(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct use_search *search = context;
+    search->is_used |=
+        kind == REFERENCE_DATA && through_got(search->binary, target) == search->variable;
+}
+
+static bool uses(const struct binary *binary, struct fde function, uint64_t variable)
+{
+    struct use_search search = {binary, variable, false};
+    references_visit(binary->image, &function, note_variable, &search);
+    return search.is_used;
+}
+
+/*
+ * As neighbours they are in the order of their source. The linker may part them, but only the
+ * count of small objects changes when a thread gives back the rest of its buffer.
+ */
+static void set_counters(const struct binary *binary, uint64_t table, const uint64_t *counters,
+                         struct gc_heap *heap)
+{
+    struct fde fix_context = function_at(binary, table + SLOT_FIX_CONTEXT * WORD);
+    bool are_neighbours = counters[0] + WORD == counters[1] || counters[1] + WORD == counters[0];
+    bool is_second_small =
+        are_neighbours ? counters[1] < counters[0] : uses(binary, fix_context, counters[1]);
+    if (!are_neighbours && is_second_small == uses(binary, fix_context, counters[0]))
+        return;
+    heap->allocated[0] = counters[is_second_small];
+    heap->allocated[1] = counters[!is_second_small];
+}
+
+static void find_allocated(const struct binary *binary, uint64_t table, struct gc_heap *heap)
+{
+    struct fde getter = function_at(binary, table + SLOT_ALLOCATED_BYTES * WORD);
+    struct targets variables = targets_of(binary, getter, REFERENCE_DATA);
+    if (variables.count != 2)
+        return;
+    uint64_t offset =
+        summed_offset(span_head(elf_image_from(binary->image, getter.start), getter.size));
+    if (offset && binary->image->machine == EM_X86_64) {
+        heap->allocated[0] = offset;
+        heap->allocated[1] = offset + WORD;
+        heap->heap_count = variables.items[0];
+        heap->heaps = variables.items[1];
+    } else if (getter.size <= LARGEST_SUM) {
+        set_counters(binary, table, variables.items, heap);
+    }
+}
+
+/* It starts by looking up the generation that it is given. */
+static void find_request(const struct binary *binary, uint64_t table, struct gc_heap *heap)
+{
+    struct targets callees =
+        targets_of(binary, function_at(binary, table + SLOT_COLLECT * WORD), REFERENCE_CALL);
+    struct fde request = {.start = callees.items[0],
+                          .size = id_map_get(&binary->sizes, callees.items[0])};
+    uint32_t generation = first_multiplied_argument(binary->image, &request);
+    heap->request = callees.count == 1 && generation != UNKNOWN_ARGUMENT ? request.start : 0;
+    heap->request_lacks_heap = generation == 0;
+}
+
+static bool read_table(const struct binary *binary, uint64_t table, struct gc_heap *heap)
+{
+    for (uint64_t slot = 0; slot < FEWEST_SLOTS; slot++)
+        if (!function_at(binary, table + slot * WORD).size)
+            return false;
+    uint64_t settings = variable_of(binary, table + SLOT_GC_COUNT * WORD);
+    if (!settings || settings % WORD ||
+        variable_of(binary, table + SLOT_CONDEMNED_GENERATION * WORD) != settings + WORD)
+        return false;
+    *heap = (struct gc_heap){.settings = settings,
+                             .publish = function_at(binary, table + SLOT_PUBLISH * WORD).start};
+    find_request(binary, table, heap);
+    find_allocated(binary, table, heap);
+    return true;
+}
+
+struct begin_search {
+    const struct binary *binary;
+    const struct gc_heaps *heaps;
+    uint64_t text;
+    bool uses_text, uses_settings[2]; /* the function being read */
+};
+
+static void note_use(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct begin_search *search = context;
+    if (kind != REFERENCE_DATA)
+        return;
+    target = through_got(search->binary, target);
+    search->uses_text |= target == search->text;
+    for (size_t i = 0; i < search->heaps->count; i++)
+        search->uses_settings[i] |= target == search->heaps->items[i].settings;
+}
+
+/* Only do_pre_gc writes a GC's first line for the stress log. */
+static void find_begins(const struct binary *binary, struct gc_heaps *heaps)
+{
+    struct elf_section constants = elf_image_section(binary->image, ".rodata");
+    size_t offset = span_find(constants.bytes, "{ =========== BEGINGC %d");
+    unsigned matches[2] = {0};
+    if (offset == constants.bytes.size)
+        return;
+    VECTOR_FOR_EACH (function, &binary->functions.sorted) {
+        struct begin_search search = {binary, heaps, constants.address + offset, false, {false}};
+        references_visit(binary->image, function, note_use, &search);
+        for (size_t i = 0; i < heaps->count; i++)
+            if (search.uses_text && search.uses_settings[i])
+                heaps->items[i].begin = matches[i]++ ? 0 : function->start;
+    }
+}
+
+void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found)
+{
+    struct binary binary;
+    *found = (struct gc_heaps){0};
+    bool is_plain = binary_open(&binary, image);
+    struct relocations relocations = relocations_of(image);
+    for (struct elf_pointer pointer; is_plain && relocations_next(&relocations, &pointer);) {
+        struct gc_heap heap;
+        if (function_at(&binary, pointer.place - WORD).size ||
+            !read_table(&binary, pointer.place, &heap))
+            continue;
+        is_plain = found->count < COUNT_OF(found->items);
+        if (is_plain)
+            found->items[found->count++] = heap;
+    }
+    if (!is_plain)
+        found->count = 0;
+    if (found->count)
+        find_begins(&binary, found);
+    binary_close(&binary);
+}
+
+/* The table of CoreLib's internal calls has each function just before its name. */
+uint64_t exception_counter_find(const struct elf_image *runtime)
+{
+    struct binary binary;
+    uint64_t counter = 0;
+    bool has_memory = binary_open(&binary, runtime);
+    struct relocations relocations = relocations_of(runtime);
+    for (struct elf_pointer name; has_memory && !counter && relocations_next(&relocations, &name);)
+        if (span_equals(
+                span_head(elf_image_from(runtime, name.target), sizeof("GetExceptionCount")),
+                SPAN_OF("GetExceptionCount")))
+            counter = variable_of(&binary, name.place - WORD);
+    binary_close(&binary);
+    return counter;
+}

@@ -1,0 +1,44 @@
+#include "runtimes/gc/heap_plan.h"
+
+static void add_counters(struct plan *plan, uint64_t bias, const struct gc_heap *heap)
+{
+    enum {
+        WORD = sizeof(uint64_t)
+    };
+    plan_add_counter(plan, EVENT_GC,
+                     (struct counter_place){.address = bias + heap->settings, .size = WORD});
+    for (size_t i = 0; i < COUNT_OF(heap->allocated) && heap->allocated[i]; i++) {
+        struct counter_place bytes = {.address = bias + heap->allocated[i], .size = WORD};
+        if (heap->heaps)
+            bytes = (struct counter_place){heap->allocated[i], bias + heap->heaps,
+                                           bias + heap->heap_count, WORD};
+        plan_add_counter(plan, EVENT_ALLOC, bytes);
+        if (i == 1)
+            plan_add_counter(plan, EVENT_LOH, bytes);
+    }
+}
+
+void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias,
+                   const struct gc_heaps *heaps)
+{
+    bool has_gcs = true, has_large_objects = true;
+    for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
+        has_gcs &= heap->request && heap->begin;
+        has_large_objects &= heap->publish != 0;
+    }
+    for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
+        uint64_t settings = bias + heap->settings;
+        if (has_gcs) {
+            enum probe_kind request =
+                heap->request_lacks_heap ? PROBE_GC_BARE_REQUEST : PROBE_GC_REQUEST;
+            plan_add_site(plan, EVENT_GC,
+                          (struct probe_site){request, module, heap->request, settings});
+            plan_add_site(plan, EVENT_GC,
+                          (struct probe_site){PROBE_GC_BEGIN, module, heap->begin, settings});
+        }
+        if (has_large_objects)
+            plan_add_site(plan, EVENT_LOH,
+                          (struct probe_site){PROBE_PUBLISH, module, heap->publish, 0});
+        add_counters(plan, bias, heap);
+    }
+}

@@ -1,0 +1,98 @@
+#include "runtimes/mono/mono_plan.h"
+
+#include "runtimes/mono/module/interface.h"
+
+#define RESTART_WITH(option)                                                                       \
+    "restart it with MONO_ENV_OPTIONS=" option ", and with " MONO_MODULE_FILE                      \
+    " in /usr/lib or on LD_LIBRARY_PATH"
+#define NO_MODULE(option) "Mono tells them only to dotprof's module; " RESTART_WITH(option)
+
+static const struct {
+    enum event_kind event;
+    enum probe_kind kind;
+    const char *function;
+} probe_points[] = {
+    {EVENT_GC, PROBE_GC_SUSPEND, "dotprof_gc_suspend"},
+    {EVENT_GC, PROBE_GC_HERE, "dotprof_gc_start"},
+    {EVENT_GC, PROBE_GC_RESTART, "dotprof_gc_restart"},
+    {EVENT_ALLOC, PROBE_ALLOCATION, "dotprof_allocation"},
+    {EVENT_LOH, PROBE_LARGE_OBJECT, "dotprof_large_object"},
+    {EVENT_EXCEPTIONS, PROBE_THROW_HANDLE, "dotprof_exception"},
+    {EVENT_CONTENTION, PROBE_WAIT_BEGIN, "dotprof_wait_begin"},
+    {EVENT_CONTENTION, PROBE_WAIT_END, "dotprof_wait_end"},
+};
+
+struct parts {
+    const struct module *runtime, *profiler;
+    uint64_t profiler_bias;
+};
+
+static struct parts find_parts(struct modules *modules, struct process *process)
+{
+    struct parts parts = {0};
+    VECTOR_FOR_EACH (mapping, &process->code.mappings) {
+        if (span_starts_with(span_basename(mapping_path(mapping)), MONO_MODULE_FILE) &&
+            modules_open(modules, process, mapping) &&
+            mapping_elf_bias(mapping, &parts.profiler_bias))
+            parts.profiler = mapping->module;
+        if (mapping->module && mapping->module->runtime == RUNTIME_MONO)
+            parts.runtime = mapping->module;
+    }
+    return parts;
+}
+
+static bool reports_allocations(struct process *process, const struct parts *parts)
+{
+    uint64_t flag = elf_image_export(&parts->profiler->elf, "dotprof_reports_allocations");
+    uint8_t is_set = false;
+    /* If that cannot be read, the probes are harmless. */
+    return !process_read(process, parts->profiler_bias + flag, &is_set, sizeof(is_set)) || is_set;
+}
+
+static void add_site(struct plan *plan, enum event_kind event, enum probe_kind kind,
+                     const struct module *module, const char *function)
+{
+    plan_add_site(plan, event,
+                  (struct probe_site){kind, module, elf_image_export(&module->elf, function), 0});
+}
+
+void mono_plan(struct planning *planning, struct process *process, struct plan *plan)
+{
+    struct parts parts = find_parts(planning->modules, process);
+    struct event_plan *events = plan->events;
+    if (!parts.runtime)
+        return;
+    add_site(plan, EVENT_GC, parts.profiler ? PROBE_GC_INDUCING : PROBE_GC_INDUCED, parts.runtime,
+             "mono_gc_collect");
+    if (!parts.profiler) {
+        events[EVENT_GC].problem =
+            "only induced ones are recorded, without their pauses; for all, " RESTART_WITH(
+                "--profile=dotprof");
+        events[EVENT_ALLOC].problem = events[EVENT_LOH].problem =
+            NO_MODULE("--profile=dotprof:alloc");
+        events[EVENT_EXCEPTIONS].problem = events[EVENT_CONTENTION].problem =
+            NO_MODULE("--profile=dotprof");
+        return;
+    }
+    bool has_allocations = reports_allocations(process, &parts);
+    for (size_t i = 0; i < COUNT_OF(probe_points); i++) {
+        enum event_kind event = probe_points[i].event;
+        if (has_allocations || (event != EVENT_ALLOC && event != EVENT_LOH))
+            add_site(plan, event, probe_points[i].kind, parts.profiler, probe_points[i].function);
+        else
+            events[event].problem = "dotprof's module was loaded without its option for them; "
+                                    "restart it with --profile=dotprof:alloc";
+    }
+}
+
+void mono_vm_plan(struct planning *planning, struct process *process, struct plan *plan)
+{
+    (void)planning;
+    (void)process;
+    for (int event = 0; event < EVENT_COUNT; event++)
+        if (PROBED_EVENTS >> event & 1)
+            plan->events[event].problem =
+                "dotprof does not support MonoVM; start it with "
+                "MONO_DIAGNOSTICS=--diagnostic-mono-profiler=enable, and give dotnet-trace the "
+                "provider Microsoft-DotNETRuntimeMonoProfiler";
+}

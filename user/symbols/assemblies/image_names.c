@@ -1,0 +1,110 @@
+#include "symbols/assemblies/image_names.h"
+
+#include "formats/assembly/il_map.h"
+#include "formats/csharp/method_name.h"
+#include "symbols/assemblies/r2rmap_names.h"
+#include "symbols/assemblies/source_lines.h"
+
+struct assembly_search {
+    struct loaded_images *loaded;
+    const struct image *referrer;
+    struct buffer missing;
+};
+
+static const struct metadata *find_assembly(void *context, struct span name, struct span mvid)
+{
+    struct assembly_search *search = context;
+    struct image *image = loaded_images_named(search->loaded, search->referrer, name, mvid);
+    if (!image && !search->missing.size)
+        buffer_add(&search->missing, name);
+    return image ? &image->metadata : NULL;
+}
+
+static void note_unnamed(const struct assembly_search *search)
+{
+    SCOPED_BUFFER(name);
+    image_add_file_name(search->referrer, &name);
+    const char *label = buffer_text(search->referrer->path.size ? &search->referrer->path : &name);
+    struct notes *notes = search->loaded->context->notes;
+    if (search->missing.size)
+        note(notes, NOTE_IMAGE_UNNAMED,
+             "some methods of %s have no names: the build of %s.dll that it was compiled with is "
+             "not beside it; put its r2rmap on --symbol-path",
+             label, buffer_text(&search->missing));
+    else
+        note(notes, NOTE_IMAGE_UNNAMED,
+             "some methods of %s have no names: its tables are cut or corrupt; put its r2rmap on "
+             "--symbol-path",
+             label);
+}
+
+static uint32_t locate_method(struct loaded_images *loaded, struct image *image,
+                              const struct r2r_method *method, struct buffer *name, uint32_t rva)
+{
+    SCOPED_BUFFER(file);
+    struct frames *frames = &loaded->context->frames;
+    struct image *definer = method->metadata ? image_of(method->metadata) : NULL;
+    image_add_file_name(definer ? definer : image, &file);
+    if (method->is_resumption_stub)
+        return frames_stub(frames, "IL_STUB_AsyncResume", buffer_span(&file));
+    bool is_async = metadata_is_runtime_async(method->metadata, method->token);
+    bool is_starter = is_async && !method->is_async_variant; /* made of other IL than the PDB's */
+    buffer_add_text(name, is_async && !is_starter ? ASYNC_MARK : "");
+    uint32_t location = frames_managed(frames, buffer_span(name), buffer_span(&file)), il_offset;
+    if (!definer || is_starter || !source_lines_available(loaded, definer))
+        return location;
+    uint32_t at_line =
+        il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset)
+            ? source_lines_locate(frames, location, definer, method->token, il_offset)
+            : location;
+    loaded->precompiled_lines.sought++;
+    loaded->precompiled_lines.found += at_line != location;
+    return at_line;
+}
+
+static uint32_t locate_by_tables(struct loaded_images *loaded, struct image *image, uint32_t rva)
+{
+    SCOPED_BUFFER(name);
+    uint32_t function;
+    if (r2r_is_call_thunk(&image->r2r, rva)) {
+        image_add_file_name(image, &name);
+        return frames_stub(&loaded->context->frames, "import thunk", buffer_span(&name));
+    }
+    if (!image->has_read_methods)
+        r2r_methods_read(&image->r2r, &image->metadata, &image->methods);
+    image->has_read_methods = true;
+
+    struct assembly_search search = {loaded, image, {0}};
+    struct r2r_method method;
+    bool is_function = r2r_find_function(&image->r2r, rva, &function);
+    bool is_named =
+        is_function && r2r_methods_find_entry(&image->methods, function, &method.entry) &&
+        r2r_methods_spell(&image->methods, (struct assembly_finder){find_assembly, &search},
+                          &method, &name);
+    if (!is_named && (is_function || image->methods.is_damaged))
+        note_unnamed(&search);
+    buffer_free(&search.missing);
+    return is_named ? locate_method(loaded, image, &method, &name, rva) : 0;
+}
+
+static uint32_t locate_by_r2rmap(struct loaded_images *loaded, struct image *image, uint32_t rva)
+{
+    SCOPED_BUFFER(file);
+    const char *name = r2rmap_names_find(image, rva, loaded->process, loaded->context);
+    image_add_file_name(image, &file);
+    return name ? frames_managed(&loaded->context->frames, span_from(name), buffer_span(&file)) : 0;
+}
+
+uint32_t image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva)
+{
+    uint32_t location = (uint32_t)id_map_get(&image->locations, rva);
+    if (location)
+        return location;
+    if (uses_source(loaded->context, SOURCE_IMAGE))
+        location = locate_by_tables(loaded, image, rva);
+    if (!location && uses_source(loaded->context, SOURCE_R2RMAP))
+        location = locate_by_r2rmap(loaded, image, rva);
+    if (location)
+        id_map_put(&image->locations, rva, location);
+    return location;
+}

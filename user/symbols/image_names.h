@@ -1,7 +1,0 @@
-/* Names ReadyToRun code from the image's own tables, or else from its r2rmap. */
-#pragma once
-
-#include "symbols/loaded_images.h"
-
-/* A location's id; 0 if neither names the RVA. */
-uint32_t image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva);

@@ -1,0 +1,103 @@
+#include "symbols/search/symbol_server.h"
+
+#include "base/clock.h"
+#include "system/file.h"
+#include "system/http_client.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_DOWNLOAD_SIZE = 1 << 30,
+    TIMEOUT_SECONDS = 5,
+    MAX_DOWNLOAD_SECONDS = 120,
+    HTTP_OK = 200,
+    HTTP_NOT_FOUND = 404,
+    HTTP_FORBIDDEN = 403, /* what object stores say of a missing key */
+};
+
+bool symbol_path_is_url(const char *path)
+{
+    return url_is_http(path);
+}
+
+/* Those of every path component before the last slash. */
+static int make_directories(const char *path)
+{
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        SCOPED_BUFFER(directory);
+        buffer_add(&directory, (struct span){path, (size_t)(slash - path)});
+        if (mkdir(buffer_text(&directory), 0700) != 0 && errno != EEXIST)
+            return -errno;
+    }
+    return 0;
+}
+
+bool symbol_servers_check(const char *cache)
+{
+    SCOPED_BUFFER(inside);
+    buffer_printf(&inside, "%s/", cache);
+    if (!http_client_prepare())
+        return fail("a URL on --symbol-path needs libcurl.so.4; " HTTP_CLIENT_REMEDY
+                    ", or give a directory");
+    int error = make_directories(buffer_text(&inside));
+    if (!error && access(buffer_text(&inside), W_OK) != 0)
+        error = -errno;
+    return !error ||
+           fail("cannot write the symbol cache '%s': %s; choose another with --symbol-cache", cache,
+                strerror(-error));
+}
+
+static bool download(const char *url, const char *header, struct http_answer *answer,
+                     struct buffer *body)
+{
+    struct http_client client = {0};
+    struct http_request request = {.url = url,
+                                   .headers = (const char *[]){header[0] ? header : NULL, NULL},
+                                   .timeout = TIMEOUT_SECONDS * SECOND,
+                                   .time_limit = MAX_DOWNLOAD_SECONDS * SECOND,
+                                   .size_limit = MAX_DOWNLOAD_SIZE};
+    bool is_answered = http_client_send(&client, &request, answer, body);
+    http_client_close(&client);
+    return is_answered;
+}
+
+bool symbol_servers_fetch(struct symbol_servers *servers, const char *url, const char *key,
+                          const char *checksum, struct buffer *body, struct notes *notes)
+{
+    SCOPED_BUFFER(address);
+    SCOPED_BUFFER(header);
+    if (intern_find(&servers->unreachable, span_from(url)))
+        return false;
+    buffer_printf(&address, "%.*s/", SPAN_ARGS(span_without_suffix(span_from(url), "/")));
+    for (const unsigned char *byte = (const unsigned char *)key; *byte; byte++)
+        buffer_printf(&address, isalnum(*byte) || strchr("/._-", *byte) ? "%c" : "%%%02X", *byte);
+    if (checksum)
+        buffer_printf(&header, "SymbolChecksum: %s", checksum);
+
+    /* Notes end up in profiles, and all of a URL but its host may be a secret. */
+    struct http_answer answer;
+    bool is_answered = download(buffer_text(&address), buffer_text(&header), &answer, body);
+    long status = answer.status;
+    if (!is_answered) {
+        intern_add(&servers->unreachable, span_from(url));
+        note(notes, NOTE_SYMBOL_SERVER,
+             "gave up on the symbol server %.*s: %s; check the URL on --symbol-path",
+             SPAN_ARGS(url_host(url)), answer.problem);
+    } else if (status != HTTP_OK && status != HTTP_NOT_FOUND && status != HTTP_FORBIDDEN) {
+        note(notes, NOTE_SYMBOL_SERVER,
+             "the symbol server %.*s answered with status %ld, so some lines may be missing",
+             SPAN_ARGS(url_host(url)), status);
+    }
+    return is_answered && status == HTTP_OK;
+}
+
+int symbol_cache_store(const char *cache, const char *key, struct span bytes)
+{
+    SCOPED_BUFFER(path);
+    buffer_printf(&path, "%s/%s", cache, key);
+    int error = make_directories(buffer_text(&path));
+    return error ? error : file_replace(buffer_text(&path), bytes, NULL);
+}
