@@ -15,7 +15,7 @@ LIBRARIES := -lbpf -ldw -lelf -llzma -lz -liberty -ljansson -lseccomp -pthread
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
 SANITIZED := $(SOURCES:%.c=$(BUILD)/sanitized/%.o)
-UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/*/*.c)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 SKELETON := $(BUILD)/generated/dotprof.skel.h
 TEST_C := $(UNIT_SOURCES) $(wildcard tests/workloads/*.c tests/tools/*.c)

@@ -1,6 +1,6 @@
 /* The entry points: the CPU timer, the runtime's functions, the scheduler, fork and exec. */
-#include "bpf/off_cpu.h"
-#include "bpf/runtime_events.h"
+#include "bpf/events/off_cpu.h"
+#include "bpf/events/runtime.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -27,7 +27,7 @@ enum {
 static __always_inline __u32 weigh_hit(const struct probe_meter *meter, enum probe_kind kind)
 {
     __u64 spent = meter->spent, thin_at = meter->thin_at;
-    if (spent < thin_at || kind <= PROBE_GC_RESTART || kind == PROBE_WAIT_END)
+    if (spent < thin_at || probe_event(kind) == EVENT_GC || kind == PROBE_WAIT_END)
         return 1;
     __u32 stride = SHORTEST_STRIDE + (spent - thin_at) / HITS_PER_STRIDE / meter->hit_cost;
     return bpf_get_prandom_u32() % stride ? 0 : stride;
@@ -60,7 +60,7 @@ int on_runtime_event(struct pt_regs *registers)
         meter->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
     enum probe_kind kind = cookie & ((1 << COOKIE_KIND_BITS) - 1);
     __u32 weight = meter->is_off ? 0 : weigh_hit(meter, kind);
-    struct scratch *s = sample_begin(EVENT_GC, weight ? sample_pid() : 0);
+    struct scratch *s = sample_begin(probe_event(kind), weight ? sample_pid() : 0);
     if (s) {
         bpf_probe_read_kernel(&s->entry, sizeof(s->entry), registers);
         if (read_runtime_event(s, kind, meter->gc_settings)) {

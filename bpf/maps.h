@@ -1,7 +1,10 @@
 /* The maps and globals. User space sets the sizes that are 1 here. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/abi/probes.h"
+#include "bpf/abi/records.h"
+#include "bpf/abi/scope.h"
+#include "bpf/abi/unwind_tables.h"
 
 #include <bpf/bpf_helpers.h>
 
@@ -14,7 +17,7 @@
     } name SEC(".maps")
 
 HASH_MAP(stacks, struct chunk_key, struct chunk);
-HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is announced */
+HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is sent */
 HASH_MAP(scope_pids, __u32, __u32);
 HASH_MAP(sleepers, __u32, __u32); /* the pids of the threads whose time off the CPU is sampled */
 HASH_MAP(unwind_processes, __u32, struct unwind_process);

@@ -1,4 +1,4 @@
-/* Builds a sample in scratch memory, then counts or announces it. */
+/* Builds a sample in scratch memory, then counts it or sends it. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -29,8 +29,8 @@ static __always_inline __u64 *unwind_memo(__u32 hash)
 }
 
 #define UNWIND_FUNCTION __noinline
-#include "bpf/registers.h"
-#include "bpf/unwind.h"
+#include "bpf/unwind/registers.h"
+#include "bpf/unwind/step.h"
 
 enum {
     SCRATCH_SLOTS = 8,
@@ -192,7 +192,7 @@ static __always_inline void sample_add_user_stack(struct scratch *s)
         s->sample.key.flags |= SAMPLE_TRUNCATED;
 }
 
-/* Takes the next chunk from the root end, so that stacks share their common callers. */
+/* Takes the next chunk from the root end, so that stacks of one length share their callers. */
 __noinline int store_next_chunk(struct scratch *s)
 {
     if (!s)
@@ -266,9 +266,8 @@ static __always_inline bool send_record(struct sample_record *record, __u64 word
 static __always_inline bool sample_send(struct scratch *s)
 {
     /* dotprof keeps off the CPUs until a GC's pause is over. */
-    enum step step = s->sample.key.step;
     return send_record(&s->sample, s->word_count & (WORD_LIMIT - 1),
-                       step < STEP_GC_REQUEST || step > STEP_GC_START);
+                       !step_is_in_pause(s->sample.key.step));
 }
 
 static __always_inline void sample_count(struct scratch *s)

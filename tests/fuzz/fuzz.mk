@@ -3,9 +3,7 @@ FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
 	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth \
 	-Wall -Wextra -Werror -Wno-missing-field-initializers
 FUZZ_TARGETS := $(addprefix tests/fuzz/,code.c main.c managed.c memory.c native.c profile.c text.c)
-FUZZED := $(filter $(foreach part,base export formats profile report system,user/$(part)/%),$(SOURCES)) \
-	$(addprefix user/process/,address_space.c container_names.c labels.c procfs.c) \
-	$(filter-out %_plan.c %_names.c %_images.c %_launch.c %/live_runtime.c %/runtimes.c,$(filter user/runtimes/%,$(SOURCES))) user/runtimes/coreclr/clr_names.c
+FUZZED := $(filter-out $(foreach part,capture cli doctor events serve watch,user/$(part)/%),$(SOURCES))
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
 
@@ -14,11 +12,11 @@ $(BUILD)/fuzz-fast/fuzz: $(patsubst %.c,$(BUILD)/fuzz-fast/%.o,$(FUZZ_TARGETS) $
 $(BUILD)/fuzz/fuzz $(BUILD)/fuzz-fast/fuzz:
 	$(CLANG) -fsanitize=address,undefined,fuzzer -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/fuzz/%.o: %.c
+$(BUILD)/fuzz/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -O0 -MD -MP -c -o $@ $<
 
-$(BUILD)/fuzz-fast/%.o: %.c
+$(BUILD)/fuzz-fast/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -O2 -MD -MP -c -o $@ $<
 

@@ -109,7 +109,7 @@ static bool walk_mono(struct cursor header, struct clr clr)
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(csharp);
     SCOPED_BUFFER(map);
-    struct mono_runtime mono = {.memory = clr};
+    struct mono_runtime mono = {.memory = clr.memory};
     struct mono_method_facts facts;
     uint32_t il_offset;
     uint64_t address = cursor_u64(&header);
@@ -121,8 +121,8 @@ static bool walk_mono(struct cursor header, struct clr clr)
     mono_fingerprint(&mono, code.entry);
     if (mono_add_il_map(&mono, &code, &map))
         mono_il_offset(buffer_span(&map), 9, &il_offset);
-    bool is_named = code.method ? mono_spell_method(&clr, code.method, &facts, &name)
-                                : mono_spell_vtable(&clr, address, &name);
+    bool is_named = code.method ? mono_spell_method(&clr.memory, code.method, &facts, &name)
+                                : mono_spell_vtable(&clr.memory, address, &name);
     if (is_named)
         mono_name_add_method(&csharp, buffer_span(&name));
     return is_named;
@@ -141,7 +141,7 @@ static bool walk_native_aot(struct cursor header, struct clr clr)
 {
     SCOPED_BUFFER(name);
     uint64_t table = cursor_u64(&header), bias = cursor_u64(&header);
-    return aot_spell_method_table(companion_image(), &clr, bias, table, &name);
+    return aot_spell_method_table(companion_image(), &clr.memory, bias, table, &name);
 }
 
 static void replay(struct span bytes, walker *walk)
@@ -157,7 +157,7 @@ static void replay(struct span bytes, walker *walk)
             abort();
     }
     VECTOR_SORT(&memory.pieces, compare_first_u64);
-    walk(header, (struct clr){read_pieces, find_metadata, &memory});
+    walk(header, (struct clr){.memory = {read_pieces, &memory}, .find_metadata = find_metadata});
     VECTOR_FREE(&memory.pieces);
 }
 
@@ -180,12 +180,12 @@ TARGET(native_aot_memory, AS_MEMORY)
 static walker *open_runtime(const char *kind, const struct elf_image *file, uint64_t bias,
                             struct clr clr, struct buffer *header)
 {
-    struct mono_runtime mono = {.memory = clr};
+    struct mono_runtime mono;
     if (strcmp(kind, "native_aot") == 0) {
         buffer_add_uint(header, bias, 8);
         return walk_native_aot;
     }
-    if (strcmp(kind, "mono") == 0 && !mono_open(&mono, file, bias)) {
+    if (strcmp(kind, "mono") == 0 && !mono_open(&mono, clr.memory, file, bias)) {
         uint64_t words[] = {mono.root_domain, mono.domains_variable, mono.count_variable,
                             mono.table_offset};
         buffer_add(header, SPAN_OF(words));
@@ -209,7 +209,7 @@ int fuzz_record(char **arguments)
     char path[4096];
     snprintf(path, sizeof(path), "/proc/%s/mem", arguments[1]);
     struct memory memory = {.live = open(path, O_RDONLY | O_CLOEXEC)};
-    struct clr clr = {read_live, find_metadata, &memory};
+    struct clr clr = {.memory = {read_live, &memory}, .find_metadata = find_metadata};
     struct elf_image file;
     if (file_read_all(AT_FDCWD, arguments[2], SIZE_MAX, &bytes) != 0 ||
         !elf_image_open(buffer_span(&bytes), &file))

@@ -5,6 +5,7 @@
 #include "runtimes/coreclr/clr.h"
 #include "runtimes/coreclr/event_pipe.h"
 #include "runtimes/coreclr/tracepoints.h"
+#include "runtimes/dotnet_host.h"
 #include "runtimes/gc/gc_functions.h"
 #include "runtimes/gc/gc_heap.h"
 #include "runtimes/mono/mono_aot.h"
@@ -13,7 +14,7 @@
 #include "runtimes/native_aot/aot_functions.h"
 #include "runtimes/native_aot/aot_methods.h"
 #include "runtimes/native_aot/aot_symbol.h"
-#include "runtimes/version.h"
+#include "runtimes/runtimes.h"
 #include "tests/fuzz/fuzz.h"
 
 #define ELF_TARGET(name)                                                                           \
@@ -34,8 +35,9 @@ ELF_TARGET(elf)
     uint64_t place;
     fuzz_touch(file->build_id);
     fuzz_touch(dotnet_version(file));
-    fuzz_touch(old_coreclr_version(file));
-    runtime_kind_of(file);
+    const struct module_kind *kind = runtimes_classify(file);
+    if (kind && kind->runtime)
+        fuzz_touch(kind->runtime->version(file));
     xz_add(&unpacked, elf_image_section(file, ".gnu_debugdata").bytes, 1 << 20);
     elf_image_add_functions(file, &table);
     symbol_table_sort(&table);

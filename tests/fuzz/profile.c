@@ -1,5 +1,5 @@
 /* Targets for pprof files, and the reports that are made from them. */
-#include "export/render.h"
+#include "export/formats.h"
 #include "profile/merge.h"
 #include "profile/pprof_reader.h"
 #include "profile/pprof_writer.h"
@@ -29,12 +29,14 @@ TARGET(report, IN_PLACE)
     bool has_two = !pprof_read(span_after(bytes, end + strlen(separator)), &new) && new.type_count;
     for (enum report_format format = FORMAT_TEXT; is_read && format < FORMAT_COUNT; format++) {
         SCOPED_BUFFER(out);
-        struct report_options options = {.format = format, .width = bytes.size % 2 * 60};
+        struct report_options options = {.width = bytes.size % 2 * 60};
         if (has_two)
-            report_render_difference((struct report_input[]){{&old, "old"}, {&new, "new"}},
-                                     &options, &out);
+            formats[format].write(
+                &(struct export_request){(struct report_input[]){{&old, "old"}, {&new, "new"}},
+                                         SIDE_COUNT, &options},
+                &out);
         else
-            report_render(&old, &options, &out);
+            export_profile(format, &old, &options, &out);
     }
     profile_free(&old);
     profile_free(&new);

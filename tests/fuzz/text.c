@@ -10,6 +10,8 @@
 #include "process/container_names.h"
 #include "process/procfs.h"
 #include "runtimes/coreclr/clr_layout.h"
+#include "runtimes/dotnet_host.h"
+#include "runtimes/mono/mono_launch.h"
 #include "runtimes/mono/mono_name.h"
 #include "runtimes/native_aot/aot_symbol.h"
 #include "tests/fuzz/fuzz.h"

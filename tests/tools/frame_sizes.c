@@ -1,9 +1,10 @@
 /*
- * frame_sizes FILE: for each "OFFSET END" of its input, what bpf/x86_code.h makes of the code at
- * the offset. The file lies so that its last mapped page ends at END, which is a multiple of 16.
+ * frame_sizes FILE: for each "OFFSET END" of its input, what bpf/unwind/x86_code.h makes of the
+ * code at the offset. The file lies so that its last mapped page ends at END, which is a multiple
+ * of 16.
  */
 #include "base/cursor.h"
-#include "bpf/shared.h"
+#include "bpf/abi/unwind_tables.h"
 #include "system/file.h"
 
 #include <fcntl.h>
@@ -24,7 +25,7 @@ static bool unwind_read(__u64 address, void *to, __u32 size)
 #define unwind_page(index) ((const union unwind_page *)NULL)
 #define unwind_memo(hash) ((void)(hash), (__u64 *)NULL)
 #define UNWIND_FUNCTION static __attribute__((unused))
-#include "bpf/x86_code.h"
+#include "bpf/unwind/x86_code.h"
 
 int main(int count, char **arguments)
 {

@@ -3,7 +3,7 @@
  * x86-64, prints where the unwinder finds the CFA and the caller's rbp: "rsp+32 c-24", "rbp+16
  * c-16".
  */
-#include "bpf/shared.h"
+#include "bpf/abi/unwind_tables.h"
 #include "formats/elf/elf_image.h"
 #include "system/file.h"
 #include "system/mapped_file.h"
@@ -29,7 +29,7 @@ static bool unwind_read(__u64 address, void *to, __u32 size)
 #define unwind_page(index) ((const union unwind_page *)NULL + 0 * (index))
 #define unwind_memo(hash) ((void)(hash), (__u64 *)NULL)
 #define UNWIND_FUNCTION static __attribute__((unused))
-#include "bpf/unwind_mono.h"
+#include "bpf/unwind/mono.h"
 
 int main(int count, char **arguments)
 {

@@ -11,36 +11,35 @@
 
 static void name_all(struct symbolizer *symbolizer, struct process *process)
 {
-    const struct profile *profile = symbolizer->context.frames.profile;
+    const struct model *model = symbolizer->context.model;
     struct process_names names;
-    process_names_init(&names, symbolizer, process);
-    names.namer = runtime_find(symbolizer->context.modules, process).runtime->namer;
+    process_names_init(&names, &symbolizer->context, &symbolizer->images, process);
+    process_names_set_namer(&names,
+                            runtime_find(symbolizer->context.modules, process).runtime->namer);
     for (char text[64]; fgets(text, sizeof(text), stdin);) {
         struct frame_query query = {
             .process = process, .address = strtoull(text, NULL, 16), .time = (uint64_t)clock_now()};
         query.mapping = address_space_find(&process->code, query.address);
-        uint32_t id = symbolizer_locate(symbolizer, &names, &query);
+        frame_id id = symbolizer_locate(symbolizer, &names, &query);
         symbolizer_resolve(symbolizer);
-        struct profile_location location = profile_location(profile, id);
-        struct profile_function function = profile_function(profile, location.function);
-        printf("%s\t%s\t%s\n", profile_string(profile, function.name),
-               profile_string(profile, function.system_name),
-               profile_string(profile, profile_mapping(profile, location.mapping).file));
+        struct frame frame = model_frame(model, id);
+        printf("%s\t%s\t%s\n", model_text(model, frame.name).data,
+               model_text(model, frame.system_name).data, model_text(model, frame.file).data);
     }
     process_names_close(&names);
 }
 
 int main(int count, char **arguments)
 {
-    static struct profile profile;
+    static struct model model;
     static struct notes notes;
-    static struct modules modules = {.notes = &notes};
+    static struct modules modules;
     static struct symbol_options options = {.sources = 1 << SOURCE_MEMORY | 1 << SOURCE_IMAGE};
-    static struct symbolizer symbolizer = {
-        .context = {
-            .options = &options, .modules = &modules, .notes = &notes, .frames.profile = &profile}};
+    static struct symbolizer symbolizer;
     static struct process process;
     SCOPED_BUFFER(maps);
+    modules_init(&modules, &notes, runtimes_classify);
+    symbolizer_init(&symbolizer, &options, &modules, &model, NULL);
     process_init(&process, count == 2 ? (int)strtol(arguments[1], NULL, 10) : 0);
     if (!process_open(&process) || !procfs_read(process.directory, "maps", &maps) ||
         !address_space_read(&process.code, buffer_span(&maps), true, &modules.paths))

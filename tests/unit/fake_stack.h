@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "bpf/shared.h"
+#include "bpf/abi/unwind_tables.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -30,7 +30,7 @@ static const union unwind_page *unwind_page(__u32 index)
 
 #define unwind_memo(hash) ((void)(hash), (__u64 *)NULL)
 #define UNWIND_FUNCTION static
-#include "bpf/unwind.h"
+#include "bpf/unwind/step.h"
 
 static void clear_memory(void)
 {

@@ -108,3 +108,13 @@ void text_add_duration(struct buffer *out, int64_t nanoseconds)
     else
         buffer_printf(out, "%.2f s", (double)nanoseconds / 1e9);
 }
+
+bool text_starts_with_any(struct span text, const char *prefixes)
+{
+    for (struct cursor list = cursor_over(span_from(prefixes)); cursor_left(&list);) {
+        struct span prefix = cursor_until(&list, ' ');
+        if (span_equals(span_head(text, prefix.size), prefix))
+            return true;
+    }
+    return false;
+}

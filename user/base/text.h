@@ -14,3 +14,6 @@ void text_add_utf16(struct buffer *out, struct span units);
 void text_add_bytes(struct buffer *out, int64_t bytes);
 /* Such as "20 ms" or "9.50 s". */
 void text_add_duration(struct buffer *out, int64_t nanoseconds);
+
+/* The prefixes are separated by blanks. */
+bool text_starts_with_any(struct span text, const char *prefixes);

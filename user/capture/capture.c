@@ -1,62 +1,116 @@
 #include "capture/capture.h"
 
 #include "base/clock.h"
+#include "capture/active_targets.h"
+#include "capture/recorder.h"
 #include "capture/self_check.h"
 #include "kernel/reader.h"
-#include "profile/merge.h"
+#include "profile/profile_sink.h"
+#include "runtimes/runtimes.h"
 
 #include <malloc.h>
 #include <sys/resource.h>
 
 #define SESSION_TIMEOUT (2 * SECOND)
 #define COLLECT_INTERVAL (10 * SECOND)
+#define LONGEST_WAIT (100 * MILLISECOND)
+#define START_UP_POLL (5 * MILLISECOND)
 
 enum {
-    FEWEST_NAMES_TO_RENEW = 100 * 1000,
-    FEWEST_FILES_TO_RENEW = 50,
     FEWEST_PATHS_TO_SWEEP = 1024,
 };
 
 struct capture {
+    struct sink sink; /* passes observations on to profile_sink and the live sink */
     const struct capture_options *options;
-    struct profile *profile;
     struct notes notes;
+    struct model model;
+    struct profile_sink profile_sink;
     struct modules modules;
     struct programs programs;
     struct reader reader;
-    uint64_t task_events_known_lost;
     struct symbolizer symbolizer;
-    struct targets targets;
+    struct probe_manager probes;
+    struct target_setup setup;
     struct active_targets active;
     struct recorder recorder;
-    int64_t last_cpu_check, last_collection;
-    int64_t slice_start; /* of what the profile holds */
+    int64_t last_cpu_check;
+    int64_t slice_start, slice_end; /* on the monotonic clock */
+    int64_t wall_offset;            /* from that clock, as it was at the start */
     struct losses noted_losses;
-    uint64_t lost_waits, records_known_lost;
+    uint64_t lost_waits, records_known_lost, task_events_known_lost;
     size_t paths_kept; /* by the last sweep */
-    size_t most_names; /* in the profile, before they are renewed; or 0 */
-    size_t most_files; /* likewise: an open file keeps its room on the disk, even if deleted */
 };
+
+static void observe(struct sink *sink, const struct model *model,
+                    const struct observation *observation)
+{
+    struct capture *capture = (struct capture *)sink;
+    struct sink *live = capture->options->live_sink, *profile = &capture->profile_sink.sink;
+    profile->add(profile, model, observation);
+    if (live && observation->flags & OBSERVED_SINGLE) {
+        symbolizer_resolve(&capture->symbolizer);
+        live->add(live, model, observation);
+    }
+}
+
+static void on_task_event(void *context, const struct task_event *event)
+{
+    targets_apply(&((struct capture *)context)->setup.targets, event, clock_now());
+}
+
+static void on_record(void *context, const struct sample_record *record, struct span words)
+{
+    struct capture *capture = context;
+    recorder_add(&capture->recorder, record, words);
+    active_targets_add(&capture->active, (int)record->key.pid);
+}
+
+/* Returns whether more records are waiting. */
+static bool handle_batch(struct capture *capture)
+{
+    struct reader *reader = &capture->reader;
+    bool has_more = reader_read(reader);
+    active_targets_follow_logs(&capture->active); /* which by now have all code that was sampled */
+    batch_deliver(&reader->batch, &reader->task_events,
+                  (struct batch_handler){on_task_event, on_record, capture});
+    return has_more;
+}
+
+static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd)
+{
+    const struct active_targets *active = &capture->active;
+    /* Nothing happens unreported in an idle capture, so it sleeps for longer. */
+    int64_t idle = 40 * capture->options->poll_interval;
+    int64_t longest = active->awaits_start_up                     ? START_UP_POLL
+                      : active->pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT
+                                                                  : idle;
+    reader_wait(&capture->reader,
+                (struct reader_wait){deadline, longest, wake_fd, active->sessions.items,
+                                     active->sessions.count});
+}
 
 /* A wait or a pause whose end was lost would seem to go on. */
 static void check_for_lost_records(struct capture *capture)
 {
-    const struct dotprof_bpf__bss *bss = capture->programs.bpf->bss;
-    uint64_t lost = bss->counters[COUNTER_RING_FULL] + bss->counters[COUNTER_NO_SCRATCH];
+    const struct programs *programs = &capture->programs;
+    uint64_t lost = programs_counter(programs, COUNTER_RING_FULL) +
+                    programs_counter(programs, COUNTER_NO_SCRATCH);
     if (lost == capture->records_known_lost)
         return;
     capture->records_known_lost = lost;
-    TARGETS_FOR_EACH (target, &capture->targets) {
-        uint32_t own = bss->quotas[target->process.pid % QUOTA_COUNT].lost_records;
+    TARGETS_FOR_EACH (target, &capture->setup.targets) {
+        uint32_t own = programs_lost_records(programs, target->process.pid);
         if (own != target->records_known_lost)
-            capture->lost_waits += runtime_events_forget(&target->events);
+            capture->lost_waits +=
+                event_states_forget(&target->events, ALL_EVENTS, &capture->model);
         target->records_known_lost = own;
     }
 }
 
 static void scan(struct capture *capture)
 {
-    targets_scan(&capture->targets);
+    target_setup_scan(&capture->setup);
     active_targets_add_all(&capture->active);
 }
 
@@ -70,7 +124,7 @@ static void sweep_paths_if_due(struct capture *capture)
     bool is_whole = true;
     VECTOR_FOR_EACH (event, &capture->reader.task_events.pending)
         is_whole &= id_map_put(&marked, (uintptr_t)event->mapping.path, true);
-    TARGETS_FOR_EACH (target, &capture->targets)
+    TARGETS_FOR_EACH (target, &capture->setup.targets)
         is_whole &= address_space_mark_paths(&target->process.code, &marked) &&
                     address_space_mark_paths(&target->names.loaded.mappings, &marked);
     if (is_whole)
@@ -81,29 +135,31 @@ static void sweep_paths_if_due(struct capture *capture)
 
 static void run_pass(struct capture *capture)
 {
-    reader_handle_batch(&capture->reader);
+    struct targets *targets = &capture->setup.targets;
+    handle_batch(capture);
     check_for_lost_records(capture);
-    if (capture->targets.code_was_replaced) /* a new epoch has every stack named afresh */
-        capture->programs.bpf->bss->epoch++;
-    capture->targets.code_was_replaced = false;
+    if (targets->code_was_replaced) /* a new epoch has every stack named afresh */
+        programs_begin_epoch(&capture->programs);
+    targets->code_was_replaced = false;
     if (capture->reader.task_events.lost != capture->task_events_known_lost)
         scan(capture);
     capture->task_events_known_lost = capture->reader.task_events.lost;
-    VECTOR_FOR_EACH (pid, &capture->targets.changed)
+    VECTOR_FOR_EACH (pid, &targets->changed)
         active_targets_add(&capture->active, *pid);
-    targets_prepare(&capture->targets);
+    target_setup_prepare(&capture->setup);
     active_targets_run(&capture->active);
-    targets_reap(&capture->targets);
+    targets_reap(targets, clock_now());
     sweep_paths_if_due(capture);
 }
 
 static void collect_counts(struct capture *capture)
 {
-    capture->programs.bpf->bss->epoch++;
+    programs_begin_epoch(&capture->programs);
+    int64_t now = clock_now();
     programs_wait_for_running();
-    reader_drain(&capture->reader);
-    recorder_collect(&capture->recorder);
-    capture->last_collection = clock_now();
+    for (uint32_t left = reader_most_batches(&capture->reader); left > 0 && handle_batch(capture);)
+        left--;
+    recorder_collect(&capture->recorder, now);
 }
 
 static void follow_cpus(struct capture *capture)
@@ -125,11 +181,11 @@ static void follow_cpus(struct capture *capture)
 
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
-    reader_wait(&capture->reader, deadline, wake_fd);
+    wait_for_work(capture, deadline, wake_fd);
     follow_cpus(capture);
     run_pass(capture);
-    if (clock_now() - capture->last_collection > COLLECT_INTERVAL ||
-        capture->recorder.stacks.count > capture->options->stack_entries / 4)
+    if (clock_now() - capture->recorder.collected_at > COLLECT_INTERVAL ||
+        capture->recorder.counted.count > capture->options->stack_entries / 4)
         collect_counts(capture);
 }
 
@@ -138,14 +194,19 @@ static void wait_for_sessions_to_open(struct capture *capture)
     int64_t deadline = clock_now() + SESSION_TIMEOUT;
     for (run_pass(capture); capture->active.has_pending && clock_now() < deadline;
          run_pass(capture))
-        reader_wait(&capture->reader, deadline, -1);
+        wait_for_work(capture, deadline, -1);
 }
 
 static void close_sessions(struct capture *capture)
 {
-    int64_t deadline = clock_now() + SESSION_TIMEOUT;
-    while (active_targets_stop_sessions(&capture->active) && clock_now() < deadline)
+    for (int64_t deadline = clock_now() + SESSION_TIMEOUT;;) {
+        bool is_live = false;
+        TARGETS_FOR_EACH (target, &capture->setup.targets)
+            is_live |= probe_set_stop_sessions(target->probes);
+        if (!is_live || clock_now() >= deadline)
+            return;
         nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
+    }
 }
 
 /* Each process and each mapped file takes a descriptor or two. */
@@ -156,7 +217,7 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-struct capture *capture_start(const struct capture_options *options, struct profile *profile)
+struct capture *capture_start(const struct capture_options *options)
 {
     struct capture *capture = calloc(1, sizeof(*capture));
     if (!capture) {
@@ -164,42 +225,79 @@ struct capture *capture_start(const struct capture_options *options, struct prof
         return NULL;
     }
     raise_descriptor_limit();
+    capture->sink.add = observe;
     capture->options = options;
-    capture->profile = profile;
-    capture->modules.notes = &capture->notes;
-    capture->symbolizer.context = (struct symbol_context){.options = &options->symbols,
-                                                          .modules = &capture->modules,
-                                                          .notes = &capture->notes,
-                                                          .frames.profile = profile,
-                                                          .name_in_kernel = programs_name_in_kernel,
-                                                          .kernel = &capture->programs};
-
-    bool is_loaded = programs_load(&capture->programs, options);
-    capture->reader = (struct reader){
-        .bpf = capture->programs.bpf, .recorder = &capture->recorder, .active = &capture->active};
-    if (!is_loaded || !reader_open(&capture->reader, &capture->modules.paths)) {
+    modules_init(&capture->modules, &capture->notes, runtimes_classify);
+    struct programs *programs = &capture->programs;
+    if (!programs_load(programs, capture_program_options(options)) ||
+        !reader_open(&capture->reader, programs, &capture->modules.paths, options->poll_interval)) {
         capture_free(capture);
         return NULL;
     }
-    targets_init(&capture->targets, options, capture->programs.bpf, &capture->symbolizer);
-    capture->recorder.targets = &capture->targets;
-    ledger_open(&capture->recorder.ledger, profile, options);
-    prober_complete(&capture->targets.prober, &capture->modules, &capture->recorder.ledger);
-    capture->active.targets = &capture->targets;
+    int64_t cpu_period = SECOND / options->frequency;
+    struct probe_options probing = {options->events, options->is_passive, options->prefers_sampled,
+                                    options->overhead_limit};
+    profile_sink_init(&capture->profile_sink, &capture->model, options->events, cpu_period);
+    symbolizer_init(&capture->symbolizer, &options->symbols, &capture->modules, &capture->model,
+                    programs);
+    probe_manager_init(&capture->probes, probing, programs, &capture->modules, &capture->model,
+                       &capture->sink);
+    target_setup_init(&capture->setup, &options->scope, programs, &capture->symbolizer,
+                      &capture->probes);
+    active_targets_init(&capture->active, &capture->setup.targets, &capture->probes);
+    recorder_init(&capture->recorder, &capture->setup, cpu_period);
     scan(capture);
     wait_for_sessions_to_open(capture);
 
-    capture->targets.recording_since = capture->slice_start = capture->last_collection =
+    capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =
         clock_now();
-    profile->start_time = clock_read(CLOCK_REALTIME);
-    capture->programs.bpf->bss->recording = true;
+    capture->wall_offset = clock_read(CLOCK_REALTIME) - capture->slice_end;
+    programs_set_recording(programs, true);
     return capture;
 }
 
 struct capture_progress capture_progress(const struct capture *capture)
 {
-    return (struct capture_progress){capture->targets.count_in_scope,
-                                     intern_count(&capture->profile->samples)};
+    return (struct capture_progress){capture->setup.count_in_scope,
+                                     capture->profile_sink.totals.rows.count};
+}
+
+struct losses capture_losses(const struct capture *capture)
+{
+    struct losses losses = {
+        .counts = {[LOSS_TASK_EVENTS] = capture->reader.task_events.lost,
+                   [LOSS_MEMORY] = capture->model.dropped + capture->reader.batch.dropped,
+                   [LOSS_WAITS] = capture->lost_waits}};
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        losses.counts[i] = programs_counter(&capture->programs, i);
+    return losses;
+}
+
+int64_t capture_probe_cost(const struct capture *capture)
+{
+    return capture->probes.spent;
+}
+
+static void note_losses(struct capture *capture)
+{
+    struct losses losses = capture_losses(capture);
+    losses_note(&capture->noted_losses, &losses, &capture->notes);
+    capture->noted_losses = losses;
+}
+
+/* Gives the sinks all that has happened until now. */
+static void end_slice(struct capture *capture)
+{
+    capture->slice_start = capture->slice_end;
+    capture->slice_end = clock_now();
+    TARGETS_FOR_EACH (target, &capture->setup.targets)
+        probe_set_mark(target->probes);
+    collect_counts(capture);
+    check_for_lost_records(capture);
+    TARGETS_FOR_EACH (target, &capture->setup.targets)
+        target_settle(target, &capture->probes, capture->setup.recording_since, capture->slice_end);
+    traced_events_note(&capture->probes.traced, capture->options->events, &capture->notes);
+    note_losses(capture);
 }
 
 static void add_comment(struct profile *profile, struct span text)
@@ -209,122 +307,64 @@ static void add_comment(struct profile *profile, struct span text)
         say("%.*s", SPAN_ARGS(text));
 }
 
-struct losses capture_losses(const struct capture *capture)
+static void write_slice(struct capture *capture, struct profile *into)
 {
-    struct losses losses = {.counts = {[LOSS_TASK_EVENTS] = capture->reader.task_events.lost,
-                                       [LOSS_MEMORY] = capture->recorder.ledger.dropped,
-                                       [LOSS_WAITS] = capture->lost_waits}};
-    for (int i = 0; i < COUNTER_COUNT; i++)
-        losses.counts[i] = capture->programs.bpf->bss->counters[i];
-    return losses;
-}
-
-int64_t capture_probe_cost(const struct capture *capture)
-{
-    return capture->targets.prober.spent;
-}
-
-/* Puts into the profile all that has happened until now. */
-static void end_slice(struct capture *capture)
-{
-    int64_t now = clock_now();
-    capture->profile->duration = now - capture->slice_start;
-    capture->slice_start = now;
-    TARGETS_FOR_EACH (target, &capture->targets)
-        runtime_events_mark(&target->events);
-    collect_counts(capture);
-    check_for_lost_records(capture);
-    TARGETS_FOR_EACH (target, &capture->targets)
-        runtime_events_settle(&target->events, capture->targets.recording_since,
-                              target->exited_at && target->exited_at < now ? target->exited_at
-                                                                           : now);
-    watched_note(&capture->targets.prober.watched, capture->options->events, &capture->notes);
-    struct losses losses = capture_losses(capture);
-    losses_note(&capture->noted_losses, &losses, &capture->notes);
-    capture->noted_losses = losses;
-}
-
-static void move_notes_to_comments(struct capture *capture)
-{
+    symbolizer_resolve(&capture->symbolizer);
+    profile_sink_flush(&capture->profile_sink, into);
+    into->start_time = capture->slice_start + capture->wall_offset;
+    into->duration = capture->slice_end - capture->slice_start;
+    note_losses(capture);
+    self_check_run(into, &capture->notes);
     notes_count_dropped(&capture->notes);
     for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
-        add_comment(capture->profile, intern_get(&capture->notes.lines, id));
+        add_comment(into, intern_get(&capture->notes.lines, id));
     notes_free(&capture->notes);
 }
 
-/* Names outlive their code and their processes, so now and then all of them are dropped. */
-static void renew_names_if_due(struct capture *capture)
+void capture_take_slice(struct capture *capture, struct profile *into)
 {
-    struct profile *profile = capture->profile;
-    size_t count = (size_t)intern_count(&profile->strings) + intern_count(&profile->locations);
-    size_t files = capture->modules.by_id.count;
-    if (!capture->most_names) {
-        capture->most_names = FEWEST_NAMES_TO_RENEW + 2 * count;
-        capture->most_files = FEWEST_FILES_TO_RENEW + files + files / 4;
-    }
-    if (count <= capture->most_names && files <= capture->most_files)
-        return;
-    TARGETS_FOR_EACH (target, &capture->targets) {
-        capture->lost_waits += runtime_events_forget(&target->events);
-        GROUPS_FOR_EACH (group, &target->events)
-            estimate_forget_samples(&group->estimate);
-    }
-    targets_renew_names(&capture->targets);
-    int64_t start_time = profile->start_time;
-    profile_free(profile);
-    *profile = (struct profile){.start_time = start_time};
-    ledger_open(&capture->recorder.ledger, profile, capture->options);
-    capture->most_names = 0;
-}
-
-bool capture_take_slice(struct capture *capture, struct profile *into)
-{
-    struct profile *profile = capture->profile;
-    capture->reader.holds_back_new_epoch = true;
+    /* Records that come after the slice's end belong to the next. */
+    capture->reader.batch.holds_back = true;
     end_slice(capture);
-    capture->reader.holds_back_new_epoch = false;
-    targets_note_names(&capture->targets);
-    symbolizer_resolve(&capture->symbolizer);
-    self_check_run(&capture->recorder.ledger, &capture->notes);
-    move_notes_to_comments(capture);
-    bool is_whole = profile_merge(into, profile);
+    capture->reader.batch.holds_back = false;
+    target_setup_note(&capture->setup);
+    write_slice(capture, into);
 
-    intern_free(&profile->samples);
-    profile->values.count = profile->comments.count = 0;
-    profile->start_time += profile->duration;
-    id_map_free(&capture->recorder.stacks);
-    renew_names_if_due(capture);
+    target_setup_sweep_files(&capture->setup);
+    images_sweep(&capture->symbolizer.images, capture->slice_end);
+    model_sweep(&capture->model);
     malloc_trim(0);
-    return is_whole;
 }
 
-void capture_finish(struct capture *capture)
+void capture_finish(struct capture *capture, struct profile *into)
 {
-    capture->programs.bpf->bss->recording = false;
+    programs_set_recording(&capture->programs, false);
     end_slice(capture);
     close_sessions(capture);
-    if (!capture->targets.count_in_scope)
+    if (!capture->setup.count_in_scope)
         note(&capture->notes, NOTE_EMPTY_SCOPE,
              "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
-    targets_free(&capture->targets);
-    symbolizer_resolve(&capture->symbolizer);
-    self_check_run(&capture->recorder.ledger, &capture->notes);
-    move_notes_to_comments(capture);
+    target_setup_free(&capture->setup);
+    write_slice(capture, into);
+    /* The profile has it all, and writing that takes memory too. */
+    recorder_free(&capture->recorder);
+    model_free(&capture->model);
 }
 
 void capture_free(struct capture *capture)
 {
     if (!capture)
         return;
-    targets_free(&capture->targets);
+    target_setup_free(&capture->setup);
     active_targets_free(&capture->active);
     recorder_free(&capture->recorder);
-    symbolizer_free(&capture->symbolizer);
+    profile_sink_free(&capture->profile_sink);
     reader_close(&capture->reader);
     programs_close(&capture->programs);
-    planning_free(&capture->targets.prober.planning);
     probes_wait_for_removals();
     modules_free(&capture->modules);
+    symbolizer_free(&capture->symbolizer);
+    model_free(&capture->model);
     notes_free(&capture->notes);
     free(capture);
 }

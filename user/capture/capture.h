@@ -3,6 +3,7 @@
 
 #include "capture/options.h"
 #include "kernel/losses.h"
+#include "profile/profile.h"
 
 struct capture;
 
@@ -11,7 +12,7 @@ struct capture_progress {
 };
 
 /* Prepares the processes in scope, then starts recording. Says why and returns NULL on failure. */
-struct capture *capture_start(const struct capture_options *options, struct profile *profile);
+struct capture *capture_start(const struct capture_options *options);
 /* Does what work there is, waiting for some until the deadline or until wake_fd is readable. */
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd);
 struct capture_progress capture_progress(const struct capture *capture);
@@ -20,11 +21,10 @@ struct losses capture_losses(const struct capture *capture);
 /* The nanoseconds that probes have cost the processes, as --max-overhead counts them. */
 int64_t capture_probe_cost(const struct capture *capture);
 /*
- * Moves what was recorded since the last cut into another profile, and goes on without a gap. It
- * waits for the kernel for some 20 ms. False when out of memory.
+ * Moves what was recorded since the last slice into an empty profile, and goes on without a gap. It
+ * waits for the kernel for some 20 ms.
  */
-bool capture_take_slice(struct capture *capture, struct profile *into);
-/* Stops recording and leaves the processes as they were. The profile holds all since the last cut.
- */
-void capture_finish(struct capture *capture);
+void capture_take_slice(struct capture *capture, struct profile *into);
+/* Stops recording, leaves the processes as they were, and takes the last slice. */
+void capture_finish(struct capture *capture, struct profile *into);
 void capture_free(struct capture *capture);

@@ -1,15 +1,10 @@
 /* What to capture. */
 #pragma once
 
-#include "capture/listener.h"
 #include "capture/scope.h"
+#include "kernel/programs.h"
+#include "model/observation.h"
 #include "symbols/context.h"
-
-/* A bit for each enum event_kind. */
-#define RECORD_EVENTS (1 << EVENT_CPU | 1 << EVENT_GC | 1 << EVENT_ALLOC | 1 << EVENT_LOH)
-#define SERVE_EVENTS (1 << EVENT_CPU | 1 << EVENT_GC | 1 << EVENT_LOH)
-#define SESSION_EVENTS (1 << EVENT_ALLOC | 1 << EVENT_EXCEPTIONS | 1 << EVENT_CONTENTION)
-#define PROBED_EVENTS (SESSION_EVENTS | 1 << EVENT_GC | 1 << EVENT_LOH)
 
 struct capture_options {
     struct scope scope;
@@ -22,10 +17,25 @@ struct capture_options {
     uint32_t stack_entries, sleeper_entries;
     uint32_t ring_size;
     struct symbol_options symbols;
-    struct capture_listener listener;
+    /* Gets each OBSERVED_SINGLE at once, with its frames named; or NULL. Ids last until the next
+     * slice. */
+    struct sink *live_sink;
 };
 
 static inline bool captures(const struct capture_options *options, enum event_kind event)
 {
-    return options->events >> event & 1;
+    return events_include(options->events, event);
+}
+
+static inline struct program_options capture_program_options(const struct capture_options *options)
+{
+    struct program_options programs = {.settings.sends_large_objects = options->live_sink != NULL,
+                                       .events = options->events,
+                                       .frequency = options->frequency,
+                                       .overhead_limit = options->overhead_limit,
+                                       .stack_entries = options->stack_entries,
+                                       .sleeper_entries = options->sleeper_entries,
+                                       .ring_size = options->ring_size};
+    scope_to_settings(&options->scope, &programs.settings);
+    return programs;
 }

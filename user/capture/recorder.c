@@ -1,172 +1,149 @@
 #include "capture/recorder.h"
 
-#include "capture/event_names.h"
 #include "capture/trace_builder.h"
+#include "kernel/stack_counts.h"
 
-#include <errno.h>
-
-enum {
-    BATCH_SIZE = 512,
+/* A stack whose repeats BPF counts. */
+struct counted_stack {
+    uint64_t id;
+    struct trace trace; /* held */
+    int64_t since;
+    int pid;
+    uint32_t epoch;
+    uint8_t event, flags;
+    bool is_sent_each_time;
 };
 
-/* Fits an id_map's value. */
-union recorded_stack {
-    struct {
-        uint32_t sample;
-        uint32_t event;
-    };
-    uint64_t bits;
-};
+void recorder_init(struct recorder *recorder, struct target_setup *setup, int64_t cpu_period)
+{
+    *recorder = (struct recorder){.setup = setup, .cpu_period = cpu_period};
+}
 
 void recorder_free(struct recorder *recorder)
 {
-    id_map_free(&recorder->stacks);
-    id_map_free(&recorder->uncounted);
-}
-
-static struct values values_of(const struct recorder *recorder, enum event_kind event,
-                               const struct weights *weights)
-{
-    int64_t count = (int64_t)weights->count, bytes = (int64_t)weights->bytes;
-    switch (event) {
-    case EVENT_CPU:
-        return (struct values){
-            .of = {
-                [COLUMN_SAMPLES] = count, [COLUMN_CPU] = count * recorder->ledger.profile->period}};
-    case EVENT_ALLOC:
-        return (struct values){
-            .of = {
-                [COLUMN_ALLOC_OBJECTS] = (int64_t)weights->objects, [COLUMN_ALLOC_SPACE] = bytes}};
-    case EVENT_LOH:
-        return (struct values){.of = {[COLUMN_LOH_OBJECTS] = count, [COLUMN_LOH_SPACE] = bytes}};
-    default:
-        return (struct values){.of[COLUMN_EXCEPTIONS] = count};
+    size_t position = 0;
+    for (struct counted_stack *stack;
+         (stack = id_map_next_pointer(&recorder->counted, &position));) {
+        model_release(recorder->setup->probes->model, stack->trace);
+        free(stack);
     }
+    id_map_free(&recorder->counted);
 }
 
-static void keep_sending(struct recorder *recorder, uint64_t stack_id)
+/* If this fails, the repeats count as dropped. */
+static void expect_repeats(struct recorder *recorder, const struct sample_record *record,
+                           const struct observation *seen, bool may_change)
 {
-    if (!id_map_get(&recorder->uncounted, stack_id) &&
-        id_map_put(&recorder->uncounted, stack_id, true))
-        bpf_map_update_elem(bpf_map__fd(recorder->targets->bpf->maps.uncounted), &stack_id,
-                            &(__u8){true}, BPF_ANY);
-}
-
-static void report_gc(void *context, const struct stack *stack, const struct gc_report *gc)
-{
-    struct recorder *recorder = context;
-    const struct capture_listener *listener = &recorder->targets->options->listener;
-    symbolizer_resolve(recorder->targets->symbolizer);
-    listener->on_gc(listener->context, recorder->ledger.profile, stack_sample(stack), gc);
-}
-
-static void add_whole(struct recorder *recorder, const struct sample_record *record,
-                      const struct stack *stack, struct books books)
-{
-    const struct capture_listener *listener = &recorder->targets->options->listener;
-    union recorded_stack recorded = {.event = record->key.event};
-    struct values values = values_of(recorder, recorded.event, &record->weights);
-    recorded.sample = books_add(books, stack, &values);
-    /* If this fails, the repeats count as dropped. */
-    if (recorded.sample && record->stack_id && !id_map_get(&recorder->stacks, record->stack_id))
-        id_map_put(&recorder->stacks, record->stack_id, recorded.bits);
-    if (recorded.sample && recorded.event == EVENT_LOH && listener->on_large_object &&
-        !(record->key.flags & SAMPLE_ESTIMATED)) {
-        symbolizer_resolve(recorder->targets->symbolizer);
-        listener->on_large_object(listener->context, recorder->ledger.profile, stack_sample(stack),
-                                  (int64_t)record->time);
+    struct counted_stack *stack = id_map_get_pointer(&recorder->counted, record->stack_id);
+    if (!stack) {
+        if (!(stack = id_map_put_new(&recorder->counted, record->stack_id, sizeof(*stack))))
+            return;
+        *stack = (struct counted_stack){.id = record->stack_id,
+                                        .trace = seen->trace,
+                                        .since = seen->time,
+                                        .pid = seen->pid,
+                                        .epoch = record->epoch,
+                                        .event = seen->event,
+                                        .flags = seen->flags};
+        model_hold(recorder->setup->probes->model, seen->trace);
     }
-}
-
-/* NULL if the process has no probes that such a wait could have come from. */
-static struct waits *waits_of(struct target *target, enum event_kind event)
-{
-    if (event == EVENT_OFFCPU)
-        return &target->events.off_cpu;
-    return target->events.runtime ? &target->events.runtime->lock_waits : NULL;
-}
-
-static void add_step(struct recorder *recorder, struct target *target,
-                     const struct sample_record *step, const struct stack *stack,
-                     struct books books)
-{
-    struct waits *waits = waits_of(target, step->key.event);
-    struct gc_sink sink = {books, recorder->targets->options->listener.on_gc ? report_gc : NULL,
-                           recorder};
-    if (!waits)
-        return;
-    if (step->key.step == STEP_WAIT_BEGIN)
-        waits_begin(waits, step, stack, books);
-    else if (step->key.step == STEP_WAIT_END)
-        waits_end(waits, step, books);
-    else
-        gc_tracker_add(&target->events.runtime->gcs, step, stack, &sink);
+    /* Each repeat of a stack that may come to mean other code has to be named afresh. */
+    if (may_change && !stack->is_sent_each_time)
+        stack_counts_send_each(recorder->setup->programs, stack->id, true);
+    stack->is_sent_each_time |= may_change;
 }
 
 void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words)
 {
+    struct target_setup *setup = recorder->setup;
     const struct sample_key *key = &record->key;
-    bool ends_wait = key->step == STEP_WAIT_END;
-    struct target *target = ends_wait ? id_map_get_pointer(&recorder->targets->by_pid, key->pid)
-                                      : targets_sampled(recorder->targets, key);
+    bool ends_wait = key->step == STEP_WAIT_END,
+         is_probed = events_include(PROBED_EVENTS, key->event);
+    struct target *target =
+        ends_wait ? targets_find(&setup->targets, (int)key->pid) : target_setup_sampled(setup, key);
     if (!target) {
-        recorder->ledger.dropped += !ends_wait;
+        setup->probes->model->dropped += !ends_wait;
         return;
     }
-    if (key->flags & SAMPLE_ESTIMATED && key->event != EVENT_OFFCPU)
-        note_about(recorder->targets->notes, NOTE_ESTIMATED_LATE, &target->process,
+    struct observation seen = {.event = key->event,
+                               .flags = key->flags & SAMPLE_ESTIMATED ? OBSERVED_ESTIMATE : 0,
+                               .time = (int64_t)record->time,
+                               .pid = (int)key->pid};
+    if (seen.flags && is_probed)
+        note_about(setup->notes, NOTE_ESTIMATED_LATE, &target->process,
                    "some %s are estimates: they came too fast for --max-overhead while dotprof was "
                    "busy or stopped; raise it for exact counts",
-                   event_subject(key->event));
-    struct books books =
-        runtime_events_books(&target->events, &recorder->ledger, key->event, (int64_t)record->time);
-    struct stack stack;
-    /* Repeats of a stack that may come to mean other code have to be named in their turn. */
-    if (!ends_wait && key->step != STEP_GC_SUSPEND &&
-        stack_build(&stack, recorder->targets, target, record, words) && record->stack_id)
-        keep_sending(recorder, record->stack_id);
-    if (key->step == STEP_WHOLE)
-        add_whole(recorder, record, &stack, books);
-    else
-        add_step(recorder, target, record, &stack, books);
-}
-
-static void collect_chunk(struct recorder *recorder, const struct chunk *chunk)
-{
-    union recorded_stack recorded = {.bits = id_map_get(&recorder->stacks, chunk->id)};
-    struct values values = values_of(recorder, recorded.event, &chunk->repeats);
-    if (recorded.sample)
-        ledger_add_to(&recorder->ledger, recorded.sample, &values);
-    else
-        recorder->ledger.dropped += chunk->repeats.count;
-    id_map_remove(&recorder->stacks, chunk->id);
-    if (id_map_get(&recorder->uncounted, chunk->id))
-        bpf_map_delete_elem(bpf_map__fd(recorder->targets->bpf->maps.uncounted), &chunk->id);
-    id_map_remove(&recorder->uncounted, chunk->id);
-}
-
-void recorder_collect(struct recorder *recorder)
-{
-    static struct chunk_key keys[BATCH_SIZE];
-    static struct chunk chunks[BATCH_SIZE];
-    int map = bpf_map__fd(recorder->targets->bpf->maps.stacks);
-    __u32 bucket;
-    for (bool is_first = true, is_last = false; !is_last; is_first = false) {
-        __u32 count = BATCH_SIZE, old = 0;
-        is_last = bpf_map_lookup_batch(map, is_first ? NULL : &bucket, &bucket, keys, chunks,
-                                       &count, NULL) != 0;
-        if (is_last && errno != ENOENT) {
-            note(recorder->targets->notes, NOTE_COUNTS_UNREAD,
-                 "counts may be too low: reading them from BPF failed: %s", strerror(errno));
-            return;
-        }
-        for (__u32 i = 0; i < count; i++) {
-            if (keys[i].epoch == recorder->targets->bpf->bss->epoch)
-                continue;
-            collect_chunk(recorder, &chunks[i]);
-            keys[old++] = keys[i];
-        }
-        if (old)
-            bpf_map_delete_batch(map, keys, &old, NULL);
+                   event_table[seen.event].subject);
+    bool may_change = false;
+    if (!ends_wait && key->step != STEP_GC_SUSPEND)
+        seen.trace = trace_build(setup->symbolizer, target, &setup->scope->labels, record, words,
+                                 &may_change);
+    struct event_context context = target_event_context(target, seen.event, setup->probes);
+    if (key->step != STEP_WHOLE) {
+        if (!is_probed || target->probes) /* or it is of a program that has ended */
+            event_states_add(&target->events, record, seen, context);
+        return;
     }
+    if (record->stack_id)
+        expect_repeats(recorder, record, &seen, may_change);
+    seen.flags |= seen.flags & OBSERVED_ESTIMATE ? 0 : OBSERVED_SINGLE;
+    seen.values = event_ops[seen.event]->weigh(&record->weights, recorder->cpu_period);
+    event_emit(context, &seen);
+}
+
+static void forget(struct recorder *recorder, struct counted_stack *stack)
+{
+    if (stack->is_sent_each_time)
+        stack_counts_send_each(recorder->setup->programs, stack->id, false);
+    model_release(recorder->setup->probes->model, stack->trace);
+    id_map_remove(&recorder->counted, stack->id);
+    free(stack);
+}
+
+static void add_repeats(void *context, uint64_t id, const struct weights *repeats)
+{
+    struct recorder *recorder = context;
+    const struct probe_manager *probes = recorder->setup->probes;
+    struct counted_stack *stack = id_map_get_pointer(&recorder->counted, id);
+    if (!stack) {
+        probes->model->dropped += repeats->count;
+        return;
+    }
+    if (repeats->count)
+        event_emit((struct event_context){probes->model, probes->sink},
+                   &(struct observation){
+                       .event = stack->event,
+                       .flags = stack->flags,
+                       .time = stack->since,
+                       .duration = recorder->collected_at - stack->since,
+                       .pid = stack->pid,
+                       .trace = stack->trace,
+                       .values = event_ops[stack->event]->weigh(repeats, recorder->cpu_period)});
+    forget(recorder, stack);
+}
+
+/* Under overload, a record can be read after its count has been collected. */
+static void forget_leftovers(struct recorder *recorder)
+{
+    VECTOR(struct counted_stack *) old = {0};
+    size_t position = 0;
+    for (struct counted_stack *stack; (stack = id_map_next_pointer(&recorder->counted, &position));)
+        if (stack->epoch != programs_epoch(recorder->setup->programs))
+            (void)VECTOR_PUSH(&old, stack);
+    VECTOR_FOR_EACH (stack, &old)
+        forget(recorder, *stack);
+    VECTOR_FREE(&old);
+    if (!recorder->counted.count)
+        id_map_free(&recorder->counted);
+}
+
+void recorder_collect(struct recorder *recorder, int64_t now)
+{
+    recorder->collected_at = now;
+    int error = stack_counts_collect(recorder->setup->programs, add_repeats, recorder);
+    if (error)
+        note(recorder->setup->notes, NOTE_COUNTS_UNREAD,
+             "counts may be too low: reading them from BPF failed: %s", strerror(-error));
+    else
+        forget_leftovers(recorder);
 }

@@ -1,18 +1,19 @@
-/* Puts samples into the profile: each new stack as it is announced, and its repeats later. */
+/* Makes observations of sample records: of each new stack as it comes, and of its repeats later. */
 #pragma once
 
-#include "capture/targets.h"
+#include "capture/target_setup.h"
 
-/* A zeroed one with its targets set and its ledger open is ready. */
 struct recorder {
-    struct targets *targets;
-    struct ledger ledger;
-    struct id_map stacks;    /* by id: what was made of the announcement */
-    struct id_map uncounted; /* the ids in the BPF map of that name */
+    struct target_setup *setup;
+    int64_t cpu_period;
+    struct id_map counted; /* by BPF's id of a stack */
+    int64_t collected_at;
 };
 
+/* `cpu_period` is the time between two CPU samples. */
+void recorder_init(struct recorder *recorder, struct target_setup *setup, int64_t cpu_period);
 void recorder_free(struct recorder *recorder);
 
 void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words);
-/* Moves the counts of earlier epochs out of BPF. Their announcements must have been added. */
-void recorder_collect(struct recorder *recorder);
+/* Moves the counts of earlier epochs out of BPF. Their records must have been added. */
+void recorder_collect(struct recorder *recorder, int64_t now);

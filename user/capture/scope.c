@@ -54,7 +54,7 @@ unsigned scope_flags_for(const struct scope *scope, const struct process *proces
 {
     if (selects_container(scope, process->pid))
         return SCOPE_MEMBER | SCOPE_INHERITED;
-    /* BPF knows such a process only as "dotnet" or "mono". */
+    /* BPF knows such a process only by its launcher, such as "dotnet". */
     return selects_name(scope, process->application) ? SCOPE_MEMBER : 0;
 }
 

@@ -1,7 +1,7 @@
 /* Which processes to profile: any that one of the options selects. bpf/scope.h agrees. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/abi/scope.h"
 #include "process/cgroup.h"
 #include "process/process.h"
 

@@ -1,6 +1,7 @@
 #include "capture/self_check.h"
 
 #include "base/buffer.h"
+#include "model/observation.h"
 
 #define REMEDY "run `dotprof doctor`, and try a newer dotprof"
 
@@ -18,14 +19,8 @@ enum {
     FEWEST_CUT = 10,
 };
 
-static const struct {
-    enum column column;
-    const char *subject;
-} counted[] = {
-    {COLUMN_SAMPLES, "CPU samples"},       {COLUMN_GC_TRIGGERS, "GCs"},
-    {COLUMN_LOH_OBJECTS, "large objects"}, {COLUMN_EXCEPTIONS, "exceptions"},
-    {COLUMN_CONTENTIONS, "lock waits"},
-};
+static const enum value_id counted[] = {VALUE_SAMPLES, VALUE_GC_TRIGGERS, VALUE_LOH_OBJECTS,
+                                        VALUE_EXCEPTIONS, VALUE_CONTENTIONS};
 
 /* What one sample adds to a sign. */
 struct evidence {
@@ -79,29 +74,36 @@ static void visit_sample(struct check *check, struct values values, evidence_vis
 {
     size_t count = check->sample.location_count;
     struct span root = name_at(check->profile, count ? check->sample.locations[count - 1] : 0);
-    uint64_t induced = (uint64_t)values.of[COLUMN_INDUCED_GCS];
+    uint64_t induced = (uint64_t)values.of[VALUE_INDUCED_GCS];
     visit(check, (struct evidence){.sign = SIGN_NO_TRIGGER,
                                    .part = span_is(root, "[no trigger seen]") ? induced : 0,
                                    .whole = induced,
                                    .fewest = FEWEST_UNTRIGGERED});
-    visit(check, count_unnamed(check, (uint64_t)values.of[COLUMN_SAMPLES]));
+    visit(check, count_unnamed(check, (uint64_t)values.of[VALUE_SAMPLES]));
     /* A stack that is too deep ends anywhere. */
     uint32_t file = span_is(root, "[truncated]") && count >= 2 && count < MAX_USER_FRAMES
                         ? file_at(check->profile, check->sample.locations[count - 2])
                         : 0;
     for (unsigned i = 0; i < COUNT_OF(counted); i++) {
-        uint64_t value = (uint64_t)values.of[counted[i].column];
+        uint64_t value = (uint64_t)values.of[counted[i]];
         visit(check, (struct evidence){SIGN_CUT + i, file, file ? value : 0, value, FEWEST_CUT});
     }
 }
 
-static void visit_samples(struct check *check, const struct ledger *ledger, evidence_visitor *visit)
+static void visit_samples(struct check *check, evidence_visitor *visit)
 {
-    for (uint32_t id = 1; id <= intern_count(&check->profile->samples); id++) {
-        check->sample = profile_sample(check->profile, id);
-        check->pid = (uint64_t)profile_find_label(check->profile, check->sample, "pid").number;
+    const struct profile *profile = check->profile;
+    int columns[VALUE_COUNT];
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        columns[i] = profile_find_type(profile, sample_types[i].name);
+    for (uint32_t id = 1; id <= intern_count(&profile->samples); id++) {
+        struct values values;
+        for (size_t i = 0; i < VALUE_COUNT; i++)
+            values.of[i] = columns[i] < 0 ? 0 : profile_values(profile, id)[columns[i]];
+        check->sample = profile_sample(profile, id);
+        check->pid = (uint64_t)profile_find_label(profile, check->sample, "pid").number;
         if (check->pid)
-            visit_sample(check, ledger_values(ledger, id), visit);
+            visit_sample(check, values, visit);
     }
 }
 
@@ -134,7 +136,7 @@ static void describe(const struct check *check, struct evidence evidence, struct
         buffer_printf(out,
                       "%s have stacks that end early, in %s: its unwind tables are unusable, or "
                       "came late for a new process; record for longer, or try a newer dotprof",
-                      counted[evidence.sign - SIGN_CUT].subject,
+                      event_table[sample_types[counted[evidence.sign - SIGN_CUT]].event].subject,
                       profile_string(check->profile, evidence.file));
     }
 }
@@ -162,12 +164,12 @@ static void judge(struct check *check, struct evidence evidence)
              buffer_text(&text));
 }
 
-void self_check_run(const struct ledger *ledger, struct notes *notes)
+void self_check_run(const struct profile *profile, struct notes *notes)
 {
-    struct check check = {.profile = ledger->profile, .notes = notes};
-    visit_samples(&check, ledger, add_up);
+    struct check check = {.profile = profile, .notes = notes};
+    visit_samples(&check, add_up);
     if (check.parts.count)
-        visit_samples(&check, ledger, judge);
+        visit_samples(&check, judge);
     id_map_free(&check.parts);
     id_map_free(&check.wholes);
     id_map_free(&check.runtimes);

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "base/message.h"
 #include "model/notes.h"
-#include "profile/profile_sink.h"
+#include "profile/profile.h"
 
 /* The profile's frames must have been named. */
-void self_check_run(const struct ledger *ledger, struct notes *notes);
+void self_check_run(const struct profile *profile, struct notes *notes);

@@ -1,84 +1,78 @@
 #include "capture/trace_builder.h"
 
 #include "base/text.h"
-#include "events/gc_names.h"
 #include "formats/csharp/type_name.h"
 
 struct builder {
-    struct stack *stack;
     struct symbolizer *symbolizer;
-    struct profile *profile;
+    struct model *model;
     struct target *target;
     const struct sample_record *record;
     bool may_change;
+    size_t frame_count;
+    frame_id *frames; /* leaf first */
 };
 
-static void add_text(struct builder *builder, const char *key, const char *text)
-{
-    stack_add_text(builder->stack, builder->profile, key, span_from(text));
-}
-
-static void add_type_label(struct builder *builder, struct span units)
+static void add_type_name(const struct builder *builder, struct span units, struct buffer *csharp)
 {
     SCOPED_BUFFER(name);
-    SCOPED_BUFFER(csharp);
     const struct sample_key *key = &builder->record->key;
-    struct type_query type = {key->type_handle, key->event == EVENT_EXCEPTIONS};
+    struct type_query type = {key->type_handle, event_ops[key->event]->type == THROWN_TYPE};
     text_add_utf16(&name, units);
     if (key->type_handle)
-        process_names_add_type(&builder->target->names, type, &csharp);
+        process_names_add_type(&builder->target->names, type, csharp);
     else if (key->flags & SAMPLE_TYPE_CUT)
-        buffer_printf(&csharp, "%s...", buffer_text(&name));
+        buffer_printf(csharp, "%s...", buffer_text(&name));
     else
-        type_name_add_csharp(&csharp, buffer_span(&name));
-    if (key->type_handle && !csharp.size)
-        note_about(builder->symbolizer->context.notes, NOTE_UNKNOWN_TYPES,
-                   &builder->target->process, "some types are [unknown]: %s",
-                   process_names_type_problem(&builder->target->names));
-    add_text(builder, "type", csharp.size ? buffer_text(&csharp) : "[unknown]");
+        type_name_add_csharp(csharp, buffer_span(&name));
+    if (!csharp->size)
+        buffer_add_text(csharp, "[unknown]");
 }
 
-static void add_labels(struct builder *builder, const struct labels *given, struct span type)
+static labels_id build_labels(const struct builder *builder, const struct labels *given,
+                              struct span type)
 {
+    struct model *model = builder->model;
     const struct process *process = &builder->target->process;
     const struct sample_key *key = &builder->record->key;
-    stack_add_number(builder->stack, builder->profile, "pid", process->pid);
-    add_text(builder, "process", process_name(process));
-    stack_add_text(builder->stack, builder->profile, "thread",
-                   (struct span){key->thread, strnlen(key->thread, COMM_SIZE)});
-    add_text(builder, "container_id", process->container_id);
+    const struct event_ops *event = event_ops[key->event];
+    struct sample_labels labels;
+    labels.count = 0;
+    model_label_number(model, &labels, "pid", process->pid);
+    model_label_text(model, &labels, "process", span_from(process_name(process)));
+    model_label_text(model, &labels, "thread",
+                     (struct span){key->thread, strnlen(key->thread, COMM_SIZE)});
+    model_label_text(model, &labels, "container_id", span_from(process->container_id));
     VECTOR_FOR_EACH (pair, &process->labels.pairs)
-        add_text(builder, pair->key, pair->value);
+        model_label_text(model, &labels, pair->key, span_from(pair->value));
     VECTOR_FOR_EACH (pair, &given->pairs)
         if (!labels_get(&process->labels, pair->key)[0])
-            add_text(builder, pair->key, pair->value);
-    bool is_allocation = key->event == EVENT_ALLOC || key->event == EVENT_LOH;
-    if (is_allocation || key->event == EVENT_EXCEPTIONS)
-        add_type_label(builder, type);
-    if (is_allocation)
-        add_text(builder, "heap", gc_heap_name(key->detail));
-    stack_add_number(builder->stack, builder->profile, "bytes", (int64_t)key->object_size);
-    if (key->flags & SAMPLE_ESTIMATED)
-        stack_mark_estimated(builder->stack, builder->profile);
+            model_label_text(model, &labels, pair->key, span_from(pair->value));
+    if (event->type != NO_TYPE) {
+        SCOPED_BUFFER(name);
+        add_type_name(builder, type, &name);
+        model_label_text(model, &labels, "type", buffer_span(&name));
+    }
+    if (event->add_labels)
+        event->add_labels(key, model, &labels);
+    return model_add_labels(model, &labels);
 }
 
-static void add_location(struct builder *builder, uint32_t location)
+static void add_frame(struct builder *builder, frame_id frame)
 {
-    builder->stack->locations[builder->stack->location_count++] = location;
+    builder->frames[builder->frame_count++] = frame;
 }
 
 static void add_marker(struct builder *builder, const char *name)
 {
-    add_location(builder,
-                 frames_unnamed(&builder->symbolizer->context.frames, 0, span_from(name), 0));
+    add_frame(builder, frame_unnamed(builder->model, span_from(""), span_from(name), 0));
 }
 
 static void add_kernel_frames(struct builder *builder, struct cursor frames)
 {
-    struct symbolizer *symbolizer = builder->symbolizer;
     for (uint64_t is_caller = 0; cursor_left(&frames); is_caller = 1)
-        add_location(builder, kernel_names_locate(&symbolizer->kernel, &symbolizer->context,
-                                                  cursor_u64(&frames) - is_caller));
+        add_frame(builder, symbolizer_locate_in_kernel(builder->symbolizer,
+                                                       cursor_u64(&frames) - is_caller));
 }
 
 /* False if the walk left the process's code: what follows such a frame is noise. */
@@ -98,7 +92,7 @@ static bool add_user_frames(struct builder *builder, struct cursor frames)
         query.mapping =
             is_same_program ? address_space_find(&target->process.code, query.address) : NULL;
         if (query.mapping || is_leaf)
-            add_location(builder, symbolizer_locate(builder->symbolizer, &target->names, &query));
+            add_frame(builder, symbolizer_locate(builder->symbolizer, &target->names, &query));
         builder->may_change |= query.may_change;
         if (!query.mapping)
             return false;
@@ -106,8 +100,9 @@ static bool add_user_frames(struct builder *builder, struct cursor frames)
     return true;
 }
 
-bool stack_build(struct stack *stack, struct targets *targets, struct target *target,
-                 const struct sample_record *record, struct span words)
+struct trace trace_build(struct symbolizer *symbolizer, struct target *target,
+                         const struct labels *given, const struct sample_record *record,
+                         struct span words, bool *may_change)
 {
     const struct sample_key *key = &record->key;
     struct cursor cursor = cursor_over(words);
@@ -117,18 +112,19 @@ bool stack_build(struct stack *stack, struct targets *targets, struct target *ta
     struct span user = span_head(cursor_take(&cursor, key->user_frames * sizeof(__u64)),
                                  MAX_USER_FRAMES * sizeof(__u64));
 
-    struct builder builder = {.stack = stack,
-                              .symbolizer = targets->symbolizer,
-                              .profile = targets->symbolizer->context.frames.profile,
+    frame_id frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES + 1];
+    struct builder builder = {.symbolizer = symbolizer,
+                              .model = symbolizer->context.model,
                               .target = target,
-                              .record = record};
-    stack->label_count = stack->location_count = 0;
-    add_labels(&builder, &targets->options->scope.labels, type);
+                              .record = record,
+                              .frames = frames};
+    labels_id labels = build_labels(&builder, given, type);
     add_kernel_frames(&builder, cursor_over(kernel));
     if (!step_has_stack(key->step))
         add_marker(&builder, "no trigger seen");
     else if (!add_user_frames(&builder, cursor_over(user)) || key->flags & SAMPLE_TRUNCATED ||
-             !stack->location_count)
+             !builder.frame_count)
         add_marker(&builder, "truncated");
-    return builder.may_change;
+    *may_change = builder.may_change;
+    return (struct trace){model_add_stack(builder.model, frames, builder.frame_count), labels};
 }

@@ -68,7 +68,7 @@ static bool compare(struct diff_options *options, const struct report_input *inp
     buffer_printf(&title, "%s to %s", span_basename(span_from(inputs[0].name)).data,
                   span_basename(span_from(inputs[1].name)).data);
     report->title = buffer_text(&title);
-    report_render_difference(inputs, report, &bytes);
+    formats[output->format].write(&(struct export_request){inputs, SIDE_COUNT, report}, &bytes);
     return report_deliver(output, &bytes) && check_growth(&measures, options->allowed_growth);
 }
 
@@ -93,7 +93,7 @@ static bool check_usage(const struct diff_options *options, const struct argumen
 {
     if (arguments->operand_count != SIDE_COUNT)
         return fail("diff takes two files: dotprof diff OLD NEW");
-    return output_format(&options->shared.output, FORMAT_TEXT) != FORMAT_PPROF ||
+    return !formats[output_format(&options->shared.output, FORMAT_TEXT)].takes_one_side ||
            fail("diff writes text, html, folded or speedscope, not pprof");
 }
 

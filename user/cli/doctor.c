@@ -17,7 +17,7 @@ static bool run(struct doctor_options *options)
 {
     SCOPED_BUFFER(text);
     struct examination examination = {0};
-    capture_arguments_complete(&options->capture, (1 << EVENT_COUNT) - 1);
+    capture_arguments_complete(&options->capture, "all");
     if (!scope_arguments_resolve(&options->capture.scope))
         return false;
     bool is_whole = examination_run(&examination, &options->capture);

@@ -12,17 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct {
-    const char *name;
-    const char *endings[4]; /* the usual one first */
-} formats[FORMAT_COUNT] = {
-    [FORMAT_PPROF] = {"pprof", {".pb.gz", ".pprof"}},
-    [FORMAT_TEXT] = {"text", {".txt"}},
-    [FORMAT_HTML] = {"html", {".html", ".htm"}},
-    [FORMAT_FOLDED] = {"folded", {".folded", ".collapsed"}},
-    [FORMAT_SPEEDSCOPE] = {"speedscope", {".speedscope.json", ".json"}},
-};
-
 bool output_read_path(const char *path, void *target)
 {
     ((struct output_choice *)target)->path = path;
@@ -40,7 +29,7 @@ bool output_read_format(const char *name, void *target)
     }
     if (suggestion.best.size)
         return fail("bad --format '%s'; did you mean %.*s?", name, SPAN_ARGS(suggestion.best));
-    return fail("bad --format '%s': use text, html, folded, speedscope or pprof", name);
+    return fail("bad --format '%s': use one of:" FORMAT_NAMES, name);
 }
 
 enum report_format output_format(const struct output_choice *choice, enum report_format usual)
@@ -74,9 +63,9 @@ bool output_open(struct output *output, const char *path, enum report_format for
     if (error)
         return fail("cannot write '%s': %s; choose another file with --output", path,
                     strerror(-error));
-    if ((format == FORMAT_PPROF || format == FORMAT_HTML) && isatty(output->stream))
+    if (formats[format].unreadable && isatty(output->stream))
         return fail("will not write %s to a terminal; redirect it, or name a file with --output",
-                    format == FORMAT_PPROF ? "a binary profile" : "a web page");
+                    formats[format].unreadable);
     return true;
 }
 

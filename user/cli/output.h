@@ -1,7 +1,7 @@
 /* Where a result goes. A file appears whole or not at all, and only its owner can read it. */
 #pragma once
 
-#include "export/render.h"
+#include "export/formats.h"
 
 #define DEFAULT_PROFILE "dotprof.pb.gz"
 

@@ -10,7 +10,7 @@
 #include "cli/output.h"
 #include "cli/preflight.h"
 #include "cli/stop_conditions.h"
-#include "runtimes/mono/mono_launch.h"
+#include "runtimes/runtimes.h"
 #include "system/file.h"
 
 #include <fcntl.h>
@@ -66,9 +66,9 @@ static void run_to_the_end(struct capture *capture, const struct record_options 
 static void show_summary(const struct profile *profile)
 {
     SCOPED_BUFFER(summary);
-    struct report_options options = {.format = FORMAT_TEXT};
+    struct report_options options = {0};
     output_suit_terminal(STDERR_FILENO, &options);
-    report_render(profile, &options, &summary);
+    export_profile(FORMAT_TEXT, profile, &options, &summary);
     fprintf(stderr, "\n%s\n",
             summary.failed ? "No summary: out of memory.\n" : buffer_text(&summary));
 }
@@ -76,9 +76,9 @@ static void show_summary(const struct profile *profile)
 static bool deliver(const struct profile *profile, struct output *output)
 {
     SCOPED_BUFFER(bytes);
-    struct report_options options = {.format = output->format};
+    struct report_options options = {0};
     output_suit_terminal(output->stream, &options);
-    report_render(profile, &options, &bytes);
+    export_profile(output->format, profile, &options, &bytes);
     bool is_written = bytes.failed ? fail("out of memory while writing the profile")
                                    : output_write(output, buffer_span(&bytes));
     if (!is_written && !bytes.failed)
@@ -107,7 +107,7 @@ static bool record(const struct record_options *options, struct output *output,
     struct stop_conditions stop;
     struct profile profile = {0};
     struct capture *capture = stop_conditions_open(&stop, &options->capture.scope)
-                                  ? capture_start(&options->capture, &profile)
+                                  ? capture_start(&options->capture)
                                   : NULL;
     bool is_done = capture != NULL;
     if (capture) {
@@ -115,7 +115,7 @@ static bool record(const struct record_options *options, struct output *output,
         bool runs = !command->pid || command_release(command);
         if (runs)
             run_to_the_end(capture, options, &stop);
-        capture_finish(capture);
+        capture_finish(capture, &profile);
         close_fd(&spare);
         is_done = !runs || deliver(&profile, output);
         capture_free(capture);
@@ -133,7 +133,7 @@ static int run(struct record_options *options)
     struct output output = {.stream = -1};
     struct command command = {0};
     int status = STATUS_FAILED;
-    mono_launch_prepare(options->command, options->capture.events);
+    runtimes_prepare_launch(options->command, options->capture.events);
     if (preflight_check(&options->capture) &&
         output_open(&output, options->output.path, output_format(&options->output, FORMAT_PPROF)) &&
         (!options->command || command_fork(&command, options->command, options->keeps_root,

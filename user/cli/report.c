@@ -35,7 +35,7 @@ static bool report(struct report_arguments *arguments, char *const *paths, size_
                    report_check_selection(arguments) &&
                    (output.format != FORMAT_PPROF || drop_rejected(&profile));
     if (is_done) {
-        report_render(&profile, &arguments->report, &bytes);
+        export_profile(output.format, &profile, &arguments->report, &bytes);
         is_done = report_deliver(&output, &bytes);
     }
     profile_free(&profile);

@@ -22,9 +22,8 @@ static bool capture_for(struct service *service, const struct capture_options *o
                         struct stop_conditions *stop, struct slices *slices)
 {
     SCOPED_FD wake = epoll_create1(EPOLL_CLOEXEC);
-    struct profile store = {0};
     struct capture *capture = add_to_set(wake, stop->fd) && add_to_set(wake, slices->wake)
-                                  ? capture_start(options, &store)
+                                  ? capture_start(options)
                                   : NULL;
     bool is_running = capture && service_start(service);
     if (is_running) {
@@ -32,10 +31,9 @@ static bool capture_for(struct service *service, const struct capture_options *o
         while (!stop_conditions_check(stop))
             capture_step(capture, slices_make_due(slices, capture), wake);
         say("stopping: %s", stop->is_signalled ? "a signal came" : "the last --pid has ended");
-        slices_make_last(slices, capture, &store);
+        slices_make_last(slices, capture);
     }
     capture_free(capture);
-    profile_free(&store);
     return is_running;
 }
 

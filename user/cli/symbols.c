@@ -96,10 +96,11 @@ static int symbols_main(int count, char **arguments)
         say("symbols takes one file: dotprof symbols IMAGE");
         return STATUS_USAGE;
     }
-    struct library library = {.path = arguments[1], .modules.notes = &library.notes};
+    struct library library = {.path = arguments[1]};
+    modules_init(&library.modules, &library.notes, NULL);
     bool is_done = list_methods(&library);
-    images_free(&library.images);
     modules_free(&library.modules);
+    images_free(&library.images);
     intern_free(&library.missing);
     notes_free(&library.notes);
     return is_done ? STATUS_DONE : STATUS_FAILED;

@@ -8,8 +8,7 @@
 #include "cli/options/values.h"
 #include "cli/preflight.h"
 #include "cli/stop_conditions.h"
-#include "watch/lines.h"
-#include "watch/stdout_queue.h"
+#include "watch/watch_sink.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -21,24 +20,23 @@ enum {
 
 struct watch {
     struct capture_options capture;
-    int64_t duration, shortest_pause;
-    uint64_t smallest_size;
-    bool is_json;
-    struct stdout_queue stdout_queue;
+    int64_t duration;
+    struct watch_options shown;
+    struct watch_sink sink;
     struct intern notes_said;
 };
 
 static bool read_pause(const char *text, void *target)
 {
     struct watch *watch = target;
-    return value_read_duration(span_from(text), &watch->shortest_pause) ||
+    return value_read_duration(span_from(text), &watch->shown.shortest_pause) ||
            fail("bad --min-pause '%s': use a time above zero, such as 10ms", text);
 }
 
 static bool read_size(const char *text, void *target)
 {
     struct watch *watch = target;
-    return value_read_size(span_from(text), &watch->smallest_size) ||
+    return value_read_size(span_from(text), &watch->shown.smallest_size) ||
            fail("bad --min-size '%s': use a size above zero, such as 85000 or 1M", text);
 }
 
@@ -46,32 +44,7 @@ static bool read_json(const char *nothing, void *target)
 {
     struct watch *watch = target;
     (void)nothing;
-    return watch->is_json = true;
-}
-
-static void show(struct watch *watch, struct watched_event event)
-{
-    SCOPED_BUFFER(text);
-    event.time += clock_read(CLOCK_REALTIME) - clock_now();
-    (watch->is_json ? lines_add_json : lines_add_text)(&text, &event);
-    stdout_queue_add(&watch->stdout_queue, buffer_span(&text));
-    stdout_queue_send(&watch->stdout_queue, 0);
-}
-
-static void on_gc(void *context, const struct profile *profile, struct profile_sample sample,
-                  const struct gc_report *gc)
-{
-    struct watch *watch = context;
-    if (gc->pause >= watch->shortest_pause)
-        show(watch, (struct watched_event){profile, sample, gc->time, gc});
-}
-
-static void on_large_object(void *context, const struct profile *profile,
-                            struct profile_sample sample, int64_t time)
-{
-    struct watch *watch = context;
-    if ((uint64_t)profile_find_label(profile, sample, "bytes").number >= watch->smallest_size)
-        show(watch, (struct watched_event){profile, sample, time, NULL});
+    return watch->shown.is_json = true;
 }
 
 static long long estimated_total(const struct profile *profile, const char *type)
@@ -98,27 +71,28 @@ static void tell_what_is_missing(struct watch *watch, const struct profile *slic
     if (gcs || objects)
         say("about %lld GCs and %lld large objects were not shown; raise --max-overhead", gcs,
             objects);
-    if (watch->stdout_queue.dropped)
+    if (watch->sink.output.dropped)
         say("%llu events were not shown: the output is not read fast enough; use --min-pause or "
             "--min-size",
-            (unsigned long long)watch->stdout_queue.dropped);
-    watch->stdout_queue.dropped = 0;
+            (unsigned long long)watch->sink.output.dropped);
+    watch->sink.output.dropped = 0;
 }
 
 static void follow(struct watch *watch, struct capture *capture, struct stop_conditions *stop)
 {
     int64_t now = clock_now(), deadline = watch->duration ? now + watch->duration : INT64_MAX;
     for (int64_t sliced_at = 0;
-         now < deadline && !stop_conditions_check(stop) && !watch->stdout_queue.error;
+         now < deadline && !stop_conditions_check(stop) && !watch->sink.output.error;
          now = clock_now()) {
         if (now - sliced_at > SECOND) { /* which also keeps memory flat */
             struct profile slice = {0};
             capture_take_slice(capture, &slice);
+            watch_sink_forget_ids(&watch->sink);
             tell_what_is_missing(watch, &slice);
             profile_free(&slice);
             sliced_at = now;
         }
-        bool is_sent = stdout_queue_send(&watch->stdout_queue, 0);
+        bool is_sent = stdout_queue_send(&watch->sink.output, 0);
         int64_t next_look = now + (is_sent ? 100 : 10) * MILLISECOND;
         capture_step(capture, next_look < deadline ? next_look : deadline, stop->fd);
     }
@@ -127,27 +101,28 @@ static void follow(struct watch *watch, struct capture *capture, struct stop_con
 static int run(struct watch *watch)
 {
     signal(SIGPIPE, SIG_IGN);
-    watch->capture.listener = (struct capture_listener){on_gc, on_large_object, watch};
+    watch_sink_init(&watch->sink, watch->shown);
+    watch->capture.live_sink = &watch->sink.sink;
     struct stop_conditions stop;
     struct profile profile = {0};
-    struct capture *capture = stop_conditions_open(&stop, &watch->capture.scope)
-                                  ? capture_start(&watch->capture, &profile)
-                                  : NULL;
+    struct capture *capture =
+        stop_conditions_open(&stop, &watch->capture.scope) ? capture_start(&watch->capture) : NULL;
     bool is_done = capture != NULL;
     if (capture) {
         say("watching for GCs and large objects");
         follow(watch, capture, &stop);
-        capture_finish(capture);
+        capture_finish(capture, &profile);
         tell_what_is_missing(watch, &profile);
         capture_free(capture);
-        if (!stdout_queue_send(&watch->stdout_queue, LAST_TIMEOUT) &&
-            watch->stdout_queue.error != EPIPE)
-            is_done = fail("cannot write all events: %s", watch->stdout_queue.error
-                                                              ? strerror(watch->stdout_queue.error)
+        if (!stdout_queue_send(&watch->sink.output, LAST_TIMEOUT) &&
+            watch->sink.output.error != EPIPE)
+            is_done = fail("cannot write all events: %s", watch->sink.output.error
+                                                              ? strerror(watch->sink.output.error)
                                                               : "the output is not being read");
     }
     stop_conditions_close(&stop);
     profile_free(&profile);
+    watch_sink_free(&watch->sink);
     return is_done ? STATUS_DONE : STATUS_FAILED;
 }
 
@@ -157,14 +132,13 @@ static int watch_main(int count, char **words)
     struct arguments arguments;
     int status = STATUS_USAGE;
     if (arguments_read(&watch_command, count, words, &watch, &arguments)) {
-        capture_arguments_complete(&watch.capture, 1 << EVENT_GC | 1 << EVENT_LOH);
+        capture_arguments_complete(&watch.capture, "gc,loh");
         status = arguments.wants_help ? help_print(&watch_command)
                  : preflight_check(&watch.capture) && confine(&watch.capture, (struct needs){0})
                      ? run(&watch)
                      : STATUS_FAILED;
     }
     capture_arguments_free(&watch.capture);
-    buffer_free(&watch.stdout_queue.queue);
     intern_free(&watch.notes_said);
     return status;
 }

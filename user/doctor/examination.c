@@ -1,6 +1,5 @@
 #include "doctor/examination.h"
 
-#include "formats/assembly/bundle.h"
 #include "probes/session.h"
 #include "process/diagnostics_socket.h"
 #include "process/procfs.h"
@@ -12,6 +11,7 @@
 
 struct examiner {
     struct examination *examination;
+    const struct scope *scope;
     struct notes notes;
     struct modules modules;
     struct planning planning;
@@ -33,63 +33,12 @@ static void try_bpf(struct examination *examination, const struct capture_option
     struct programs programs = {0};
     if (examination_is_blocked(examination))
         *check = (struct host_check){"bpf", VERDICT_BLOCKED, "not tried", "see above"};
-    else if (programs_load(&programs, options))
+    else if (programs_load(&programs, capture_program_options(options)))
         *check = (struct host_check){"bpf", VERDICT_OK, "the kernel accepts the programs", NULL};
     else
         *check = (struct host_check){"bpf", VERDICT_BLOCKED, "the programs did not load",
                                      "the message on standard error says why"};
     programs_close(&programs);
-}
-
-static bool is_bundle(const struct module *module)
-{
-    struct bundle bundle = {0};
-    if (module && module->is_elf)
-        bundle_read(&module->elf, &bundle);
-    bool has_files = bundle.files.count > 0;
-    VECTOR_FREE(&bundle.files);
-    return has_files;
-}
-
-static const char *deployment_of(struct examiner *examiner, struct process *process,
-                                 struct found_runtime found)
-{
-    struct span path = span_from("");
-    VECTOR_FOR_EACH (mapping, &process->code.mappings)
-        if (mapping->module == found.module)
-            path = mapping_path(mapping);
-    bool is_library = span_contains(span_basename(path), ".so");
-    if (found.module->runtime == RUNTIME_NATIVE_AOT)
-        return is_library ? "native library" : "native executable";
-    if (found.module->runtime == RUNTIME_MONO)
-        return is_library ? "embedded" : "run by mono";
-    if (!is_library)
-        return "self-contained, single file";
-    if (!span_contains(path, "/shared/Microsoft.NETCore.App/"))
-        return "self-contained";
-    VECTOR_FOR_EACH (mapping, &process->code.mappings)
-        if (span_equals(mapping_path(mapping), process_program_path(process)) &&
-            is_bundle(modules_open(&examiner->modules, process, mapping)))
-            return "framework-dependent, single file";
-    return "framework-dependent";
-}
-
-static void find_gc(struct examiner *examiner, struct process *process, struct found_runtime found,
-                    struct examined_process *examined)
-{
-    if (found.module->runtime == RUNTIME_MONO || found.module->runtime == RUNTIME_MONO_VM) {
-        examined->gc_mode = "sgen";
-        return;
-    }
-    examined->gc_mode =
-        procfs_has_thread(process->directory, ".NET Server GC") ? "server" : "workstation";
-    VECTOR_FOR_EACH (mapping, &process->code.mappings) {
-        const struct module *module = modules_open(&examiner->modules, process, mapping);
-        if (module && module->is_elf && !module->runtime &&
-            elf_image_export(&module->elf, "GC_Initialize"))
-            snprintf(examined->standalone_gc, sizeof(examined->standalone_gc), "%.*s",
-                     SPAN_ARGS(span_basename(mapping_path(mapping))));
-    }
 }
 
 static void examine_events(struct examiner *examiner, struct process *process,
@@ -120,10 +69,9 @@ static void examine_runtime(struct examiner *examiner, struct process *process,
 {
     examined->runtime = found.runtime->name;
     snprintf(examined->version, sizeof(examined->version), "%.*s",
-             SPAN_ARGS(found.runtime->version(&found.module->elf)));
+             SPAN_ARGS(found.runtime->version(&found.file.module->elf)));
     examined->version_problem = runtime_version_problem(found);
-    examined->deployment = deployment_of(examiner, process, found);
-    find_gc(examiner, process, found, examined);
+    found.runtime->describe(&examiner->modules, process, found.path, &examined->facts);
     examine_events(examiner, process, found, examined);
     examined->sources = found.runtime->sources;
     for (int i = 0; i < SOURCE_COUNT; i++) {
@@ -155,8 +103,7 @@ static void examine(struct examiner *examiner, struct process *process)
         if (!found.runtime)
             return;
         examine_runtime(examiner, process, found, &examined);
-    } else if (!procfs_has_thread(directory, ".NET Finalizer") &&
-               !procfs_has_thread(directory, "SGen worker")) {
+    } else if (!runtimes_show_in_threads(directory)) {
         return;
     }
     snprintf(examined.name, sizeof(examined.name), "%s", process_name(process));
@@ -166,7 +113,7 @@ static void examine(struct examiner *examiner, struct process *process)
 
 static void examine_if_in_scope(struct examiner *examiner, int pid)
 {
-    const struct scope *scope = &examiner->planning.options->scope;
+    const struct scope *scope = examiner->scope;
     SCOPED_FD directory = procfs_open(pid);
     struct procfs_stat stat;
     struct process process;
@@ -175,7 +122,7 @@ static void examine_if_in_scope(struct examiner *examiner, int pid)
     process_init(&process, pid);
     memcpy(process.comm, stat.name, sizeof(process.comm));
     if (scope->names.count || is_in_scope(scope, &process))
-        process_find_application(&process);
+        runtimes_find_application(&process);
     if (is_in_scope(scope, &process))
         examine(examiner, &process);
     process_free(&process);
@@ -190,9 +137,10 @@ static bool examine_entry(int parent, const char *entry, void *examiner)
 
 bool examination_run(struct examination *examination, struct capture_options *options)
 {
-    struct examiner examiner = {.examination = examination};
-    examiner.modules.notes = &examiner.notes;
-    examiner.planning = (struct planning){.options = options, .modules = &examiner.modules};
+    struct examiner examiner = {.examination = examination, .scope = &options->scope};
+    modules_init(&examiner.modules, &examiner.notes, runtimes_classify);
+    examiner.planning =
+        (struct planning){&examiner.modules, options->is_passive, options->prefers_sampled};
     host_checks_run(examination->host);
     try_bpf(examination, options);
     if (scope_is_open(&options->scope))
@@ -203,7 +151,6 @@ bool examination_run(struct examination *examination, struct capture_options *op
     VECTOR_SORT(&examination->processes, compare_first_u64);
     for (uint32_t id = 1; id <= intern_count(&examiner.notes.lines); id++)
         say("%s", intern_get(&examiner.notes.lines, id).data);
-    planning_free(&examiner.planning);
     modules_free(&examiner.modules);
     notes_free(&examiner.notes);
     return !examiner.is_out_of_memory || fail("out of memory");

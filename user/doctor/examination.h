@@ -3,6 +3,7 @@
 
 #include "capture/options.h"
 #include "doctor/host_checks.h"
+#include "runtimes/runtime.h"
 
 /* Texts are literals. */
 struct finding {
@@ -15,8 +16,8 @@ struct examined_process {
     uint64_t pid;
     char name[PROCESS_NAME_SIZE], container_id[CONTAINER_ID_SIZE];
     const char *runtime; /* NULL if only its threads' names could be read */
-    char version[32], standalone_gc[64];
-    const char *gc_mode, *deployment;
+    char version[32];
+    struct runtime_facts facts;
     const char *version_problem; /* or NULL */
     struct finding events[EVENT_COUNT];
     unsigned sources; /* a bit for each enum name_source that its runtime has */

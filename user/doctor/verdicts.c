@@ -2,7 +2,6 @@
 
 #include "base/json_fields.h"
 #include "base/text.h"
-#include "capture/event_names.h"
 
 #define NEEDS_ROOT "it is another user's; run doctor with sudo to examine it"
 
@@ -22,7 +21,7 @@ struct list {
 
 static struct list events_of(const struct examined_process *process)
 {
-    return (struct list){process->events, event_names, (1 << EVENT_COUNT) - 1};
+    return (struct list){process->events, event_names, ALL_EVENTS};
 }
 
 static struct list sources_of(const struct examined_process *process)
@@ -69,9 +68,9 @@ static void add_process_text(struct buffer *out, const struct examined_process *
         buffer_printf(&title, ", container %.12s", process->container_id);
     if (process->runtime)
         buffer_printf(&title, "): %s%s%s, %s GC%s%s, %s", process->runtime,
-                      process->version[0] ? " " : "", process->version, process->gc_mode,
-                      process->standalone_gc[0] ? " in " : "", process->standalone_gc,
-                      process->deployment);
+                      process->version[0] ? " " : "", process->version, process->facts.gc_mode,
+                      process->facts.standalone_gc[0] ? " in " : "", process->facts.standalone_gc,
+                      process->facts.deployment);
     else
         buffer_add_text(&title, "): " NEEDS_ROOT);
     buffer_add_byte(out, '\n');
@@ -138,9 +137,9 @@ static void add_process_json(struct buffer *out, const struct examined_process *
     json_add_text_field(out, "problem", process->runtime ? NULL : NEEDS_ROOT);
     json_add_text_field(out, "runtime", process->runtime);
     json_add_text_field(out, "version", process->version);
-    json_add_text_field(out, "gc", process->gc_mode);
-    json_add_text_field(out, "standalone_gc", process->standalone_gc);
-    json_add_text_field(out, "deployment", process->deployment);
+    json_add_text_field(out, "gc", process->facts.gc_mode);
+    json_add_text_field(out, "standalone_gc", process->facts.standalone_gc);
+    json_add_text_field(out, "deployment", process->facts.deployment);
     if (process->runtime) {
         add_verdict_json(out, "support", process->version_problem ? VERDICT_LIMITED : VERDICT_OK);
         json_add_text_field(out, "problem", process->version_problem);

@@ -25,7 +25,7 @@ static const char *const reasons[] = {
 
 const char *gc_reason_name(unsigned reason)
 {
-    if (reason == 0xff) /* dotprof's own: Mono does not say which kind of allocation */
+    if (reason == 0xff) /* dotprof's own: the runtime does not say which kind of allocation */
         return "alloc";
     return reason < COUNT_OF(reasons) ? reasons[reason] : "unknown";
 }

@@ -1,71 +1,63 @@
 #include "events/waits.h"
 
 struct wait {
-    struct profile_sample *stack;
-    int64_t since, weight;
-    enum column column;
+    struct observation
+        seen; /* its trace is held, and its time is the first that is not yet reported */
+    enum value_id value;
+    int64_t weight;
 };
 
-static void wait_free(struct wait *wait)
+static void wait_free(struct wait *wait, struct model *model)
 {
     if (wait)
-        free(wait->stack);
+        model_release(model, wait->seen.trace);
     free(wait);
 }
 
-static void charge(struct wait *wait, int64_t until, struct books books)
+static void report(struct wait *wait, int64_t until, struct event_context context)
 {
-    if (until <= wait->since)
+    struct observation *seen = &wait->seen;
+    if (until <= seen->time)
         return;
-    struct stack stack;
-    struct values values = {0};
-    stack_from_sample(&stack, *wait->stack);
-    values.of[wait->column] = (until - wait->since) * wait->weight;
-    books_add(books, &stack, &values);
-    wait->since = until;
+    seen->duration = until - seen->time;
+    seen->values.of[wait->value] = seen->duration * wait->weight;
+    event_emit(context, seen);
+    seen->time = until;
 }
 
-void waits_begin(struct waits *waits, const struct sample_record *step, const struct stack *stack,
-                 struct books books)
+void waits_add_step(struct waits *waits, const struct sample_record *step, struct observation seen,
+                    enum value_id value, struct event_context context)
 {
-    bool is_for_lock = step->key.event == EVENT_CONTENTION;
-    if (is_for_lock)
-        books_add(books, stack,
-                  &(struct values){.of[COLUMN_CONTENTIONS] = (int64_t)step->weights.count});
-    struct wait *unended = id_map_get_pointer(&waits->by_thread, step->thread_id);
-    struct wait *wait = malloc(sizeof(*wait));
-    if (wait)
-        *wait = (struct wait){stack_keep(stack), (int64_t)step->time, (int64_t)step->weights.count,
-                              is_for_lock ? COLUMN_DELAY : COLUMN_OFF_CPU};
-    if (!wait || !wait->stack || !id_map_put_pointer(&waits->by_thread, step->thread_id, wait)) {
-        wait_free(wait);
-        id_map_remove(&waits->by_thread, step->thread_id);
-        books.capture->dropped++;
-    }
-    wait_free(unended);
-}
-
-void waits_end(struct waits *waits, const struct sample_record *step, struct books books)
-{
+    /* A wait whose end was missed has no known length. */
     struct wait *wait = id_map_get_pointer(&waits->by_thread, step->thread_id);
-    if (wait)
-        charge(wait, (int64_t)step->time, books);
+    if (wait && step->key.step == STEP_WAIT_END)
+        report(wait, seen.time, context);
     id_map_remove(&waits->by_thread, step->thread_id);
-    wait_free(wait);
+    wait_free(wait, context.model);
+    if (step->key.step == STEP_WAIT_END)
+        return;
+    if (!(wait = id_map_put_new(&waits->by_thread, step->thread_id, sizeof(*wait)))) {
+        context.model->dropped++;
+        return;
+    }
+    *wait = (struct wait){seen, value, (int64_t)step->weights.count};
+    model_hold(context.model, seen.trace);
 }
 
-void waits_charge(struct waits *waits, int64_t until, struct books books)
+void waits_flush(void *waits, int64_t until, struct event_context context)
 {
+    const struct id_map *by_thread = &((struct waits *)waits)->by_thread;
     size_t position = 0;
-    for (struct wait *wait; (wait = id_map_next_pointer(&waits->by_thread, &position));)
-        charge(wait, until, books);
+    for (struct wait *wait; (wait = id_map_next_pointer(by_thread, &position));)
+        report(wait, until, context);
 }
 
-size_t waits_clear(struct waits *waits)
+size_t waits_forget(void *waits, struct model *model)
 {
-    size_t count = waits->by_thread.count, position = 0;
-    for (struct wait *wait; (wait = id_map_next_pointer(&waits->by_thread, &position));)
-        wait_free(wait);
-    id_map_free(&waits->by_thread);
+    struct id_map *by_thread = &((struct waits *)waits)->by_thread;
+    size_t count = by_thread->count, position = 0;
+    for (struct wait *wait; (wait = id_map_next_pointer(by_thread, &position));)
+        wait_free(wait, model);
+    id_map_free(by_thread);
     return count;
 }

@@ -1,17 +1,16 @@
-/* One process's threads that are waiting for a lock, or off the CPU, and since when. */
+/* One process's threads that are waiting, and since when: the state of each event that is a wait.
+ */
 #pragma once
 
-#include "profile/profile_sink.h"
+#include "events/event.h"
 
-/* A zeroed one is empty. It holds waits of one event. */
 struct waits {
     struct id_map by_thread;
 };
 
-void waits_begin(struct waits *waits, const struct sample_record *step, const struct stack *stack,
-                 struct books books);
-void waits_end(struct waits *waits, const struct sample_record *step, struct books books);
-/* Charges the waits for their time so far. They go on. */
-void waits_charge(struct waits *waits, int64_t until, struct books books);
-/* Forgets them, and returns how many there were. */
-size_t waits_clear(struct waits *waits);
+/* Begins or ends a thread's wait, whose time goes to `value`. */
+void waits_add_step(struct waits *waits, const struct sample_record *step, struct observation seen,
+                    enum value_id value, struct event_context context);
+/* As in struct event_ops. */
+void waits_flush(void *waits, int64_t until, struct event_context context);
+size_t waits_forget(void *waits, struct model *model);

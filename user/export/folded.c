@@ -23,8 +23,11 @@ static void add_name(struct buffer *out, struct span name, bool is_root, bool is
     buffer_commit(out, name.size);
 }
 
-void folded_write(const struct stack_table *stacks, struct buffer *out)
+/* A line for each stack: its frames, and a value for each side. */
+static void write_stacks(const struct export_request *request, const struct stack_table *stacks,
+                         struct buffer *out)
 {
+    (void)request;
     const struct measures *measures = &stacks->measures;
     VECTOR_FOR_EACH (stack, &stacks->sorted) {
         int64_t values[SIDE_COUNT] = {0};
@@ -45,4 +48,10 @@ void folded_write(const struct stack_table *stacks, struct buffer *out)
         }
         buffer_add_byte(out, '\n');
     }
+}
+
+/* Without pids, since folded files are compared as text. */
+void folded_export(const struct export_request *request, struct buffer *out)
+{
+    export_stacks(request, STACK_TABLE_OF_SHOWN_MEASURE, write_stacks, out);
 }

@@ -1,6 +1,8 @@
 /* page/profile.js describes the data. */
 #include "base/json.h"
 #include "export/formats.h"
+#include "report/difference.h"
+#include "report/summary.h"
 
 #define DATA_MARK "\"@DATA@\""
 
@@ -82,8 +84,8 @@ static void add_measures(struct buffer *out, const struct stack_table *stacks)
     buffer_add_byte(out, ']');
 }
 
-void html_write(const struct stack_table *stacks, const char *title, struct span summary,
-                struct buffer *out)
+static void write_page(const struct stack_table *stacks, const char *title, struct span summary,
+                       struct buffer *out)
 {
     size_t mark = span_find(SPAN_OF(page), DATA_MARK);
     buffer_add(out, span_head(SPAN_OF(page), mark));
@@ -96,4 +98,29 @@ void html_write(const struct stack_table *stacks, const char *title, struct span
     add_measures(out, stacks);
     buffer_add_byte(out, '}');
     buffer_add(out, span_after(SPAN_OF(page), mark + strlen(DATA_MARK)));
+}
+
+static void write_stacks(const struct export_request *request, const struct stack_table *stacks,
+                         struct buffer *out)
+{
+    enum {
+        ROWS_ON_THE_PAGE = 15
+    };
+    /* --type chooses what the page opens on, and hides nothing. */
+    const struct report_options *given = request->options;
+    struct report_options plain = {.top = given->top ? given->top : ROWS_ON_THE_PAGE,
+                                   .is_absolute = given->is_absolute};
+    SCOPED_BUFFER(summary);
+    if (request->side_count == 1)
+        summary_write(request->inputs[0].profile, &plain, &summary);
+    else
+        difference_write(&stacks->measures, &plain, &summary);
+    out->failed |= summary.failed;
+    write_page(stacks, export_title(request), buffer_span(&summary), out);
+}
+
+/* A page that makes no request. */
+void html_export(const struct export_request *request, struct buffer *out)
+{
+    export_stacks(request, STACK_TABLE_WITH_PIDS | STACK_TABLE_FOLDING_UNNAMED, write_stacks, out);
 }

@@ -28,7 +28,7 @@ struct encoder {
     struct profile *profile;
     pyroscope_sink *sink;
     void *context;
-    const struct view *view;
+    const struct event_info *event;
     int64_t part; /* of this service's profile */
     VECTOR(struct profile_label) labels;
     VECTOR(uint32_t) stack;
@@ -101,7 +101,7 @@ static void send_part(struct encoder *encoder, uint32_t service, const struct bu
     SCOPED_BUFFER(series);
     SCOPED_BUFFER(request);
     add_label(&series, "__delta__", "false"); /* or it takes the values for running totals */
-    add_label(&series, "__name__", encoder->view->store_name);
+    add_label(&series, "__name__", encoder->event->store_name);
     add_label(&series, "service_name", profile_string(encoder->profile, service));
     gzip_add(&packed, buffer_span(plain));
     wire_add_message(&sample, SAMPLE_PROFILE, &packed);
@@ -118,7 +118,7 @@ static size_t write_part(struct encoder *encoder, const struct member *members, 
 {
     struct profile part = {0};
     struct excerpt excerpt;
-    excerpt_open(&excerpt, encoder->view, encoder->profile, &part);
+    excerpt_open(&excerpt, encoder->event, encoder->profile, &part);
     for (size_t i = 0; i < count && !plain->failed; i++) {
         struct profile_sample shape = profile_sample(encoder->profile, members[i].sample);
         if (reshape(encoder, &shape))
@@ -198,8 +198,9 @@ void pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *conte
     struct encoder encoder = {.profile = profile, .sink = sink, .context = context};
     for (size_t at = 0, length; at < count; at += length) {
         length = run_length(members + at, count - at);
-        for (encoder.view = views; encoder.view->event; encoder.view++, encoder.part = 0)
-            if (view_is_in(encoder.view, profile))
+        for (encoder.event = event_table; encoder.event < event_table + EVENT_COUNT;
+             encoder.event++, encoder.part = 0)
+            if (event_is_in(encoder.event, profile))
                 encode_service(&encoder, members + at, length);
     }
     VECTOR_FREE(&encoder.labels);

@@ -63,8 +63,10 @@ static void add_profile(struct buffer *out, const struct stack_table *stacks, si
     buffer_add_byte(out, '}');
 }
 
-void speedscope_write(const struct stack_table *stacks, const char *title, struct buffer *out)
+static void write_stacks(const struct export_request *request, const struct stack_table *stacks,
+                         struct buffer *out)
 {
+    const char *title = export_title(request);
     const struct measures *measures = &stacks->measures;
     buffer_add_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                          "\"exporter\":\"dotprof@" DOTPROF_VERSION "\",\"name\":");
@@ -82,4 +84,10 @@ void speedscope_write(const struct stack_table *stacks, const char *title, struc
         for (size_t side = 0; side < measures->side_count; side++)
             add_profile(out, stacks, measure, side);
     buffer_add_text(out, "]}\n");
+}
+
+void speedscope_export(const struct export_request *request, struct buffer *out)
+{
+    unsigned measures = request->options->type ? STACK_TABLE_OF_SHOWN_MEASURE : 0;
+    export_stacks(request, STACK_TABLE_WITH_PIDS | measures, write_stacks, out);
 }

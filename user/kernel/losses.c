@@ -22,8 +22,7 @@ static const char *const meanings[LOSS_COUNT] = {
         "names; give dotprof more CPU time",
     [LOSS_MEMORY] = "samples were lost: dotprof ran out of memory; shorten --duration",
     [LOSS_WAITS] =
-        "waits are counted only in part: records were lost while they lasted, or dotprof renewed "
-        "its table of names; raise --buffer-size if samples were lost too",
+        "waits are counted only in part: records were lost while they lasted; raise --buffer-size",
 };
 
 const char *loss_name(int kind)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/message.h"
-#include "bpf/shared.h"
+#include "bpf/abi/records.h"
 #include "model/notes.h"
 
 enum {

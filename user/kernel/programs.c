@@ -1,6 +1,8 @@
 #include "kernel/programs.h"
 
 #include "base/clock.h"
+#include "base/message.h"
+#include "kernel/skeleton.h"
 
 #include <errno.h>
 #include <linux/membarrier.h>
@@ -21,24 +23,23 @@ __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_
 }
 
 /* The rest stays for other processes. */
-static __u32 share_of(uint32_t room)
+static __u32 quota_in(uint32_t room)
 {
     return room - room / 4;
 }
 
-static bool configure(struct dotprof_bpf *bpf, const struct capture_options *options)
+static bool configure(struct dotprof_bpf *bpf, const struct program_options *options)
 {
     struct stat pid_namespace;
     if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
         return fail("cannot read /proc/self/ns/pid: %s; mount proc on /proc", strerror(errno));
-    struct settings settings = {
-        .pid_namespace = (__u32)pid_namespace.st_ino,
-        .own_pid = (__u32)getpid(),
-        .sends_large_objects = options->listener.on_large_object != NULL,
-        .ring_quota = share_of(options->ring_size),
-        .sleeper_quota = share_of(options->sleeper_entries),
-        .walks_per_period = 1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2)};
-    scope_to_settings(&options->scope, &settings);
+    struct settings settings = options->settings;
+    settings.pid_namespace = (__u32)pid_namespace.st_ino;
+    settings.own_pid = (__u32)getpid();
+    settings.ring_quota = quota_in(options->ring_size);
+    settings.sleeper_quota = quota_in(options->sleeper_entries);
+    settings.walks_per_period =
+        1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2);
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
     bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
@@ -46,10 +47,10 @@ static bool configure(struct dotprof_bpf *bpf, const struct capture_options *opt
     bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);
     bpf_map__set_max_entries(bpf->maps.unwind_processes, MAX_PROCESSES);
     bpf_map__set_max_entries(bpf->maps.unwind_pages, UNWIND_PAGE_COUNT);
-    bpf_program__set_autoload(bpf->progs.on_cpu_timer, captures(options, EVENT_CPU));
+    bpf_program__set_autoload(bpf->progs.on_cpu_timer, events_include(options->events, EVENT_CPU));
     bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
-    bpf_program__set_autoload(bpf->progs.on_switch, captures(options, EVENT_OFFCPU));
-    if (captures(options, EVENT_OFFCPU)) {
+    bpf_program__set_autoload(bpf->progs.on_switch, events_include(options->events, EVENT_OFFCPU));
+    if (events_include(options->events, EVENT_OFFCPU)) {
         bpf_map__set_max_entries(bpf->maps.sleepers, options->sleeper_entries);
         bpf_map__set_max_entries(bpf->maps.switch_counts, OFFCPU_PLACES + 1);
     }
@@ -71,13 +72,13 @@ bool programs_restart_timers(struct programs *programs, unsigned frequency)
     return true;
 }
 
-bool programs_load(struct programs *programs, const struct capture_options *options)
+bool programs_load(struct programs *programs, struct program_options options)
 {
     libbpf_set_print(getenv("DOTPROF_DEBUG") ? print_libbpf : NULL);
     programs->bpf = dotprof_bpf__open();
     if (!programs->bpf)
         return fail("cannot open the BPF programs: %s", strerror(errno));
-    if (!configure(programs->bpf, options))
+    if (!configure(programs->bpf, &options))
         return false;
     int error = dotprof_bpf__load(programs->bpf);
     if (!error)
@@ -89,7 +90,8 @@ bool programs_load(struct programs *programs, const struct capture_options *opti
         return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
                     "(DOTPROF_DEBUG=1 shows its log)",
                     strerror(-error));
-    return !captures(options, EVENT_CPU) || programs_restart_timers(programs, options->frequency);
+    return !events_include(options.events, EVENT_CPU) ||
+           programs_restart_timers(programs, options.frequency);
 }
 
 void programs_close(struct programs *programs)
@@ -97,6 +99,42 @@ void programs_close(struct programs *programs)
     perf_events_close(&programs->timers);
     dotprof_bpf__destroy(programs->bpf);
     programs->bpf = NULL;
+}
+
+void programs_set_recording(struct programs *programs, bool is_on)
+{
+    programs->bpf->bss->recording = is_on;
+}
+
+void programs_begin_epoch(struct programs *programs)
+{
+    programs->bpf->bss->epoch++;
+}
+
+uint32_t programs_epoch(const struct programs *programs)
+{
+    return programs->bpf->bss->epoch;
+}
+
+bool programs_select_pid(struct programs *programs, int pid, uint32_t flags)
+{
+    return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.scope_pids), &pid, &flags,
+                               BPF_ANY) == 0;
+}
+
+void programs_unselect_pid(struct programs *programs, int pid)
+{
+    bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.scope_pids), &pid);
+}
+
+uint64_t programs_counter(const struct programs *programs, enum counter counter)
+{
+    return programs->bpf->bss->counters[counter];
+}
+
+uint32_t programs_lost_records(const struct programs *programs, int pid)
+{
+    return programs->bpf->bss->quotas[pid % QUOTA_COUNT].lost_records;
 }
 
 void programs_wait_for_running(void)
@@ -109,9 +147,9 @@ void programs_wait_for_running(void)
 }
 
 /* The kernel prints "function", "function [module]", or else the address. */
-struct span programs_name_in_kernel(void *programs, uint64_t address)
+struct span programs_name_in_kernel(struct programs *programs, uint64_t address)
 {
-    struct dotprof_bpf *bpf = ((struct programs *)programs)->bpf;
+    struct dotprof_bpf *bpf = programs->bpf;
     struct bpf_test_run_opts run = {.sz = sizeof(run)};
     bpf->bss->kernel_address = address;
     if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.name_kernel_address), &run) || run.retval)

@@ -1,15 +1,21 @@
-/* Loads the BPF programs, and attaches those that are not tied to one process. */
+/* Loads the BPF programs, attaches those that are not tied to one process, and steers them. */
 #pragma once
 
-#include "capture/options.h"
+#include "base/span.h"
+#include "bpf/abi/scope.h"
 #include "kernel/perf_events.h"
-
-#include <bpf/bpf.h>
-#include <dotprof.skel.h>
+#include "model/event_table.h"
 
 enum {
     UNWIND_PAGE_COUNT = 21 * 1024,
     MAX_PROCESSES = 16 * 1024,
+};
+
+struct program_options {
+    struct settings settings; /* its scope, and sends_large_objects */
+    unsigned events, frequency;
+    double overhead_limit;
+    uint32_t stack_entries, sleeper_entries, ring_size;
 };
 
 /* A zeroed one is closed. */
@@ -19,11 +25,24 @@ struct programs {
 };
 
 /* Says why on failure. The caller closes them either way. */
-bool programs_load(struct programs *programs, const struct capture_options *options);
+bool programs_load(struct programs *programs, struct program_options options);
 /* On the CPUs that are online now. */
 bool programs_restart_timers(struct programs *programs, unsigned frequency);
 void programs_close(struct programs *programs);
+
+void programs_set_recording(struct programs *programs, bool is_on);
+/* In a new epoch each stack is sent again, and the counts of earlier ones stand still. */
+void programs_begin_epoch(struct programs *programs);
+uint32_t programs_epoch(const struct programs *programs);
 /* Returns once every program that was running has finished. */
 void programs_wait_for_running(void);
-/* For a struct symbol_context, with a struct programs. */
-struct span programs_name_in_kernel(void *programs, uint64_t address);
+
+/* `flags` are of enum scope_flag. False if too many are selected. */
+bool programs_select_pid(struct programs *programs, int pid, uint32_t flags);
+void programs_unselect_pid(struct programs *programs, int pid);
+
+uint64_t programs_counter(const struct programs *programs, enum counter counter);
+/* Ever, of this process and of those whose pids collide with it. */
+uint32_t programs_lost_records(const struct programs *programs, int pid);
+/* Valid until the next call; empty if no function has the address. */
+struct span programs_name_in_kernel(struct programs *programs, uint64_t address);

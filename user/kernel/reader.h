@@ -1,28 +1,37 @@
-/* Waits for what the kernel reports, and hands it on in order of time: samples, and changes. */
+/* Waits for what the kernel reports, and reads it in batches: sample records, and task events. */
 #pragma once
 
-#include "capture/active_targets.h"
-#include "capture/recorder.h"
+#include "kernel/batch.h"
+#include "kernel/programs.h"
 
-/* Set the first three fields, and zero the rest. It must not move. */
+#include <poll.h>
+
+/* A zeroed one is closed. */
 struct reader {
-    struct dotprof_bpf *bpf;
-    struct recorder *recorder;
-    struct active_targets *active;
+    struct programs *programs;
     struct ring_buffer *ring;
-    struct buffer records; /* each after its size */
+    struct batch batch;
     struct task_events task_events;
-    bool holds_back_new_epoch; /* its samples wait for a later batch */
-    bool is_busy;              /* there was work by the end of the last rest */
+    int64_t poll_interval; /* the shortest time between two batches */
     int64_t last_pass;
+    bool is_busy; /* there was work by the end of the last rest */
 };
 
-/* Says why on failure. The caller closes it either way. */
-bool reader_open(struct reader *reader, struct intern *paths);
+struct reader_wait {
+    int64_t deadline;
+    int64_t longest; /* with nothing to read */
+    int wake_fd;     /* ends even a rest between batches; or -1 */
+    const struct pollfd *others;
+    size_t other_count;
+};
+
+/* `paths` keeps those of the mappings. Says why on failure. The caller closes it either way. */
+bool reader_open(struct reader *reader, struct programs *programs, struct intern *paths,
+                 int64_t poll_interval);
 void reader_close(struct reader *reader);
-/* Returns when there is work, at the deadline, or when wake_fd is readable. */
-void reader_wait(struct reader *reader, int64_t deadline, int wake_fd);
-/* Handles one batch, and returns whether more samples are waiting. */
-bool reader_handle_batch(struct reader *reader);
-/* Handles all that has come until now. */
-void reader_drain(struct reader *reader);
+/* Returns when there is work, or as `wait` says. */
+void reader_wait(struct reader *reader, struct reader_wait wait);
+/* Fills the batch, and returns whether more records are waiting. */
+bool reader_read(struct reader *reader);
+/* How many batches take all that has come until now, however fast new records keep coming. */
+uint32_t reader_most_batches(const struct reader *reader);

@@ -20,8 +20,9 @@ static size_t ring_size(void)
     return (size_t)sysconf(_SC_PAGESIZE) + RING_DATA_SIZE;
 }
 
-bool task_events_open(struct task_events *task_events)
+bool task_events_open(struct task_events *task_events, struct intern *paths)
 {
+    task_events->paths = paths;
     struct perf_event_attr reports = {
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
@@ -62,7 +63,7 @@ bool task_events_reopen(struct task_events *task_events)
 {
     task_events_read(task_events);
     close_rings(task_events);
-    return task_events_open(task_events);
+    return task_events_open(task_events, task_events->paths);
 }
 
 void task_events_close(struct task_events *task_events)

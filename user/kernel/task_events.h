@@ -23,7 +23,7 @@ struct task_event {
     struct mapping mapping;
 };
 
-/* A zeroed one with paths set is closed. */
+/* A zeroed one is closed. */
 struct task_events {
     struct intern *paths;
     struct perf_events events;
@@ -32,10 +32,10 @@ struct task_events {
     uint64_t lost;
 };
 
-/* Says why on failure. The caller closes it either way. */
-bool task_events_open(struct task_events *task_events);
+/* `paths` keeps those of the mappings. Says why on failure. The caller closes it either way. */
+bool task_events_open(struct task_events *task_events, struct intern *paths);
 /* On the CPUs that are online now. It keeps what has arrived. */
 bool task_events_reopen(struct task_events *task_events);
 void task_events_close(struct task_events *task_events);
-/* Adds what has arrived to `changes`, and sorts them by time. */
+/* Adds what has arrived to `pending`, and sorts them by time. */
 void task_events_read(struct task_events *task_events);

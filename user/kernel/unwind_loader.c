@@ -1,6 +1,7 @@
 #include "kernel/unwind_loader.h"
 
 #include "formats/machine_code/derived_rows.h"
+#include "kernel/skeleton.h"
 
 enum {
     MOST_PAGES_EACH = UNWIND_PAGE_COUNT / 2, /* for the files of one process */
@@ -14,6 +15,12 @@ struct loaded_table {
     uint32_t wanted_pages; /* once it has been built */
     bool is_settled;       /* loaded, or found not to fit */
 };
+
+void unwind_loader_init(struct unwind_loader *loader, struct programs *programs,
+                        struct modules *modules)
+{
+    *loader = (struct unwind_loader){.bpf = programs->bpf, .modules = modules};
+}
 
 static void mark_pages(struct unwind_loader *loader, struct page_run run, bool is_used)
 {
@@ -74,10 +81,11 @@ static bool store(struct unwind_loader *loader, struct span bytes, struct page_r
     return true;
 }
 
-/* These runtimes keep frame pointers or have an unwinder of their own, and switch stacks. */
+/* Go and some .NET runtimes keep frame pointers or have an unwinder of their own, and switch
+ * stacks. */
 static bool follows_c_conventions(const struct module *module)
 {
-    return !module->is_mono_aot && module->runtime != RUNTIME_NATIVE_AOT &&
+    return !module->kind->breaks_c_conventions &&
            !elf_image_section(&module->elf, ".go.buildinfo").size;
 }
 
@@ -144,32 +152,31 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
 {
     struct unwind_lease next = {0};
     SCOPED_BUFFER(entries);
-    bool is_mono = false;
+    bool has_frameless_jit = false;
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         uint64_t bias;
         modules_open(loader->modules, process, mapping);
         const struct loaded_table *table =
             mapping_elf_bias(mapping, &bias) ? use_table(loader, &next, mapping) : NULL;
         if (table) {
-            enum runtime_kind runtime = mapping->module->runtime;
-            is_mono |= runtime == RUNTIME_MONO;
+            const struct module_kind *kind = mapping->module->kind;
+            has_frameless_jit |= kind->has_frameless_jit;
             struct unwind_mapping entry = {.start = mapping->start,
                                            .end = mapping->end,
                                            .bias = bias,
                                            .first_page = table->pages.first,
                                            .row_count = table->row_count,
                                            .table = table->number,
-                                           .is_runtime = runtime == RUNTIME_CORECLR ||
-                                                         runtime == RUNTIME_NATIVE_AOT,
-                                           .is_native_aot = runtime == RUNTIME_NATIVE_AOT};
+                                           .hijacks = kind->hijacks,
+                                           .lacks_epilogues = kind->lacks_epilogues};
             buffer_add(&entries, SPAN_OF(entry));
         }
     }
     bool is_empty = !entries.size && !entries.failed; /* as just after an exec */
     bool is_stored =
         !is_empty && !entries.failed && store(loader, buffer_span(&entries), &next.pages);
-    struct unwind_process entry = {next.pages.first,
-                                   (__u32)(entries.size / sizeof(struct unwind_mapping)), is_mono};
+    struct unwind_process entry = {
+        next.pages.first, (__u32)(entries.size / sizeof(struct unwind_mapping)), has_frameless_jit};
     if (is_stored && bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.unwind_processes),
                                          &process->pid, &entry, BPF_ANY) == 0) {
         end_lease(loader, lease);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "kernel/programs.h"
+#include "process/module.h"
 
 struct page_run {
     uint32_t first, count;
 };
 
-/* A zeroed one with the first two fields set is ready. */
 struct unwind_loader {
     struct dotprof_bpf *bpf;
     struct modules *modules;
@@ -23,6 +23,8 @@ struct unwind_lease {
     uint32_t table_pages;
 };
 
+void unwind_loader_init(struct unwind_loader *loader, struct programs *programs,
+                        struct modules *modules);
 void unwind_loader_free(struct unwind_loader *loader);
 /* Drops the tables of files that have been closed. */
 void unwind_loader_sweep(struct unwind_loader *loader);

@@ -1,6 +1,7 @@
 #include "kernel/uprobes.h"
 
 #include "base/clock.h"
+#include "kernel/skeleton.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -13,7 +14,12 @@ enum {
 
 static atomic_int removals_under_way;
 
-/* In rotation, since a probe that is being removed may charge its old budget a little longer. */
+void meter_pool_init(struct meter_pool *pool, struct programs *programs)
+{
+    *pool = (struct meter_pool){.bpf = programs->bpf};
+}
+
+/* In rotation, since a probe that is being removed may charge its old meter a little longer. */
 static struct probe_meter *take_meter(struct meter_pool *pool)
 {
     for (int i = 0; i < MAX_METERS; i++) {

@@ -1,6 +1,7 @@
-/* The uprobes for one event of one process, and the budget that they charge. */
+/* The uprobes for one event of one process, and the meter that they charge. */
 #pragma once
 
+#include "bpf/abi/probes.h"
 #include "kernel/programs.h"
 #include "process/module.h"
 
@@ -12,7 +13,6 @@ struct probe_site {
     uint64_t gc_settings; /* in the process; or 0 */
 };
 
-/* A zeroed one with bpf set is ready. */
 struct meter_pool {
     struct dotprof_bpf *bpf;
     bool is_taken[MAX_METERS];
@@ -27,12 +27,14 @@ struct probes {
     volatile struct probe_meter *meter; /* while they are attached */
 };
 
+void meter_pool_init(struct meter_pool *pool, struct programs *programs);
+
 /*
  * Attaches the sites that are not yet, or all if the process has moved to another thread, with a
- * new budget that is off if there is none. Returns 0 or a negative errno; -ENOSPC if no budget is
+ * new meter that is off if there is none. Returns 0 or a negative errno; -ENOSPC if no meter is
  * left.
  */
 int probes_attach(struct probes *probes, struct meter_pool *pool, struct process *process);
-/* Their budget is off from here on. */
+/* Their meter is off from here on. */
 void probes_detach(struct probes *probes, struct meter_pool *pool);
 void probes_wait_for_removals(void);

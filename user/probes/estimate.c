@@ -2,77 +2,77 @@
 
 #define LARGEST_VALUE 1e18
 
+void estimate_init(struct estimate *estimate, struct model *model, enum event_kind event, int pid)
+{
+    *estimate = (struct estimate){.event = event, .pid = pid};
+    totals_init(&estimate->samples, model, 1U << event);
+}
+
 void estimate_clear(struct estimate *estimate)
 {
-    profile_free(&estimate->samples);
-    *estimate = (struct estimate){0};
+    totals_clear(&estimate->samples);
+    estimate->period_start = estimate->period_end = estimate->filled = (struct progress){0};
 }
 
-void estimate_begin_turn(struct estimate *estimate, const struct ledger *capture,
-                         struct progress now)
+void estimate_begin_period(struct estimate *estimate, struct progress now)
 {
     estimate_clear(estimate);
-    estimate->samples.type_count = capture->profile->type_count;
-    estimate->turn = (struct ledger){.profile = &estimate->samples, .events = capture->events};
-    estimate->turn_start = now;
-    estimate->turn_end.time = INT64_MAX;
+    estimate->period_start = now;
+    estimate->period_end.time = INT64_MAX;
 }
 
-void estimate_end_turn(struct estimate *estimate, struct progress now)
+void estimate_end_period(struct estimate *estimate, struct progress now)
 {
-    estimate->turn_end = estimate->filled = now;
+    estimate->period_end = estimate->filled = now;
 }
 
-struct books estimate_books(struct estimate *estimate, struct ledger *capture, int64_t time)
+void estimate_add(struct estimate *estimate, const struct observation *observation)
 {
-    bool is_in_turn = time >= estimate->turn_start.time && time <= estimate->turn_end.time;
-    return (struct books){capture, is_in_turn ? &estimate->turn : NULL};
+    int64_t end = observation->time + observation->duration;
+    if (end >= estimate->period_start.time && end <= estimate->period_end.time)
+        totals_add(&estimate->samples, observation);
 }
 
 /* The runtime's own count makes the total exact. Without one, events go with the work done. */
-static double scale_of_gap(const struct estimate *estimate, enum column column, struct progress now)
+static double scale_of_gap(const struct estimate *estimate, struct progress now)
 {
     double seen = 0;
-    for (uint32_t id = 1; id <= intern_count(&estimate->samples.samples); id++)
-        seen += (double)ledger_values(&estimate->turn, id).of[column];
+    for (size_t row = 0; row < estimate->samples.rows.count; row++)
+        seen +=
+            (double)totals_values(&estimate->samples, row).of[event_table[estimate->event].counted];
     uint64_t missed;
     if (seen > 0 && runtime_counter_growth(estimate->filled.counter, now.counter, &missed))
         return (double)missed / seen;
-    int64_t in_turn = estimate->turn_end.work - estimate->turn_start.work;
+    int64_t in_period = estimate->period_end.work - estimate->period_start.work;
     /* The probes' cost is itself an estimate, and may come to more than all of the CPU time. */
-    int64_t least = (estimate->turn_end.time - estimate->turn_start.time) / 100 + 1;
-    return (double)(now.work - estimate->filled.work) / (double)(in_turn > least ? in_turn : least);
+    int64_t least = (estimate->period_end.time - estimate->period_start.time) / 100 + 1;
+    return (double)(now.work - estimate->filled.work) /
+           (double)(in_period > least ? in_period : least);
 }
 
-bool estimate_fill(struct estimate *estimate, struct ledger *capture, enum column column,
-                   struct progress now)
+bool estimate_fill(struct estimate *estimate, struct sink *sink, struct progress now)
 {
-    double scale = scale_of_gap(estimate, column, now), rest[COLUMN_COUNT] = {0};
-    for (uint32_t id = 1; scale > 0 && id <= intern_count(&estimate->samples.samples); id++) {
-        struct values values = ledger_values(&estimate->turn, id);
-        bool has_value = false;
-        for (size_t i = 0; i < COLUMN_COUNT; i++) {
-            if (!values.of[i])
+    const struct totals *samples = &estimate->samples;
+    double scale = scale_of_gap(estimate, now), rest[VALUE_COUNT] = {0};
+    struct observation guess = {.event = estimate->event,
+                                .flags = OBSERVED_ESTIMATE,
+                                .time = estimate->filled.time,
+                                .duration = now.time - estimate->filled.time,
+                                .pid = estimate->pid};
+    for (size_t row = 0; scale > 0 && row < samples->rows.count; row++) {
+        guess.trace = samples->rows.items[row].trace;
+        guess.values = totals_values(samples, row);
+        for (size_t i = 0; i < VALUE_COUNT; i++) {
+            int64_t *value = &guess.values.of[i];
+            if (!*value)
                 continue;
             /* What rounding takes from one sample goes to the next. */
-            rest[i] += (double)values.of[i] * scale;
-            values.of[i] = rest[i] > 0 && rest[i] < LARGEST_VALUE ? (int64_t)(rest[i] + 0.5) : 0;
-            rest[i] -= (double)values.of[i];
-            has_value |= values.of[i] > 0;
+            rest[i] += (double)*value * scale;
+            *value = rest[i] > 0 && rest[i] < LARGEST_VALUE ? (int64_t)(rest[i] + 0.5) : 0;
+            rest[i] -= (double)*value;
         }
-        struct stack stack;
-        stack_from_sample(&stack, profile_sample(&estimate->samples, id));
-        stack_mark_estimated(&stack, capture->profile);
-        if (has_value)
-            ledger_add(capture, &stack, &values);
+        sink->add(sink, samples->model, &guess);
     }
     estimate->filled = now;
-    return intern_count(&estimate->samples.samples) > 0;
-}
-
-void estimate_forget_samples(struct estimate *estimate)
-{
-    intern_free(&estimate->samples.samples);
-    estimate->samples.values.count = 0;
-    estimate->turn_start.time = INT64_MAX; /* the rest of this turn is no fair sample of it */
+    return samples->rows.count > 0;
 }

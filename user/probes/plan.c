@@ -9,9 +9,9 @@ enum {
     STEP_COST = 9000,
 };
 
-void plan_add_site(struct plan *plan, enum event_kind event, struct probe_site site)
+void plan_add_site(struct plan *plan, struct probe_site site)
 {
-    if (site.address && !VECTOR_PUSH(&plan->events[event].sites, site))
+    if (site.address && !VECTOR_PUSH(&plan->events[probe_event(site.kind)].sites, site))
         plan->is_out_of_memory = true;
 }
 
@@ -48,23 +48,4 @@ void plan_free(struct plan *plan)
         VECTOR_FREE(&plan->events[i].sites);
         VECTOR_FREE(&plan->events[i].counter.places);
     }
-}
-
-const void *planning_find(struct planning *planning, const struct module *module, size_t size,
-                          void (*find)(const struct module *module, void *found))
-{
-    /* Two planners can look at one file, and each keeps findings of its own shape. */
-    uint64_t key = (uint64_t)(uintptr_t)find << 32 | module->id;
-    void *found = id_map_get_pointer(&planning->findings, key);
-    if (!found && (found = id_map_put_new(&planning->findings, key, size)))
-        find(module, found);
-    return found;
-}
-
-void planning_free(struct planning *planning)
-{
-    size_t position = 0;
-    for (void *found; (found = id_map_next_pointer(&planning->findings, &position));)
-        free(found);
-    id_map_free(&planning->findings);
 }

@@ -16,27 +16,23 @@ struct event_plan {
 
 struct plan {
     struct event_plan events[EVENT_COUNT];
+    /* Whether it is safe to open a session. Set if an event has a gate. */
+    bool (*has_started)(const struct process *process);
     bool is_out_of_memory;
 };
 
-/* A zeroed one with the first two fields set is ready. */
 struct planning {
-    const struct capture_options *options;
     struct modules *modules;
-    struct id_map findings; /* by module: what a planner found in it, to be freed with free */
+    bool is_passive;      /* no process is contacted */
+    bool prefers_sampled; /* AllocationSampled to AllocationTick */
 };
 
 /* Plans all events, chosen or not. It is called again when the process has mapped more files. */
-typedef void planner(struct planning *planning, struct process *process, struct plan *plan);
+typedef void planner(const struct planning *planning, struct process *process, struct plan *plan);
 
-/* A site without an address is left out. */
-void plan_add_site(struct plan *plan, enum event_kind event, struct probe_site site);
+/* Its kind tells its event. A site without an address is left out. */
+void plan_add_site(struct plan *plan, struct probe_site site);
 void plan_add_counter(struct plan *plan, enum event_kind event, struct counter_place place);
 /* Nanoseconds that an average hit costs the process outside BPF. */
 uint32_t plan_hit_cost(const struct event_plan *plan);
 void plan_free(struct plan *plan);
-
-/* What `find` has put into `size` zeroed bytes, once for each module; NULL when out of memory. */
-const void *planning_find(struct planning *planning, const struct module *module, size_t size,
-                          void (*find)(const struct module *module, void *found));
-void planning_free(struct planning *planning);

@@ -2,56 +2,39 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/event_names.h"
 
 #include <errno.h>
 
 #define MARK_INTERVAL (50 * MILLISECOND)
 #define PAY_INTERVAL (250 * MILLISECOND)
-#define SHORTEST_GAP (500 * MILLISECOND)
 
 enum {
     SWITCH_COST = 2 * 1000 * 1000, /* nanoseconds, for a session's start and end */
 };
 
-/* What each event's tally counts. */
-static const enum column tallied_columns[EVENT_COUNT] = {
-    [EVENT_GC] = COLUMN_GCS,
-    [EVENT_ALLOC] = COLUMN_ALLOC_SPACE,
-    [EVENT_LOH] = COLUMN_LOH_SPACE,
-    [EVENT_EXCEPTIONS] = COLUMN_EXCEPTIONS,
-    [EVENT_CONTENTION] = COLUMN_CONTENTIONS,
-};
-
-/* A turn may spend what one busy core earns in two seconds. A full balance holds two turns. */
-static int64_t turn_cost(const struct probe_group *group)
+static void observe(struct sink *sink, const struct model *model,
+                    const struct observation *observation)
 {
-    return (int64_t)(group->prober->options->overhead_limit * 2 * SECOND);
+    struct probe_group *group = (struct probe_group *)sink;
+    estimate_add(&group->estimate, observation);
+    group->manager->sink->add(group->manager->sink, model, observation);
 }
 
-static bool is_limited(const struct probe_group *group)
+void probe_group_init(struct probe_group *group, struct probe_manager *manager,
+                      struct process *process, enum event_kind event)
 {
-    return group->prober->options->overhead_limit < 1;
-}
-
-void prober_complete(struct prober *prober, struct modules *modules, struct ledger *ledger)
-{
-    prober->ledger = ledger;
-    prober->planning = (struct planning){.options = prober->options, .modules = modules};
-    prober->meters.bpf = prober->bpf;
-}
-
-void probe_group_init(struct probe_group *group, struct prober *prober, struct process *process,
-                      enum event_kind event)
-{
-    *group = (struct probe_group){
-        .prober = prober, .process = process, .event = event, .created_at = clock_now()};
-    group->balance = 2 * turn_cost(group);
+    *group = (struct probe_group){.sink = {observe},
+                                  .manager = manager,
+                                  .process = process,
+                                  .event = event,
+                                  .created_at = clock_now()};
+    cost_limit_init(&group->limit, manager->overhead_limit);
+    estimate_init(&group->estimate, manager->model, event, process->pid);
 }
 
 void probe_group_free(struct probe_group *group)
 {
-    probes_detach(&group->probes, &group->prober->meters);
+    probes_detach(&group->probes, &group->manager->meters);
     VECTOR_FREE(&group->probes.sites);
     VECTOR_FREE(&group->counter.places);
     session_free(&group->session);
@@ -61,15 +44,15 @@ void probe_group_free(struct probe_group *group)
 
 static void fill_gap(struct probe_group *group, struct progress now)
 {
-    if (!estimate_fill(&group->estimate, group->prober->ledger, tallied_columns[group->event], now))
+    if (!estimate_fill(&group->estimate, group->manager->sink, now))
         note_about(
-            group->prober->notes, NOTE_EVENTS_MISSING, group->process,
+            group->manager->notes, NOTE_EVENTS_MISSING, group->process,
             "some %s are missing: there was no sample to estimate them from; raise --max-overhead",
-            event_subject(group->event));
-    note_about(group->prober->notes, NOTE_ESTIMATED, group->process,
-               "%s are estimates: they came too fast for --max-overhead %g%%, so their probes were "
-               "on in turns; raise it for exact counts",
-               event_subject(group->event), 100 * group->prober->options->overhead_limit);
+            event_table[group->event].subject);
+    note_about(group->manager->notes, NOTE_ESTIMATED, group->process,
+               "%s are estimates: they came too fast for --max-overhead %g%%, so dotprof traced "
+               "them only part of the time; raise it for exact counts",
+               event_table[group->event].subject, 100 * group->manager->overhead_limit);
 }
 
 static void give_up(struct probe_group *group, const char *why)
@@ -77,14 +60,14 @@ static void give_up(struct probe_group *group, const char *why)
     buffer_add_text(&group->failure, why);
     if (group->has_gap)
         fill_gap(group, group->marked);
-    probes_detach(&group->probes, &group->prober->meters);
+    probes_detach(&group->probes, &group->manager->meters);
     group->state = GROUP_FAILED;
     group->has_told_problem = group->has_gap = false;
 }
 
 static bool attach(struct probe_group *group)
 {
-    int error = probes_attach(&group->probes, &group->prober->meters, group->process);
+    int error = probes_attach(&group->probes, &group->manager->meters, group->process);
     if (!error) {
         group->probes.meter->hit_cost = group->hit_cost;
     } else if (error == -ENOSPC) {
@@ -107,7 +90,7 @@ static bool has_site(const struct probe_group *group, const struct probe_site *w
     return false;
 }
 
-/* A function can come to mean something else, as mono_gc_collect does once the module is there. */
+/* A function can come to mean something else once the process has loaded another file. */
 static void drop_outdated_sites(struct probe_group *group, const struct event_plan *plan)
 {
     bool is_outdated = false;
@@ -117,7 +100,7 @@ static void drop_outdated_sites(struct probe_group *group, const struct event_pl
                            site->kind != old->kind;
     if (!is_outdated)
         return;
-    probes_detach(&group->probes, &group->prober->meters);
+    probes_detach(&group->probes, &group->manager->meters);
     group->probes.sites.count = 0;
     group->charged = 0;
     group->state = group->state == GROUP_OFF ? GROUP_OFF : GROUP_OPENING;
@@ -133,7 +116,7 @@ void probe_group_follow(struct probe_group *group, struct event_plan *plan)
     struct runtime_counter old = group->counter;
     group->counter = plan->counter;
     plan->counter = old;
-    if (plan->sites.count && plan->gate && group->prober->options->is_passive) {
+    if (plan->sites.count && plan->gate && group->manager->planning.is_passive) {
         give_up(group, "they need an EventPipe session, which --passive forbids");
         return;
     }
@@ -155,26 +138,25 @@ bool probe_group_is_pending(const struct probe_group *group)
     return group->state == GROUP_OPENING && group->probes.sites.count;
 }
 
+bool probe_group_is_active(const struct probe_group *group)
+{
+    return session_is_live(&group->session) || group->has_gap ||
+           (group->state == GROUP_ON && group->limit.is_in_period);
+}
+
 bool probe_group_is_due(const struct probe_group *group, int64_t unpaid_for)
 {
     const volatile struct probe_meter *meter = group->probes.meter;
     if (!meter || (int64_t)meter->spent == group->charged)
         return group->has_gap;
-    return group->state != GROUP_ON || meter->spent >= meter->wake_at || unpaid_for > PAY_INTERVAL;
-}
-
-int64_t probe_group_room(const struct probe_group *group)
-{
-    return group->state == GROUP_FAILED ? 0 : 2 * turn_cost(group) - group->balance;
+    return group->state != GROUP_ON || group->limit.is_in_period ||
+           meter->spent >= meter->wake_at || unpaid_for > PAY_INTERVAL;
 }
 
 static void pay(struct probe_group *group, int64_t cost)
 {
-    group->spent += cost;
-    group->prober->spent += cost;
-    /* A debt from a time when dotprof could not act must not keep the feed off for long. */
-    group->balance =
-        group->balance - cost > -turn_cost(group) ? group->balance - cost : -turn_cost(group);
+    cost_limit_pay(&group->limit, cost);
+    group->manager->spent += cost;
 }
 
 void probe_group_charge(struct probe_group *group)
@@ -205,13 +187,19 @@ void probe_group_mark(struct probe_group *group, struct usage usage)
     group->marked = now;
 }
 
-static void begin_last_turn(struct probe_group *group, struct progress now)
+static void begin_period(struct probe_group *group, struct progress now)
 {
-    estimate_begin_turn(&group->estimate, group->prober->ledger, now);
+    estimate_begin_period(&group->estimate, now);
     group->probes.meter->sends_every_hit = true;
-    probe_group_charge(group); /* hits from before now are no samples of this turn */
-    group->spent_before_turn = group->spent;
-    group->state = GROUP_MEASURING;
+    probe_group_charge(group); /* hits from before now are no samples of this period */
+    cost_limit_set_period(&group->limit, true);
+}
+
+static void end_period_early(struct probe_group *group)
+{
+    group->probes.meter->sends_every_hit = false;
+    cost_limit_set_period(&group->limit, false);
+    estimate_clear(&group->estimate);
 }
 
 static void switch_on(struct probe_group *group, struct usage usage)
@@ -222,7 +210,9 @@ static void switch_on(struct probe_group *group, struct usage usage)
         group->probes.meter->sends_every_hit = true;
         group->probes.meter->is_off = false;
         fill_gap(group, group->marked);
-        begin_last_turn(group, group->marked);
+        begin_period(group, group->marked);
+    } else {
+        end_period_early(group);
     }
     group->probes.meter->is_off = group->has_gap = false;
     if (!group->opened_at) {
@@ -235,9 +225,9 @@ static void switch_off(struct probe_group *group, struct usage usage)
 {
     group->probes.meter->is_off = true;
     group->marked = progress_of(group, usage);
-    estimate_end_turn(&group->estimate, group->marked);
+    estimate_end_period(&group->estimate, group->marked);
     session_stop(&group->session, group->process);
-    probes_detach(&group->probes, &group->prober->meters);
+    probes_detach(&group->probes, &group->manager->meters);
     group->charged = 0;
     group->state = GROUP_OFF;
     group->has_gap = true;
@@ -260,27 +250,18 @@ static void try_to_open(struct probe_group *group, struct usage usage, bool has_
 
 static void keep_to_limit(struct probe_group *group, struct usage usage)
 {
-    int64_t turn = turn_cost(group);
-    if (group->state == GROUP_ON && group->balance <= turn) {
-        begin_last_turn(group, progress_of(group, usage));
-    } else if (group->state == GROUP_MEASURING && group->balance >= turn + turn / 2) {
-        group->probes.meter->sends_every_hit = false;
-        group->state = GROUP_ON;
-        estimate_clear(&group->estimate);
-    }
-    /* However late a turn begins, it needs enough samples to estimate from. */
-    int64_t unseen = turn / 4 - (group->spent - group->spent_before_turn);
-    int64_t left = group->state == GROUP_ON  ? group->balance - turn
-                   : group->balance > unseen ? group->balance
-                                             : unseen;
-    if (left <= 0) {
+    bool wants_period = cost_limit_wants_period(&group->limit);
+    if (wants_period && !group->limit.is_in_period)
+        begin_period(group, progress_of(group, usage));
+    else if (!wants_period && group->limit.is_in_period)
+        end_period_early(group);
+    struct allowance allowance = cost_limit_allowance(&group->limit);
+    if (allowance.until_decision <= 0) {
         switch_off(group, usage);
         return;
     }
-    int64_t wake_at = group->charged + left,
-            off_at = wake_at + (group->state == GROUP_ON ? turn : 0);
-    group->probes.meter->wake_at = (uint64_t)wake_at;
-    group->probes.meter->thin_at = (uint64_t)(off_at + turn / 2);
+    group->probes.meter->wake_at = (uint64_t)(group->charged + allowance.until_decision);
+    group->probes.meter->thin_at = (uint64_t)(group->charged + allowance.until_thinning);
 }
 
 void probe_group_advance(struct probe_group *group, struct usage usage, bool has_started)
@@ -288,15 +269,15 @@ void probe_group_advance(struct probe_group *group, struct usage usage, bool has
     session_advance(&group->session, group->process);
     if (usage.time - group->marked.time > MARK_INTERVAL)
         probe_group_mark(group, usage);
-    if (group->state == GROUP_OFF && group->balance >= turn_cost(group) &&
-        usage.time - group->estimate.turn_end.time > SHORTEST_GAP &&
+    if (group->state == GROUP_OFF &&
+        cost_limit_allows_resuming(&group->limit, group->estimate.period_end.time, usage.time) &&
         !session_is_live(&group->session)) {
         session_free(&group->session);
         group->state = GROUP_OPENING;
     }
     if (group->state == GROUP_OPENING)
         try_to_open(group, usage, has_started);
-    if ((group->state == GROUP_ON || group->state == GROUP_MEASURING) && is_limited(group))
+    if (group->state == GROUP_ON && group->manager->overhead_limit < 1)
         keep_to_limit(group, usage);
 }
 
@@ -323,13 +304,13 @@ static bool may_have_missed_some(const struct probe_group *group)
 
 void probe_group_settle(struct probe_group *group, int64_t since)
 {
-    struct notes *notes = group->prober->notes;
-    const char *subject = event_subject(group->event), *missing = why_missing(group);
+    struct notes *notes = group->manager->notes;
+    const char *subject = event_table[group->event].subject, *missing = why_missing(group);
     if (group->has_gap)
         fill_gap(group, group->marked);
-    group->prober->watched.has_runtime = true;
+    group->manager->traced.has_runtime = true;
     if (group->opened_at)
-        watched_add(&group->prober->watched, group->event, &group->probes);
+        traced_events_add(&group->manager->traced, group->event, &group->probes);
     if (group->has_told_problem)
         return;
     group->has_told_problem = !probe_group_is_pending(group);

@@ -1,229 +1,180 @@
 #include "probes/probe_set.h"
 
 #include "base/clock.h"
-#include "base/cursor.h"
-#include "process/procfs.h"
 
-#define LONGEST_START_UP (500 * MILLISECOND)
+#include <errno.h>
 
-enum {
-    IDLE_SHARE = 10, /* an idle process earns as if it used a tenth of a core */
-};
-
-static struct probe_group *group_of(const struct runtime_events *events, enum event_kind event)
+static void plan_again(struct probe_set *set)
 {
-    return &events->runtime->groups[event];
-}
-
-static void plan_again(struct runtime_events *events)
-{
-    struct probe_group *any = events->runtime->groups;
     struct plan plan = {0};
-    events->runtime->planner(&any->prober->planning, any->process, &plan);
+    set->planner(&set->manager->planning, set->process, &plan);
     if (!plan.is_out_of_memory) {
-        events->runtime->planned_mappings = any->process->code.mappings.count;
-        GROUPS_FOR_EACH (group, events)
-            if (captures(group->prober->options, group->event))
+        set->planned_mappings = set->process->code.mappings.count;
+        set->check_start = plan.has_started;
+        GROUPS_FOR_EACH (group, set)
+            if (events_include(set->manager->events, group->event))
                 probe_group_follow(group, &plan.events[group->event]);
     }
     plan_free(&plan);
 }
 
 /* A process that has gone keeps its last CPU time. */
-static struct usage read_usage(const struct runtime_events *events)
+static struct usage read_usage(const struct probe_set *set)
 {
-    struct usage usage = {.time = clock_now(), .cpu = events->runtime->usage.cpu};
+    struct usage usage = {.time = clock_now(), .cpu = set->usage.cpu};
     clockid_t clock;
-    if (clock_getcpuclockid(events->runtime->groups->process->pid, &clock) == 0) {
+    if (clock_getcpuclockid(set->process->pid, &clock) == 0) {
         int64_t cpu = clock_read(clock);
         usage.cpu = cpu > usage.cpu ? cpu : usage.cpu;
     }
     return usage;
 }
 
-void runtime_events_plan(struct runtime_events *events, struct prober *prober,
-                         struct process *process, planner *runtime_planner)
+struct probe_set *probe_set_open(struct probe_manager *manager, struct process *process,
+                                 planner *runtime_planner, struct gap_listener listener)
 {
-    if (events->runtime || !(prober->options->events & PROBED_EVENTS))
-        return;
-    events->runtime = calloc(1, sizeof(*events->runtime));
-    if (!events->runtime) {
-        note_about(prober->notes, NOTE_EVENTS_MISSING, process,
+    if (!(manager->events & PROBED_EVENTS))
+        return NULL;
+    struct probe_set *set = malloc(sizeof(*set));
+    if (!set) {
+        note_about(manager->notes, NOTE_EVENTS_MISSING, process,
                    "its events are missing: dotprof ran out of memory");
-        return;
+        return NULL;
     }
-    events->ledger = prober->ledger;
-    events->runtime->planner = runtime_planner;
-    events->runtime->attached_at = clock_now();
+    *set = (struct probe_set){.manager = manager,
+                              .process = process,
+                              .planner = runtime_planner,
+                              .listener = listener,
+                              .attached_at = clock_now()};
     for (int i = 0; i < EVENT_COUNT; i++)
-        probe_group_init(group_of(events, i), prober, process, i);
-    events->runtime->usage = read_usage(events);
-    runtime_events_advance(events, 0);
+        probe_group_init(&set->groups[i], manager, process, i);
+    set->usage = read_usage(set);
+    probe_set_advance(set);
+    return set;
 }
 
-static bool maps_an_application(const struct process *process)
+void probe_set_close(struct probe_set *set)
 {
-    SCOPED_BUFFER(maps);
-    procfs_read(process->directory, "maps", &maps);
-    for (struct cursor lines = cursor_over(buffer_span(&maps)); cursor_left(&lines);) {
-        struct span line = cursor_line(&lines);
-        if (span_ends_with(line, ".dll") && !span_ends_with(line, "/System.Private.CoreLib.dll"))
-            return true;
+    GROUPS_FOR_EACH (group, set) {
+        if (group->session.state == SESSION_STOPPING && !group->has_gap)
+            note_about(set->manager->notes, NOTE_SESSION_OPEN, set->process,
+                       "it did not confirm the end of its EventPipe session, which ends when it "
+                       "next runs");
+        probe_group_free(group);
     }
-    return false;
+    free(set);
 }
 
-/*
- * Commands that arrive during start-up have crashed runtimes. It is over once a second assembly
- * is loaded. A single-file application maps none by name, so the age of a thread of the runtime
- * has to tell: the process itself may be much older.
- */
-static bool has_started(const struct process *process)
+static void charge_and_refill(struct probe_set *set)
 {
-    return maps_an_application(process) ||
-           procfs_thread_age(process->directory, ".NET Finalizer") > LONGEST_START_UP;
-}
-
-/* Equal shares, and what a quiet feed has no room for goes to the others: so rare events stay
- * exact. */
-static void share_out(struct runtime_events *events, int64_t earned)
-{
-    for (int round = 0; round < EVENT_COUNT; round++) {
-        int64_t takers = 0;
-        GROUPS_FOR_EACH (group, events)
-            takers += probe_group_room(group) > 0;
-        int64_t share = takers ? earned / takers : 0;
-        GROUPS_FOR_EACH (group, events) {
-            int64_t taken = share < probe_group_room(group) ? share : probe_group_room(group);
-            group->balance += taken;
-            earned -= taken;
-        }
-    }
-}
-
-static void pay_groups(struct runtime_events *events)
-{
-    struct usage before = events->runtime->usage, now = read_usage(events);
-    int64_t used = now.cpu - before.cpu, least = (now.time - before.time) / IDLE_SHARE;
-    double limit = events->runtime->groups->prober->options->overhead_limit;
-    GROUPS_FOR_EACH (group, events) {
+    struct usage now = read_usage(set);
+    struct cost_limit *limits[EVENT_COUNT];
+    size_t count = 0;
+    GROUPS_FOR_EACH (group, set) {
         probe_group_charge(group);
-        now.spent += group->spent;
+        now.spent += group->limit.spent;
+        if (group->state != GROUP_FAILED)
+            limits[count++] = &group->limit;
     }
-    share_out(events, (int64_t)(limit * (double)(used > least ? used : least)));
-    events->runtime->usage = now;
+    cost_limits_refill(limits, count, set->manager->overhead_limit, set->usage, now);
+    set->usage = now;
 }
 
-static void charge_lock_waits(struct runtime_events *events, int64_t until)
+static void report_gap(struct probe_set *set, struct probe_group *group)
 {
-    waits_charge(&events->runtime->lock_waits, until,
-                 runtime_events_books(events, events->ledger, EVENT_CONTENTION, until));
+    if (group->has_gap)
+        set->listener.on_gap(set->listener.context, group->event, group->estimate.period_end.time,
+                             &group->sink);
 }
 
-/* What was under way when a feed went off will not be seen to end. */
-static void end_with_turn(struct runtime_events *events, struct probe_group *group)
+void probe_set_advance(struct probe_set *set)
 {
-    if (group->event == EVENT_GC)
-        gc_tracker_clear(&events->runtime->gcs);
-    if (group->event != EVENT_CONTENTION)
+    if (!set)
         return;
-    charge_lock_waits(events, group->estimate.turn_end.time);
-    waits_clear(&events->runtime->lock_waits);
-}
-
-void runtime_events_advance(struct runtime_events *events, int64_t exited_at)
-{
-    struct probed_runtime *runtime = events->runtime;
-    if (!runtime)
-        return;
-    if (exited_at) {
-        charge_lock_waits(events, exited_at);
-        runtime_events_mark(events);
-        GROUPS_FOR_EACH (group, events)
-            session_advance(&group->session, group->process);
-        return;
-    }
-    if (runtime->planned_mappings != runtime->groups->process->code.mappings.count)
-        plan_again(events);
+    if (set->planned_mappings != set->process->code.mappings.count)
+        plan_again(set);
     bool is_due = false;
-    int64_t unpaid_for = clock_now() - runtime->usage.time;
-    GROUPS_FOR_EACH (group, events) {
+    int64_t unpaid_for = clock_now() - set->usage.time;
+    GROUPS_FOR_EACH (group, set) {
         is_due |= probe_group_is_due(group, unpaid_for);
-        if (probe_group_is_pending(group) && group->gate && !runtime->has_started)
-            runtime->has_started = has_started(group->process);
+        if (probe_group_is_pending(group) && group->gate && !set->has_started && set->check_start)
+            set->has_started = set->check_start(set->process);
     }
     if (is_due)
-        pay_groups(events);
-    GROUPS_FOR_EACH (group, events) {
-        if (group->has_gap)
-            end_with_turn(events, group);
-        probe_group_advance(group, runtime->usage, runtime->has_started);
+        charge_and_refill(set);
+    GROUPS_FOR_EACH (group, set) {
+        report_gap(set, group);
+        probe_group_advance(group, set->usage, set->has_started);
     }
 }
 
-bool runtime_events_pending(const struct runtime_events *events)
+void probe_set_wind_down(struct probe_set *set)
 {
-    GROUPS_FOR_EACH (group, events)
+    probe_set_mark(set);
+    GROUPS_FOR_EACH (group, set)
+        session_advance(&group->session, set->process);
+}
+
+bool probe_set_is_pending(const struct probe_set *set)
+{
+    GROUPS_FOR_EACH (group, set)
         if (probe_group_is_pending(group))
             return true;
     return false;
 }
 
-struct books runtime_events_books(struct runtime_events *events, struct ledger *capture,
-                                  enum event_kind event, int64_t time)
-{
-    events->ledger = capture;
-    return events->runtime ? estimate_books(&group_of(events, event)->estimate, capture, time)
-                           : (struct books){capture, NULL};
-}
-
-void runtime_events_mark(struct runtime_events *events)
+void probe_set_mark(struct probe_set *set)
 {
     bool is_due = false;
-    GROUPS_FOR_EACH (group, events)
+    GROUPS_FOR_EACH (group, set)
         is_due |= probe_group_is_due(group, INT64_MAX);
     if (!is_due)
         return;
-    pay_groups(events);
-    GROUPS_FOR_EACH (group, events)
-        probe_group_mark(group, events->runtime->usage);
+    charge_and_refill(set);
+    GROUPS_FOR_EACH (group, set)
+        probe_group_mark(group, set->usage);
 }
 
-void runtime_events_settle(struct runtime_events *events, int64_t since, int64_t until)
+void probe_set_settle(struct probe_set *set, int64_t since)
 {
-    waits_charge(&events->off_cpu, until, (struct books){events->ledger, NULL});
-    if (!events->runtime)
-        return;
-    GROUPS_FOR_EACH (group, events) {
-        if (group->has_gap)
-            end_with_turn(events, group);
+    GROUPS_FOR_EACH (group, set) {
+        report_gap(set, group);
         probe_group_settle(group, since);
     }
-    charge_lock_waits(events, until);
 }
 
-size_t runtime_events_forget(struct runtime_events *events)
+bool probe_set_stop_sessions(struct probe_set *set)
 {
-    size_t count = waits_clear(&events->off_cpu);
-    if (!events->runtime)
-        return count;
-    gc_tracker_clear(&events->runtime->gcs);
-    return count + waits_clear(&events->runtime->lock_waits);
-}
-
-void runtime_events_close(struct runtime_events *events, const struct process *process,
-                          int64_t since, struct notes *notes)
-{
-    if (since)
-        runtime_events_settle(events, since, 0);
-    runtime_events_forget(events);
-    GROUPS_FOR_EACH (group, events) {
-        if (group->session.state == SESSION_STOPPING && !group->has_gap)
-            note_about(notes, NOTE_SESSION_OPEN, process,
-                       "it did not confirm the end of its EventPipe session, which ends when it "
-                       "next runs");
-        probe_group_free(group);
+    bool is_live = false;
+    GROUPS_FOR_EACH (group, set) {
+        session_advance(&group->session, set->process);
+        session_stop(&group->session, set->process);
+        is_live |= session_is_live(&group->session);
     }
-    free(events->runtime);
-    *events = (struct runtime_events){0};
+    return is_live;
+}
+
+bool probe_set_needs_thread(const struct probe_set *set, int thread_id)
+{
+    GROUPS_FOR_EACH (group, set)
+        if (group->probes.meter && group->probes.thread_id == thread_id)
+            return true;
+    return false;
+}
+
+bool probe_set_follow_thread(struct probe_set *set)
+{
+    bool has_moved = false;
+    GROUPS_FOR_EACH (group, set) {
+        if (!group->probes.meter || group->probes.thread_id == set->process->thread_id)
+            continue;
+        int error = probes_attach(&group->probes, &set->manager->meters, set->process);
+        if (error && error != -ESRCH)
+            note_about(set->manager->notes, NOTE_EVENTS_MISSING, set->process,
+                       "some of its events are missing: the thread that held their probes exited, "
+                       "and the kernel refused new ones: %s",
+                       strerror(-error));
+        has_moved = true;
+    }
+    return has_moved;
 }

@@ -1,48 +1,50 @@
-/* One process's events other than CPU samples: their feeds, and what is under way in them. */
+/* The probes of one .NET process: a group for each event. Every function accepts NULL for none. */
 #pragma once
 
-#include "events/gc.h"
-#include "events/waits.h"
 #include "probes/probe_group.h"
 
-struct probed_runtime {
+/* Hears that an event's probes went off at a time: what was under way will not be seen to end. */
+struct gap_listener {
+    void (*on_gap)(void *context, enum event_kind event, int64_t since, struct sink *sink);
+    void *context;
+};
+
+struct probe_set {
+    struct probe_manager *manager;
+    struct process *process;
     planner *planner;
+    struct gap_listener listener;
     size_t planned_mappings;
+    bool (*check_start)(const struct process *process);
     bool has_started;
     int64_t attached_at;
-    struct usage usage; /* when its feeds were last paid */
+    struct usage usage; /* when its budgets were last refilled */
     struct probe_group groups[EVENT_COUNT];
-    struct gc_tracker gcs;
-    struct waits lock_waits;
 };
 
-/* A zeroed one is idle. */
-struct runtime_events {
-    struct probed_runtime *runtime; /* or NULL */
-    struct waits off_cpu;
-    struct ledger *ledger; /* set before a wait is added */
-};
+/* Attaches what it can at once. NULL if no chosen event has probes, or else with a note. */
+struct probe_set *probe_set_open(struct probe_manager *manager, struct process *process,
+                                 planner *runtime_planner, struct gap_listener listener);
+void probe_set_close(struct probe_set *set);
 
-/* The process must not move. */
-void runtime_events_plan(struct runtime_events *events, struct prober *prober,
-                         struct process *process, planner *runtime_planner);
-/* Opens and switches the feeds, within the cost limit. `exited_at` is 0 while the process runs. */
-void runtime_events_advance(struct runtime_events *events, int64_t exited_at);
+/* Opens and switches the groups, within the cost limit. */
+void probe_set_advance(struct probe_set *set);
+/* In place of that, once the process has exited. */
+void probe_set_wind_down(struct probe_set *set);
 /* Whether an event is wanted, and neither on nor given up yet. */
-bool runtime_events_pending(const struct runtime_events *events);
-/* Where the values of an event at that time go. */
-struct books runtime_events_books(struct runtime_events *events, struct ledger *capture,
-                                  enum event_kind event, int64_t time);
+bool probe_set_is_pending(const struct probe_set *set);
 /* Fixes the moment up to which the next settling estimates. */
-void runtime_events_mark(struct runtime_events *events);
-/* Brings waits and estimates up to a time, and notes what is missing of a capture since another. */
-void runtime_events_settle(struct runtime_events *events, int64_t since, int64_t until);
-/* Drops the GCs and waits under way, and returns how many waits those were. */
-size_t runtime_events_forget(struct runtime_events *events);
-/* Also settles them, unless `since` is 0. */
-void runtime_events_close(struct runtime_events *events, const struct process *process,
-                          int64_t since, struct notes *notes);
+void probe_set_mark(struct probe_set *set);
+/* Adds the estimates that are due, and notes what is missing of a capture that began at `since`. */
+void probe_set_settle(struct probe_set *set, int64_t since);
+/* Asks each session to end, and returns whether any has not yet. */
+bool probe_set_stop_sessions(struct probe_set *set);
 
-#define GROUPS_FOR_EACH(group, events)                                                             \
-    for (struct probe_group * (group) = (events)->runtime ? (events)->runtime->groups : NULL;      \
-         (group) && (group) < (events)->runtime->groups + EVENT_COUNT; (group)++)
+/* Probes fire in all of a process, but only while the thread that they were attached to lives. */
+bool probe_set_needs_thread(const struct probe_set *set, int thread_id);
+/* Moves them to the process's present thread. Returns whether any were elsewhere. */
+bool probe_set_follow_thread(struct probe_set *set);
+
+#define GROUPS_FOR_EACH(group, set)                                                                \
+    for (__typeof__((set)->groups[0]) *group = (set) ? (set)->groups : NULL;                       \
+         group && group < (set)->groups + EVENT_COUNT; group++)

@@ -1,7 +1,6 @@
 #include "process/module.h"
 
 #include "base/clock.h"
-#include "runtimes/mono/mono_aot.h"
 #include "system/file.h"
 #include "system/mapped_file.h"
 
@@ -19,10 +18,42 @@
 
 enum {
     MOST_FILES_EACH = 4096,
+    SPARE_FILES = 50, /* and a quarter of those that are needed */
 };
+
+struct stored_data {
+    const struct module_data_kind *kind;
+    max_align_t data[];
+};
+
+void modules_init(struct modules *modules, struct notes *notes, module_classifier *classify)
+{
+    *modules = (struct modules){.notes = notes, .classify = classify};
+}
+
+void *module_data(const struct module *module, const struct module_data_kind *kind)
+{
+    struct id_map *all = (struct id_map *)&module->data; /* a cache, so the module is the same */
+    struct stored_data *stored = id_map_get_pointer(all, (uintptr_t)kind);
+    if (stored)
+        return stored->data;
+    if (!(stored = id_map_put_new(all, (uintptr_t)kind, sizeof(*stored) + kind->size)))
+        return NULL;
+    stored->kind = kind;
+    if (kind->open)
+        kind->open(module, stored->data);
+    return stored->data;
+}
 
 static void module_free(struct module *module)
 {
+    size_t position = 0;
+    for (struct stored_data *stored; (stored = id_map_next_pointer(&module->data, &position));) {
+        if (stored->kind->close)
+            stored->kind->close(stored->data);
+        free(stored);
+    }
+    id_map_free(&module->data);
     elf_image_close(&module->elf);
     mapped_file_close(&module->bytes);
     close_fd(&module->fd);
@@ -59,18 +90,35 @@ static void remove_module(struct modules *modules, struct module *module)
     module_free(module);
 }
 
+void modules_mark(const struct address_space *space)
+{
+    VECTOR_FOR_EACH (mapping, &space->mappings)
+        if (mapping->module)
+            mapping->module->is_needed = true;
+}
+
+void modules_mark_one(struct modules *modules, const struct module *module)
+{
+    ((struct module *)id_map_get_pointer(&modules->by_id, module->id))->is_needed = true;
+}
+
 void modules_sweep(struct modules *modules)
 {
     VECTOR(struct module *) unneeded = {0};
     size_t position = 0;
-    id_map_free(&modules->opened_by_pid);
     for (struct module *module; (module = id_map_next_pointer(&modules->by_id, &position));) {
-        if (module->is_needed || !VECTOR_PUSH(&unneeded, module))
-            charge(modules, module);
+        if (!module->is_needed)
+            (void)VECTOR_PUSH(&unneeded, module);
         module->is_needed = false;
     }
-    VECTOR_FOR_EACH (module, &unneeded)
-        remove_module(modules, *module);
+    if (unneeded.count > SPARE_FILES + (modules->by_id.count - unneeded.count) / 4) {
+        VECTOR_FOR_EACH (module, &unneeded)
+            remove_module(modules, *module);
+        id_map_free(&modules->opened_by_pid);
+        position = 0;
+        for (struct module *module; (module = id_map_next_pointer(&modules->by_id, &position));)
+            charge(modules, module);
+    }
     VECTOR_FREE(&unneeded);
 }
 
@@ -96,8 +144,9 @@ static struct module *add_module(struct modules *modules, struct file_identity i
         return NULL;
     }
     module->is_elf = elf_image_open(module->bytes, &module->elf);
-    module->runtime = module->is_elf ? runtime_kind_of(&module->elf) : RUNTIME_NONE;
-    module->is_mono_aot = module->is_elf && mono_aot_is_image(&module->elf);
+    static const struct module_kind ordinary;
+    module->kind = module->is_elf && modules->classify ? modules->classify(&module->elf) : NULL;
+    module->kind = module->kind ? module->kind : &ordinary;
     return module;
 }
 
@@ -229,4 +278,17 @@ bool mapping_elf_bias(const struct mapping *mapping, uint64_t *bias)
         return false;
     *bias = mapping->start - address;
     return true;
+}
+
+struct mapped_module process_next_module(const struct process *process,
+                                         bool (*is_wanted)(const struct module *module),
+                                         size_t *position)
+{
+    while (*position < process->code.mappings.count) {
+        const struct mapping *mapping = &process->code.mappings.items[(*position)++];
+        uint64_t bias;
+        if (mapping->module && is_wanted(mapping->module) && mapping_elf_bias(mapping, &bias))
+            return (struct mapped_module){mapping->module, bias};
+    }
+    return (struct mapped_module){0};
 }

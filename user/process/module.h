@@ -2,14 +2,25 @@
 #pragma once
 
 #include "base/message.h"
+#include "formats/elf/elf_image.h"
 #include "model/notes.h"
 #include "process/process.h"
-#include "runtimes/version.h"
 
 /* All zero for the vDSO. */
 struct file_identity {
     int64_t device, inode, size, modified_at;
 };
+
+/* What is special about the code in a file. The runtimes define the kinds. */
+struct module_kind {
+    const struct runtime *runtime;                    /* that the file holds; or NULL */
+    const struct file_namer *namer;                   /* or NULL */
+    bool hijacks, lacks_epilogues, has_frameless_jit; /* see bpf/abi/unwind_tables.h */
+    bool breaks_c_conventions;                        /* so no unwind rows can be derived */
+};
+
+/* NULL for an ordinary file. */
+typedef const struct module_kind *module_classifier(const struct elf_image *file);
 
 struct module {
     uint32_t id;                   /* never used again */
@@ -18,15 +29,15 @@ struct module {
     struct span bytes;
     int opener; /* the pid whose share of files it counts in; or 0 */
     bool is_elf;
-    bool is_mono_aot;
-    bool is_needed;            /* a mark for modules_sweep */
-    enum runtime_kind runtime; /* that it holds */
+    bool is_needed;                 /* a mark for modules_sweep */
+    const struct module_kind *kind; /* never NULL */
+    struct id_map data;             /* by its struct module_data_kind */
     struct elf_image elf;
 };
 
-/* A zeroed one with notes set is empty. */
 struct modules {
     struct notes *notes;
+    module_classifier *classify;
     uint32_t last_id;
     struct id_map by_id;
     struct id_map by_identity;   /* by its hash */
@@ -34,8 +45,16 @@ struct modules {
     struct intern paths;         /* of all mappings */
 };
 
+/* `classify` may be NULL. */
+void modules_init(struct modules *modules, struct notes *notes, module_classifier *classify);
 void modules_free(struct modules *modules);
-/* Closes the modules that are not marked as needed, and unmarks the others. */
+/* Marks the modules of these mappings as needed. */
+void modules_mark(const struct address_space *space);
+void modules_mark_one(struct modules *modules, const struct module *module);
+/*
+ * Closes the modules that are not marked, once there are many: the next short-lived process may
+ * want one again, but an open file keeps its room on the disk even if it is deleted. Unmarks all.
+ */
 void modules_sweep(struct modules *modules);
 /* The very file that is mapped, even if it was replaced or deleted; or NULL. */
 struct module *modules_open(struct modules *modules, const struct process *process,
@@ -46,3 +65,25 @@ struct module *modules_add_file(struct modules *modules, int fd);
 void module_note_change(const struct module *module, struct span path, struct notes *notes);
 /* What to subtract from an address in an ELF mapping to get the file's own. */
 bool mapping_elf_bias(const struct mapping *mapping, uint64_t *bias);
+
+/* Something that is worked out once for each file, and freed when the file is closed. */
+struct module_data_kind {
+    size_t size;
+    void (*open)(const struct module *module, void *zeroed); /* or NULL */
+    void (*close)(void *data);                               /* or NULL */
+};
+
+/* NULL when out of memory. */
+void *module_data(const struct module *module, const struct module_data_kind *kind);
+
+/* An ELF file as a process has it mapped. */
+struct mapped_module {
+    const struct module *module;
+    uint64_t bias;
+};
+
+/* The next opened file of the process that `is_wanted` accepts, from *position = 0; or a zeroed
+ * one. */
+struct mapped_module process_next_module(const struct process *process,
+                                         bool (*is_wanted)(const struct module *module),
+                                         size_t *position);

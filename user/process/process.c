@@ -86,21 +86,6 @@ void process_take_surroundings(struct process *process, const struct process *pa
     labels_set_all(&process->labels, &parent->labels);
 }
 
-void process_find_application(struct process *process)
-{
-    struct span comm = span_from(process->comm);
-    bool is_mono = span_is(comm, "mono") || span_is(comm, "mono-sgen") ||
-                   span_is(comm, "mono-boehm") || span_is(comm, "cli");
-    if (process->application[0] || (!is_mono && !span_is(comm, "dotnet")))
-        return;
-    SCOPED_FD directory = procfs_open(process->pid);
-    SCOPED_BUFFER(arguments);
-    procfs_read(directory, "cmdline", &arguments);
-    struct span name = is_mono ? mono_application_name(buffer_span(&arguments))
-                               : dotnet_application_name(buffer_span(&arguments));
-    snprintf(process->application, sizeof(process->application), "%.*s", SPAN_ARGS(name));
-}
-
 const char *process_name(const struct process *process)
 {
     return process->application[0] ? process->application : process->comm;

@@ -37,8 +37,6 @@ bool process_keep_thread(struct process *process);
 void process_prefer_thread(struct process *process, const char *name);
 /* For a process that has gone: its parent's root and container were almost surely its own. */
 void process_take_surroundings(struct process *process, const struct process *parent);
-/* Asks the arguments of `dotnet` or `mono` for the application's name, until they tell. */
-void process_find_application(struct process *process);
 const char *process_name(const struct process *process);
 
 /* The first file that it has mapped code from; or empty. */

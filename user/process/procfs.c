@@ -216,38 +216,3 @@ int procfs_open(int pid)
     close_fd(&directory);
     return live;
 }
-
-/* Empty for any other file. */
-static struct span assembly_name(struct span path)
-{
-    bool is_assembly = span_ends_with(path, ".dll") || span_ends_with(path, ".exe");
-    return span_basename(span_head(path, is_assembly ? path.size - strlen(".dll") : 0));
-}
-
-struct span dotnet_application_name(struct span arguments)
-{
-    struct cursor cursor = cursor_over(arguments);
-    cursor_until(&cursor, '\0');
-    while (cursor_left(&cursor)) {
-        struct span argument = cursor_until(&cursor, '\0');
-        if (span_starts_with(argument, "--")) /* each of the host's options takes a value */
-            cursor_until(&cursor, '\0');
-        else if (!span_is(argument, "exec"))
-            return assembly_name(argument);
-    }
-    return span_from("");
-}
-
-struct span mono_application_name(struct span arguments)
-{
-    struct cursor cursor = cursor_over(arguments);
-    cursor_until(&cursor, '\0');
-    while (cursor_left(&cursor)) {
-        struct span argument = cursor_until(&cursor, '\0');
-        if (span_is(argument, "--config")) /* the other options have their values after = */
-            cursor_until(&cursor, '\0');
-        else if (!span_starts_with(argument, "-"))
-            return assembly_name(argument);
-    }
-    return span_from("");
-}

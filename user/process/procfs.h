@@ -39,8 +39,3 @@ bool procfs_find_descriptor(int directory, procfs_link_visitor *visit, void *con
 bool procfs_has_thread(int directory, const char *name);
 /* Of the oldest live thread with a name, in nanoseconds; 0 if there is none. */
 int64_t procfs_thread_age(int directory, const char *name);
-
-/* "App" from the NUL-separated arguments of `dotnet [OPTIONS] path/App.dll`; else empty. */
-struct span dotnet_application_name(struct span arguments);
-/* The same for `mono [OPTIONS] path/App.exe`. */
-struct span mono_application_name(struct span arguments);

@@ -1,52 +1,40 @@
 #include "profile/excerpt.h"
 
-const struct view views[] = {
-    {"cpu", "profile", "process_cpu", NULL, {"cpu", "samples"}},
-    {"gc", "gc", "gc", NULL, {"gc_pause", "gc_pauses", "gcs", "gc_triggers", "induced_gcs"}},
-    {"alloc", "alloc", "memory", "space", {"alloc_space", "alloc_objects"}},
-    {"loh", "loh", "loh", "space", {"loh_space", "loh_objects"}},
-    {"exceptions", "exceptions", "exception", NULL, {"exceptions"}},
-    {"contention", "contention", "lock", NULL, {"delay", "contentions"}},
-    {"offcpu", "offcpu", "off_cpu", NULL, {"off_cpu"}},
-    {0},
-};
-
-static bool has_type(const struct view *view, const char *name)
+static bool has_type(const struct event_info *event, const char *name)
 {
-    for (size_t i = 0; i < MAX_VIEW_TYPES && view->types[i]; i++)
-        if (strcmp(view->types[i], name) == 0)
-            return true;
-    return false;
+    const struct sample_type *type = sample_type_named(name);
+    return type && &event_table[type->event] == event;
 }
 
-bool view_is_in(const struct view *view, const struct profile *profile)
+bool event_is_in(const struct event_info *event, const struct profile *profile)
 {
     for (size_t i = 0; i < profile->type_count; i++)
-        if (has_type(view, profile_string(profile, profile->types[i].name)))
+        if (has_type(event, profile_string(profile, profile->types[i].name)))
             return true;
     return false;
 }
 
-void excerpt_open(struct excerpt *excerpt, const struct view *view, const struct profile *from,
-                  struct profile *into)
+void excerpt_open(struct excerpt *excerpt, const struct event_info *event,
+                  const struct profile *from, struct profile *into)
 {
     *excerpt = (struct excerpt){.copier = {.into = into, .from = from}};
     struct profile_copier *copier = &excerpt->copier;
-    for (size_t i = 0; i < from->type_count && into->type_count < MAX_VIEW_TYPES; i++) {
-        if (!has_type(view, profile_string(from, from->types[i].name)))
+    for (size_t i = 0; i < from->type_count && into->type_count < VALUE_COUNT; i++) {
+        if (!has_type(event, profile_string(from, from->types[i].name)))
             continue;
         struct profile_value_type type = {.name = profile_copy_string(copier, from->types[i].name)};
         type.unit = profile_copy_string(copier, from->types[i].unit);
         excerpt->columns[into->type_count] = (int)i;
         copier->failed |= !profile_add_type(into, type);
     }
-    int shown = profile_find_type(into, view->types[0]);
+    int shown = profile_find_type(into, sample_types[event->served].name);
     into->period_type = into->types[shown < 0 ? 0 : shown];
     into->default_type = into->period_type.name;
-    bool is_timed = strcmp(profile_string(from, from->period_type.name), view->types[0]) == 0;
+    bool is_timed =
+        strcmp(profile_string(from, from->period_type.name), sample_types[event->served].name) == 0;
     into->period = is_timed ? from->period : 1;
-    if (view->period_name)
-        copier->failed |= !(into->period_type.name = profile_add_text(into, view->period_name));
+    if (event->period_name)
+        copier->failed |= !(into->period_type.name = profile_add_text(into, event->period_name));
     into->start_time = from->start_time;
     into->duration = from->duration;
 }
@@ -70,10 +58,10 @@ bool excerpt_close(struct excerpt *excerpt)
     return !excerpt->copier.failed;
 }
 
-bool view_extract(const struct view *view, const struct profile *from, struct profile *into)
+bool event_extract(const struct event_info *event, const struct profile *from, struct profile *into)
 {
     struct excerpt excerpt;
-    excerpt_open(&excerpt, view, from, into);
+    excerpt_open(&excerpt, event, from, into);
     for (uint32_t id = 1; id <= intern_count(&from->samples); id++)
         excerpt_add(&excerpt, id, profile_sample(from, id));
     VECTOR_FOR_EACH (comment, &from->comments)

@@ -47,13 +47,6 @@ uint32_t profile_add_location(struct profile *profile, struct profile_location l
     return location.function ? intern_add(&profile->locations, SPAN_OF(location)) : 0;
 }
 
-void profile_replace_location(struct profile *profile, uint32_t id,
-                              struct profile_location location)
-{
-    struct span stored = intern_get(&profile->locations, id);
-    memcpy((char *)stored.data, &location, stored.size);
-}
-
 bool profile_add_type(struct profile *profile, struct profile_value_type type)
 {
     size_t samples = intern_count(&profile->samples), width = profile->type_count;

@@ -1,6 +1,6 @@
 #include "report/tables.h"
 
-#include "profile/unwatched.h"
+#include "model/event_table.h"
 
 #include <math.h>
 
@@ -12,10 +12,10 @@ enum grouping {
     BY_PAUSES,
 };
 
+/* A sample type without a section gets a table of functions. */
 struct section {
     const char *title, *subject;
-    const char *watched; /* what the capture must have watched to see it; or NULL */
-    const char *type;
+    enum value_id type;
     enum grouping grouping;
     const char *count_type, *counted; /* a second column; or NULL */
     const char *heap;                 /* only samples with this label; or NULL */
@@ -23,23 +23,19 @@ struct section {
 };
 
 static const struct section sections[] = {
-    {"GCs by reason", "GCs", SUBJECT_GCS, "gc_triggers", BY_REASON, NULL, NULL, NULL, NULL},
-    {"GCs by generation", "", NULL, "gcs", BY_GENERATION, NULL, NULL, NULL, NULL},
-    {"Induced GCs by caller", "induced GCs", SUBJECT_GCS, "induced_gcs", BY_CALLER, NULL, NULL,
-     NULL, NULL},
-    {"", "GC pauses", SUBJECT_PAUSES, "gc_pause", BY_PAUSES, "gc_pauses", NULL, NULL, NULL},
-    {"Large object heap allocations", "large objects", SUBJECT_LARGE_OBJECTS, "loh_space",
-     BY_CALLER, "loh_objects", "object", NULL, NULL},
-    {"Large object heap allocations", "large objects", SUBJECT_ALLOCATIONS, "alloc_space",
-     BY_CALLER, NULL, NULL, "loh", "loh_space"},
-    {"Allocations", "allocations", SUBJECT_ALLOCATIONS, "alloc_space", BY_CALLER, "alloc_objects",
-     NULL, NULL, NULL},
-    {"Exceptions", "exceptions", SUBJECT_EXCEPTIONS, "exceptions", BY_CALLER, NULL, NULL, NULL,
-     NULL},
-    {"Lock waits", "lock waits", SUBJECT_LOCK_WAITS, "delay", BY_CALLER, "contentions", "wait",
-     NULL, NULL},
-    {"Off-CPU time, the application's code first", "off-CPU time", NULL, "off_cpu", BY_WAITING_CODE,
-     NULL, NULL, NULL, NULL},
+    {"GCs by reason", "GCs", VALUE_GC_TRIGGERS, .grouping = BY_REASON},
+    {"GCs by generation", "", VALUE_GCS, .grouping = BY_GENERATION},
+    {"Induced GCs by caller", "induced GCs", VALUE_INDUCED_GCS, .grouping = BY_CALLER},
+    {"", "GC pauses", VALUE_GC_PAUSE, BY_PAUSES, .count_type = "gc_pauses"},
+    {"Large object heap allocations", "large objects", VALUE_LOH_SPACE, BY_CALLER, "loh_objects",
+     .counted = "object"},
+    {"Large object heap allocations", "large objects", VALUE_ALLOC_SPACE, BY_CALLER, .heap = "loh",
+     .exact_type = "loh_space"},
+    {"Allocations", "allocations", VALUE_ALLOC_SPACE, BY_CALLER, .count_type = "alloc_objects"},
+    {"Exceptions", "exceptions", VALUE_EXCEPTIONS, .grouping = BY_CALLER},
+    {"Lock waits", "lock waits", VALUE_DELAY, BY_CALLER, "contentions", .counted = "wait"},
+    {"Off-CPU time, the application's code first", "off-CPU time", VALUE_OFF_CPU,
+     .grouping = BY_WAITING_CODE},
 };
 
 static struct row_key key_of(const struct view *view, struct profile_sample sample,
@@ -52,8 +48,7 @@ static struct row_key key_of(const struct view *view, struct profile_sample samp
     }
     if (grouping == BY_GENERATION)
         return (struct row_key){.detail = view_label(view, sample, KEY_GENERATION).text};
-    struct frame_facts caller =
-        view->frames[responsible_frame_among(view->profile, view->frames, sample)];
+    struct frame_facts caller = view->frames[responsible_frame(view->frames, sample)];
     if (grouping == BY_WAITING_CODE && caller.kind != KIND_APPLICATION) {
         key.detail = view_label(view, sample, KEY_THREAD).text;
         key.tier = 1;
@@ -96,12 +91,15 @@ static const char *certainty(const char *type, const struct ranking *ranking)
     return "";
 }
 
-static bool was_watched(const struct profile *profile, const struct section *section)
+static bool was_traced(const struct profile *profile, const struct section *section)
 {
+    const char *subject = section->grouping == BY_PAUSES
+                              ? STORED_SUBJECT_OF_PAUSES
+                              : event_table[sample_types[section->type].event].stored_subject;
     VECTOR_FOR_EACH (id, &profile->comments) {
         struct span comment = span_from(profile_string(profile, *id));
-        if (section->watched && span_starts_with(comment, UNWATCHED_COMMENT) &&
-            span_contains(span_head(comment, span_find(comment, ":")), section->watched))
+        if (subject && span_starts_with(comment, UNTRACED_NOTE) &&
+            span_contains(span_head(comment, span_find(comment, ":")), subject))
             return false;
     }
     return true;
@@ -123,10 +121,11 @@ static void add_section(struct tables *tables, const struct section *section, si
         first_tier += row->key.tier ? 0 : fabs((double)row->value);
     SCOPED_BUFFER(text);
     if (total) {
-        buffer_printf(&text, "%s%s", section->title, certainty(section->type, &ranking));
+        buffer_printf(&text, "%s%s", section->title,
+                      certainty(sample_types[section->type].name, &ranking));
         tables_start(tables, buffer_text(&text), type, total);
         screen_end_line(&tables->screen);
-    } else if (was_watched(tables->view.profile, section)) {
+    } else if (was_traced(tables->view.profile, section)) {
         add_unseen(tables, section);
     }
     for (size_t i = 0; i < screen_row_limit(&tables->screen, USUAL_ROWS, ranking.rows.count); i++) {
@@ -171,7 +170,7 @@ void tables_add_events(struct tables *tables, int only)
     const struct profile *profile = tables->view.profile;
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
-        int type = find_type(profile, section->type);
+        int type = find_type(profile, sample_types[section->type].name);
         int count_type = find_type(profile, section->count_type);
         if (type < 0 || (only >= 0 && only != type && only != count_type) ||
             find_type(profile, section->exact_type) >= 0)

@@ -32,9 +32,6 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
 bool frame_is_managed(const struct profile *profile, uint32_t location);
 /*
  * The nearest frame in the application's own code; else the nearest managed one, if possible no
- * messenger; else the leaf.
+ * messenger; else the leaf. `frames` has the facts of every location, by its id.
  */
-uint32_t responsible_frame(const struct profile *profile, struct profile_sample sample);
-/* The same, faster, given the facts of every location by its id. */
-uint32_t responsible_frame_among(const struct profile *profile, const struct frame_facts *frames,
-                                 struct profile_sample sample);
+uint32_t responsible_frame(const struct frame_facts *frames, struct profile_sample sample);

@@ -1,7 +1,7 @@
 /* The sample types of one profile, or those that two have in common and how to compare them. */
 #pragma once
 
-#include "export/render.h"
+#include "report/options.h"
 
 enum side {
     SIDE_OLD, /* or the only one */

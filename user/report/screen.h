@@ -1,7 +1,7 @@
 /* Lays out tables of text, and leaves out their least rows until they fit a screen. */
 #pragma once
 
-#include "export/render.h"
+#include "report/options.h"
 
 enum ink {
     INK_PLAIN,

@@ -1,5 +1,7 @@
 #include "report/view.h"
 
+#include "model/event_table.h"
+
 static void survey_processes(struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -76,5 +78,6 @@ int type_shown(const struct profile *profile, const char *name)
 
 bool type_is_estimated(const char *name)
 {
-    return span_starts_with(span_from(name), "alloc_");
+    const struct sample_type *type = sample_type_named(name);
+    return type && type->is_estimated;
 }

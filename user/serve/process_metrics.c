@@ -12,39 +12,8 @@
 #define KEPT_AFTER_EXIT (120 * SECOND) /* so that a scrape sees its last values */
 #define PAUSE_METRIC "dotprof_gc_pause_seconds"
 
-enum total {
-    TOTAL_CPU,
-    TOTAL_GCS,
-    TOTAL_INDUCED_GCS,
-    TOTAL_LARGE_OBJECTS,
-    TOTAL_LARGE_BYTES,
-    TOTAL_ALLOCATED_BYTES,
-    TOTAL_EXCEPTIONS,
-    TOTAL_CONTENTIONS,
-    TOTAL_PAUSES,
-    TOTAL_PAUSE,
-    TOTAL_COUNT,
-};
-
 enum {
     MAX_TRACKED = 1000,
-};
-
-static const struct {
-    const char *type, *metric;
-    double unit;
-    const char *help;
-} totals[TOTAL_COUNT] = {
-    {"cpu", "dotprof_cpu_seconds_total", SECOND, "CPU time, estimated from the samples."},
-    {"gcs", "dotprof_gcs_total", 1, "Garbage collections."},
-    {"induced_gcs", "dotprof_induced_gcs_total", 1, "Garbage collections that code asked for."},
-    {"loh_objects", "dotprof_large_objects_total", 1, "Large and pinned objects allocated."},
-    {"loh_space", "dotprof_large_object_bytes_total", 1, "Size of the large and pinned objects."},
-    {"alloc_space", "dotprof_allocated_bytes_total", 1, "Size of all objects, estimated."},
-    {"exceptions", "dotprof_exceptions_total", 1, "Exceptions thrown."},
-    {"contentions", "dotprof_contentions_total", 1, "Waits for a lock."},
-    {"gc_pauses", PAUSE_METRIC "_count", 1, NULL},
-    {"gc_pause", PAUSE_METRIC "_sum", SECOND, NULL},
 };
 
 static const double pause_bounds[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
@@ -53,7 +22,7 @@ static const double pause_bounds[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025,
 struct tracked {
     int pid;
     int64_t alive_at;
-    int64_t totals[TOTAL_COUNT];
+    int64_t totals[VALUE_COUNT];
     int64_t pauses_within[COUNT_OF(pause_bounds)];
     char labels[];
 };
@@ -106,8 +75,8 @@ static struct tracked *find_or_add(struct process_metrics *metrics, const struct
 
 static bool shows_dotnet(const struct profile *slice, uint32_t id, const int *columns)
 {
-    for (size_t i = TOTAL_CPU + 1; i < TOTAL_COUNT; i++)
-        if (value_at(slice, id, columns[i]))
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        if (events_include(PROBED_EVENTS, sample_types[i].event) && value_at(slice, id, columns[i]))
             return true;
     struct profile_sample sample = profile_sample(slice, id);
     for (size_t i = 0; i < sample.location_count; i++)
@@ -119,9 +88,9 @@ static bool shows_dotnet(const struct profile *slice, uint32_t id, const int *co
 static void add_sample(struct tracked *tracked, const struct profile *slice, uint32_t id,
                        const int *columns)
 {
-    for (size_t i = 0; i < TOTAL_COUNT; i++)
+    for (size_t i = 0; i < VALUE_COUNT; i++)
         tracked->totals[i] += value_at(slice, id, columns[i]);
-    int64_t pauses = value_at(slice, id, columns[TOTAL_PAUSES]);
+    int64_t pauses = value_at(slice, id, columns[VALUE_GC_PAUSES]);
     double length = (double)profile_find_label(slice, profile_sample(slice, id), "pause").number;
     for (size_t i = 0; pauses && i < COUNT_OF(pause_bounds); i++)
         tracked->pauses_within[i] += length / SECOND <= pause_bounds[i] ? pauses : 0;
@@ -145,10 +114,10 @@ static void forget_the_gone(struct process_metrics *metrics, int64_t now)
 
 void process_metrics_add(struct process_metrics *metrics, const struct profile *slice, int64_t now)
 {
-    int columns[TOTAL_COUNT];
-    for (size_t i = 0; i < TOTAL_COUNT; i++) {
-        columns[i] = profile_find_type(slice, totals[i].type);
-        metrics->present |= (unsigned)(columns[i] >= 0) << i;
+    int columns[VALUE_COUNT];
+    for (size_t i = 0; i < VALUE_COUNT; i++) {
+        columns[i] = profile_find_type(slice, sample_types[i].name);
+        metrics->present |= (uint64_t)(columns[i] >= 0) << i;
     }
     /* The samples that show a process to be .NET go first, so that its other ones find it. */
     for (int wanted = true; wanted >= false; wanted--) {
@@ -166,10 +135,12 @@ void process_metrics_add(struct process_metrics *metrics, const struct profile *
     forget_the_gone(metrics, now);
 }
 
-static void write_total(struct buffer *out, const struct tracked *tracked, enum total total)
+/* Prometheus has times in seconds. */
+static void write_total(struct buffer *out, const char *metric, const struct tracked *tracked,
+                        enum value_id id)
 {
-    exposition_add_value(out, totals[total].metric, tracked->labels,
-                         (double)tracked->totals[total] / totals[total].unit);
+    double unit = strcmp(sample_types[id].unit, "nanoseconds") == 0 ? SECOND : 1;
+    exposition_add_value(out, metric, tracked->labels, (double)tracked->totals[id] / unit);
 }
 
 static void write_histogram(struct buffer *out, const struct tracked *tracked)
@@ -178,21 +149,22 @@ static void write_histogram(struct buffer *out, const struct tracked *tracked)
         buffer_printf(out, PAUSE_METRIC "_bucket{%s,le=\"%g\"} %lld\n", tracked->labels,
                       pause_bounds[i], (long long)tracked->pauses_within[i]);
     buffer_printf(out, PAUSE_METRIC "_bucket{%s,le=\"+Inf\"} %lld\n", tracked->labels,
-                  (long long)tracked->totals[TOTAL_PAUSES]);
-    write_total(out, tracked, TOTAL_PAUSE);
-    write_total(out, tracked, TOTAL_PAUSES);
+                  (long long)tracked->totals[VALUE_GC_PAUSES]);
+    write_total(out, PAUSE_METRIC "_sum", tracked, VALUE_GC_PAUSE);
+    write_total(out, PAUSE_METRIC "_count", tracked, VALUE_GC_PAUSES);
 }
 
 void process_metrics_write(const struct process_metrics *metrics, struct buffer *out)
 {
-    for (enum total total = 0; total < TOTAL_PAUSES; total++) {
-        if (!(metrics->present >> total & 1))
+    for (enum value_id id = 0; id < VALUE_COUNT; id++) {
+        const struct sample_type *type = &sample_types[id];
+        if (!type->metric || !(metrics->present >> id & 1))
             continue;
-        exposition_add_family(out, totals[total].metric, "counter", totals[total].help);
+        exposition_add_family(out, type->metric, "counter", type->help);
         TRACKED_FOR_EACH (each, metrics)
-            write_total(out, each, total);
+            write_total(out, type->metric, each, id);
     }
-    if (!(metrics->present >> TOTAL_PAUSES & 1))
+    if (!(metrics->present >> VALUE_GC_PAUSES & 1))
         return;
     exposition_add_family(out, PAUSE_METRIC, "histogram",
                           "Times for which garbage collection stopped managed code.");

@@ -9,7 +9,7 @@
 struct process_metrics {
     const struct labels *given;
     struct id_map by_labels; /* by their hash */
-    unsigned present;        /* a bit for each total whose sample type is captured */
+    uint64_t present;        /* a bit for each enum value_id that is captured */
     uint64_t left_out;       /* samples of processes beyond the limit */
 };
 

@@ -24,9 +24,9 @@ void query_read_path(struct query *query, const char *path)
     struct cursor rest = cursor_over(span_from(path));
     if (!cursor_accept(&rest, PROFILES_PATH))
         return;
-    for (const struct view *view = views; view->event; view++)
-        if (span_is(cursor_rest(&rest), view->path) || span_is(cursor_rest(&rest), view->event))
-            *query = (struct query){.page = PAGE_PROFILE, .view = view};
+    for (const struct event_info *event = event_table; event < event_table + EVENT_COUNT; event++)
+        if (span_is(cursor_rest(&rest), event->route) || span_is(cursor_rest(&rest), event->name))
+            *query = (struct query){.page = PAGE_PROFILE, .event = event};
 }
 
 static bool read_seconds(struct span name, struct span value, int64_t *time, struct buffer *problem)
@@ -54,7 +54,7 @@ bool query_read_parameters(struct query *query, const char *parameters, struct b
             (span_is(name, "last") && !read_seconds(name, value, &query->last, problem)))
             return false;
         if (span_is(name, "client"))
-            query->client = hash_bytes(value) ^ (uintptr_t)query->view ^ query->page;
+            query->client = hash_bytes(value) ^ (uintptr_t)query->event ^ query->page;
         if (span_is(name, "type") && query->page == PAGE_FLAME_GRAPH)
             snprintf(query->type, sizeof(query->type), "%.*s", SPAN_ARGS(value));
     }
@@ -62,7 +62,7 @@ bool query_read_parameters(struct query *query, const char *parameters, struct b
         buffer_add_text(problem, "last looks back, so it cannot go with seconds or client");
         return false;
     }
-    if (query->view == views && !query->wait && !query->last && !query->client)
+    if (query->event == &event_table[EVENT_CPU] && !query->wait && !query->last && !query->client)
         query->wait = DEFAULT_CPU_SECONDS * SECOND;
     return true;
 }

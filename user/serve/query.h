@@ -17,11 +17,11 @@ enum page {
 
 struct query {
     enum page page;
-    const struct view *view; /* of a profile; NULL for all events */
-    int64_t wait;            /* the coming time to cover; or 0 */
-    int64_t last;            /* the past time to cover; or 0 */
-    uint64_t client;         /* stands for a scraper and a path; or 0 */
-    char type[32];           /* that the flame graph opens with; or empty */
+    const struct event_info *event; /* of a profile; NULL for all events */
+    int64_t wait;                   /* the coming time to cover; or 0 */
+    int64_t last;                   /* the past time to cover; or 0 */
+    uint64_t client;                /* stands for a scraper and a path; or 0 */
+    char type[32];                  /* that the flame graph opens with; or empty */
 };
 
 void query_read_path(struct query *query, const char *path);

@@ -1,7 +1,7 @@
 #include "serve/routes.h"
 
 #include "base/clock.h"
-#include "export/render.h"
+#include "export/formats.h"
 #include "profile/merge.h"
 #include "serve/exposition.h"
 
@@ -17,9 +17,9 @@ static void answer_index(struct routes *routes, struct evhttp_request *request)
 {
     SCOPED_BUFFER(text);
     buffer_add_text(&text, "/\n/healthz\n/metrics\n" PROFILES_PATH "all\n");
-    for (const struct view *view = views; view->event; view++)
-        if (view_is_in(view, &routes->types))
-            buffer_printf(&text, PROFILES_PATH "%s\n", view->path);
+    for (const struct event_info *event = event_table; event < event_table + EVENT_COUNT; event++)
+        if (event_is_in(event, &routes->types))
+            buffer_printf(&text, PROFILES_PATH "%s\n", event->route);
     buffer_add_text(&text, "\n?seconds=N covers the next N seconds, ?last=N the last N, and "
                            "?client=NAME all since NAME's previous request.\n");
     http_server_reply(&routes->server, request, HTTP_OK, PLAIN_TEXT, &text);
@@ -29,9 +29,9 @@ static void answer_index(struct routes *routes, struct evhttp_request *request)
 static bool check_events(struct routes *routes, const struct waiter *waiter)
 {
     const struct query *query = &waiter->query;
-    if (query->view && !view_is_in(query->view, &routes->types))
+    if (query->event && !event_is_in(query->event, &routes->types))
         REPLY(routes, waiter->request, HTTP_NOTFOUND,
-              "%s is not captured; add it to the --events of dotprof serve", query->view->event);
+              "%s is not captured; add it to the --events of dotprof serve", query->event->name);
     else if (query->type[0] && profile_find_type(&routes->types, query->type) < 0)
         REPLY(routes, waiter->request, HTTP_BADREQUEST,
               "the capture has no sample type '%s'; leave type out, and choose on the page",
@@ -77,13 +77,12 @@ static void answer_profile(struct routes *routes, const struct waiter *waiter)
     /* Two requests of one client can meet at a cut, and leave the second no slice. */
     body.failed = !history_merge(routes->history, choose_start(routes, waiter), &all) ||
                   (!all.type_count && !profile_merge(&all, &routes->types)) ||
-                  (query->view && !view_extract(query->view, &all, &part));
+                  (query->event && !event_extract(query->event, &all, &part));
     if (!body.failed)
-        report_render(query->view ? &part : &all,
-                      &(struct report_options){.format = is_page ? FORMAT_HTML : FORMAT_PPROF,
-                                               .type = query->type[0] ? query->type : NULL,
-                                               .title = "dotprof serve"},
-                      &body);
+        export_profile(is_page ? FORMAT_HTML : FORMAT_PPROF, query->event ? &part : &all,
+                       &(struct report_options){.type = query->type[0] ? query->type : NULL,
+                                                .title = "dotprof serve"},
+                       &body);
     profile_free(&part);
     profile_free(&all);
     http_server_reply(&routes->server, waiter->request, HTTP_OK,

@@ -1,4 +1,4 @@
-/* Takes the cuts of a capture, on a thread of its own, and passes them to every output. */
+/* Takes the slices of a capture, on a thread of its own, and passes them to every output. */
 #pragma once
 
 #include "serve/options.h"
@@ -13,5 +13,5 @@ struct service;
 struct service *service_open(const struct serve_options *options, struct slices *slices);
 /* Once the capture runs. Says why on failure. */
 bool service_start(struct service *service);
-/* If it was started, waits for the last cut. Flushes the outputs. Takes NULL. */
+/* If it was started, waits for the last slice. Flushes the outputs. Takes NULL. */
 void service_close(struct service *service);

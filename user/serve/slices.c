@@ -1,7 +1,6 @@
 #include "serve/slices.h"
 
 #include "base/clock.h"
-#include "profile/merge.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -42,15 +41,14 @@ void slice_free(struct slice *slice)
     free(slice);
 }
 
-static void hand_over(struct slices *slices, struct slice *slice, const struct capture *capture,
-                      bool is_whole)
+static void hand_over(struct slices *slices, struct slice *slice, const struct capture *capture)
 {
     if (slice) {
         slice->losses = capture_losses(capture);
         slice->probe_cost = capture_probe_cost(capture);
-    }
-    if (!is_whole)
+    } else {
         say("lost a part of the capture: out of memory");
+    }
     if (write(slices->pipe[1], &slice, sizeof(slice)) != sizeof(slice))
         abort(); /* it holds hundreds, and each is asked for */
 }
@@ -66,18 +64,20 @@ int64_t slices_make_due(struct slices *slices, struct capture *capture)
     if (!slice)
         return now + SECOND;
     slice->time = now;
-    bool is_whole = capture_take_slice(capture, &slice->profile);
-    /* Whatever was asked for meanwhile is asked for again once this cut is taken. */
+    capture_take_slice(capture, &slice->profile);
+    /* Whatever was asked for meanwhile is asked for again once this slice is taken. */
     slices->wanted_at = INT64_MAX;
-    hand_over(slices, slice, capture, is_whole);
+    hand_over(slices, slice, capture);
     return INT64_MAX;
 }
 
-void slices_make_last(struct slices *slices, struct capture *capture, const struct profile *store)
+void slices_make_last(struct slices *slices, struct capture *capture)
 {
     struct slice *slice = malloc(sizeof(*slice));
     if (slice)
         *slice = (struct slice){.time = clock_now(), .is_last = true};
-    capture_finish(capture);
-    hand_over(slices, slice, capture, slice && profile_merge(&slice->profile, store));
+    struct profile lost = {0};
+    capture_finish(capture, slice ? &slice->profile : &lost);
+    profile_free(&lost);
+    hand_over(slices, slice, capture);
 }

@@ -5,15 +5,21 @@
 #include "symbols/frame_names.h"
 #include "symbols/search/symbol_server.h"
 
-/* Where managed frames get their names, in order of preference. */
+/* Where managed frames get their names, in order of preference: X(ID, as --names has it) */
+#define NAME_SOURCES(X)                                                                            \
+    X(MEMORY, "memory")                                                                            \
+    X(IMAGE, "image") X(R2RMAP, "r2rmap") X(JITDUMP, "jitdump") X(PERF_MAP, "perfmap")
+
 enum name_source {
-    SOURCE_MEMORY,
-    SOURCE_IMAGE,
-    SOURCE_R2RMAP,
-    SOURCE_JITDUMP,
-    SOURCE_PERF_MAP,
+#define X(id, name) SOURCE_##id,
+    NAME_SOURCES(X)
+#undef X
     SOURCE_COUNT,
 };
+
+#define LOG_SOURCES (1 << SOURCE_JITDUMP | 1 << SOURCE_PERF_MAP)
+
+extern const char *const source_names[SOURCE_COUNT];
 
 struct symbol_options {
     VECTOR(const char *) paths; /* directories and URLs */
@@ -25,11 +31,8 @@ struct symbol_context {
     const struct symbol_options *options;
     struct modules *modules;
     struct notes *notes;
-    struct frames frames;
+    struct model *model;
     struct symbol_servers servers;
-    /* Valid until the next call; empty if no function has the address. */
-    struct span (*name_in_kernel)(void *kernel, uint64_t address);
-    void *kernel;
 };
 
 /* A frame to be named. */

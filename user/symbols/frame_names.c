@@ -2,49 +2,33 @@
 
 #include "formats/csharp/method_name.h"
 
-void frames_free(struct frames *frames)
+frame_id frame_named(struct model *model, struct span file, struct span name,
+                     struct span system_name)
 {
-    intern_free(&frames->managed_names);
-    id_map_free(&frames->managed_locations);
+    struct frame frame = {.file = model_add_text(model, file)};
+    frame.name = model_add_text(model, name);
+    frame.system_name = model_add_text(model, system_name);
+    return model_add_frame(model, frame);
 }
 
-uint32_t frames_mapping(struct frames *frames, struct span file, struct span build_id)
-{
-    SCOPED_BUFFER(digits);
-    buffer_add_hex(&digits, build_id);
-    struct profile_mapping mapping = {.file = profile_add_string(frames->profile, file)};
-    mapping.build_id = profile_add_string(frames->profile, buffer_span(&digits));
-    return profile_add_mapping(frames->profile, mapping);
-}
-
-static uint32_t add_location(struct frames *frames, struct profile_location location,
-                             struct span name, struct span system_name)
-{
-    struct profile_function function = {.name = profile_add_string(frames->profile, name)};
-    function.system_name = profile_add_string(frames->profile, system_name);
-    location.function = profile_add_function(frames->profile, function);
-    return profile_add_location(frames->profile, location);
-}
-
-uint32_t frames_named(struct frames *frames, uint32_t mapping, struct span name,
-                      struct span system_name)
-{
-    return add_location(frames, (struct profile_location){.mapping = mapping}, name, system_name);
-}
-
-uint32_t frames_unnamed(struct frames *frames, uint32_t mapping, struct span place,
-                        uint64_t address)
+text_id frame_name_of_place(struct model *model, struct span place)
 {
     SCOPED_BUFFER(name);
     bool has_brackets = span_starts_with(place, "[");
     buffer_add_text(&name, has_brackets ? "" : "[");
     buffer_add(&name, place);
     buffer_add_text(&name, has_brackets ? "" : "]");
-    return add_location(frames, (struct profile_location){.mapping = mapping, .address = address},
-                        buffer_span(&name), span_from(""));
+    return model_add_text(model, buffer_span(&name));
 }
 
-static uint32_t add_managed(struct frames *frames, struct span text, struct span file)
+frame_id frame_unnamed(struct model *model, struct span file, struct span place, uint64_t address)
+{
+    struct frame frame = {.address = address, .file = model_add_text(model, file)};
+    frame.name = frame_name_of_place(model, place);
+    return model_add_frame(model, frame);
+}
+
+static frame_id add_managed(struct model *model, struct span text, struct span file)
 {
     SCOPED_BUFFER(assembly);
     struct method_name name;
@@ -53,39 +37,36 @@ static uint32_t add_managed(struct frames *frames, struct span text, struct span
         buffer_printf(&assembly, "%.*s.dll", SPAN_ARGS(name.assembly));
         file = buffer_span(&assembly);
     }
-    uint32_t location = frames_named(frames, frames_mapping(frames, file, span_from("")),
-                                     buffer_span(&name.csharp), name.system_name);
+    frame_id frame = frame_named(model, file, buffer_span(&name.csharp), name.system_name);
     buffer_free(&name.csharp);
-    return location;
+    return frame;
 }
 
-uint32_t frames_managed(struct frames *frames, struct span name, struct span file)
+/* Respelling is slow, so its result is remembered, with the ids of the two texts for an address. */
+frame_id frame_managed(struct model *model, struct span name, struct span file)
 {
-    SCOPED_BUFFER(key);
-    buffer_add(&key, file);
-    buffer_add_byte(&key, '\0');
-    buffer_add(&key, name);
-    uint32_t id = key.failed ? 0 : intern_add(&frames->managed_names, buffer_span(&key));
-    uint32_t location = (uint32_t)id_map_get(&frames->managed_locations, id);
-    if (!location && (location = add_managed(frames, name, file)) && id)
-        id_map_put(&frames->managed_locations, id, location);
-    return location;
+    text_id name_id = model_add_text(model, name), file_id = model_add_text(model, file);
+    uint64_t key = (uint64_t)file_id << 32 | name_id;
+    frame_id frame = model_recall(model, model->spellings, key);
+    if (frame)
+        return frame;
+    frame = add_managed(model, name, file);
+    if (name_id && file_id)
+        model_remember(model, &model->spellings, key, frame);
+    return frame;
 }
 
-uint32_t frames_stub(struct frames *frames, const char *kind, struct span file)
+frame_id frame_stub(struct model *model, const char *kind, struct span file)
 {
     SCOPED_BUFFER(name);
     buffer_printf(&name, "stub: %s", kind);
-    return frames_named(frames, frames_mapping(frames, file, span_from("")), buffer_span(&name),
-                        span_from(""));
+    return frame_named(model, file, buffer_span(&name), span_from(""));
 }
 
-uint32_t frames_at_line(struct frames *frames, uint32_t location, struct span file, uint32_t line)
+frame_id frame_at_line(struct model *model, frame_id frame, struct span source, uint32_t line)
 {
-    struct profile_location placed = profile_location(frames->profile, location);
-    struct profile_function function = profile_function(frames->profile, placed.function);
-    function.file = profile_add_string(frames->profile, file);
-    placed.function = profile_add_function(frames->profile, function);
+    struct frame placed = model_frame(model, frame);
+    placed.source = model_add_text(model, source);
     placed.line = line;
-    return profile_add_location(frames->profile, placed);
+    return model_add_frame(model, placed);
 }

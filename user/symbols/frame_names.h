@@ -1,26 +1,19 @@
-/* Makes the profile's locations. Each function returns a location's id, or 0 when out of memory. */
+/* Makes the model's frames from names. Each function returns 0 when out of memory. */
 #pragma once
 
-#include "profile/profile.h"
+#include "model/model.h"
 
-/* A zeroed one with profile set is ready. */
-struct frames {
-    struct profile *profile;
-    struct intern managed_names;
-    struct id_map managed_locations; /* by the name's id */
-};
+/* The file of all generated code. */
+#define JIT_FILE span_from("[jit]")
 
-void frames_free(struct frames *frames);
-
-uint32_t frames_mapping(struct frames *frames, struct span file, struct span build_id);
-uint32_t frames_named(struct frames *frames, uint32_t mapping, struct span name,
-                      struct span system_name);
-/* "[place]", which keeps its address. */
-uint32_t frames_unnamed(struct frames *frames, uint32_t mapping, struct span place,
-                        uint64_t address);
-/* From a name in one of the runtime's spellings. The mapping is `file` unless it names an assembly.
- */
-uint32_t frames_managed(struct frames *frames, struct span name, struct span file);
-uint32_t frames_stub(struct frames *frames, const char *kind, struct span file);
-/* The same function as a location's, at a line of source. */
-uint32_t frames_at_line(struct frames *frames, uint32_t location, struct span file, uint32_t line);
+frame_id frame_named(struct model *model, struct span file, struct span name,
+                     struct span system_name);
+/* "[place]" */
+text_id frame_name_of_place(struct model *model, struct span place);
+/* With such a name. It keeps its address. */
+frame_id frame_unnamed(struct model *model, struct span file, struct span place, uint64_t address);
+/* From a name in one of the runtime's spellings. Its file is `file` unless it names an assembly. */
+frame_id frame_managed(struct model *model, struct span name, struct span file);
+frame_id frame_stub(struct model *model, const char *kind, struct span file);
+/* The same function as a frame's, at a line of source. */
+frame_id frame_at_line(struct model *model, frame_id frame, struct span source, uint32_t line);

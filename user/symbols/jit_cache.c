@@ -4,37 +4,69 @@
 
 /* Freeing code takes a GC and a finalizer, and then other code has to be compiled in its place. */
 #define PROMPT_ENOUGH (50 * MILLISECOND)
+#define KEPT_FOR (600 * SECOND)
 
-void jit_cache_free(struct jit_cache *methods)
+enum {
+    FEWEST_TO_PRUNE = 16 * 1024,
+};
+
+void jit_cache_init(struct jit_cache *cache, struct model *model)
 {
-    VECTOR_FOR_EACH (method, &methods->sorted)
-        buffer_free(&method->il_map);
-    VECTOR_FREE(&methods->sorted);
+    *cache = (struct jit_cache){.model = model};
 }
 
-struct jit_method *jit_cache_find(const struct jit_cache *methods, uint64_t address)
+static void forget(struct jit_cache *cache, struct jit_method *method)
 {
-    size_t rank = VECTOR_RANK(&methods->sorted, address);
-    struct jit_method *method = rank ? &methods->sorted.items[rank - 1] : NULL;
+    model_release_frame(cache->model, method->frame);
+    buffer_free(&method->il_map);
+}
+
+void jit_cache_free(struct jit_cache *cache)
+{
+    VECTOR_FOR_EACH (method, &cache->sorted)
+        forget(cache, method);
+    VECTOR_FREE(&cache->sorted);
+}
+
+/* A process can compile code at ever new addresses. */
+static void prune(struct jit_cache *cache, int64_t now)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH (method, &cache->sorted) {
+        if (now - method->sure_until < KEPT_FOR)
+            cache->sorted.items[kept++] = *method;
+        else
+            forget(cache, method);
+    }
+    cache->sorted.count = cache->count_after_pruning = kept;
+}
+
+struct jit_method *jit_cache_find(const struct jit_cache *cache, uint64_t address)
+{
+    size_t rank = VECTOR_RANK(&cache->sorted, address);
+    struct jit_method *method = rank ? &cache->sorted.items[rank - 1] : NULL;
     return method && address - method->start < method->size ? method : NULL;
 }
 
-void jit_cache_add(struct jit_cache *methods, struct jit_method method)
+void jit_cache_add(struct jit_cache *cache, struct jit_method method)
 {
-    if (!VECTOR_RESERVE(&methods->sorted, 1)) {
+    if (cache->sorted.count > FEWEST_TO_PRUNE + 2 * cache->count_after_pruning)
+        prune(cache, method.sure_until);
+    if (!VECTOR_RESERVE(&cache->sorted, 1)) {
         buffer_free(&method.il_map);
         return;
     }
-    struct jit_method *all = methods->sorted.items;
-    size_t first = VECTOR_RANK(&methods->sorted, method.start) -
-                   (jit_cache_find(methods, method.start) != NULL);
-    size_t last = VECTOR_RANK(&methods->sorted, method.start + method.size - 1);
+    struct jit_method *all = cache->sorted.items;
+    size_t first =
+        VECTOR_RANK(&cache->sorted, method.start) - (jit_cache_find(cache, method.start) != NULL);
+    size_t last = VECTOR_RANK(&cache->sorted, method.start + method.size - 1);
     for (size_t i = first; i < last; i++)
-        buffer_free(&all[i].il_map);
+        forget(cache, &all[i]);
+    model_hold_frame(cache->model, method.frame);
     if (last != first + 1)
-        memmove(all + first + 1, all + last, (methods->sorted.count - last) * sizeof(*all));
+        memmove(all + first + 1, all + last, (cache->sorted.count - last) * sizeof(*all));
     all[first] = method;
-    methods->sorted.count += 1 - (last - first);
+    cache->sorted.count += 1 - (last - first);
 }
 
 /*
@@ -45,7 +77,7 @@ void jit_cache_add(struct jit_cache *methods, struct jit_method method)
 void jit_method_date(struct jit_method *method, const struct jit_method *before, int64_t now)
 {
     method->sure_until = now;
-    if (before && before->start == method->start && before->location == method->location)
+    if (before && before->start == method->start && before->frame == method->frame)
         method->sure_from = before->sure_from;
     else if (before && before->sure_until > now - 2 * PROMPT_ENOUGH)
         method->sure_from = now;

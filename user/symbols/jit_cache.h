@@ -1,29 +1,35 @@
-/* The JIT-compiled methods that have been read from one process, by address. */
+/* The JIT-compiled methods that have been read from one process, by address, for any runtime. */
 #pragma once
 
-#include "symbols/assemblies/image.h"
+#include "base/buffer.h"
+#include "model/model.h"
 
 struct jit_method {
     uint64_t start, size;
-    uint32_t location; /* without a line */
+    frame_id frame; /* without a line */
     uint32_t token;
-    const struct image *image; /* if it has a PDB */
+    uint64_t image; /* its id, if it has a PDB; or 0 */
     struct buffer il_map;
     bool can_be_freed, is_il_stub;
-    uint64_t entry, fingerprint;   /* Mono's, if they suffice to tell that it is still there */
+    uint64_t entry, fingerprint;   /* if they suffice to tell that it is still there; or 0 */
     int64_t sure_from, sure_until; /* when it is known to have been there */
 };
 
-/* A zeroed one is empty. */
 struct jit_cache {
+    struct model *model;
     VECTOR(struct jit_method) sorted;
+    size_t count_after_pruning;
 };
 
-void jit_cache_free(struct jit_cache *methods);
+void jit_cache_init(struct jit_cache *cache, struct model *model);
+void jit_cache_free(struct jit_cache *cache);
 /* Valid until the next addition; or NULL. */
-struct jit_method *jit_cache_find(const struct jit_cache *methods, uint64_t address);
-/* Takes its il_map, and forgets the methods that it overlaps. */
-void jit_cache_add(struct jit_cache *methods, struct jit_method method);
+struct jit_method *jit_cache_find(const struct jit_cache *cache, uint64_t address);
+/*
+ * For a dated method. Takes its il_map, and forgets the methods that it overlaps. When the cache
+ * has grown, it also forgets those that were read long ago.
+ */
+void jit_cache_add(struct jit_cache *cache, struct jit_method method);
 
 /* For a method that was read just now. `before` is the one last seen at its address, or NULL. */
 void jit_method_date(struct jit_method *method, const struct jit_method *before, int64_t now);

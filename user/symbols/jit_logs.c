@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "formats/jitlog/perf_map.h"
 #include "process/procfs.h"
-#include "runtimes/mono/module/interface.h"
 #include "system/file.h"
 #include "system/mapped_file.h"
 
@@ -50,12 +49,12 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
         note_about(notes, NOTE_JIT_LOG_SKIPPED, process,
                    "its jitdump was read only up to byte %llu: %s; %s writes a perf map instead",
                    (unsigned long long)logs->jitdump.offset, logs->jitdump.problem,
-                   logs->are_monos ? "--jitmap" : "DOTNET_PerfMapEnabled=3");
-    else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0 && !logs->are_monos)
+                   logs->dialect ? logs->dialect->map_option : "DOTNET_PerfMapEnabled=3");
+    else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0 && !logs->dialect)
         note_about(notes, NOTE_JIT_LOG_BEHIND, process,
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
-    if (logs->map_is_cut && logs->has_missed && logs->dump.fd < 0 && !logs->are_monos)
+    if (logs->map_is_cut && logs->has_missed && logs->dump.fd < 0 && !logs->dialect)
         note_about(notes, NOTE_JIT_LOG_BEHIND, process,
                    "its perf map is not up to date, so its newest code has no names; "
                    ".NET 11 writes the map in blocks, and DOTNET_PerfMapEnabled=1 adds a jitdump "
@@ -102,9 +101,9 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
 {
     struct search *search = context;
     struct span name = span_basename(span_without_suffix(target, " (deleted)"));
-    bool is_modules = span_is(name, "memfd:" MONO_MODULE_LOG);
-    bool is_map = is_modules || span_is(name, search->map_name);
-    if (is_modules) /* it has all that --jitmap writes of methods, and more */
+    bool is_own = search->logs->dialect && span_is(name, search->logs->dialect->own_log);
+    bool is_map = is_own || span_is(name, search->map_name);
+    if (is_own) /* it has all that the perf map has of methods, and more */
         close_fd(&search->logs->map.fd);
     struct jit_file *file = is_map ? &search->logs->map : &search->logs->dump;
     if ((is_map || span_is(name, search->dump_name)) && file->is_wanted && file->fd < 0)
@@ -225,5 +224,5 @@ const char *jit_logs_find(struct jit_logs *logs, uint64_t address, uint64_t time
     const char *mapped = code_log_find(&logs->map.log, address, time);
     logs->has_missed |= !dumped && !mapped;
     /* Only the dump has times, but one that has stopped is out of date. */
-    return dumped && !((logs->dump_is_cut || logs->are_monos) && mapped) ? dumped : mapped;
+    return dumped && !((logs->dump_is_cut || logs->dialect) && mapped) ? dumped : mapped;
 }

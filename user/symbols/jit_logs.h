@@ -13,11 +13,17 @@ struct jit_file {
     struct code_log log;
 };
 
+/* For a runtime whose logs differ from the usual ones. Its jitdump has only bare names. */
+struct jit_log_dialect {
+    const char *own_log;    /* the name of an open file that takes the place of its perf map */
+    const char *map_option; /* which makes it write a perf map */
+};
+
 struct jit_logs {
     struct jit_file map, dump;
     uint64_t map_offset, refused_lines;
     struct jitdump jitdump;
-    bool are_monos; /* whose jitdump has only the bare name of a method */
+    const struct jit_log_dialect *dialect; /* NULL for the usual one */
     bool map_has_shrunk, map_is_cut, dump_is_cut, has_missed;
     int64_t next_search, search_interval;
 };

@@ -34,11 +34,9 @@ bool mapped_file_is_too_large(int fd)
 
 int mapped_file_open(int fd, struct span *bytes)
 {
-    if (!page_size) {
-        page_size = (size_t)sysconf(_SC_PAGESIZE);
-        struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
-        sigaction(SIGBUS, &action, NULL);
-    }
+    page_size = (size_t)sysconf(_SC_PAGESIZE);
+    struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
+    sigaction(SIGBUS, &action, NULL);
     struct stat status;
     if (fstat(fd, &status) != 0)
         return -errno;

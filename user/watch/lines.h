@@ -2,7 +2,13 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "capture/listener.h"
+#include "profile/profile.h"
+
+/* A collection, a pause, or a collection with the pause that it began in. */
+struct gc_report {
+    int64_t pause; /* 0 if it has none of its own, or none was seen */
+    bool is_collection, is_induced, is_background;
+};
 
 struct watched_event {
     const struct profile *profile;

@@ -182,6 +182,7 @@ def test_compiler_from_start_to_exit(lab, language, own):
     assert profile.share(lambda sample: sample.nearest(own)) > 0.3
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("major", [6, 10])
 def test_short_lived_process(lab, major):
     command = [toolchain.host(major), toolchain.built("Shop"), "Burn 0.2"]

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shutil
 import socket
 import subprocess
 import time
@@ -11,9 +12,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
+import resources
+import toolchain
 from lab import read_line, wait_until
 from pprof import Profile
 from serving import fetch, in_background, serve
+from shop import ENTER
 from toolchain import BUILT, ENVIRONMENT, ROOT, SANITIZED, attempt, native, run, unavailable
 
 TRIM_CACHE = "Shop.Memory.TrimCache(int)"
@@ -238,3 +242,27 @@ def test_bad_options(lab, options, status, message):
     assert (result.returncode, result.stdout) == (status, "")
     assert message in result.stderr and "hunter2" not in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_a_wait_that_never_ends_stays_while_files_come_and_go(lab):
+    app, name = lab.shop(), f"job{lab.directory.name[-8:]}"
+    options = ["-e", "contention,offcpu", "--sessions", "--max-overhead", "none", "--listen", 0]
+    server = serve(lab, "--pid", app.pid, "--comm", name, *options)
+    app.process.stdin.write(b"WaitForLock Monitor 1 1000000\n")
+
+    def waits():
+        profile = server.profile("all?seconds=1")
+        waiting = [sample for sample in profile.samples if ENTER in sample.stack]
+        return [
+            sum(s.values[type] for s in waiting) / 1e9 / profile.duration
+            for type in ("delay", "off_cpu")
+        ]
+
+    wait_until(lambda: all(waits()))
+    before = len(resources.descriptors(server.process.pid))
+    for number in range(150):
+        directory = toolchain.fresh_directory(lab.directory / f"build-{number}")
+        run(shutil.copy("/bin/sleep", directory / name), 0.02)
+    assert waits() == pytest.approx([1, 1], abs=0.05)
+    wait_until(lambda: waits() and len(resources.descriptors(server.process.pid)) < before + 75)
+    assert waits() == pytest.approx([1, 1], abs=0.05)

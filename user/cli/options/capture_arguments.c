@@ -1,10 +1,16 @@
 #include "cli/options/capture_arguments.h"
 
 #include "base/clock.h"
-#include "capture/event_names.h"
 #include "cli/options/values.h"
 
 #define DEFAULT_OVERHEAD_LIMIT 0.02
+
+#define EVENT_ITEM(id, name, ...) #name ", "
+#define EVENT_CHOICE(id, name, ...) #name " "
+#define EVENT_LIST "a list of " EVENT_TABLE(EVENT_ITEM) "or all"
+#define SOURCE_ITEM(id, name) name ", "
+#define SOURCE_CHOICE(id, name) name " "
+#define SOURCE_LIST "a list of " NAME_SOURCES(SOURCE_ITEM) "or all"
 
 enum {
     DEFAULT_FREQUENCY = 99,
@@ -39,18 +45,14 @@ static bool read_events(const char *list, void *target)
 {
     struct capture_options *options = target;
     return read_names(list, event_names, EVENT_COUNT, &options->events) ||
-           fail("bad --events '%s': use a list of cpu, gc, alloc, loh, exceptions, contention and "
-                "offcpu, or all",
-                list);
+           fail("bad --events '%s': use " EVENT_LIST, list);
 }
 
 static bool read_sources(const char *list, void *target)
 {
     struct capture_options *options = target;
     return read_names(list, source_names, SOURCE_COUNT, &options->symbols.sources) ||
-           fail(
-               "bad --names '%s': use a list of memory, image, r2rmap, jitdump and perfmap, or all",
-               list);
+           fail("bad --names '%s': use " SOURCE_LIST, list);
 }
 
 static bool read_ring_size(const char *text, void *target)
@@ -161,10 +163,8 @@ static bool read_overhead(const char *text, void *target)
     }
 
 const struct option_spec event_option_specs[] = {
-    {"events", 'e', "LIST",
-     "of cpu, gc, alloc, loh, exceptions, contention and offcpu; or all (cpu,gc,alloc,loh; serve: "
-     "cpu,gc,loh)",
-     read_events, "cpu gc alloc loh exceptions contention offcpu all"},
+    {"events", 'e', "LIST", EVENT_LIST " (default: " RECORD_EVENTS "; for serve: " SERVE_EVENTS ")",
+     read_events, EVENT_TABLE(EVENT_CHOICE) "all"},
     {"frequency", 'F', "HZ", "CPU samples a second on each CPU (99; serve: 19)", read_frequency,
      NULL},
     PASSIVE_OPTION,
@@ -184,9 +184,8 @@ const struct option_spec tuning_option_specs[] = {
      read_symbol_path, NULL},
     {"symbol-cache", 0, "DIR", "where downloads are kept (/var/cache/dotprof)", read_symbol_cache,
      NULL},
-    {"names", 0, "LIST",
-     "sources of managed names: memory, image, r2rmap, jitdump and perfmap (all)", read_sources,
-     "memory image r2rmap jitdump perfmap all"},
+    {"names", 0, "LIST", "where managed names come from: " SOURCE_LIST " (default: all)",
+     read_sources, NAME_SOURCES(SOURCE_CHOICE) "all"},
     {"max-stacks", 0, "N", "entries in the kernel's map of stacks (32768)", read_stack_entries,
      NULL},
     {"max-sleepers", 0, "N", "threads that offcpu follows at once (65536)", read_sleeper_entries,
@@ -196,10 +195,12 @@ const struct option_spec tuning_option_specs[] = {
     {0},
 };
 
-void capture_arguments_complete(struct capture_options *options, unsigned events)
+void capture_arguments_complete(struct capture_options *options, const char *events)
 {
-    if (!options->events)
-        options->events = options->is_passive ? events & ~SESSION_EVENTS : events;
+    if (!options->events) {
+        read_events(events, options);
+        options->events &= options->is_passive ? ~(unsigned)SESSION_EVENTS : ALL_EVENTS;
+    }
     if (options->overhead_limit == 0)
         options->overhead_limit = DEFAULT_OVERHEAD_LIMIT;
     if (!options->frequency)

@@ -29,7 +29,9 @@ extern const struct option_spec tuning_option_specs[];
 /* Each wake-up costs about 0.1 ms. Few samples can afford to wait this long for their names. */
 #define SERVE_POLL_INTERVAL (25 * MILLISECOND)
 
-/* Fills in what the arguments and the command left at 0. `events` has a bit for each enum
- * event_kind. */
-void capture_arguments_complete(struct capture_options *options, unsigned events);
+#define RECORD_EVENTS "cpu,gc,alloc,loh"
+#define SERVE_EVENTS "cpu,gc,loh"
+
+/* Fills in what the arguments and the command left at 0. `events` is a list, as for --events. */
+void capture_arguments_complete(struct capture_options *options, const char *events);
 void capture_arguments_free(struct capture_options *options);

@@ -8,8 +8,8 @@ static const struct option_spec output_option_specs[] = {
      "a pprof file, unless it ends in .html, .folded, .speedscope.json or .txt; - is standard "
      "output (" DEFAULT_PROFILE ")",
      output_read_path, NULL},
-    {"format", 0, "FORMAT", "pprof, html, folded, speedscope or text, whatever the file's name",
-     output_read_format, "pprof html folded speedscope text"},
+    {"format", 0, "FORMAT", "one of:" FORMAT_NAMES " (default: by the name of the output file)",
+     output_read_format, &FORMAT_NAMES[1]},
     {0},
 };
 

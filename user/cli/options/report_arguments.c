@@ -78,8 +78,8 @@ const struct option_spec layout_option_specs[] = {
      "a file instead of standard output; .html, .folded, .speedscope.json and .txt choose the "
      "format",
      output_read_path, NULL},
-    {"format", 'f', "FORMAT", "text, html, folded, speedscope or, for report, pprof (text)",
-     output_read_format, "text html folded speedscope pprof"},
+    {"format", 'f', "FORMAT", "one of:" FORMAT_NAMES " (default: text); diff cannot write pprof",
+     output_read_format, &FORMAT_NAMES[1]},
     {"top", 'n', "N", "rows in each table of the text (what fits a screen)", read_top, NULL},
     {0},
 };
@@ -182,8 +182,7 @@ bool report_select(struct report_arguments *arguments, const char *name, struct 
     bool has_negatives;
     if (!profile_totals(profile, totals, &has_negatives))
         return fail("the values of the files add up to more than 63 bits");
-    enum report_format format = arguments->report.format;
-    if (has_negatives && format != FORMAT_TEXT && format != FORMAT_PPROF)
+    if (has_negatives && !formats[output_format(&arguments->output, FORMAT_TEXT)].has_signs)
         say("'%s' has negative values, which cannot be drawn and are left out; the text has them",
             name);
     return true;
@@ -207,8 +206,8 @@ bool report_check_selection(const struct report_arguments *arguments)
 
 bool report_open_output(struct report_arguments *arguments, struct output *output)
 {
-    arguments->report.format = output_format(&arguments->output, FORMAT_TEXT);
-    if (!output_open(output, arguments->output.path, arguments->report.format))
+    if (!output_open(output, arguments->output.path,
+                     output_format(&arguments->output, FORMAT_TEXT)))
         return false;
     output_suit_terminal(output->stream, &arguments->report);
     return true;

@@ -1,7 +1,6 @@
 #include "formats/csharp/method_name.h"
 
 #include "formats/csharp/source_name.h"
-#include "runtimes/coreclr/stubs.h"
 
 /* Where the bracket that closes text opens; text.size if nowhere. */
 static size_t find_opener(struct span text, char opener, char closer)
@@ -14,6 +13,27 @@ static size_t find_opener(struct span text, char opener, char closer)
             return open == 0 && i + 1 < text.size ? i : text.size;
     }
     return text.size;
+}
+
+/* From what a perf map calls a stub, the kind that its instructions would give; or NULL. */
+static const char *stub_kind_of_log_name(struct span name)
+{
+    static const char *const kinds[][2] = {
+        {"PRECODE", "precode"},
+        {"Precode", "precode"},
+        {"CallCounting", "call counting"},
+        {"LookupStub", "interface lookup"},
+        {"DispatchStub", "interface dispatch"},
+        {"ResolveStub", "interface resolve"},
+        {"VTableCallStub", "virtual call"},
+        {"JumpStub", "jump"},
+        {"DynamicHelper", "dynamic helper"},
+        {"WriteBarriers", "write barrier"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (span_contains(name, kinds[i][0]))
+            return kinds[i][1];
+    return NULL;
 }
 
 /* "stub<7> Link<UnboxingStub>". Where the brackets hold a method, the word before is the kind. */

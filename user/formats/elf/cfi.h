@@ -1,7 +1,7 @@
 /* Runs a function's DWARF call frame instructions, keeping only what the unwinder needs. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/abi/unwind_tables.h"
 #include "formats/elf/eh_frame.h"
 
 enum saved_kind {

@@ -1,7 +1,7 @@
 /* Turns .eh_frame into the rows that the BPF unwinder searches. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/abi/unwind_tables.h"
 #include "formats/elf/elf_image.h"
 
 struct unwind_table {

@@ -1,7 +1,7 @@
 /* Where a function has its caller's registers at one instruction, and how the next changes that. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/abi/unwind_tables.h"
 #include "formats/machine_code/instruction.h"
 
 enum {

@@ -4,55 +4,19 @@
 
 enum {
     MAX_DESCRIPTOR_SIZE = 1 << 20,
-    STRING_STEP = 64, /* divides a page, so that no read runs into the next */
-    MAX_STRING_SIZE = 2048,
     /* Offsets in the contract descriptor. */
     DESCRIPTOR_JSON_SIZE = 12,
     DESCRIPTOR_JSON = 16,
     DESCRIPTOR_POINTERS = 32,
 };
 
-uint64_t clr_uint(const struct clr *clr, uint64_t address, size_t size)
-{
-    uint64_t value = 0;
-    return clr->read(clr->context, address, &value, size) ? value : 0;
-}
-
-uint64_t clr_pointer(const struct clr *clr, uint64_t address)
-{
-    return clr_uint(clr, address, sizeof(uint64_t));
-}
-
-bool clr_add_bytes(const struct clr *clr, uint64_t address, size_t size, struct buffer *out)
-{
-    char *room = buffer_reserve(out, size);
-    bool is_read = room && clr->read(clr->context, address, room, size);
-    if (room)
-        buffer_commit(out, is_read ? size : 0);
-    return is_read;
-}
-
-bool clr_add_string(const struct clr *clr, uint64_t address, struct buffer *out)
-{
-    for (size_t start = out->size; out->size - start < MAX_STRING_SIZE;) {
-        size_t before = out->size, size = STRING_STEP - address % STRING_STEP;
-        if (!clr_add_bytes(clr, address, size, out))
-            return false;
-        size_t length = strnlen(out->data + before, size);
-        buffer_truncate(out, before + length);
-        if (length < size)
-            return true;
-        address += size;
-    }
-    return false;
-}
-
 static const char *read_descriptor(struct clr *clr, uint64_t descriptor)
 {
     SCOPED_BUFFER(json);
     size_t size = clr_uint(clr, descriptor + DESCRIPTOR_JSON_SIZE, 4);
     if (clr_pointer(clr, descriptor) != DESCRIPTOR_MAGIC || size > MAX_DESCRIPTOR_SIZE ||
-        !clr_add_bytes(clr, clr_pointer(clr, descriptor + DESCRIPTOR_JSON), size, &json))
+        !remote_add_bytes(&clr->memory, clr_pointer(clr, descriptor + DESCRIPTOR_JSON), size,
+                          &json))
         return "its contract descriptor cannot be read";
     const char *problem = clr_layout_apply_descriptor(buffer_span(&json), &clr->layout);
     if (clr->layout.code_map_global)

@@ -98,8 +98,8 @@ static uint64_t find_start(const struct clr *clr, const struct clr_section *heap
          end > 0 && offset / BYTES_PER_WORD + 1 - end < MAX_METHOD_SIZE / BYTES_PER_WORD;) {
         uint32_t words[WORDS_PER_READ];
         uint64_t first = end > WORDS_PER_READ ? end - WORDS_PER_READ : 0;
-        if (!clr->read(clr->context, heap->nibble_map + first * sizeof(*words), words,
-                       (end - first) * sizeof(*words)))
+        if (!remote_read(&clr->memory, heap->nibble_map + first * sizeof(*words), words,
+                         (end - first) * sizeof(*words)))
             return 0;
         for (; end > first; end--)
             if (find_start_in_word(clr, words[end - 1 - first], (end - 1) * BYTES_PER_WORD, offset,
@@ -129,7 +129,7 @@ struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *h
     struct clr_code code = {.start = find_start(clr, heap, address)};
     uint64_t header;
     if (code.start < heap->begin || code.start > address ||
-        !clr->read(clr->context, code.start - sizeof(header), &header, sizeof(header)))
+        !remote_read(&clr->memory, code.start - sizeof(header), &header, sizeof(header)))
         return code;
     if (header <= LAST_STUB_BLOCK) {
         code.kind = CODE_STUBS;
@@ -168,5 +168,5 @@ bool clr_add_il_map(const struct clr *clr, const struct clr_code *code, struct b
         header[i] = clr_pointer(clr, start + i * sizeof(uint64_t));
     struct il_map_extent extent = il_map_extent(SPAN_OF(header), format);
     return extent.size > 0 && extent.size <= MAX_BOUNDS_SIZE &&
-           clr_add_bytes(clr, start + extent.offset, extent.size, out);
+           remote_add_bytes(&clr->memory, start + extent.offset, extent.size, out);
 }

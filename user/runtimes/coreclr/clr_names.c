@@ -147,10 +147,11 @@ static bool spell_dynamic(struct speller *speller, uint64_t descriptor, uint64_t
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(signature);
     size_t size = clr_uint(clr, descriptor + clr->layout.method.signature_size, 4);
-    if (!clr_add_string(clr, clr_pointer(clr, descriptor + clr->layout.method.name), &name) ||
+    if (!remote_add_string(&clr->memory, clr_pointer(clr, descriptor + clr->layout.method.name),
+                           &name) ||
         size > MAX_SIGNATURE_SIZE ||
-        !clr_add_bytes(clr, clr_pointer(clr, descriptor + clr->layout.method.signature), size,
-                       &signature))
+        !remote_add_bytes(&clr->memory, clr_pointer(clr, descriptor + clr->layout.method.signature),
+                          size, &signature))
         return false;
     /* A stub is named by its kind alone, and its signature may hold types that have no name. */
     bool is_stub = span_starts_with(buffer_span(&name), "IL_STUB_");

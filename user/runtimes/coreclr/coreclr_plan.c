@@ -1,12 +1,16 @@
-#include "runtimes/coreclr/coreclr_plan.h"
-
+/* Where CoreCLR's events can be probed. */
+#include "base/clock.h"
 #include "formats/machine_code/functions.h"
+#include "process/procfs.h"
 #include "runtimes/coreclr/clr_layout.h"
+#include "runtimes/coreclr/coreclr.h"
 #include "runtimes/coreclr/event_pipe.h"
+#include "runtimes/dotnet_host.h"
 #include "runtimes/gc/heap_plan.h"
 
 #define NO_TRACEPOINT(name)                                                                        \
     "its runtime has no " name " tracepoint that dotprof recognises; Microsoft's builds do"
+#define LONGEST_START_UP (500 * MILLISECOND)
 #define NO_HEAP "dotprof does not recognise its GC's heap interface"
 
 /* Allowances, in nanoseconds, for the runtime's work on an event that a session has turned on. */
@@ -42,10 +46,10 @@ static void find(const struct module *module, void *findings)
 {
     struct findings *found = findings;
     found->is_standalone_gc =
-        module->runtime != RUNTIME_CORECLR && elf_image_export(&module->elf, "GC_Initialize");
-    if (module->runtime == RUNTIME_CORECLR || found->is_standalone_gc)
+        !coreclr_is_in(module) && elf_image_export(&module->elf, "GC_Initialize");
+    if (coreclr_is_in(module) || found->is_standalone_gc)
         gc_heaps_find(&module->elf, &found->heaps);
-    if (module->runtime != RUNTIME_CORECLR)
+    if (!coreclr_is_in(module))
         return;
     tracepoints_find(&module->elf, &found->tracepoints);
     if (!memcmp(&found->tracepoints, &(struct tracepoints){0}, sizeof(found->tracepoints)))
@@ -60,18 +64,20 @@ static void find(const struct module *module, void *findings)
         found->raise = functions_find_caller(&module->elf, writer);
 }
 
+static const struct module_data_kind findings_kind = {sizeof(struct findings), find, NULL};
+
 /* A standalone GC takes the place of the runtime's own. */
-static void find_parts(struct planning *planning, struct process *process, struct part *runtime,
-                       struct part *gc)
+static void find_parts(const struct planning *planning, struct process *process,
+                       struct part *runtime, struct part *gc)
 {
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         struct part part = {0};
         if (!mapping_is_file(mapping) || span_ends_with(mapping_path(mapping), ".dll") ||
             !(part.module = modules_open(planning->modules, process, mapping)) ||
             !mapping_elf_bias(mapping, &part.bias) ||
-            !(part.found = planning_find(planning, part.module, sizeof(*part.found), find)))
+            !(part.found = module_data(part.module, &findings_kind)))
             continue;
-        if (part.module->runtime == RUNTIME_CORECLR && !runtime->module)
+        if (coreclr_is_in(part.module) && !runtime->module)
             *runtime = part;
         if (part.found->is_standalone_gc)
             *gc = part;
@@ -85,12 +91,11 @@ static bool has(const struct part *runtime, enum tracepoint tracepoint)
     return runtime->found->tracepoints.functions[tracepoint];
 }
 
-static void add(struct plan *plan, enum event_kind event, enum probe_kind kind,
-                const struct part *runtime, enum tracepoint tracepoint)
+static void add(struct plan *plan, enum probe_kind kind, const struct part *runtime,
+                enum tracepoint tracepoint)
 {
-    plan_add_site(plan, event,
-                  (struct probe_site){kind, runtime->module,
-                                      runtime->found->tracepoints.functions[tracepoint], 0});
+    plan_add_site(plan, (struct probe_site){kind, runtime->module,
+                                            runtime->found->tracepoints.functions[tracepoint], 0});
 }
 
 static void plan_gcs(struct plan *plan, const struct part *runtime, bool is_passive)
@@ -110,12 +115,12 @@ static void plan_gcs(struct plan *plan, const struct part *runtime, bool is_pass
     } else {
         gc->problem = "they come from an EventPipe session: " NO_HEAP;
         gc->gate = IPC_GATE_GC;
-        add(plan, EVENT_GC, PROBE_GC_TRIGGERED, runtime, TRACEPOINT_GC_TRIGGERED);
-        add(plan, EVENT_GC, PROBE_GC_START, runtime, TRACEPOINT_GC_START);
+        add(plan, PROBE_GC_TRIGGERED, runtime, TRACEPOINT_GC_TRIGGERED);
+        add(plan, PROBE_GC_START, runtime, TRACEPOINT_GC_START);
     }
     if (has_pauses) {
-        add(plan, EVENT_GC, PROBE_GC_SUSPEND, runtime, TRACEPOINT_SUSPEND);
-        add(plan, EVENT_GC, PROBE_GC_RESTART, runtime, TRACEPOINT_RESTART);
+        add(plan, PROBE_GC_SUSPEND, runtime, TRACEPOINT_SUSPEND);
+        add(plan, PROBE_GC_RESTART, runtime, TRACEPOINT_RESTART);
     }
 }
 
@@ -127,16 +132,16 @@ static void plan_allocations(struct plan *plan, const struct part *runtime, bool
 {
     struct event_plan *alloc = &plan->events[EVENT_ALLOC];
     if (has(runtime, TRACEPOINT_ALLOCATION_TICK)) {
-        add(plan, EVENT_ALLOC, PROBE_ALLOCATION_TICK, runtime, TRACEPOINT_ALLOCATION_TICK);
+        add(plan, PROBE_ALLOCATION_TICK, runtime, TRACEPOINT_ALLOCATION_TICK);
     } else if (runtime->found->has_sizeless_ticks && has(runtime, TRACEPOINT_ALLOCATION_TICK_V3)) {
-        add(plan, EVENT_ALLOC, PROBE_SIZELESS_TICK, runtime, TRACEPOINT_ALLOCATION_TICK_V3);
+        add(plan, PROBE_SIZELESS_TICK, runtime, TRACEPOINT_ALLOCATION_TICK_V3);
         alloc->problem = "they count bytes but no objects, since the runtime tells an object's "
                          "size only from .NET 6; use alloc_space";
     } else {
         alloc->problem = NO_TRACEPOINT("GCAllocationTick_V4");
         return;
     }
-    add(plan, EVENT_ALLOC, PROBE_ALLOCATION_SAMPLED, runtime, TRACEPOINT_ALLOCATION_SAMPLED);
+    add(plan, PROBE_ALLOCATION_SAMPLED, runtime, TRACEPOINT_ALLOCATION_SAMPLED);
     alloc->gate = prefers_sampled && has(runtime, TRACEPOINT_ALLOCATION_SAMPLED)
                       ? IPC_GATE_ALLOCATION_SAMPLES
                       : IPC_GATE_ALLOCATION_TICKS;
@@ -146,14 +151,13 @@ static void plan_allocations(struct plan *plan, const struct part *runtime, bool
 static void plan_exceptions(struct plan *plan, const struct part *runtime)
 {
     struct event_plan *exceptions = &plan->events[EVENT_EXCEPTIONS];
-    add(plan, EVENT_EXCEPTIONS, PROBE_THROW, runtime, TRACEPOINT_EXCEPTION);
+    add(plan, PROBE_THROW, runtime, TRACEPOINT_EXCEPTION);
     exceptions->gate = IPC_GATE_EXCEPTIONS;
     exceptions->runtime_cost = EXCEPTION_COST;
     exceptions->problem = exceptions->sites.count ? NULL : NO_TRACEPOINT("ExceptionThrown_V1");
     const struct findings *found = runtime->found;
     if (found->raise) {
-        plan_add_site(plan, EVENT_EXCEPTIONS,
-                      (struct probe_site){PROBE_RETHROW, runtime->module, found->raise, 0});
+        plan_add_site(plan, (struct probe_site){PROBE_RETHROW, runtime->module, found->raise, 0});
         exceptions->runtime_cost /= 2; /* a throw hits both probes */
     } else if (found->has_silent_rethrows && exceptions->sites.count) {
         exceptions->problem = "they leave out `throw;`, which dotprof cannot find in this runtime";
@@ -175,23 +179,47 @@ static void plan_contention(struct plan *plan, const struct part *runtime)
         contention->problem = NO_TRACEPOINT("ContentionStart");
         return;
     }
-    add(plan, EVENT_CONTENTION, PROBE_WAIT_BEGIN, runtime, start);
-    add(plan, EVENT_CONTENTION, PROBE_WAIT_END, runtime, TRACEPOINT_CONTENTION_STOP);
+    add(plan, PROBE_WAIT_BEGIN, runtime, start);
+    add(plan, PROBE_WAIT_END, runtime, TRACEPOINT_CONTENTION_STOP);
     contention->gate = IPC_GATE_CONTENTION;
     contention->runtime_cost = CONTENTION_COST;
 }
 
-void coreclr_plan(struct planning *planning, struct process *process, struct plan *plan)
+static bool maps_an_application(const struct process *process)
+{
+    SCOPED_BUFFER(maps);
+    procfs_read(process->directory, "maps", &maps);
+    for (struct cursor lines = cursor_over(buffer_span(&maps)); cursor_left(&lines);) {
+        struct span line = cursor_line(&lines);
+        if (span_ends_with(line, ".dll") && !span_ends_with(line, "/System.Private.CoreLib.dll"))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Commands that arrive during start-up have crashed runtimes. It is over once a second assembly
+ * is loaded. A single-file application maps none by name, so the age of a thread of the runtime
+ * has to tell: the process itself may be much older.
+ */
+static bool has_started(const struct process *process)
+{
+    return maps_an_application(process) ||
+           procfs_thread_age(process->directory, FINALIZER_THREAD) > LONGEST_START_UP;
+}
+
+void coreclr_plan(const struct planning *planning, struct process *process, struct plan *plan)
 {
     struct part runtime = {0}, gc = {0};
     find_parts(planning, process, &runtime, &gc);
     if (!runtime.module)
         return;
+    plan->has_started = has_started;
     heap_plan_add(plan, gc.module, gc.bias, &gc.found->heaps);
     if (!plan->events[EVENT_LOH].sites.count)
         plan->events[EVENT_LOH].problem = NO_HEAP "; the event alloc gives estimates of them";
-    plan_gcs(plan, &runtime, planning->options->is_passive);
-    plan_allocations(plan, &runtime, planning->options->prefers_sampled);
+    plan_gcs(plan, &runtime, planning->is_passive);
+    plan_allocations(plan, &runtime, planning->prefers_sampled);
     plan_exceptions(plan, &runtime);
     plan_contention(plan, &runtime);
     for (int i = 0; i < EVENT_COUNT; i++)

@@ -1,22 +1,15 @@
 #include "runtimes/coreclr/live_runtime.h"
 
+#include "runtimes/coreclr/coreclr.h"
+
 enum {
     MAX_DYNAMIC_METADATA_SIZE = 64 << 20,
+    MAX_SECTIONS = 16 * 1024,
 };
 
-void live_runtime_free(struct live_runtime *runtime)
+void live_runtime_free(void *state)
 {
-    size_t position = 0;
-    for (struct loaded_image *module; (module = id_map_next_pointer(&runtime->modules, &position));)
-        free(module);
-    id_map_free(&runtime->modules);
-    VECTOR_FREE(&runtime->sections);
-}
-
-static bool read_memory(void *context, uint64_t address, void *to, size_t size)
-{
-    const struct live_runtime *runtime = context;
-    return process_read(runtime->loaded->process, address, to, size);
+    VECTOR_FREE(&((struct live_runtime *)state)->sections);
 }
 
 /* For a debugger's sake, the runtime saves a Reflection.Emit module's metadata as each type is
@@ -29,7 +22,7 @@ static struct loaded_image copy_dynamic_metadata(struct live_runtime *runtime, u
                                                             : saved + 4;
     if (size > MAX_DYNAMIC_METADATA_SIZE ||
         clr_uint(&runtime->clr, data, 4) != METADATA_SIGNATURE ||
-        !clr_add_bytes(&runtime->clr, data, size, &bytes))
+        !remote_add_bytes(&runtime->clr.memory, data, size, &bytes))
         return (struct loaded_image){0};
     struct image *image = images_from_copy(runtime->loaded->images, &bytes, false);
     struct span mvid = image ? metadata_mvid(&image->metadata) : span_from("");
@@ -49,41 +42,35 @@ static struct loaded_image find_image(struct live_runtime *runtime, uint64_t mod
     return found.image || !anchor ? found : loaded_images_at(runtime->loaded, anchor);
 }
 
-/* An unloaded module's address is used again, so what is remembered is checked each time. */
 static const struct metadata *find_metadata(void *context, uint64_t module, uint32_t token)
 {
     struct live_runtime *runtime = context;
-    struct loaded_image *known = id_map_get_pointer(&runtime->modules, module);
-    if (known && loaded_image_is_current(runtime->loaded, *known) &&
-        (!token || metadata_has(&known->image->metadata, token)))
-        return &known->image->metadata;
+    struct image *known;
+    if (loaded_images_recall(runtime->loaded, module, &known) && known &&
+        (!token || metadata_has(&known->metadata, token)))
+        return &known->metadata;
     struct loaded_image found = find_image(runtime, module);
     if (!found.image)
         return NULL;
-    if (!known)
-        known = id_map_put_new(&runtime->modules, module, sizeof(*known));
-    if (known)
-        *known = found;
+    loaded_images_remember(runtime->loaded, module, found);
     return &found.image->metadata;
 }
 
-bool live_runtime_open(struct live_runtime *runtime)
+struct live_runtime *live_runtime_open(struct process_names *names)
 {
-    if (runtime->is_open)
-        return true;
-    VECTOR_FOR_EACH (mapping, &runtime->loaded->process->code.mappings) {
-        uint64_t bias;
-
-        if (!mapping_elf_bias(mapping, &bias) || mapping->module->runtime != RUNTIME_CORECLR)
-            continue;
-        runtime->clr =
-            (struct clr){.read = read_memory, .find_metadata = find_metadata, .context = runtime};
-        runtime->problem = clr_open(&runtime->clr, &mapping->module->elf, bias);
-        runtime->is_open = !runtime->problem;
-        if (runtime->is_open)
-            break;
+    struct live_runtime *runtime = process_names_state(names);
+    for (size_t position = 0; runtime && !runtime->is_open;) {
+        struct mapped_module file = process_next_module(names->process, coreclr_is_in, &position);
+        if (!file.module)
+            return NULL;
+        runtime->loaded = &names->loaded;
+        runtime->clr = (struct clr){.memory = remote_memory_of(names->process),
+                                    .find_metadata = find_metadata,
+                                    .context = runtime};
+        names->problem = clr_open(&runtime->clr, &file.module->elf, file.bias);
+        runtime->is_open = !names->problem;
     }
-    return runtime->is_open;
+    return runtime;
 }
 
 struct clr_section live_runtime_section(struct live_runtime *runtime, uint64_t address)
@@ -93,17 +80,7 @@ struct clr_section live_runtime_section(struct live_runtime *runtime, uint64_t a
         return runtime->sections.items[rank - 1];
     struct clr_section section = clr_find_section(&runtime->clr, address);
     if (section.kind != SECTION_NONE && !section.is_collectible &&
-        VECTOR_PUSH(&runtime->sections, section))
+        runtime->sections.count < MAX_SECTIONS && VECTOR_PUSH(&runtime->sections, section))
         VECTOR_SORT(&runtime->sections, compare_first_u64);
     return section;
-}
-
-static bool read_process(void *process, uint64_t address, void *to, size_t size)
-{
-    return process_read(process, address, to, size);
-}
-
-struct clr live_runtime_memory(struct process *process)
-{
-    return (struct clr){.read = read_process, .context = process};
 }

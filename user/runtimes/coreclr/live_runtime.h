@@ -2,21 +2,17 @@
 #pragma once
 
 #include "runtimes/coreclr/clr_code.h"
-#include "symbols/assemblies/loaded_images.h"
+#include "symbols/process_names.h"
 
-/* A zeroed one with `loaded` set is ready. */
+/* The state of CoreCLR's namer. */
 struct live_runtime {
     struct loaded_images *loaded;
     struct clr clr;
     bool is_open;
-    const char *problem; /* why it cannot be opened */
-    struct id_map modules;
     VECTOR(struct clr_section) sections; /* those that stay, sorted */
 };
 
-void live_runtime_free(struct live_runtime *runtime);
-/* Tries again on each call: a runtime that is still starting has not filled in its tables. */
-bool live_runtime_open(struct live_runtime *runtime);
+void live_runtime_free(void *state);
+/* NULL if it cannot be read. Tries again on each call: one that is starting has empty tables. */
+struct live_runtime *live_runtime_open(struct process_names *names);
 struct clr_section live_runtime_section(struct live_runtime *runtime, uint64_t address);
-/* Only a reader of memory, for the other runtimes. */
-struct clr live_runtime_memory(struct process *process);

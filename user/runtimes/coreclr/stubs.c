@@ -53,7 +53,7 @@ const char *stub_kind_at(const struct clr *clr, uint64_t address)
 {
     char bytes[PAGE];
     size_t offset = address % PAGE;
-    if (clr->is_arm64 || !clr->read(clr->context, address - offset, bytes, sizeof(bytes)))
+    if (clr->is_arm64 || !remote_read(&clr->memory, address - offset, bytes, sizeof(bytes)))
         return NULL;
     if (is_barrier_page(SPAN_OF(bytes)))
         return "write barrier";
@@ -71,24 +71,4 @@ const char *stub_kind_of_block(unsigned block)
 {
     static const char *const kinds[] = {NULL, "jump", "precode", "dynamic helper"};
     return block < COUNT_OF(kinds) ? kinds[block] : NULL;
-}
-
-const char *stub_kind_of_log_name(struct span name)
-{
-    static const char *const kinds[][2] = {
-        {"PRECODE", "precode"},
-        {"Precode", "precode"},
-        {"CallCounting", "call counting"},
-        {"LookupStub", "interface lookup"},
-        {"DispatchStub", "interface dispatch"},
-        {"ResolveStub", "interface resolve"},
-        {"VTableCallStub", "virtual call"},
-        {"JumpStub", "jump"},
-        {"DynamicHelper", "dynamic helper"},
-        {"WriteBarriers", "write barrier"},
-    };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (span_contains(name, kinds[i][0]))
-            return kinds[i][1];
-    return NULL;
 }

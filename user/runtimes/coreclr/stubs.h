@@ -7,5 +7,3 @@
 const char *stub_kind_at(const struct clr *clr, uint64_t address);
 /* What a block of stubs in a JIT heap holds, by the runtime's number for it; or NULL. */
 const char *stub_kind_of_block(unsigned block);
-/* The same kinds, from what a perf map calls a stub; or NULL. */
-const char *stub_kind_of_log_name(struct span name);

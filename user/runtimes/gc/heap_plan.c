@@ -31,14 +31,11 @@ void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias
         if (has_gcs) {
             enum probe_kind request =
                 heap->request_lacks_heap ? PROBE_GC_BARE_REQUEST : PROBE_GC_REQUEST;
-            plan_add_site(plan, EVENT_GC,
-                          (struct probe_site){request, module, heap->request, settings});
-            plan_add_site(plan, EVENT_GC,
-                          (struct probe_site){PROBE_GC_BEGIN, module, heap->begin, settings});
+            plan_add_site(plan, (struct probe_site){request, module, heap->request, settings});
+            plan_add_site(plan, (struct probe_site){PROBE_GC_BEGIN, module, heap->begin, settings});
         }
         if (has_large_objects)
-            plan_add_site(plan, EVENT_LOH,
-                          (struct probe_site){PROBE_PUBLISH, module, heap->publish, 0});
+            plan_add_site(plan, (struct probe_site){PROBE_PUBLISH, module, heap->publish, 0});
         add_counters(plan, bias, heap);
     }
 }

@@ -68,30 +68,33 @@ struct span mono_version(const struct elf_image *file)
 }
 
 /* A domain's table of code starts with a pointer back to the domain. */
-static uint64_t find_table_offset(const struct clr *memory, uint64_t domain)
+static uint64_t find_table_offset(const struct remote_memory *memory, uint64_t domain)
 {
     for (uint64_t offset = 8; domain && offset < MAX_DOMAIN_SIZE; offset += 8) {
-        uint64_t table = clr_pointer(memory, domain + offset);
-        if (clr_pointer(memory, table) == domain &&
-            clr_uint(memory, table + TABLE_CHUNK_COUNT, 4) - 1 < MAX_CHUNKS &&
-            clr_uint(memory, clr_pointer(memory, table + TABLE_CHUNKS) + CHUNK_COUNT, 4) - 1 <
+        uint64_t table = remote_pointer(memory, domain + offset);
+        if (remote_pointer(memory, table) == domain &&
+            remote_uint(memory, table + TABLE_CHUNK_COUNT, 4) - 1 < MAX_CHUNKS &&
+            remote_uint(memory, remote_pointer(memory, table + TABLE_CHUNKS) + CHUNK_COUNT, 4) - 1 <
                 CHUNK_CAPACITY)
             return offset;
     }
     return 0;
 }
 
-const char *mono_open(struct mono_runtime *mono, const struct elf_image *file, uint64_t bias)
+const char *mono_open(struct mono_runtime *mono, struct remote_memory reader,
+                      const struct elf_image *file, uint64_t bias)
 {
-    const struct clr *memory = &mono->memory;
+    *mono = (struct mono_runtime){.memory = reader};
+    const struct remote_memory *memory = &mono->memory;
     struct references found = references_of(file, "mono_get_root_domain");
-    mono->root_domain = found.count ? clr_pointer(memory, bias + found.targets[0]) : 0;
+    mono->root_domain = found.count ? remote_pointer(memory, bias + found.targets[0]) : 0;
     mono->table_offset = find_table_offset(memory, mono->root_domain);
     if (!mono->table_offset)
         return "its Mono had not started, or is not laid out as Mono 6.8 and 6.12 are";
     found = references_of(file, "mono_domain_get_by_id");
     for (size_t i = 0; i < found.count; i++)
-        if (clr_pointer(memory, clr_pointer(memory, bias + found.targets[i])) == mono->root_domain)
+        if (remote_pointer(memory, remote_pointer(memory, bias + found.targets[i])) ==
+            mono->root_domain)
             mono->domains_variable = bias + found.targets[i];
     for (size_t i = 0; i < found.count; i++) /* the two are declared together */
         if (bias + found.targets[i] - (mono->domains_variable + 8) < 8)
@@ -99,24 +102,25 @@ const char *mono_open(struct mono_runtime *mono, const struct elf_image *file, u
     return NULL;
 }
 
-static uint64_t chunk_end(const struct clr *memory, uint64_t chunk)
+static uint64_t chunk_end(const struct remote_memory *memory, uint64_t chunk)
 {
-    return clr_pointer(memory, chunk + CHUNK_CODE_END);
+    return remote_pointer(memory, chunk + CHUNK_CODE_END);
 }
 
-static uint64_t entry_end(const struct clr *memory, uint64_t entry)
+static uint64_t entry_end(const struct remote_memory *memory, uint64_t entry)
 {
-    return clr_pointer(memory, entry + ENTRY_START) + clr_uint(memory, entry + ENTRY_CODE_SIZE, 4);
+    return remote_pointer(memory, entry + ENTRY_START) +
+           remote_uint(memory, entry + ENTRY_CODE_SIZE, 4);
 }
 
 /* In a sorted array of pointers, the index of the first record that ends after an address. */
-static uint64_t search(const struct clr *memory, uint64_t array, uint64_t count, uint64_t address,
-                       uint64_t (*end_of)(const struct clr *, uint64_t))
+static uint64_t search(const struct remote_memory *memory, uint64_t array, uint64_t count,
+                       uint64_t address, uint64_t (*end_of)(const struct remote_memory *, uint64_t))
 {
     uint64_t first = 0;
     while (first < count) {
         uint64_t middle = first + (count - first) / 2;
-        if (address < end_of(memory, clr_pointer(memory, array + middle * 8)))
+        if (address < end_of(memory, remote_pointer(memory, array + middle * 8)))
             count = middle;
         else
             first = middle + 1;
@@ -125,25 +129,26 @@ static uint64_t search(const struct clr *memory, uint64_t array, uint64_t count,
 }
 
 /* Freed code leaves an entry with no owner, which may overlap the code that took its place. */
-static struct mono_code find_in_chunk(const struct clr *memory, uint64_t chunk, uint64_t address)
+static struct mono_code find_in_chunk(const struct remote_memory *memory, uint64_t chunk,
+                                      uint64_t address)
 {
-    uint64_t count = clr_uint(memory, chunk + CHUNK_COUNT, 4) % (CHUNK_CAPACITY + 1);
+    uint64_t count = remote_uint(memory, chunk + CHUNK_COUNT, 4) % (CHUNK_CAPACITY + 1);
     for (uint64_t i = search(memory, chunk + CHUNK_ENTRIES, count, address, entry_end); i < count;
          i++) {
-        uint64_t entry = clr_pointer(memory, chunk + CHUNK_ENTRIES + i * 8);
-        uint64_t owner = clr_pointer(memory, entry);
+        uint64_t entry = remote_pointer(memory, chunk + CHUNK_ENTRIES + i * 8);
+        uint64_t owner = remote_pointer(memory, entry);
         struct mono_code code = {.entry = entry,
-                                 .start = clr_pointer(memory, entry + ENTRY_START),
-                                 .size = clr_uint(memory, entry + ENTRY_CODE_SIZE, 4)};
+                                 .start = remote_pointer(memory, entry + ENTRY_START),
+                                 .size = remote_uint(memory, entry + ENTRY_CODE_SIZE, 4)};
         if (!owner)
             continue;
         if (address - code.start >= code.size)
             break;
-        if (clr_uint(memory, entry + ENTRY_BITS, 4) & ENTRY_IS_TRAMPOLINE) {
-            code.trampoline_name = clr_pointer(memory, owner + TRAMPOLINE_NAME);
+        if (remote_uint(memory, entry + ENTRY_BITS, 4) & ENTRY_IS_TRAMPOLINE) {
+            code.trampoline_name = remote_pointer(memory, owner + TRAMPOLINE_NAME);
         } else {
             code.method = owner;
-            code.sequence_points = clr_pointer(memory, entry + ENTRY_SEQUENCE_POINTS);
+            code.sequence_points = remote_pointer(memory, entry + ENTRY_SEQUENCE_POINTS);
         }
         return code;
     }
@@ -153,15 +158,15 @@ static struct mono_code find_in_chunk(const struct clr *memory, uint64_t chunk, 
 static struct mono_code find_in_domain(const struct mono_runtime *mono, uint64_t domain,
                                        uint64_t address)
 {
-    const struct clr *memory = &mono->memory;
+    const struct remote_memory *memory = &mono->memory;
     struct mono_code code = {0};
-    uint64_t table = clr_pointer(memory, domain + mono->table_offset);
-    if (clr_pointer(memory, table) != domain)
+    uint64_t table = remote_pointer(memory, domain + mono->table_offset);
+    if (remote_pointer(memory, table) != domain)
         return code;
-    uint64_t count = clr_uint(memory, table + TABLE_CHUNK_COUNT, 4);
+    uint64_t count = remote_uint(memory, table + TABLE_CHUNK_COUNT, 4);
     uint64_t first = search(memory, table + TABLE_CHUNKS, count, address, chunk_end);
     for (uint64_t i = first; i < count && i < first + 2 && !code.size; i++)
-        code = find_in_chunk(memory, clr_pointer(memory, table + TABLE_CHUNKS + i * 8), address);
+        code = find_in_chunk(memory, remote_pointer(memory, table + TABLE_CHUNKS + i * 8), address);
     code.can_be_unloaded = domain != mono->root_domain;
     return code;
 }
@@ -173,10 +178,10 @@ struct mono_code mono_find_code(const struct mono_runtime *mono, uint64_t addres
         return code;
     /* Reading too far does no harm: only a domain has a table that points back to it. */
     uint64_t count =
-        mono->count_variable ? clr_uint(&mono->memory, mono->count_variable, 2) : MAX_DOMAINS;
-    uint64_t domains = clr_pointer(&mono->memory, mono->domains_variable);
+        mono->count_variable ? remote_uint(&mono->memory, mono->count_variable, 2) : MAX_DOMAINS;
+    uint64_t domains = remote_pointer(&mono->memory, mono->domains_variable);
     for (uint64_t id = 1; domains && id < count && id < MAX_DOMAINS && !code.size; id++) {
-        uint64_t domain = clr_pointer(&mono->memory, domains + id * 8);
+        uint64_t domain = remote_pointer(&mono->memory, domains + id * 8);
         if (domain)
             code = find_in_domain(mono, domain, address);
     }
@@ -185,11 +190,10 @@ struct mono_code mono_find_code(const struct mono_runtime *mono, uint64_t addres
 
 uint64_t mono_fingerprint(const struct mono_runtime *mono, uint64_t entry)
 {
-    const struct clr *memory = &mono->memory;
+    const struct remote_memory *memory = &mono->memory;
     uint64_t words[8]; /* the entry's first four, and then its method's */
     size_t half = sizeof(words) / 2;
-    if (!memory->read(memory->context, entry, words, half) ||
-        !memory->read(memory->context, words[0], words + 4, half))
+    if (!remote_read(memory, entry, words, half) || !remote_read(memory, words[0], words + 4, half))
         return 0;
     words[1] = 0; /* a link in a hash table */
     return hash_bytes(SPAN_OF(words));
@@ -198,16 +202,16 @@ uint64_t mono_fingerprint(const struct mono_runtime *mono, uint64_t entry)
 bool mono_add_il_map(const struct mono_runtime *mono, const struct mono_code *code,
                      struct buffer *map)
 {
-    uint32_t first_bytes = (uint32_t)clr_uint(&mono->memory, code->sequence_points, 4);
+    uint32_t first_bytes = (uint32_t)remote_uint(&mono->memory, code->sequence_points, 4);
     struct cursor cursor = cursor_over(SPAN_OF(first_bytes));
     uint64_t header = cursor_uleb128(&cursor), size = header >> 2;
     uint64_t data = code->sequence_points + cursor.at;
     if (cursor.failed || !size || size > MAX_MAP_SIZE)
         return false;
     buffer_add_byte(map, (int)(header & POINTS_HAVE_DEBUG_DATA));
-    return clr_add_bytes(&mono->memory,
-                         header & POINTS_ARE_INLINE ? data : clr_pointer(&mono->memory, data), size,
-                         map);
+    return remote_add_bytes(&mono->memory,
+                            header & POINTS_ARE_INLINE ? data : remote_pointer(&mono->memory, data),
+                            size, map);
 }
 
 static uint32_t read_zigzag(struct cursor *cursor)

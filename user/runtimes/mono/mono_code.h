@@ -1,11 +1,11 @@
 /* Finds generated code in a running Mono 6, by the tables that each of its domains keeps. */
 #pragma once
 
-#include "runtimes/coreclr/clr.h"
+#include "formats/elf/elf_image.h"
+#include "runtimes/remote_memory.h"
 
-/* A zeroed one with the reader of `memory` set is ready to open. */
 struct mono_runtime {
-    struct clr memory;
+    struct remote_memory memory;
     uint64_t root_domain;
     uint64_t domains_variable; /* which points to the list of all domains; or 0 */
     uint64_t count_variable;   /* that list's length; or 0 */
@@ -22,7 +22,8 @@ struct mono_code {
 };
 
 /* NULL, or why this runtime cannot be read. Its addresses are the file's plus bias. */
-const char *mono_open(struct mono_runtime *mono, const struct elf_image *file, uint64_t bias);
+const char *mono_open(struct mono_runtime *mono, struct remote_memory reader,
+                      const struct elf_image *file, uint64_t bias);
 /* Such as "6.12.0.199"; or empty. */
 struct span mono_version(const struct elf_image *file);
 

@@ -1,55 +1,44 @@
-#include "runtimes/mono/mono_images.h"
-
+/* Names frames in Mono's AOT images, from their symbols and the assemblies that they came from. */
+#include "runtimes/mono/mono.h"
 #include "runtimes/mono/mono_aot.h"
 
 struct mono_image {
     struct mono_aot aot;
-    struct image *assembly;  /* or NULL */
-    int searched_pid;        /* the last process that was searched for it */
-    struct id_map locations; /* by address */
+    bool is_read;
+    uint64_t assembly; /* its image's id; or 0 */
+    int searched_pid;  /* the last process that was searched for it */
+    uint32_t space;
 };
 
-static void free_image(struct mono_image *image)
+static void open_image(const struct module *module, void *zeroed)
 {
-    mono_aot_free(&image->aot);
-    id_map_free(&image->locations);
-    free(image);
+    struct mono_image *image = zeroed;
+    image->is_read = mono_aot_read(&module->elf, &image->aot) && image->aot.assembly_name.size;
 }
 
-void mono_images_free(struct mono_images *images)
+static void close_image(void *image)
 {
-    size_t position = 0;
-    for (struct mono_image *image; (image = id_map_next_pointer(&images->by_module, &position));)
-        free_image(image);
-    id_map_free(&images->by_module);
+    mono_aot_free(&((struct mono_image *)image)->aot);
 }
 
-static struct mono_image *find_image(struct mono_images *images, const struct module *module)
-{
-    struct mono_image *image = id_map_get_pointer(&images->by_module, module->id);
-    if (image || !(image = calloc(1, sizeof(*image))))
-        return image;
-    if (mono_aot_read(&module->elf, &image->aot) &&
-        id_map_put_pointer(&images->by_module, module->id, image))
-        return image;
-    free_image(image);
-    return NULL;
-}
-
-static void find_assembly(struct mono_image *image, struct loaded_images *loaded, struct span path)
+static const struct image *find_assembly(struct mono_image *image, struct loaded_images *loaded,
+                                         struct span path)
 {
     image->searched_pid = loaded->process->pid;
-    image->assembly =
+    const struct image *assembly =
         loaded_images_find(loaded, span_without_suffix(path, ".so"), SPAN_OF(image->aot.mvid));
-    if (!image->assembly)
+    image->assembly = assembly ? assembly->id : 0;
+    if (!assembly)
         note(loaded->context->notes, NOTE_SYMBOL_NAMES,
              "frames in %.*s have their symbols' names: the assembly that it was compiled from "
              "is not beside it, and was not found in a running process",
              SPAN_ARGS(path));
+    return assembly;
 }
 
 /* A symbol has underscores for all punctuation, so a method is spelled from its metadata. */
-static uint32_t locate(const struct mono_image *image, struct frames *frames, uint64_t address)
+static frame_id locate(const struct mono_image *image, const struct image *assembly,
+                       struct model *model, uint64_t address)
 {
     SCOPED_BUFFER(file);
     SCOPED_BUFFER(name);
@@ -58,26 +47,31 @@ static uint32_t locate(const struct mono_image *image, struct frames *frames, ui
         return 0;
     buffer_printf(&file, "%.*s.dll", SPAN_ARGS(image->aot.assembly_name));
     if (span_starts_with(span_from(symbol), "plt_"))
-        return frames_stub(frames, "import thunk", buffer_span(&file));
-    const struct metadata *metadata = image->assembly ? &image->assembly->metadata : NULL;
+        return frame_stub(model, "import thunk", buffer_span(&file));
+    const struct metadata *metadata = assembly ? &assembly->metadata : NULL;
     uint32_t token = metadata ? mono_aot_token(&image->aot, metadata, address) : 0;
     if (token && mono_aot_spell(metadata, token, &name))
-        return frames_managed(frames, buffer_span(&name), buffer_span(&file));
-    return frames_named(frames, frames_mapping(frames, buffer_span(&file), span_from("")),
-                        span_from(symbol), span_from(symbol));
+        return frame_managed(model, buffer_span(&name), buffer_span(&file));
+    return frame_named(model, buffer_span(&file), span_from(symbol), span_from(symbol));
 }
 
-uint32_t mono_images_locate(struct mono_images *images, struct loaded_images *loaded,
-                            const struct mapping *mapping, uint64_t address)
+static frame_id locate_in_image(struct loaded_images *loaded, const struct mapping *mapping,
+                                uint64_t address)
 {
-    struct mono_image *image = find_image(images, mapping->module);
-    uint32_t location = image ? (uint32_t)id_map_get(&image->locations, address) : 0;
-    if (location || !image || !image->aot.assembly_name.size)
-        return location;
-    if (!image->assembly && image->searched_pid != loaded->process->pid)
-        find_assembly(image, loaded, mapping_path(mapping));
-    location = locate(image, &loaded->context->frames, address);
-    if (location && image->assembly)
-        id_map_put(&image->locations, address, location);
-    return location;
+    static const struct module_data_kind kind = {sizeof(struct mono_image), open_image,
+                                                 close_image};
+    struct model *model = loaded->context->model;
+    struct mono_image *image = module_data(mapping->module, &kind);
+    frame_id frame = image ? model_recall(model, image->space, address) : 0;
+    if (frame || !image || !image->is_read)
+        return frame;
+    const struct image *assembly = images_get(loaded->images, image->assembly);
+    if (!assembly && (image->assembly || image->searched_pid != loaded->process->pid))
+        assembly = find_assembly(image, loaded, mapping_path(mapping));
+    frame = locate(image, assembly, model, address);
+    if (assembly)
+        model_remember(model, &image->space, address, frame);
+    return frame;
 }
+
+const struct file_namer mono_image_namer = {.locate = locate_in_image};

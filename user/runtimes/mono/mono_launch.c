@@ -1,18 +1,33 @@
 #include "runtimes/mono/mono_launch.h"
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 #include "base/message.h"
-#include "bpf/shared.h"
+#include "bpf/abi/records.h"
+#include "runtimes/dotnet_host.h"
 #include "runtimes/mono/module/interface.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool is_mono(const char *program)
+bool mono_is_launcher(struct span program)
 {
-    struct span name = span_basename(span_from(program));
-    return span_is(name, "mono") || span_is(name, "mono-sgen") || span_is(name, "mono-boehm") ||
-           span_is(name, "cli");
+    return span_is(program, "mono") || span_is(program, "mono-sgen") ||
+           span_is(program, "mono-boehm") || span_is(program, "cli");
+}
+
+struct span mono_application_name(struct span arguments)
+{
+    struct cursor cursor = cursor_over(arguments);
+    cursor_until(&cursor, '\0');
+    while (cursor_left(&cursor)) {
+        struct span argument = cursor_until(&cursor, '\0');
+        if (span_is(argument, "--config")) /* the other options have their values after = */
+            cursor_until(&cursor, '\0');
+        else if (!span_starts_with(argument, "-"))
+            return assembly_name(argument);
+    }
+    return span_from("");
 }
 
 /* The user's own settings stay, and come first. */
@@ -43,10 +58,8 @@ static bool find_module(struct buffer *directory)
     return directory->size;
 }
 
-void mono_launch_prepare(char *const *command, unsigned events)
+void mono_launch_prepare(unsigned events)
 {
-    if (!command || !is_mono(command[0]))
-        return;
     SCOPED_BUFFER(directory);
     append("MONO_DEBUG", ',', "disable_omit_fp");
     if (!find_module(&directory)) {

@@ -1,8 +1,10 @@
-/* Sets up a Mono that dotprof is about to start. */
+/* The `mono` program: its arguments, and its environment when dotprof starts it. */
 #pragma once
 
-/*
- * If the command is mono, changes the environment that it will inherit: it gets frame pointers, and
- * loads dotprof's module with what the events need. `events` has a bit for each enum event_kind.
- */
-void mono_launch_prepare(char *const *command, unsigned events);
+#include "base/span.h"
+
+bool mono_is_launcher(struct span program);
+/* From the NUL-separated arguments of `mono [OPTIONS] path/App.exe`; or empty. */
+struct span mono_application_name(struct span arguments);
+/* Gives it frame pointers, and has it load dotprof's module with what a set of events needs. */
+void mono_launch_prepare(unsigned events);

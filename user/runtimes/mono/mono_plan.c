@@ -1,6 +1,6 @@
-#include "runtimes/mono/mono_plan.h"
-
+/* Where Mono's events can be probed: in dotprof's profiler module, and one exported function. */
 #include "runtimes/mono/module/interface.h"
+#include "runtimes/mono/mono.h"
 
 #define RESTART_WITH(option)                                                                       \
     "restart it with MONO_ENV_OPTIONS=" option ", and with " MONO_MODULE_FILE                      \
@@ -8,18 +8,13 @@
 #define NO_MODULE(option) "Mono tells them only to dotprof's module; " RESTART_WITH(option)
 
 static const struct {
-    enum event_kind event;
     enum probe_kind kind;
     const char *function;
 } probe_points[] = {
-    {EVENT_GC, PROBE_GC_SUSPEND, "dotprof_gc_suspend"},
-    {EVENT_GC, PROBE_GC_HERE, "dotprof_gc_start"},
-    {EVENT_GC, PROBE_GC_RESTART, "dotprof_gc_restart"},
-    {EVENT_ALLOC, PROBE_ALLOCATION, "dotprof_allocation"},
-    {EVENT_LOH, PROBE_LARGE_OBJECT, "dotprof_large_object"},
-    {EVENT_EXCEPTIONS, PROBE_THROW_HANDLE, "dotprof_exception"},
-    {EVENT_CONTENTION, PROBE_WAIT_BEGIN, "dotprof_wait_begin"},
-    {EVENT_CONTENTION, PROBE_WAIT_END, "dotprof_wait_end"},
+    {PROBE_GC_SUSPEND, "dotprof_gc_suspend"},     {PROBE_GC_HERE, "dotprof_gc_start"},
+    {PROBE_GC_RESTART, "dotprof_gc_restart"},     {PROBE_ALLOCATION, "dotprof_allocation"},
+    {PROBE_LARGE_OBJECT, "dotprof_large_object"}, {PROBE_THROW_HANDLE, "dotprof_exception"},
+    {PROBE_WAIT_BEGIN, "dotprof_wait_begin"},     {PROBE_WAIT_END, "dotprof_wait_end"},
 };
 
 struct parts {
@@ -35,7 +30,7 @@ static struct parts find_parts(struct modules *modules, struct process *process)
             modules_open(modules, process, mapping) &&
             mapping_elf_bias(mapping, &parts.profiler_bias))
             parts.profiler = mapping->module;
-        if (mapping->module && mapping->module->runtime == RUNTIME_MONO)
+        if (mapping->module && mono_is_in(mapping->module))
             parts.runtime = mapping->module;
     }
     return parts;
@@ -49,20 +44,20 @@ static bool reports_allocations(struct process *process, const struct parts *par
     return !process_read(process, parts->profiler_bias + flag, &is_set, sizeof(is_set)) || is_set;
 }
 
-static void add_site(struct plan *plan, enum event_kind event, enum probe_kind kind,
-                     const struct module *module, const char *function)
+static void add_site(struct plan *plan, enum probe_kind kind, const struct module *module,
+                     const char *function)
 {
-    plan_add_site(plan, event,
+    plan_add_site(plan,
                   (struct probe_site){kind, module, elf_image_export(&module->elf, function), 0});
 }
 
-void mono_plan(struct planning *planning, struct process *process, struct plan *plan)
+void mono_plan(const struct planning *planning, struct process *process, struct plan *plan)
 {
     struct parts parts = find_parts(planning->modules, process);
     struct event_plan *events = plan->events;
     if (!parts.runtime)
         return;
-    add_site(plan, EVENT_GC, parts.profiler ? PROBE_GC_INDUCING : PROBE_GC_INDUCED, parts.runtime,
+    add_site(plan, parts.profiler ? PROBE_GC_INDUCING : PROBE_GC_INDUCED, parts.runtime,
              "mono_gc_collect");
     if (!parts.profiler) {
         events[EVENT_GC].problem =
@@ -76,16 +71,16 @@ void mono_plan(struct planning *planning, struct process *process, struct plan *
     }
     bool has_allocations = reports_allocations(process, &parts);
     for (size_t i = 0; i < COUNT_OF(probe_points); i++) {
-        enum event_kind event = probe_points[i].event;
+        enum event_kind event = probe_event(probe_points[i].kind);
         if (has_allocations || (event != EVENT_ALLOC && event != EVENT_LOH))
-            add_site(plan, event, probe_points[i].kind, parts.profiler, probe_points[i].function);
+            add_site(plan, probe_points[i].kind, parts.profiler, probe_points[i].function);
         else
             events[event].problem = "dotprof's module was loaded without its option for them; "
                                     "restart it with --profile=dotprof:alloc";
     }
 }
 
-void mono_vm_plan(struct planning *planning, struct process *process, struct plan *plan)
+void mono_vm_plan(const struct planning *planning, struct process *process, struct plan *plan)
 {
     (void)planning;
     (void)process;

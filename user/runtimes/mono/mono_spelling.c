@@ -79,7 +79,7 @@ static const char *const primitives[] = {
 };
 
 struct reader {
-    const struct clr *memory;
+    const struct remote_memory *memory;
     struct speller limits;
     struct buffer *out;
 };
@@ -88,7 +88,7 @@ static void add_type(struct reader *reader, uint64_t type);
 
 static uint64_t pointer_at(struct reader *reader, uint64_t address)
 {
-    return clr_pointer(reader->memory, address);
+    return remote_pointer(reader->memory, address);
 }
 
 /* Whether it added anything. */
@@ -97,7 +97,7 @@ static bool add_string_at(struct reader *reader, uint64_t address)
     size_t before = reader->out->size;
     reader->limits.failed |=
         before > MAX_NAME_SIZE ||
-        !clr_add_string(reader->memory, pointer_at(reader, address), reader->out);
+        !remote_add_string(reader->memory, pointer_at(reader, address), reader->out);
     return reader->out->size > before;
 }
 
@@ -130,7 +130,7 @@ static void add_arguments(struct reader *reader, uint64_t arguments)
         return;
     buffer_add_byte(reader->out, '<');
     add_types(reader, arguments + ARGUMENTS_TYPES,
-              clr_uint(reader->memory, arguments + ARGUMENTS_COUNT, 2), ", ");
+              remote_uint(reader->memory, arguments + ARGUMENTS_COUNT, 2), ", ");
     buffer_add_byte(reader->out, '>');
 }
 
@@ -157,7 +157,7 @@ static void add_element(struct reader *reader, uint8_t element, uint64_t data)
         break;
     case ELEMENT_ARRAY:
         add_type(reader, pointer_at(reader, data) + CLASS_TYPE);
-        spell_array_rank((uint32_t)clr_uint(reader->memory, data + ARRAY_RANK, 1), reader->out);
+        spell_array_rank((uint32_t)remote_uint(reader->memory, data + ARRAY_RANK, 1), reader->out);
         break;
     case ELEMENT_CLASS_VARIABLE:
     case ELEMENT_METHOD_VARIABLE:
@@ -175,45 +175,45 @@ static void add_type(struct reader *reader, uint64_t type)
 {
     if (reader->limits.failed || !speller_enter(&reader->limits))
         return;
-    uint64_t bits = clr_uint(reader->memory, type + TYPE_ELEMENT, 2);
+    uint64_t bits = remote_uint(reader->memory, type + TYPE_ELEMENT, 2);
     add_element(reader, (uint8_t)bits, pointer_at(reader, type));
     buffer_add_text(reader->out, bits & TYPE_IS_REFERENCE ? "&" : "");
     speller_leave(&reader->limits);
 }
 
-bool mono_spell_method(const struct clr *memory, uint64_t method, struct mono_method_facts *facts,
-                       struct buffer *out)
+bool mono_spell_method(const struct remote_memory *memory, uint64_t method,
+                       struct mono_method_facts *facts, struct buffer *out)
 {
     struct reader reader = {.memory = memory, .out = out};
-    uint64_t class = clr_pointer(memory, method + METHOD_CLASS);
-    uint64_t signature = clr_pointer(memory, method + METHOD_SIGNATURE);
-    uint64_t bits = clr_uint(memory, method + METHOD_BITS, 2), wrapper = bits >> 2 & 31;
+    uint64_t class = remote_pointer(memory, method + METHOD_CLASS);
+    uint64_t signature = remote_pointer(memory, method + METHOD_SIGNATURE);
+    uint64_t bits = remote_uint(memory, method + METHOD_BITS, 2), wrapper = bits >> 2 & 31;
     *facts = (struct mono_method_facts){
-        .token = wrapper ? 0 : (uint32_t)clr_uint(memory, method + METHOD_TOKEN, 4),
-        .image = clr_pointer(memory, class + CLASS_IMAGE),
-        .name = clr_pointer(memory, method + METHOD_NAME),
+        .token = wrapper ? 0 : (uint32_t)remote_uint(memory, method + METHOD_TOKEN, 4),
+        .image = remote_pointer(memory, class + CLASS_IMAGE),
+        .name = remote_pointer(memory, method + METHOD_NAME),
         .is_dynamic = bits & METHOD_IS_DYNAMIC};
     if (wrapper && !wrappers[wrapper])
         return false;
     if (wrapper)
         buffer_printf(out, "(wrapper %s) ", wrappers[wrapper]);
-    add_type(&reader, clr_pointer(memory, signature));
+    add_type(&reader, remote_pointer(memory, signature));
     buffer_add_byte(out, ' ');
     add_type(&reader, class + CLASS_TYPE);
     buffer_add_byte(out, ':');
     add_string_at(&reader, method + METHOD_NAME);
     if (bits & METHOD_IS_INFLATED)
-        add_arguments(&reader, clr_pointer(memory, method + METHOD_ARGUMENTS));
+        add_arguments(&reader, remote_pointer(memory, method + METHOD_ARGUMENTS));
     buffer_add_text(out, " (");
     add_types(&reader, signature + SIGNATURE_PARAMETERS,
-              clr_uint(memory, signature + SIGNATURE_COUNT, 2), ",");
+              remote_uint(memory, signature + SIGNATURE_COUNT, 2), ",");
     buffer_add_byte(out, ')');
     return !reader.limits.failed && !out->failed;
 }
 
-bool mono_spell_vtable(const struct clr *memory, uint64_t vtable, struct buffer *out)
+bool mono_spell_vtable(const struct remote_memory *memory, uint64_t vtable, struct buffer *out)
 {
     struct reader reader = {.memory = memory, .out = out};
-    add_type(&reader, clr_pointer(memory, vtable) + CLASS_TYPE);
+    add_type(&reader, remote_pointer(memory, vtable) + CLASS_TYPE);
     return !reader.limits.failed && !out->failed;
 }

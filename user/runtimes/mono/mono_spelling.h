@@ -1,7 +1,7 @@
 /* Spells the methods and classes of a running Mono 6 from its memory, as Mono itself would. */
 #pragma once
 
-#include "runtimes/coreclr/clr.h"
+#include "runtimes/remote_memory.h"
 
 struct mono_method_facts {
     uint32_t token; /* 0 for a wrapper */
@@ -10,7 +10,7 @@ struct mono_method_facts {
     bool is_dynamic;
 };
 
-/* These use only the reader of `memory`, and return false if a record fails its checks. */
-bool mono_spell_method(const struct clr *memory, uint64_t method, struct mono_method_facts *facts,
-                       struct buffer *out);
-bool mono_spell_vtable(const struct clr *memory, uint64_t vtable, struct buffer *out);
+/* These return false if a record fails its checks. */
+bool mono_spell_method(const struct remote_memory *memory, uint64_t method,
+                       struct mono_method_facts *facts, struct buffer *out);
+bool mono_spell_vtable(const struct remote_memory *memory, uint64_t vtable, struct buffer *out);

@@ -1,7 +1,7 @@
-#include "runtimes/native_aot/aot_plan.h"
-
+/* Where NativeAOT's events can be probed: in the GC that is linked into the program. */
 #include "runtimes/gc/heap_plan.h"
 #include "runtimes/native_aot/aot_functions.h"
+#include "runtimes/native_aot/native_aot.h"
 
 #define NO_HEAP "dotprof does not recognise its GC's heap interface; it knows that of .NET 8 to 11"
 #define USE_EVENT_PIPE                                                                             \
@@ -27,8 +27,8 @@ static void plan_pauses(struct plan *plan, const struct module *module, struct a
                                          "suspends its threads; publish it with StripSymbols=false";
         return;
     }
-    plan_add_site(plan, EVENT_GC, (struct probe_site){PROBE_GC_SUSPEND, module, found.suspend, 0});
-    plan_add_site(plan, EVENT_GC, (struct probe_site){PROBE_GC_RESTART, module, found.restart, 0});
+    plan_add_site(plan, (struct probe_site){PROBE_GC_SUSPEND, module, found.suspend, 0});
+    plan_add_site(plan, (struct probe_site){PROBE_GC_RESTART, module, found.restart, 0});
 }
 
 static void plan_module(struct plan *plan, const struct module *module, uint64_t bias,
@@ -48,17 +48,13 @@ static void plan_module(struct plan *plan, const struct module *module, uint64_t
 
 /* Each NativeAOT library has a GC of its own. The first file's is followed: the program's, if any.
  */
-void native_aot_plan(struct planning *planning, struct process *process, struct plan *plan)
+void native_aot_plan(const struct planning *planning, struct process *process, struct plan *plan)
 {
-    VECTOR_FOR_EACH (mapping, &process->code.mappings) {
-        uint64_t bias;
-        if (!mapping_elf_bias(mapping, &bias) || mapping->module->runtime != RUNTIME_NATIVE_AOT)
-            continue;
-        const struct findings *found =
-            planning_find(planning, mapping->module, sizeof(*found), find);
-        if (found)
-            plan_module(plan, mapping->module, bias, found);
-        plan->is_out_of_memory |= !found;
-        return;
-    }
+    static const struct module_data_kind findings_kind = {sizeof(struct findings), find, NULL};
+    (void)planning;
+    struct mapped_module file = process_next_module(process, native_aot_is_in, &(size_t){0});
+    const struct findings *found = file.module ? module_data(file.module, &findings_kind) : NULL;
+    if (found)
+        plan_module(plan, file.module, file.bias, found);
+    plan->is_out_of_memory |= file.module && !found;
 }

@@ -23,7 +23,7 @@ enum {
 
 struct reader {
     const struct aot_image *image;
-    const struct clr *memory;
+    const struct remote_memory *memory;
     uint64_t bias;
     struct speller limits;
     struct buffer *out;
@@ -33,7 +33,7 @@ static void add_table(struct reader *reader, uint64_t table);
 
 static uint64_t follow(const struct reader *reader, uint64_t place)
 {
-    return place + (uint64_t)(int64_t)(int32_t)clr_uint(reader->memory, place, 4);
+    return place + (uint64_t)(int64_t)(int32_t)remote_uint(reader->memory, place, 4);
 }
 
 static uint32_t token_of(const struct reader *reader, uint64_t table)
@@ -57,14 +57,14 @@ static uint32_t arity_of(struct span name)
  */
 static void add_instance(struct reader *reader, uint64_t table)
 {
-    const struct clr *memory = reader->memory;
+    const struct remote_memory *memory = reader->memory;
     uint64_t field = table + TABLE_SLOTS +
-                     8 * (clr_uint(memory, table + TABLE_SLOT_COUNT, 2) +
-                          clr_uint(memory, table + TABLE_INTERFACE_COUNT, 2));
+                     8 * (remote_uint(memory, table + TABLE_SLOT_COUNT, 2) +
+                          remote_uint(memory, table + TABLE_INTERFACE_COUNT, 2));
     for (int i = 0; i < MAX_OPTIONAL_FIELDS; i++, field += 4) {
         uint64_t definition = follow(reader, field), arguments = follow(reader, field + 4);
         if (!token_of(reader, definition) ||
-            (clr_uint(memory, definition, 4) & FLAG_KIND) != KIND_GENERIC_DEFINITION)
+            (remote_uint(memory, definition, 4) & FLAG_KIND) != KIND_GENERIC_DEFINITION)
             continue;
         size_t start = reader->out->size;
         add_table(reader, definition);
@@ -83,18 +83,18 @@ static void add_table(struct reader *reader, uint64_t table)
 {
     if (reader->limits.failed || !speller_enter(&reader->limits))
         return;
-    const struct clr *memory = reader->memory;
-    uint64_t flags = clr_uint(memory, table, 4), shape = flags >> FLAG_SHAPE_SHIFT & 0x1f;
+    const struct remote_memory *memory = reader->memory;
+    uint64_t flags = remote_uint(memory, table, 4), shape = flags >> FLAG_SHAPE_SHIFT & 0x1f;
     if (token_of(reader, table)) {
         reader->limits.failed |=
             !aot_metadata_spell_type(reader->image, token_of(reader, table), reader->out);
     } else if (shape == SHAPE_VECTOR || shape == SHAPE_POINTER) {
-        add_table(reader, clr_pointer(memory, table + TABLE_ELEMENT));
+        add_table(reader, remote_pointer(memory, table + TABLE_ELEMENT));
         buffer_add_text(reader->out, shape == SHAPE_VECTOR ? "[]" : "*");
     } else if (shape == SHAPE_ARRAY) { /* an object has a length and a bound for each dimension */
-        add_table(reader, clr_pointer(memory, table + TABLE_ELEMENT));
+        add_table(reader, remote_pointer(memory, table + TABLE_ELEMENT));
         spell_array_rank(
-            (uint32_t)(clr_uint(memory, table + TABLE_BASE_SIZE, 4) - VECTOR_BASE_SIZE) / 8,
+            (uint32_t)(remote_uint(memory, table + TABLE_BASE_SIZE, 4) - VECTOR_BASE_SIZE) / 8,
             reader->out);
     } else if (flags & FLAG_IS_GENERIC) {
         add_instance(reader, table);
@@ -105,8 +105,8 @@ static void add_table(struct reader *reader, uint64_t table)
     speller_leave(&reader->limits);
 }
 
-bool aot_spell_method_table(const struct aot_image *image, const struct clr *memory, uint64_t bias,
-                            uint64_t table, struct buffer *out)
+bool aot_spell_method_table(const struct aot_image *image, const struct remote_memory *memory,
+                            uint64_t bias, uint64_t table, struct buffer *out)
 {
     struct reader reader = {.image = image, .memory = memory, .bias = bias, .out = out};
     add_table(&reader, table);

@@ -1,49 +1,94 @@
 #include "symbols/assemblies/image.h"
 
+#include "base/clock.h"
 #include "base/compression.h"
+
+#define COPY_LIFETIME (60 * SECOND) /* after its last use */
+
+/* The images in one file. */
+struct file_images {
+    struct bundle bundle;
+    struct id_map by_offset;
+};
 
 static void image_free(struct image *image)
 {
+    if (image->owner) {
+        id_map_remove(&image->owner->by_id, image->id);
+        id_map_remove(&image->owner->copies, image->copy_key);
+        image->owner->copied_size -= image->copy.size + image->pdb_bytes.size;
+    }
     buffer_free(&image->path);
     buffer_free(&image->copy);
     buffer_free(&image->pdb_bytes);
     r2r_methods_free(&image->methods);
     symbol_table_free(&image->r2rmap.methods);
-    id_map_free(&image->locations);
     free(image);
 }
+
+static void open_file_images(const struct module *module, void *zeroed)
+{
+    if (module->is_elf)
+        bundle_read(&module->elf, &((struct file_images *)zeroed)->bundle);
+}
+
+static void close_file_images(void *data)
+{
+    struct file_images *file = data;
+    size_t position = 0;
+    for (struct image *image; (image = id_map_next_pointer(&file->by_offset, &position));)
+        image_free(image);
+    id_map_free(&file->by_offset);
+    VECTOR_FREE(&file->bundle.files);
+}
+
+static const struct module_data_kind file_images_kind = {sizeof(struct file_images),
+                                                         open_file_images, close_file_images};
 
 void images_free(struct images *images)
 {
     size_t position = 0;
-    for (struct image *image; (image = id_map_next_pointer(&images->by_key, &position));)
+    for (struct image *image; (image = id_map_next_pointer(&images->copies, &position));) {
+        image->owner = NULL;
         image_free(image);
-    position = 0;
-    for (struct bundle *bundle; (bundle = id_map_next_pointer(&images->bundles, &position));) {
-        VECTOR_FREE(&bundle->files);
-        free(bundle);
     }
-    id_map_free(&images->by_key);
-    id_map_free(&images->bundles);
-    intern_free(&images->keys);
+    id_map_free(&images->copies);
+    id_map_free(&images->by_id);
 }
 
-const struct bundle *images_bundle(struct images *images, const struct module *host)
+static struct image *use(struct image *image)
+{
+    if (image)
+        image->is_used = true;
+    return image;
+}
+
+struct image *images_get(struct images *images, uint64_t id)
+{
+    return use(id_map_get_pointer(&images->by_id, id));
+}
+
+void images_sweep(struct images *images, int64_t now)
+{
+    VECTOR(struct image *) unused = {0};
+    size_t position = 0;
+    for (struct image *image; (image = id_map_next_pointer(&images->copies, &position));) {
+        image->used_at = image->is_used ? now : image->used_at;
+        if (!image->is_used &&
+            (now - image->used_at > COPY_LIFETIME || images->copied_size > MAX_COPIED_SIZE / 4))
+            (void)VECTOR_PUSH(&unused, image);
+        image->is_used = false;
+    }
+    VECTOR_FOR_EACH (image, &unused)
+        image_free(*image);
+    VECTOR_FREE(&unused);
+}
+
+const struct bundle *images_bundle(const struct module *host)
 {
     static const struct bundle none;
-    struct bundle *bundle = id_map_get_pointer(&images->bundles, host->id);
-    if (bundle || !host->is_elf)
-        return bundle ? bundle : &none;
-    bundle = id_map_put_new(&images->bundles, host->id, sizeof(*bundle));
-    if (!bundle)
-        return &none;
-    bundle_read(&host->elf, bundle);
-    return bundle;
-}
-
-static struct image *find(const struct images *images, struct span key)
-{
-    return id_map_get_pointer(&images->by_key, intern_find(&images->keys, key));
+    const struct file_images *file = module_data(host, &file_images_kind);
+    return file ? &file->bundle : &none;
 }
 
 static bool parse(struct image *image, struct span bytes, bool is_loaded)
@@ -55,28 +100,31 @@ static bool parse(struct image *image, struct span bytes, bool is_loaded)
     return true;
 }
 
-/* Takes the image, and frees it unless it is valid. */
-static struct image *keep(struct images *images, struct span key, struct image *image,
-                          bool is_valid)
+/* Takes the image, and puts it in an index. Frees it unless it is valid. */
+static struct image *keep(struct images *images, struct id_map *index, uint64_t key,
+                          struct image *image, bool is_valid)
 {
-    uint32_t id = is_valid && images->copied_size + image->copy.size <= MAX_COPIED_SIZE
-                      ? intern_add(&images->keys, key)
-                      : 0;
-    if (!id || !id_map_put_pointer(&images->by_key, id, image)) {
+    image->id = ++images->last_id;
+    if (!is_valid || images->copied_size + image->copy.size > MAX_COPIED_SIZE ||
+        !id_map_put_pointer(&images->by_id, image->id, image) ||
+        !id_map_put_pointer(index, key, image)) {
+        id_map_remove(&images->by_id, image->id);
         image_free(image);
         return NULL;
     }
+    image->owner = images;
     images->copied_size += image->copy.size;
-    return image;
+    return use(image);
 }
 
 /* `member` is NULL for a file of its own. */
 static struct image *open_in_file(struct images *images, const struct module *module,
                                   const struct bundle_file *member, struct span path)
 {
-    uint64_t key[] = {module->id, member ? member->offset : 0};
-    struct image *image = find(images, SPAN_OF(key));
-    if (image || !(image = calloc(1, sizeof(*image))))
+    struct file_images *file = module_data(module, &file_images_kind);
+    uint64_t key = member ? member->offset : 0;
+    struct image *image = file ? id_map_get_pointer(&file->by_offset, key) : NULL;
+    if (image || !file || !(image = calloc(1, sizeof(*image))))
         return image;
     struct span bytes = member ? member->stored : module->bytes;
     buffer_add(&image->path, member ? span_directory(path) : path);
@@ -89,21 +137,21 @@ static struct image *open_in_file(struct images *images, const struct module *mo
         bytes = member->size <= MAX_COPIED_SIZE && inflate_add(&image->copy, bytes, member->size)
                     ? buffer_span(&image->copy)
                     : span_from("");
-    return keep(images, SPAN_OF(key), image,
+    return keep(images, &file->by_offset, key, image,
                 span_starts_with(bytes, "MZ") && parse(image, bytes, false));
 }
 
 struct image *images_in_file(struct images *images, const struct module *module, uint64_t offset,
                              struct span path)
 {
-    const struct bundle_file *member = bundle_file_at(images_bundle(images, module), offset);
+    const struct bundle_file *member = bundle_file_at(images_bundle(module), offset);
     return member || !module->is_elf ? open_in_file(images, module, member, path) : NULL;
 }
 
 struct image *images_in_bundle(struct images *images, const struct module *host, struct span name,
                                struct span host_path)
 {
-    const struct bundle_file *member = bundle_file_named(images_bundle(images, host), name);
+    const struct bundle_file *member = bundle_file_named(images_bundle(host), name);
     return member ? open_in_file(images, host, member, host_path) : NULL;
 }
 
@@ -121,8 +169,10 @@ struct image *images_from_copy(struct images *images, struct buffer *bytes, bool
     uint64_t key[] = {
         hash_bytes(image->pe.section_count ? pe_metadata(&image->pe) : buffer_span(&image->copy)),
         hash_bytes(image->r2r.functions), image->copy.size};
-    struct image *known = is_valid ? find(images, SPAN_OF(key)) : NULL;
-    image = keep(images, SPAN_OF(key), image, is_valid && !known);
+    image->copy_key = hash_bytes(SPAN_OF(key)) | 1;
+    struct image *known =
+        is_valid ? use(id_map_get_pointer(&images->copies, image->copy_key)) : NULL;
+    image = keep(images, &images->copies, image->copy_key, image, is_valid && !known);
     return known ? known : image;
 }
 

@@ -11,7 +11,12 @@ enum {
 };
 
 struct image {
-    struct metadata metadata;  /* first, so that image_of can go back from it */
+    struct metadata metadata; /* first, so that image_of can go back from it */
+    struct images *owner;
+    uint64_t id;       /* never used again */
+    uint64_t copy_key; /* of one that is in no file; or 0 */
+    bool is_used;      /* since the last sweep */
+    int64_t used_at;
     struct buffer path;        /* where the first process to use it had it */
     struct buffer copy;        /* its bytes, if they are no part of a file */
     uint64_t file_offset;      /* of a bundle's member */
@@ -26,18 +31,26 @@ struct image {
     struct r2rmap r2rmap;
     struct buffer pdb_bytes;
     struct metadata pdb;
-    struct id_map locations; /* by RVA */
+    uint32_t space; /* of its frames, by RVA */
 };
 
-/* A zeroed one is ready. */
+/*
+ * An image in a file lasts until that file is closed, and a copy until it is long unused. So a
+ * pointer is valid until the next sweep of either, and whoever wants an image for longer keeps its
+ * id. A zeroed one is ready.
+ */
 struct images {
-    struct intern keys;
-    struct id_map by_key;
-    struct id_map bundles; /* by module */
+    struct id_map by_id;
+    struct id_map copies; /* by their copy_key */
+    uint64_t last_id;
     size_t copied_size;
 };
 
+/* The modules must have been freed. */
 void images_free(struct images *images);
+/* NULL if it has been freed. */
+struct image *images_get(struct images *images, uint64_t id);
+void images_sweep(struct images *images, int64_t now);
 
 /* These give NULL if there is no such image. A path only labels it. */
 struct image *images_in_file(struct images *images, const struct module *module, uint64_t offset,
@@ -47,7 +60,7 @@ struct image *images_in_bundle(struct images *images, const struct module *host,
 /* Takes the bytes: a PE file, a loaded PE image, or bare metadata. */
 struct image *images_from_copy(struct images *images, struct buffer *bytes, bool is_loaded);
 /* A bundle's table; empty for any other file. */
-const struct bundle *images_bundle(struct images *images, const struct module *host);
+const struct bundle *images_bundle(const struct module *host);
 
 static inline struct image *image_of(const struct metadata *metadata)
 {

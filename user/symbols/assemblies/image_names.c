@@ -38,37 +38,37 @@ static void note_unnamed(const struct assembly_search *search)
              label);
 }
 
-static uint32_t locate_method(struct loaded_images *loaded, struct image *image,
+static frame_id locate_method(struct loaded_images *loaded, struct image *image,
                               const struct r2r_method *method, struct buffer *name, uint32_t rva)
 {
     SCOPED_BUFFER(file);
-    struct frames *frames = &loaded->context->frames;
+    struct model *model = loaded->context->model;
     struct image *definer = method->metadata ? image_of(method->metadata) : NULL;
     image_add_file_name(definer ? definer : image, &file);
     if (method->is_resumption_stub)
-        return frames_stub(frames, "IL_STUB_AsyncResume", buffer_span(&file));
+        return frame_stub(model, "IL_STUB_AsyncResume", buffer_span(&file));
     bool is_async = metadata_is_runtime_async(method->metadata, method->token);
     bool is_starter = is_async && !method->is_async_variant; /* made of other IL than the PDB's */
     buffer_add_text(name, is_async && !is_starter ? ASYNC_MARK : "");
-    uint32_t location = frames_managed(frames, buffer_span(name), buffer_span(&file)), il_offset;
+    frame_id frame = frame_managed(model, buffer_span(name), buffer_span(&file));
+    uint32_t il_offset;
     if (!definer || is_starter || !source_lines_available(loaded, definer))
-        return location;
-    uint32_t at_line =
-        il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset)
-            ? source_lines_locate(frames, location, definer, method->token, il_offset)
-            : location;
+        return frame;
+    frame_id at_line = il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset)
+                           ? source_lines_locate(model, frame, definer, method->token, il_offset)
+                           : frame;
     loaded->precompiled_lines.sought++;
-    loaded->precompiled_lines.found += at_line != location;
+    loaded->precompiled_lines.found += at_line != frame;
     return at_line;
 }
 
-static uint32_t locate_by_tables(struct loaded_images *loaded, struct image *image, uint32_t rva)
+static frame_id locate_by_tables(struct loaded_images *loaded, struct image *image, uint32_t rva)
 {
     SCOPED_BUFFER(name);
     uint32_t function;
     if (r2r_is_call_thunk(&image->r2r, rva)) {
         image_add_file_name(image, &name);
-        return frames_stub(&loaded->context->frames, "import thunk", buffer_span(&name));
+        return frame_stub(loaded->context->model, "import thunk", buffer_span(&name));
     }
     if (!image->has_read_methods)
         r2r_methods_read(&image->r2r, &image->metadata, &image->methods);
@@ -87,24 +87,23 @@ static uint32_t locate_by_tables(struct loaded_images *loaded, struct image *ima
     return is_named ? locate_method(loaded, image, &method, &name, rva) : 0;
 }
 
-static uint32_t locate_by_r2rmap(struct loaded_images *loaded, struct image *image, uint32_t rva)
+static frame_id locate_by_r2rmap(struct loaded_images *loaded, struct image *image, uint32_t rva)
 {
     SCOPED_BUFFER(file);
     const char *name = r2rmap_names_find(image, rva, loaded->process, loaded->context);
     image_add_file_name(image, &file);
-    return name ? frames_managed(&loaded->context->frames, span_from(name), buffer_span(&file)) : 0;
+    return name ? frame_managed(loaded->context->model, span_from(name), buffer_span(&file)) : 0;
 }
 
-uint32_t image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva)
+frame_id image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva)
 {
-    uint32_t location = (uint32_t)id_map_get(&image->locations, rva);
-    if (location)
-        return location;
+    frame_id frame = model_recall(loaded->context->model, image->space, rva);
+    if (frame)
+        return frame;
     if (uses_source(loaded->context, SOURCE_IMAGE))
-        location = locate_by_tables(loaded, image, rva);
-    if (!location && uses_source(loaded->context, SOURCE_R2RMAP))
-        location = locate_by_r2rmap(loaded, image, rva);
-    if (location)
-        id_map_put(&image->locations, rva, location);
-    return location;
+        frame = locate_by_tables(loaded, image, rva);
+    if (!frame && uses_source(loaded->context, SOURCE_R2RMAP))
+        frame = locate_by_r2rmap(loaded, image, rva);
+    model_remember(loaded->context->model, &image->space, rva, frame);
+    return frame;
 }

@@ -3,5 +3,5 @@
 
 #include "symbols/assemblies/loaded_images.h"
 
-/* A location's id; 0 if neither names the RVA. */
-uint32_t image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva);
+/* 0 if neither names the RVA. */
+frame_id image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva);

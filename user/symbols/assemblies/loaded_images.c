@@ -5,10 +5,30 @@
 enum {
     PAGE = 4096,
     MAX_IMAGE_SIZE = 512 << 20,
+    MAX_REMEMBERED = 4096,
 };
+
+struct remembered_image {
+    uint64_t id, mvid_address;
+};
+
+void loaded_images_init(struct loaded_images *loaded, struct images *images,
+                        struct symbol_context *context, struct process *process)
+{
+    *loaded = (struct loaded_images){.images = images, .context = context, .process = process};
+}
+
+static void forget_all(struct loaded_images *loaded)
+{
+    size_t position = 0;
+    for (void *each; (each = id_map_next_pointer(&loaded->remembered, &position));)
+        free(each);
+    id_map_free(&loaded->remembered);
+}
 
 void loaded_images_free(struct loaded_images *loaded)
 {
+    forget_all(loaded);
     address_space_free(&loaded->mappings);
 }
 
@@ -23,11 +43,30 @@ static void read_mappings(struct loaded_images *loaded)
                        &loaded->context->modules->paths);
 }
 
-bool loaded_image_is_current(const struct loaded_images *loaded, struct loaded_image found)
+static bool loaded_image_is_current(const struct loaded_images *loaded, struct loaded_image found)
 {
     char mvid[GUID_SIZE];
     return found.image && process_read(loaded->process, found.mvid_address, mvid, sizeof(mvid)) &&
            span_equals(SPAN_OF(mvid), metadata_mvid(&found.image->metadata));
+}
+
+void loaded_images_remember(struct loaded_images *loaded, uint64_t key, struct loaded_image found)
+{
+    if (loaded->remembered.count == MAX_REMEMBERED)
+        forget_all(loaded);
+    struct remembered_image *known = id_map_get_pointer(&loaded->remembered, key);
+    if (known || (known = id_map_put_new(&loaded->remembered, key, sizeof(*known))))
+        *known = (struct remembered_image){found.image ? found.image->id : 0, found.mvid_address};
+}
+
+bool loaded_images_recall(struct loaded_images *loaded, uint64_t key, struct image **image)
+{
+    const struct remembered_image *known = id_map_get_pointer(&loaded->remembered, key);
+    *image = known ? images_get(loaded->images, known->id) : NULL;
+    if (!*image)
+        return known && !known->id;
+    return !known->mvid_address ||
+           loaded_image_is_current(loaded, (struct loaded_image){*image, known->mvid_address});
 }
 
 /* `address` holds the image's byte at `offset`. It is mapped either flat or section by section. */

@@ -3,12 +3,12 @@
 
 #include "symbols/assemblies/image.h"
 
-/* A zeroed one with the first three fields set is ready. */
 struct loaded_images {
     struct images *images;
     struct symbol_context *context;
     struct process *process;
     struct address_space mappings; /* all of them, as last read */
+    struct id_map remembered;
     /* Of code whose PDB is at hand. */
     struct line_count {
         uint64_t sought, found;
@@ -17,14 +17,20 @@ struct loaded_images {
 
 /* An image, and how to tell that it is still the one at an address. */
 struct loaded_image {
-    struct image *image; /* NULL if none was found */
-    uint64_t mvid_address;
+    struct image *image;   /* NULL if none was found */
+    uint64_t mvid_address; /* 0 for one that is never unloaded */
 };
 
+void loaded_images_init(struct loaded_images *loaded, struct images *images,
+                        struct symbol_context *context, struct process *process);
 void loaded_images_free(struct loaded_images *loaded);
 /* The image around an address, confirmed against the process's memory. */
 struct loaded_image loaded_images_at(struct loaded_images *loaded, uint64_t address);
-bool loaded_image_is_current(const struct loaded_images *loaded, struct loaded_image found);
+/* Under a key of the caller's, such as the address of the runtime's record. `found` may be zeroed.
+ */
+void loaded_images_remember(struct loaded_images *loaded, uint64_t key, struct loaded_image found);
+/* False unless what was remembered is still true: an unloaded image's addresses are used again. */
+bool loaded_images_recall(struct loaded_images *loaded, uint64_t key, struct image **image);
 /* A copy of the precompiled image whose base this is; or NULL. */
 struct image *loaded_images_copy(struct loaded_images *loaded, uint64_t base);
 /* The assembly that is loaded under the same file name, or else lies at the path; or NULL. */

@@ -51,8 +51,7 @@ static bool find_inside(struct loaded_images *loaded, const struct wanted_pdb *w
     SCOPED_BUFFER(problem);
     struct image *image = wanted->image;
     const struct bundle_file *member =
-        image->host ? bundle_file_named(images_bundle(loaded->images, image->host),
-                                        wanted->reference.file_name)
+        image->host ? bundle_file_named(images_bundle(image->host), wanted->reference.file_name)
                     : NULL;
     if (!member && !pdb_add_embedded(&image->pe, &image->pdb_bytes))
         return false;
@@ -102,12 +101,12 @@ bool source_lines_available(struct loaded_images *loaded, struct image *image)
     return image->pdb_bytes.size > 0;
 }
 
-uint32_t source_lines_locate(struct frames *frames, uint32_t location, const struct image *image,
+frame_id source_lines_locate(struct model *model, frame_id frame, const struct image *image,
                              uint32_t token, uint32_t il_offset)
 {
     SCOPED_BUFFER(file);
     uint32_t line = pdb_find_line(&image->pdb, token, il_offset, &file);
-    return line ? frames_at_line(frames, location, buffer_span(&file), line) : location;
+    return line ? frame_at_line(model, frame, buffer_span(&file), line) : frame;
 }
 
 /* A method that the compiler made up has no lines, so a few misses mean nothing. */

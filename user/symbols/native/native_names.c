@@ -2,9 +2,7 @@
 
 #include "base/clock.h"
 #include "base/compression.h"
-#include "runtimes/gc/gc_functions.h"
-#include "runtimes/mono/mono_functions.h"
-#include "runtimes/native_aot/aot_names.h"
+#include "symbols/namer.h"
 #include "symbols/native/debug_file.h"
 #include "symbols/native/native_details.h"
 #include "system/file.h"
@@ -33,15 +31,16 @@ enum detail {
 
 struct pending_frame {
     uint64_t address;
-    uint32_t location;
+    frame_id frame; /* held */
 };
 
 struct native_file {
-    struct module *module;
-    struct span path; /* its own copy */
-    int root;         /* of the first process to be sampled in it, until the file is known */
-    uint32_t mapping;
-    struct id_map locations; /* by address */
+    struct native_names *owner;
+    struct model *model;
+    const struct module *module; /* NULL until a frame is in it */
+    struct span path;            /* its own copy */
+    int root; /* of the first process to be sampled in it, until the file is known */
+    uint32_t space;
     VECTOR(struct pending_frame) pending;
     bool is_busy, is_known;
     struct symbol_table symbols;
@@ -50,7 +49,6 @@ struct native_file {
     int parser; /* the channel of its sandbox, or negative */
     int64_t used_at;
     int64_t dwarf_lifetime; /* after its last use */
-    struct aot_names managed;
 };
 
 static void release_pages(struct span mapped)
@@ -67,89 +65,91 @@ static void close_parser(struct native_file *file)
     release_pages(file->module->bytes);
 }
 
-static void forget_locations(struct native_file *file)
+static void release_pending(struct native_file *file)
 {
-    close_parser(file);
-    id_map_free(&file->locations);
+    VECTOR_FOR_EACH (pending, &file->pending)
+        model_release_frame(file->model, pending->frame);
     VECTOR_FREE(&file->pending);
-    file->mapping = 0;
-    file->is_busy = false;
 }
 
-static void free_file(struct native_file *file)
+static void close_file(void *data)
 {
-    forget_locations(file);
+    struct native_file *file = data;
+    if (!file->module)
+        return;
+    size_t kept = 0;
+    VECTOR_FOR_EACH (each, &file->owner->busy)
+        if (*each != file)
+            file->owner->busy.items[kept++] = *each;
+    file->owner->busy.count = kept;
+    release_pending(file);
+    close_fd(&file->parser);
     close_fd(&file->root);
     debug_file_close(&file->shared);
     debug_file_close(&file->debug);
     symbol_table_free(&file->symbols);
-    aot_names_close(&file->managed);
     free((char *)file->path.data);
-    free(file);
 }
 
 void native_names_free(struct native_names *names)
 {
-    size_t position = 0;
-    for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));)
-        free_file(file);
-    id_map_free(&names->files);
     VECTOR_FREE(&names->busy);
 }
 
-void native_names_renew(struct native_names *names)
+static struct native_file *find_file(struct native_names *names, struct model *model,
+                                     const struct frame_query *query)
 {
-    struct id_map kept = {0};
-    size_t position = 0;
-    for (struct native_file *file; (file = id_map_next_pointer(&names->files, &position));) {
-        if (file->locations.count && id_map_put_pointer(&kept, file->module->id, file)) {
-            forget_locations(file);
-            file->module->is_needed = true;
-        } else {
-            free_file(file);
-        }
-    }
-    id_map_free(&names->files);
-    names->files = kept;
-    names->busy.count = 0;
-}
-
-static struct native_file *find_file(struct native_names *names, const struct frame_query *query)
-{
-    struct module *module = query->mapping->module;
-    struct native_file *file = id_map_get_pointer(&names->files, module->id);
-    if (file)
+    static const struct module_data_kind kind = {sizeof(struct native_file), NULL, close_file};
+    const struct module *module = query->mapping->module;
+    struct native_file *file = module_data(module, &kind);
+    if (!file || file->module)
         return file;
     struct span path = mapping_path(query->mapping);
     char *copy = strndup(path.data, path.size);
-    if (!copy || !(file = id_map_put_new(&names->files, module->id, sizeof(*file)))) {
-        free(copy);
+    if (!copy)
         return NULL;
-    }
-    *file = (struct native_file){.module = module, .path = span_from(copy), .parser = -1};
+    *file = (struct native_file){
+        .owner = names, .model = model, .module = module, .path = span_from(copy), .parser = -1};
     /* A process that went too fast to tell its root had its files in ours. */
     file->root = query->process->root >= 0 ? fcntl(query->process->root, F_DUPFD_CLOEXEC, 0)
                                            : open("/", O_PATH | O_CLOEXEC);
     return file;
 }
 
-uint32_t native_names_locate(struct native_names *names, struct symbol_context *context,
+static frame_id add_unnamed(struct native_file *file, uint64_t address)
+{
+    SCOPED_BUFFER(build_id);
+    buffer_add_hex(&build_id, file->module->elf.build_id);
+    struct frame frame = {.address = address, .space = model_space(file->model, &file->space)};
+    frame.file = model_add_text(file->model, file->path);
+    frame.build_id = model_add_text(file->model, buffer_span(&build_id));
+    frame.name = frame_name_of_place(file->model, span_basename(file->path));
+    return model_add_frame(file->model, frame);
+}
+
+frame_id native_names_locate(struct native_names *names, struct symbol_context *context,
                              const struct frame_query *query, uint64_t address)
 {
-    struct native_file *file = find_file(names, query);
-    uint32_t location = file ? (uint32_t)id_map_get(&file->locations, address) : 0;
-    if (location || !file)
-        return location;
-    if (!file->mapping)
-        file->mapping = frames_mapping(&context->frames, file->path, file->module->elf.build_id);
-    if (!file->is_busy)
-        file->is_busy = VECTOR_PUSH(&names->busy, file);
-    location = frames_unnamed(&context->frames, file->mapping, span_basename(file->path), address);
-    return location && file->is_busy &&
-                   VECTOR_PUSH(&file->pending, (struct pending_frame){address, location}) &&
-                   id_map_put(&file->locations, address, location)
-               ? location
-               : 0;
+    struct model *model = context->model;
+    struct native_file *file = find_file(names, model, query);
+    frame_id frame = file ? model_recall(model, file->space, address) : 0;
+    if (frame || !file || !(frame = add_unnamed(file, address)))
+        return frame;
+    if (!model_frame_was_named(model, frame)) {
+        if (!file->is_busy)
+            file->is_busy = VECTOR_PUSH(&names->busy, file);
+        if (!file->is_busy || !VECTOR_PUSH(&file->pending, (struct pending_frame){address, frame}))
+            return 0;
+        model_hold_frame(model, frame);
+    }
+    model_remember(model, &file->space, address, frame);
+    return frame;
+}
+
+static bool is_managed(const struct native_file *file, uint64_t address)
+{
+    const struct file_namer *namer = file->module->kind->namer;
+    return namer && namer->is_managed && namer->is_managed(file->module, address);
 }
 
 /* MiniDebugInfo: an ELF file with just a symbol table, compressed into a section. */
@@ -174,18 +174,10 @@ static bool add_mini_debug(const struct native_file *file, struct symbol_table *
     return has_memory;
 }
 
-/* What a profile's summary needs to know of a stripped runtime. */
-static bool add_landmarks(struct native_file *file)
-{
-    const struct module *module = file->module;
-    if (module->runtime == RUNTIME_MONO)
-        return mono_functions_add(&module->elf, &file->symbols);
-    return module->runtime == RUNTIME_NONE || gc_functions_add(&module->elf, &file->symbols);
-}
-
 static void learn(struct native_file *file, struct symbol_context *context)
 {
     const struct elf_image *own = &file->module->elf;
+    const struct file_namer *namer = file->module->kind->namer;
     bool has_debug = !elf_image_section(own, ".debug_info").bytes.size &&
                      debug_file_find(&file->debug, own, file->path, file->root, context);
     const struct elf_image *fullest = has_debug ? &file->debug.elf : own;
@@ -193,14 +185,15 @@ static void learn(struct native_file *file, struct symbol_context *context)
     if (!elf_image_add_functions(own, &file->symbols) ||
         !add_mini_debug(file, &file->symbols, context->notes) ||
         (has_debug && !elf_image_add_functions(fullest, &file->symbols)) ||
-        (!has_symbols && !add_landmarks(file))) {
+        (!has_symbols && namer && namer->add_landmarks &&
+         !namer->add_landmarks(own, &file->symbols))) {
         symbol_table_free(&file->symbols);
         note(context->notes, NOTE_OUT_OF_MEMORY,
              "%.*s has no names: its symbols do not fit in memory", SPAN_ARGS(file->path));
     }
     symbol_table_sort(&file->symbols);
-    if (file->module->runtime == RUNTIME_NATIVE_AOT)
-        aot_names_open(&file->managed, own, file->path, has_symbols, context->notes);
+    if (namer && namer->check_managed)
+        namer->check_managed(file->module, file->path, has_symbols, context->notes);
     debug_file_find_shared(&file->shared, fullest, file->root, context);
     close_fd(&file->root);
     bool has_dwarf = elf_image_section(fullest, ".debug_info").bytes.size ||
@@ -239,7 +232,7 @@ static void ask_parser(struct native_file *file, const struct pending_frame *fra
         has_mangled |= symbol && symbol[0] == '_' && isupper((unsigned char)symbol[1]);
         native_details_add_question(
             &questions,
-            (struct detail_question){address, symbol, aot_names_hold(&file->managed, address),
+            (struct detail_question){address, symbol, is_managed(file, address),
                                      rank ? file->symbols.symbols.items[rank - 1].start : 0});
     }
     for (; file->detail >= (has_mangled ? DETAIL_DEMANGLING : DETAIL_DWARF); file->detail--) {
@@ -257,43 +250,47 @@ static void ask_parser(struct native_file *file, const struct pending_frame *fra
     }
 }
 
-static void resolve_native(struct profile *profile, const struct native_file *file,
-                           struct pending_frame frame, const struct frame_details *details,
-                           size_t count)
+/* `frame` has its address and file. The details are a function, and then those inlined in it. */
+static frame_id add_inlined(struct model *model, struct frame frame,
+                            const struct frame_details *details, size_t count)
 {
-    struct profile_location location = {.address = frame.address, .mapping = file->mapping};
+    frame_id innermost = 0;
     for (size_t i = 0; i < count && details[i].name.size; i++) {
-        if (i > 0 && !(location.inlined_into = profile_add_location(profile, location)))
-            return;
-        struct profile_function function = {.name = profile_add_string(profile, details[i].name)};
-        function.system_name = profile_add_string(profile, details[i].system_name);
-        function.file = profile_add_string(profile, details[i].path);
-        location.function = profile_add_function(profile, function);
-        location.line = details[i].line;
+        frame.inlined_into = innermost;
+        frame.name = model_add_text(model, details[i].name);
+        frame.system_name = model_add_text(model, details[i].system_name);
+        frame.source = model_add_text(model, details[i].path);
+        frame.line = details[i].line;
+        if (!(innermost = model_add_frame(model, frame)))
+            break;
     }
-    if (location.function)
-        profile_replace_location(profile, frame.location, location);
+    return innermost;
 }
 
-static void resolve_frame(struct frames *frames, const struct native_file *file,
-                          struct pending_frame frame, struct cursor *answers)
+static void resolve_frame(const struct native_file *file, struct pending_frame pending,
+                          struct cursor *answers)
 {
-    const char *symbol = symbol_table_find(&file->symbols, frame.address);
+    struct model *model = file->model;
+    const char *symbol = symbol_table_find(&file->symbols, pending.address);
     struct frame_details details[MAX_INLINE_DEPTH];
     size_t count = native_details_read_answer(answers, details);
     if (!count) {
         struct span name = span_from(symbol ? symbol : "");
         details[count++] = (struct frame_details){name, name, span_from(""), 0};
     }
-    if (!aot_names_hold(&file->managed, frame.address)) {
-        resolve_native(frames->profile, file, frame, details, count);
+    struct frame unnamed = model_frame(model, pending.frame);
+    struct frame frame = {
+        .address = pending.address, .file = unnamed.file, .build_id = unnamed.build_id};
+    if (model_frame_was_named(model, pending.frame))
+        return;
+    if (!is_managed(file, pending.address)) {
+        model_name_frame(model, pending.frame, add_inlined(model, frame, details, count));
         return;
     }
-    struct profile_location location = {
-        .address = frame.address, .mapping = file->mapping, .line = details[0].line};
-    aot_names_fill(&file->managed, frames, symbol, details[0].path.data, &location);
-    if (location.function)
-        profile_replace_location(frames->profile, frame.location, location);
+    frame.source = model_add_text(model, details[0].path);
+    frame.line = details[0].line;
+    file->module->kind->namer->name_managed(file->module, model, symbol, &frame);
+    model_name_frame(model, pending.frame, model_add_frame(model, frame));
 }
 
 static void resolve_file(struct native_file *file, struct symbol_context *context)
@@ -308,9 +305,9 @@ static void resolve_file(struct native_file *file, struct symbol_context *contex
         ask_parser(file, batch, count, &answers, context->notes);
         struct cursor cursor = cursor_over(buffer_span(&answers));
         for (size_t i = 0; i < count; i++)
-            resolve_frame(&context->frames, file, batch[i], &cursor);
+            resolve_frame(file, batch[i], &cursor);
     }
-    VECTOR_FREE(&file->pending);
+    release_pending(file);
     file->used_at = clock_now();
 }
 

@@ -1,0 +1,145 @@
+/* What the BPF programs send to user space, and what they count for it. */
+#pragma once
+
+#include "bpf/abi/types.h"
+
+enum {
+    MAX_KERNEL_FRAMES = 127,
+    MAX_USER_FRAMES = 512,
+    MAX_TYPE_WORDS = 256, /* four UTF-16 units each */
+    KERNEL_NAME_SIZE = 512,
+};
+
+/* user/model/event_table.h has a row for each. */
+enum event_kind {
+    EVENT_CPU,
+    EVENT_GC,
+    EVENT_ALLOC,
+    EVENT_LOH,
+    EVENT_EXCEPTIONS,
+    EVENT_CONTENTION,
+    EVENT_OFFCPU,
+    EVENT_COUNT,
+};
+
+/* A GC or a wait comes in several records, which user space puts together. */
+enum step {
+    STEP_WHOLE,
+    STEP_GC_REQUEST, /* with the stack; of several threads that ask at once, one gets its GC */
+    STEP_GC_SUSPEND,
+    STEP_GC_START,
+    STEP_GC_RESTART,
+    STEP_GC_AT_ONCE, /* a start with the stack; this thread's request, if any, counts instead */
+    STEP_WAIT_BEGIN, /* with the stack */
+    STEP_WAIT_END,
+};
+
+ABI_INLINE int step_has_stack(enum step step)
+{
+    return step == STEP_WHOLE || step == STEP_GC_REQUEST || step == STEP_GC_AT_ONCE ||
+           step == STEP_WAIT_BEGIN;
+}
+
+/* Whether a GC's pause has begun or is about to. */
+ABI_INLINE int step_is_in_pause(enum step step)
+{
+    return step == STEP_GC_REQUEST || step == STEP_GC_SUSPEND || step == STEP_GC_START;
+}
+
+/* The runtime's numbers. */
+enum heap {
+    HEAP_SMALL,
+    HEAP_LARGE,
+    HEAP_PINNED,
+    HEAP_UNKNOWN,
+};
+
+enum {
+    GC_REASON_INDUCED = 1,
+    GENERATION_UNKNOWN = 0xff,
+    LARGE_OBJECT_SIZE = 85000, /* no setting lowers it */
+};
+
+enum sample_flag {
+    SAMPLE_TRUNCATED = 1, /* the stack did not reach its thread's start */
+    SAMPLE_TYPE_CUT = 2,  /* the type's name goes on past MAX_TYPE_WORDS */
+    SAMPLE_ESTIMATED = 4, /* it stands for others that were passed over */
+    SAMPLE_BACKGROUND =
+        8, /* a GC that runs while the application does, or a suspension during one */
+    SAMPLE_NOT_FOR_GC = 16,     /* a suspension */
+    SAMPLE_IS_PREPARATION = 32, /* a suspension for the GC's own upkeep */
+};
+
+enum counter {
+    COUNTER_RING_FULL,     /* samples lost */
+    COUNTER_NO_SCRATCH,    /* samples lost */
+    COUNTER_STACKS_FULL,   /* samples sent one by one instead of counted */
+    COUNTER_STACK_READ,    /* stacks cut short by unreadable memory */
+    COUNTER_EVENT_READ,    /* events without a type or a size */
+    COUNTER_KERNEL_STACK,  /* samples without their kernel frames */
+    COUNTER_SCOPE_FULL,    /* descendants of the command that are not followed */
+    COUNTER_SLEEPERS_FULL, /* off-CPU samples lost */
+    COUNTER_COUNT,
+};
+
+/* What a sample adds to its stack. */
+struct weights {
+    __u64 count;
+    __u64 bytes;
+    __u64 objects;
+};
+
+/* With the words that follow it, all that tells one counted stack from another. */
+struct sample_key {
+    __u32 pid;
+    __u8 event;
+    __u8 flags;
+    __u16 detail; /* a GC's reason or an allocation's heap */
+    __u16 type_words;
+    __u16 kernel_frames;
+    __u16 user_frames;
+    __u8 step;
+    __u8 generation;
+    __u64 type_handle; /* where there are no words for the type */
+    __u64 object_size; /* of a large object */
+    __u64 start_time;  /* tells reuses of a pid apart */
+    __u64 start_stack; /* tells the programs that one process runs apart */
+    char thread[COMM_SIZE];
+};
+
+/*
+ * A stack's first sample in an epoch. It is followed by the type's name, the kernel frames and the
+ * user frames, leaf first. A caller's address points into its call instruction.
+ */
+struct sample_record {
+    __u64 stack_id; /* under which repeats are counted; 0 if each is sent too */
+    __u64 time;
+    __u32 epoch;
+    __u32 thread_id; /* the kernel's own */
+    struct weights weights;
+    struct sample_key key;
+};
+
+/*
+ * A sample's words are stored as a chain of chunks, each keyed by its content and the id of the
+ * chunk before. The kernel compares whole keys, so two samples share an entry only if equal.
+ */
+enum {
+    CHUNK_WORDS = 14,
+};
+
+struct chunk_key {
+    __u64 parent_id;
+    __u32 epoch;
+    __u32 words_left;
+    __u64 words[CHUNK_WORDS];
+};
+
+struct chunk {
+    __u64 id;
+    __u64 was_sent;
+    struct weights repeats;
+};
+
+/* Stands for a frame whose return address the GC had replaced. */
+#define HIJACKED_ADDRESS 1

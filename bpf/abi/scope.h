@@ -1,0 +1,48 @@
+/* Which processes are profiled, and how much of the common room each may take. */
+#pragma once
+
+#include "bpf/abi/types.h"
+
+enum {
+    MAX_SCOPE_NAMES = 8,
+    MAX_SCOPE_CGROUPS = 8,
+};
+
+enum scope_flag {
+    SCOPE_MEMBER = 1,
+    SCOPE_INHERITED = 2, /* its children are members too */
+};
+
+struct scope_cgroup {
+    __u64 id;
+    __u64 hierarchy; /* 0 for cgroup v2 */
+};
+
+struct settings {
+    __u32 pid_namespace; /* its inode number */
+    __u32 own_pid;
+    __u32 everything;
+    __u32 sends_large_objects; /* each one, and not only the first of a stack */
+    __u32 walks_per_period;    /* of off-CPU stacks on one CPU, before they are thinned out */
+    __u32 ring_quota;          /* bytes of one process between two readings */
+    __u32 sleeper_quota;       /* threads of one process */
+    __u32 name_count;
+    __u32 cgroup_count;
+    __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];
+    struct scope_cgroup cgroups[MAX_SCOPE_CGROUPS];
+};
+
+/* What one process has taken of the room that all have in common. Pids that collide get the same.
+ */
+struct process_quota {
+    __u32 reading; /* of the ring buffer, since which `bytes` counts */
+    __u32 bytes;
+    __u32 sleepers;
+    __u32 lost_records;
+};
+
+enum {
+    QUOTA_COUNT = 4096,
+    OFFCPU_PERIOD = 100 * 1000 * 1000, /* nanoseconds */
+    OFFCPU_PLACES = 4096,
+};

@@ -1,0 +1,79 @@
+/* What the programs need of a CPU's registers. Arguments are those at a function's entry. */
+#pragma once
+
+#include "bpf/unwind/unwinder.h"
+
+#ifdef __TARGET_ARCH_arm64
+
+#define ARGUMENT(r, n) ((r)->regs[n])
+#define SEVENTH_ARGUMENT(r) ((r)->regs[6])
+#define REGISTER_ARGUMENTS 8
+#define FIRST_STACK_ARGUMENT(r) ((r)->sp)
+
+static __always_inline __u64 registers_pc(const struct pt_regs *r)
+{
+    return r->pc;
+}
+
+static __always_inline bool registers_are_the_kernels(const struct pt_regs *r)
+{
+    return (r->pstate & 0xf) != 0;
+}
+
+static __always_inline bool registers_are_64_bit(const struct pt_regs *r)
+{
+    return !(r->pstate & 0x10);
+}
+
+static __always_inline void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
+{
+    u->pc = r->pc;
+    u->sp = r->sp;
+    u->bp = r->regs[29];
+    u->registers[0] = r->regs[30];
+}
+
+#else
+
+#define ARGUMENT(r, n) ARGUMENT_##n(r)
+#define ARGUMENT_0(r) ((r)->di)
+#define ARGUMENT_1(r) ((r)->si)
+#define ARGUMENT_2(r) ((r)->dx)
+#define ARGUMENT_3(r) ((r)->cx)
+#define ARGUMENT_5(r) ((r)->r9)
+#define SEVENTH_ARGUMENT(r) read_word(FIRST_STACK_ARGUMENT(r))
+#define REGISTER_ARGUMENTS 6
+#define FIRST_STACK_ARGUMENT(r) ((r)->sp + 8)
+
+static __always_inline __u64 registers_pc(const struct pt_regs *r)
+{
+    return r->ip;
+}
+
+static __always_inline bool registers_are_the_kernels(const struct pt_regs *r)
+{
+    return (r->cs & 3) == 0;
+}
+
+static __always_inline bool registers_are_64_bit(const struct pt_regs *r)
+{
+    return (r->cs & 0xffff) == 0x33;
+}
+
+static __always_inline void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
+{
+    const __u64 *in_dwarf_order[REGISTER_COUNT] = {
+        &r->ax, &r->dx, &r->cx,  &r->bx,  &r->si,  &r->di,  &r->bp,  &r->sp,
+        &r->r8, &r->r9, &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15};
+#pragma unroll
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        u->registers[i] = *in_dwarf_order[i];
+    u->pc = r->ip;
+    u->sp = r->sp;
+    u->bp = r->bp;
+}
+
+#endif
+
+/* Of an argument, counted from 0, for which there is no register left. */
+#define ARGUMENT_ADDRESS(r, n) (FIRST_STACK_ARGUMENT(r) + ((n)-REGISTER_ARGUMENTS) * sizeof(__u64))

@@ -1,0 +1,111 @@
+#include "process/procfs.h"
+#include "symbols/symbolizer.h"
+#include "tests/unit/unit.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Names the tests' own process. */
+struct bench {
+    struct model model;
+    struct notes notes;
+    struct modules modules;
+    struct symbol_options options;
+    struct symbolizer symbolizer;
+    struct process process;
+    struct process_names names;
+};
+
+static void read_code(struct bench *bench)
+{
+    SCOPED_BUFFER(maps);
+    address_space_free(&bench->process.code);
+    assert_true(procfs_read(bench->process.directory, "maps", &maps));
+    assert_true(
+        address_space_read(&bench->process.code, buffer_span(&maps), true, &bench->modules.paths));
+}
+
+static void bench_open(struct bench *bench)
+{
+    *bench = (struct bench){0};
+    modules_init(&bench->modules, &bench->notes, NULL);
+    symbolizer_init(&bench->symbolizer, &bench->options, &bench->modules, &bench->model, NULL);
+    process_init(&bench->process, getpid());
+    assert_true(process_open(&bench->process));
+    read_code(bench);
+    process_names_init(&bench->names, &bench->symbolizer.context, &bench->symbolizer.images,
+                       &bench->process);
+}
+
+static void bench_close(struct bench *bench)
+{
+    process_names_close(&bench->names);
+    process_free(&bench->process);
+    modules_free(&bench->modules);
+    symbolizer_free(&bench->symbolizer);
+    notes_free(&bench->notes);
+    model_free(&bench->model);
+}
+
+static frame_id locate(struct bench *bench, uintptr_t address)
+{
+    struct frame_query query = {.process = &bench->process, .address = address};
+    query.mapping = address_space_find(&bench->process.code, address);
+    return symbolizer_locate(&bench->symbolizer, &bench->names, &query);
+}
+
+static const char *name_of(struct bench *bench, frame_id frame)
+{
+    return model_text(&bench->model, model_frame(&bench->model, frame).name).data;
+}
+
+TEST(frames_are_named_as_they_come)
+{
+    struct bench bench;
+    bench_open(&bench);
+    frame_id first = locate(&bench, (uintptr_t)unit_random);
+    assert_string_equal(name_of(&bench, first), "[unit-tests]");
+    symbolizer_resolve(&bench.symbolizer);
+    frame_id second = locate(&bench, (uintptr_t)unit_register);
+    symbolizer_resolve(&bench.symbolizer);
+    assert_string_equal(name_of(&bench, first), "unit_random");
+    assert_string_equal(name_of(&bench, second), "unit_register");
+    assert_int_equal(locate(&bench, (uintptr_t)unit_random), first);
+    bench_close(&bench);
+}
+
+static void open_other_files(struct bench *bench, int count)
+{
+    while (count-- > 0) {
+        int fd = memfd_create("other", MFD_CLOEXEC);
+        assert_int_equal(write(fd, "x", 1), 1);
+        assert_non_null(modules_add_file(&bench->modules, fd));
+    }
+}
+
+/* libc's debug file is compressed, which libelf undoes in place. */
+TEST(files_that_are_not_mapped_are_closed_once_there_are_many_and_their_frames_stay)
+{
+    struct bench bench;
+    bench_open(&bench);
+    frame_id first = locate(&bench, (uintptr_t)getppid);
+    symbolizer_resolve(&bench.symbolizer);
+    const size_t open_after[] = {1 + 30, 1};
+    for (size_t round = 0; round < COUNT_OF(open_after); round++) {
+        open_other_files(&bench, 30);
+        modules_mark(&bench.process.code);
+        modules_sweep(&bench.modules);
+        assert_int_equal(bench.modules.by_id.count, open_after[round]);
+    }
+    read_code(&bench);
+    open_other_files(&bench, 60);
+    modules_sweep(&bench.modules);
+    assert_int_equal(bench.modules.by_id.count, 0);
+    assert_string_equal(name_of(&bench, first), "getppid");
+
+    frame_id again = locate(&bench, (uintptr_t)getppid);
+    symbolizer_resolve(&bench.symbolizer);
+    assert_string_equal(name_of(&bench, again), "getppid");
+    assert_int_equal(model_frame(&bench.model, again).line, model_frame(&bench.model, first).line);
+    bench_close(&bench);
+}

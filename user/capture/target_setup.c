@@ -1,0 +1,298 @@
+#include "capture/target_setup.h"
+
+#include "base/clock.h"
+#include "process/procfs.h"
+#include "runtimes/runtimes.h"
+#include "system/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#define LONGEST_EXIT (100 * MILLISECOND)
+
+/* As a process ends, one of its threads may seem for a moment to live on. */
+static void note_moved_probes(struct target_setup *setup, struct target *target)
+{
+    int64_t until = target->exited_at ? target->exited_at : clock_now();
+    if (!target->probes_moved_at || until - target->probes_moved_at < LONGEST_EXIT)
+        return;
+    target->probes_moved_at = 0;
+    note_about(setup->notes, NOTE_PROBES_MOVED, &target->process,
+               "a few milliseconds of its events may be missing: the thread that held their probes "
+               "exited, and they were moved to another");
+}
+
+static void begin_program(void *context, struct target *target)
+{
+    struct symbolizer *symbolizer = ((struct target_setup *)context)->symbolizer;
+    process_names_init(&target->names, &symbolizer->context, &symbolizer->images, &target->process);
+    if (target->runtime)
+        process_names_set_namer(&target->names, target->runtime->namer);
+}
+
+static void end_program(void *context, struct target *target)
+{
+    struct target_setup *setup = context;
+    note_moved_probes(setup, target);
+    if (setup->recording_since)
+        target_settle(target, setup->probes, setup->recording_since, 0);
+    target_close_probes(target, setup->probes);
+    process_names_close(&target->names);
+    unwind_loader_release(&setup->unwind_loader, &target->unwinding, target->process.pid);
+}
+
+/* False if no thread is left, or it is not in scope. */
+static bool keep_thread(void *context, struct target *target)
+{
+    struct target_setup *setup = context;
+    if (!process_keep_thread(&target->process))
+        return false;
+    target->knows_code &= target->process.code.mappings.count > 0;
+    if (probe_set_follow_thread(target->probes)) {
+        /* The ends of the GCs and waits that are under way may have been missed. */
+        event_states_forget(&target->events, PROBED_EVENTS, setup->probes->model);
+        target->probes_moved_at = clock_now();
+    }
+    return true;
+}
+
+static void on_gone(void *context, struct target *target)
+{
+    if (target->scope_flags)
+        programs_unselect_pid(((struct target_setup *)context)->programs, target->process.pid);
+}
+
+void target_setup_init(struct target_setup *setup, const struct scope *scope,
+                       struct programs *programs, struct symbolizer *symbolizer,
+                       struct probe_manager *probes)
+{
+    struct modules *modules = symbolizer->context.modules;
+    *setup = (struct target_setup){.scope = scope,
+                                   .programs = programs,
+                                   .symbolizer = symbolizer,
+                                   .probes = probes,
+                                   .modules = modules,
+                                   .notes = modules->notes};
+    targets_init(&setup->targets,
+                 (struct target_hooks){begin_program, end_program, keep_thread, on_gone, setup},
+                 scope_is_open(scope), setup->notes);
+    unwind_loader_init(&setup->unwind_loader, programs, modules);
+}
+
+void target_setup_free(struct target_setup *setup)
+{
+    targets_free(&setup->targets);
+    unwind_loader_free(&setup->unwind_loader);
+}
+
+static void add_to_scope(struct target_setup *setup, struct target *target, __u32 flags)
+{
+    target->scope_flags |= flags;
+    if (!programs_select_pid(setup->programs, target->process.pid, target->scope_flags))
+        note_about(setup->notes, NOTE_TOO_MANY_PROCESSES, &target->process,
+                   "not profiled: more than %d processes are selected by pid; use --cgroup",
+                   MAX_PROCESSES);
+}
+
+static void read_comm(struct process *process)
+{
+    SCOPED_FD directory = procfs_open(process->pid);
+    struct procfs_stat stat;
+    if (procfs_read_stat(directory, &stat))
+        memcpy(process->comm, stat.name, sizeof(process->comm));
+}
+
+/* From a process that runs the target's program. A start_stack of 0 accepts any program. */
+static bool read_code(struct target_setup *setup, struct target *target, int pid,
+                      uint64_t start_stack)
+{
+    SCOPED_FD directory = procfs_open(pid);
+    SCOPED_BUFFER(maps);
+    struct procfs_stat stat;
+    if (!procfs_read(directory, "maps", &maps) || !procfs_read_stat(directory, &stat) ||
+        (start_stack && stat.start_stack != start_stack)) {
+        if (errno == EACCES && pid == target->process.pid)
+            note_about(setup->notes, NOTE_NO_ACCESS, &target->process,
+                       "no names: its mappings cannot be read; run with CAP_SYS_PTRACE");
+        else if (errno == EMFILE || errno == ENFILE)
+            note(setup->notes, NOTE_OPEN_FILES,
+                 "some processes have no names: too many open files; raise "
+                 "`ulimit -n`");
+        return false;
+    }
+    target->start_stack = stat.start_stack;
+    target->knows_code =
+        address_space_read(&target->process.code, buffer_span(&maps), true, &setup->modules->paths);
+    target->mappings_read = target->process.code.mappings.count;
+    target->files_changed = true;
+    return true;
+}
+
+/* A guest may be loaded before the process's own runtime, which then takes over. */
+static void find_runtime(struct target_setup *setup, struct target *target)
+{
+    const struct runtime *known = target->runtime;
+    if (!target->files_changed || (known && !known->can_be_guest))
+        return;
+    const struct runtime *found = (target->wants_unwinding ? runtime_find : runtime_find_quickly)(
+                                      setup->modules, &target->process)
+                                      .runtime;
+    if (!found || found == known)
+        return;
+    if (known)
+        target_close_probes(target, setup->probes);
+    target->runtime = found;
+    process_names_set_namer(&target->names, found->namer);
+    target->wants_unwinding = true;
+    if (target->exited_at)
+        return;
+    if (found->lasting_thread)
+        process_prefer_thread(&target->process, found->lasting_thread);
+    target_open_probes(target, setup->probes);
+}
+
+static void enter_scope(struct target_setup *setup, struct target *target)
+{
+    if (target->in_scope)
+        return;
+    setup->count_in_scope++;
+    target->in_scope = true;
+    const struct target *parent = targets_find(&setup->targets, target->parent_pid);
+    if (!process_open(&target->process) && parent)
+        process_take_surroundings(&target->process, &parent->process);
+    if (target->process.thread_id != target->process.pid) /* only its first thread has exited */
+        target->exited_at = 0;
+    if (target->process.root_is_denied)
+        note_about(setup->notes, NOTE_NO_ACCESS, &target->process,
+                   "no names and no events: its files cannot be read; run with CAP_SYS_PTRACE, and "
+                   "in a container allow it in AppArmor or SELinux");
+}
+
+static void prepare(struct target_setup *setup, struct target *target)
+{
+    const struct scope *scope = setup->scope;
+    struct process *process = &target->process;
+    if (!process->comm[0])
+        read_comm(process);
+    if (target->in_scope || target->scope_flags || scope->names.count ||
+        scope_selects(scope, process))
+        runtimes_find_application(process);
+    /* Also for a child that has its flags already: it may be older than its parent's BPF entry. */
+    unsigned flags = target->in_scope && target->scope_flags ? 0 : scope_flags_for(scope, process);
+    if (flags)
+        add_to_scope(setup, target, flags);
+    if (!target->in_scope && !target->scope_flags && !scope_selects(scope, process))
+        return;
+    enter_scope(setup, target);
+    if (target->exited_at) /* most short-lived processes are never sampled */
+        return;
+    if (!target->knows_code)
+        read_code(setup, target, process->pid, 0);
+    find_runtime(setup, target);
+    if (target->files_changed && target->wants_unwinding) {
+        unwind_loader_update(&setup->unwind_loader, &target->unwinding, process);
+        target->files_changed = false;
+    }
+}
+
+void target_setup_prepare(struct target_setup *setup)
+{
+    VECTOR_FOR_EACH (pid, &setup->targets.changed) {
+        struct target *target = targets_find(&setup->targets, *pid);
+        if (target && target->is_changed) {
+            target->is_changed = false;
+            prepare(setup, target);
+        }
+    }
+    setup->targets.changed.count = 0;
+}
+
+static struct target *take_in(struct target_setup *setup, int pid)
+{
+    struct target *target = targets_find_or_add(&setup->targets, pid);
+    if (target) {
+        target->knows_code = false;
+        /* On a whole host most processes sleep, so each waits for its first sample. */
+        target->wants_unwinding |= !scope_is_everything(setup->scope);
+        targets_mark_changed(&setup->targets, target);
+    }
+    return target;
+}
+
+static bool take_in_entry(int parent, const char *entry, void *setup)
+{
+    (void)parent;
+    take_in(setup, (int)strtol(entry, NULL, 10));
+    return false;
+}
+
+static void take_in_chosen(struct target_setup *setup, int pid, __u32 flags)
+{
+    struct target *target = take_in(setup, pid);
+    if (target)
+        add_to_scope(setup, target, flags);
+}
+
+void target_setup_scan(struct target_setup *setup)
+{
+    const struct scope *scope = setup->scope;
+    if (!setup->targets.by_pid.count) {
+        VECTOR_FOR_EACH (pid, &scope->pids)
+            take_in_chosen(setup, *pid, SCOPE_MEMBER);
+        if (scope->command_pid)
+            take_in_chosen(setup, scope->command_pid, SCOPE_MEMBER | SCOPE_INHERITED);
+    }
+    TARGETS_FOR_EACH (target, &setup->targets) {
+        keep_thread(setup, target);
+        take_in(setup, target->process.pid);
+    }
+    if (scope_is_open(scope))
+        procfs_find_entry(AT_FDCWD, "/proc", take_in_entry, setup);
+    target_setup_prepare(setup);
+}
+
+struct target *target_setup_sampled(struct target_setup *setup, const struct sample_key *key)
+{
+    struct target *target = targets_find_or_add(&setup->targets, (int)key->pid);
+    if (!target)
+        return NULL;
+    struct process *process = &target->process;
+    if (!target->in_scope || !target->wants_unwinding || !target->knows_code)
+        targets_mark_changed(&setup->targets, target);
+    target->wants_unwinding = true;
+    if (!process->comm[0])
+        read_comm(process);
+    if (!process->comm[0])
+        snprintf(process->comm, sizeof(process->comm), "%.15s", key->thread);
+    if (target->is_changed)
+        runtimes_find_application(process);
+    enter_scope(setup, target);
+    /* A child that has gone, or runs another program by now, had its parent's mappings. */
+    if (!target->knows_code && key->start_stack &&
+        !read_code(setup, target, process->pid, key->start_stack))
+        read_code(setup, target, target->parent_pid, key->start_stack);
+    find_runtime(setup, target);
+    return target;
+}
+
+void target_setup_note(struct target_setup *setup)
+{
+    TARGETS_FOR_EACH (target, &setup->targets) {
+        process_names_note(&target->names);
+        note_moved_probes(setup, target);
+    }
+}
+
+void target_setup_sweep_files(struct target_setup *setup)
+{
+    TARGETS_FOR_EACH (target, &setup->targets) {
+        modules_mark(&target->process.code);
+        modules_mark(&target->names.loaded.mappings);
+        GROUPS_FOR_EACH (group, target->probes)
+            VECTOR_FOR_EACH (site, &group->probes.sites)
+                modules_mark_one(setup->modules, site->module);
+    }
+    modules_sweep(setup->modules);
+    unwind_loader_sweep(&setup->unwind_loader);
+}

@@ -1,0 +1,40 @@
+/* Finds out which targets are in scope, and gives those their mappings, unwind tables and probes.
+ */
+#pragma once
+
+#include "capture/scope.h"
+#include "capture/targets.h"
+#include "symbols/symbolizer.h"
+
+struct target_setup {
+    struct targets targets;
+    const struct scope *scope;
+    struct programs *programs;
+    struct symbolizer *symbolizer;
+    struct probe_manager *probes;
+    struct modules *modules;
+    struct notes *notes;
+    struct unwind_loader unwind_loader;
+    int64_t recording_since; /* or 0 */
+    size_t count_in_scope;
+};
+
+void target_setup_init(struct target_setup *setup, const struct scope *scope,
+                       struct programs *programs, struct symbolizer *symbolizer,
+                       struct probe_manager *probes);
+/* Notes what was missed of each process. It may be called again, or on a zeroed one. */
+void target_setup_free(struct target_setup *setup);
+
+/* Takes in the processes that are running already, or again after task events were lost. */
+void target_setup_scan(struct target_setup *setup);
+/* For the targets that have changed. */
+void target_setup_prepare(struct target_setup *setup);
+/*
+ * The process that a sample came from, ready for its frames to be named; NULL when out of memory. A
+ * runtime that is found here gets its probes at once, since naming its first stack takes long.
+ */
+struct target *target_setup_sampled(struct target_setup *setup, const struct sample_key *key);
+/* Notes what stayed unnamed or was missed in each process since the last call, and why. */
+void target_setup_note(struct target_setup *setup);
+/* Closes files that no process has mapped any more. */
+void target_setup_sweep_files(struct target_setup *setup);

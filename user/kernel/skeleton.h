@@ -1,0 +1,9 @@
+/* The BPF programs, maps and globals, as bpftool generates them. Only this folder includes it. */
+#pragma once
+
+#include "bpf/abi/probes.h"
+#include "bpf/abi/unwind_tables.h"
+#include "kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <dotprof.skel.h>

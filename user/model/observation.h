@@ -1,0 +1,33 @@
+/* The one thing that leaves a capture, and what takes it. */
+#pragma once
+
+#include "model/event_table.h"
+#include "model/model.h"
+
+struct values {
+    int64_t of[VALUE_COUNT];
+};
+
+enum observation_flag {
+    OBSERVED_ESTIMATE = 1,
+    OBSERVED_SINGLE = 2, /* one whole occurrence, and not a sum of several or a part of one */
+    /* Of a single GC or pause. */
+    OBSERVED_COLLECTION = 4,
+    OBSERVED_INDUCED = 8,
+    OBSERVED_BACKGROUND = 16,
+};
+
+struct observation {
+    enum event_kind event;
+    unsigned flags;         /* enum observation_flag */
+    int64_t time, duration; /* the span in which it happened, on the monotonic clock */
+    int pid;
+    struct trace trace;   /* a sink that keeps it must hold it */
+    struct values values; /* only those of its event; all may be 0 */
+};
+
+/* The first member of whatever takes observations. */
+struct sink {
+    void (*add)(struct sink *sink, const struct model *model,
+                const struct observation *observation);
+};

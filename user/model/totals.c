@@ -1,0 +1,61 @@
+#include "model/totals.h"
+
+void totals_init(struct totals *totals, struct model *model, unsigned events)
+{
+    *totals = (struct totals){.model = model};
+    for (enum value_id id = 0; id < VALUE_COUNT; id++)
+        if (events_include(events, sample_types[id].event))
+            totals->kept[totals->width++] = id;
+}
+
+void totals_clear(struct totals *totals)
+{
+    VECTOR_FOR_EACH (row, &totals->rows)
+        model_release(totals->model, row->trace);
+    VECTOR_FREE(&totals->rows);
+    VECTOR_FREE(&totals->values);
+    id_map_free(&totals->by_trace[false]);
+    id_map_free(&totals->by_trace[true]);
+}
+
+/* The row's number, from 1; 0 when out of memory. */
+static size_t find_or_add(struct totals *totals, struct totals_row row)
+{
+    struct id_map *rows = &totals->by_trace[row.is_estimate];
+    uint64_t key = (uint64_t)row.trace.stack << 32 | row.trace.labels;
+    size_t number = id_map_get(rows, key);
+    if (number || !trace_is_whole(row.trace) || !VECTOR_RESERVE(&totals->rows, 1) ||
+        !VECTOR_RESERVE(&totals->values, totals->width) ||
+        !id_map_put(rows, key, totals->rows.count + 1))
+        return number;
+    model_hold(totals->model, row.trace);
+    for (size_t i = 0; i < totals->width; i++)
+        totals->values.items[totals->values.count++] = 0;
+    totals->rows.items[totals->rows.count] = row;
+    return ++totals->rows.count;
+}
+
+bool totals_add(struct totals *totals, const struct observation *observation)
+{
+    bool has_value = false;
+    for (size_t i = 0; i < totals->width; i++)
+        has_value |= observation->values.of[totals->kept[i]] != 0;
+    if (!has_value)
+        return true;
+    size_t number = find_or_add(
+        totals, (struct totals_row){observation->trace, observation->flags & OBSERVED_ESTIMATE});
+    for (size_t i = 0; number && i < totals->width; i++) {
+        int64_t *sum = &totals->values.items[(number - 1) * totals->width + i];
+        /* A process can claim any size: a sum may be wrong, but must not trap. */
+        *sum = (int64_t)((uint64_t)*sum + (uint64_t)observation->values.of[totals->kept[i]]);
+    }
+    return number;
+}
+
+struct values totals_values(const struct totals *totals, size_t row)
+{
+    struct values values = {0};
+    for (size_t i = 0; i < totals->width; i++)
+        values.of[totals->kept[i]] = totals->values.items[row * totals->width + i];
+    return values;
+}

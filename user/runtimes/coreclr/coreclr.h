@@ -1,0 +1,12 @@
+/* CoreCLR: libcoreclr.so, or a single-file host that contains it. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+extern const struct runtime_family coreclr_family;
+
+/* For this folder. */
+
+bool coreclr_is_in(const struct module *module);
+planner coreclr_plan;
+extern const struct code_namer coreclr_namer, old_coreclr_namer;

@@ -1,0 +1,27 @@
+/* Reads another process's memory, or a stand-in for it. It never writes. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct process;
+
+struct remote_memory {
+    bool (*read)(void *context, uint64_t address, void *to, size_t size);
+    void *context;
+};
+
+struct remote_memory remote_memory_of(struct process *process);
+
+static inline bool remote_read(const struct remote_memory *memory, uint64_t address, void *to,
+                               size_t size)
+{
+    return memory->read(memory->context, address, to, size);
+}
+
+/* What cannot be read is 0. */
+uint64_t remote_uint(const struct remote_memory *memory, uint64_t address, size_t size);
+uint64_t remote_pointer(const struct remote_memory *memory, uint64_t address);
+bool remote_add_bytes(const struct remote_memory *memory, uint64_t address, size_t size,
+                      struct buffer *out);
+/* Adds a NUL-terminated string, without the NUL. */
+bool remote_add_string(const struct remote_memory *memory, uint64_t address, struct buffer *out);
