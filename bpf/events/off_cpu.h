@@ -14,7 +14,7 @@ enum {
 struct switch_count {
     __u64 period;
     __u32 count;
-    __u32 phase; /* random, so that a rhythm in the workload cannot hide a stack for good */
+    __u32 phase; /* random, so that a rhythm in the workload cannot always hide a stack */
 };
 
 /* The last one counts the CPU's walks. */

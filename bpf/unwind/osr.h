@@ -98,10 +98,10 @@ UNWIND_FUNCTION int osr_count_pops(__u64 address)
 }
 
 /* Whether "add rsp, n" and pops at an address lead to a frame. Sets probe_sp there. */
-UNWIND_FUNCTION int osr_is_epilogue(struct unwinder *u, __u64 address)
+UNWIND_INLINE bool osr_is_epilogue(struct unwinder *u, __u64 address)
 {
     __u64 code;
-    if (!u || !unwind_read(address, &code, sizeof(code)))
+    if (!unwind_read(address, &code, sizeof(code)))
         return false;
     bool is_short = code & 0x200;
     int pops = osr_count_pops(address + (is_short ? 4 : 7));
@@ -113,7 +113,7 @@ UNWIND_FUNCTION int osr_is_epilogue(struct unwinder *u, __u64 address)
 UNWIND_FUNCTION int osr_has_epilogue(struct unwinder *u, __u64 address)
 {
     __u64 code[2];
-    if (!unwind_read(address, code, sizeof(code)))
+    if (!u || !unwind_read(address, code, sizeof(code)))
         return false;
     for (int i = 0; i < 8; i++) {
         if ((code[0] & 0xfffdff) == 0xc48148 && osr_is_epilogue(u, address + (__u64)i))

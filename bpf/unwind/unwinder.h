@@ -12,7 +12,7 @@
 #include "bpf/abi/records.h"
 #include "bpf/abi/unwind_tables.h"
 
-/* BPF allows calls eight deep, and the unwinder needs all of them. */
+/* BPF allows calls eight deep. The test on Linux 6.1 checks that the unwinder leaves one free. */
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 
 enum unwind_result {

@@ -163,11 +163,9 @@ UNWIND_FUNCTION int play_operands(struct unwinder *u, int form, int extended_bas
 }
 
 /* `code` starts at an escape byte or a VEX or EVEX prefix, as does probe_pc. */
-UNWIND_FUNCTION int play_escaped(struct unwinder *u, __u64 code, int extended_base)
+UNWIND_INLINE int play_escaped(struct unwinder *u, __u64 code, int extended_base)
 {
     __u32 first = code & 0xff, second = code >> 8 & 0xff, map = 1, size = 2;
-    if (!u)
-        return PLAYED_TO_NOTHING;
     if (first == 0xc4 || first == 0x62) {
         map = second & 7;
         size = first == 0xc4 ? 3 : 4;

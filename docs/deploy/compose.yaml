@@ -1,4 +1,4 @@
-# dotprof beside one service. Open http://localhost:7117/
+# dotprof next to one service. Open http://localhost:7117/
 ---
 services:
   shop:

@@ -1,4 +1,4 @@
-# dotprof beside one service. It sees that pod's processes and no others.
+# dotprof next to one service. It sees that pod's processes and no others.
 #   kubectl port-forward deployment/shop 7117    # then open http://localhost:7117/
 ---
 apiVersion: apps/v1

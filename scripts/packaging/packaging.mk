@@ -14,13 +14,11 @@ BASH_COMPLETION = $(TOP)/share/bash-completion/completions/dotprof
 ZSH_DIRECTORY ?= share/zsh/site-functions
 ZSH_COMPLETION = $(TOP)/$(ZSH_DIRECTORY)/_dotprof
 UNIT = $(TOP)/lib/systemd/system/dotprof.service
-# In a static program, these would load parts of whatever C library the machine has.
-LOADERS := dlopen getaddrinfo getprotobynumber getservbyname getpwuid initgroups
 
 # Under sudo, a file in between would leave a part of the build directory to root.
 install_output = install -D -m 644 /dev/null "$(2)" && $(1) > "$(2)"
 
-tidy: $(BUILD)/tidy/scripts/packaging/no_loading.ok
+tidy: $(BUILD)/tidy/scripts/packaging/launcher.ok
 
 .PHONY: install uninstall deb dist image image-root
 
@@ -44,17 +42,13 @@ deb: $(PROGRAM) $(PLUG_INS)
 	$(MAKE) install PREFIX=/usr DESTDIR=$(STAGE)/deb ZSH_DIRECTORY=share/zsh/vendor-completions
 	scripts/packaging/build-deb $(STAGE)/deb $(VERSION) $(BUILD)
 
-# Link-time optimisation knows nothing of --wrap, and would drop these functions as unused.
-$(BUILD)/release/scripts/packaging/no_loading.o: override CFLAGS += -fno-lto
+$(BUILD)/launcher: $(BUILD)/release/scripts/packaging/launcher.o
+	$(CC) $(CFLAGS) -static-pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^
 
-$(BUILD)/dotprof-static: $(OBJECTS) $(BUILD)/release/scripts/packaging/no_loading.o
-	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now $(LOADERS:%=-Wl,--wrap=%) $(LDFLAGS) \
-	    -Wl,--dependency-file=$@.inputs -o $@ $^ -Wl,--start-group $(LIBRARIES) -lbz2 -Wl,--end-group
-
-dist: $(BUILD)/dotprof-static $(PLUG_INS)
+dist: $(PROGRAM) $(BUILD)/launcher $(PLUG_INS)
 	rm -rf $(STAGE)/$(DIST)
-	$(MAKE) install PROGRAM=$< PREFIX=/usr/local TOP=$(STAGE)/$(DIST)
-	grep -o '/[^ ]*\.a\b' $<.inputs | scripts/packaging/copy-licences $(STAGE)/$(DIST)/share/doc/dotprof/libraries
+	$(MAKE) install PREFIX=/usr/local TOP=$(STAGE)/$(DIST)
+	scripts/packaging/bundle-libraries $(STAGE)/$(DIST) $(BUILD)/launcher
 	tar -C $(STAGE) --owner=0 --group=0 --sort=name -czf $(BUILD)/$(DIST).tar.gz $(DIST)
 
 image-root: $(PROGRAM) $(PLUG_INS)

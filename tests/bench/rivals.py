@@ -1,4 +1,4 @@
-"""dotprof beside perf, dotnet-trace and the kernel's own stack walk."""
+"""dotprof compared with perf, dotnet-trace and the kernel's own stack walk."""
 
 import os
 import signal

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lab import OWN_NAMESPACE, read_line, wait_until
-from toolchain import ROOT, run
+from toolchain import RELEASE, ROOT, run
 
 CLONE_NEWNET = 0x40000000
 LIBC = ctypes.CDLL(None)
@@ -103,3 +103,13 @@ class Node:
                 for group, _, _ in os.walk(point + self.cgroup, topdown=False):
                     wait_until(lambda: not Path(group, "cgroup.procs").read_text())
                     os.rmdir(group)
+
+
+def unpack_dist(directory):
+    """The archive of `make dist`. Returns its program."""
+    run(*MAKE, "dist")
+    version = run(RELEASE, "--version").split()[1]
+    (archive,) = (ROOT / "build").glob(f"dotprof-{version}-linux-*.tar.gz")
+    directory.mkdir(parents=True)
+    run("tar", "-xf", archive, "--strip-components=1", cwd=directory)
+    return directory / "bin/dotprof"

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import re
+import ssl
 import threading
 import time
 from collections import Counter, deque
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pprof import Profile, number, read_message
+from toolchain import run
 
 PATH = "/push.v1.PusherService/Push"
 RATE, BURST = 4_000_000, 2_000_000
@@ -134,3 +136,16 @@ class Pyroscope(ThreadingHTTPServer):
 
     def total(self, name, type):
         return sum(self.by(name, type, lambda *_: None).values())
+
+
+def self_signed(directory):
+    """A context for a server on loopback, and the file of its certificate."""
+    key, certificate = directory / "key", directory / "pem"
+    run(
+        *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes".split(),
+        *["-subj", "/CN=store", "-addext", "subjectAltName=IP:127.0.0.1,DNS:store.test"],
+        *["-keyout", key, "-out", certificate],
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate

@@ -88,7 +88,7 @@ def precompiled_class_library(mono):
 
 @cache
 def native_aot(major, *properties):
-    """The executable, with its .dbg beside it."""
+    """The executable, with its .dbg next to it."""
     name = "-".join(["Kiosk", str(major), *(each.split("=")[0] for each in properties)])
     options = [
         f"-p:{each}" for each in ("PublishAot=true", *toolchain.for_runtime(major), *properties)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* False, for good, once the allowance is used up. */
+/* Always false once the allowance is used up. */
 static inline bool spend(uint64_t *allowance, uint64_t cost)
 {
     *allowance = cost < *allowance ? *allowance - cost : 0;

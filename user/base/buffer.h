@@ -1,4 +1,5 @@
-/* Growable bytes or text. Running out of memory sets `failed` for good: check once, at the end. */
+/* Growable bytes or text. Running out of memory sets `failed`, which stays set: check once, at the
+ * end. */
 #pragma once
 
 #include "base/span.h"

@@ -1,6 +1,6 @@
 /*
  * The one reader of untrusted bytes. A read past the end yields zero or an empty span and sets
- * `failed` for good, so a record needs one check. Integers are little-endian.
+ * `failed`, which stays set, so a record needs one check. Integers are little-endian.
  */
 #pragma once
 

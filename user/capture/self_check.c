@@ -128,10 +128,13 @@ static void add_up(struct check *check, struct evidence evidence)
 static void describe(const struct check *check, struct evidence evidence, struct buffer *out)
 {
     if (evidence.sign == SIGN_NO_TRIGGER) {
-        buffer_add_text(out, "induced GCs have no caller: dotprof did not see them being asked "
-                             "for; " REMEDY);
+        buffer_add_text(
+            out,
+            "induced GCs have no caller: dotprof did not see the call that started them; " REMEDY);
     } else if (evidence.sign == SIGN_UNNAMED) {
-        buffer_add_text(out, "managed frames are unnamed, so its tables may mislead; " REMEDY);
+        buffer_add_text(
+            out,
+            "managed frames have no names, so the summary may point at the wrong code; " REMEDY);
     } else {
         buffer_printf(out,
                       "%s have stacks that end early, in %s: its unwind tables are unusable, or "

@@ -1,7 +1,6 @@
 #include "cli/confinement.h"
 
 #include "process/procfs.h"
-#include "system/http_client.h"
 #include "system/privileges.h"
 #include "system/sandbox.h"
 #include "system/sudo.h"
@@ -109,10 +108,7 @@ static bool restrict_calls(const struct capture_options *options, struct needs n
         call_filter_allow_if(&filter, "socket", 0, WHOLE, AF_INET6);
         call_filter_allow_if(&filter, "socket", 0, WHOLE, AF_NETLINK); /* for getaddrinfo */
     }
-    if (fetches && http_client_prepare() && http_client_runs_program())
-        call_filter_allow(&filter, "execve arch_prctl vfork kill tgkill");
-    else
-        allow_signals(&filter, options->scope.command_pid);
+    allow_signals(&filter, options->scope.command_pid);
     return call_filter_apply(&filter);
 }
 

@@ -27,8 +27,9 @@ static bool read_absolute(__attribute__((unused)) const char *none, void *target
 static const struct option_spec comparison_option_specs[] = {
     {"fail-above", 0, "PERCENT", "exit with status 1 if the type's total grew by more than this",
      read_allowed_growth, NULL},
-    {"absolute", 0, NULL, "compare totals, not rates per second: for two runs of the same work",
-     read_absolute, NULL},
+    {"absolute", 0, NULL,
+     "compare totals, not rates per second; use it for two runs of the same work", read_absolute,
+     NULL},
     {0},
 };
 

@@ -49,7 +49,7 @@ static bool switch_on(const char *nothing, void *is_on)
 }
 
 static const struct option_spec option_specs[] = {
-    {"json", 0, NULL, "one JSON object", switch_on, NULL},
+    {"json", 0, NULL, "print one JSON object", switch_on, NULL},
     {0},
 };
 
@@ -62,8 +62,7 @@ static const struct option_group option_groups[] = {
 const struct command_spec doctor_command = {
     .name = "doctor",
     .usage = "[OPTIONS]",
-    .summary =
-        "Say what works on this machine and in each .NET process, and what to do about the rest",
+    .summary = "Check this machine and each .NET process, and say how to fix what does not work",
     .examples = "dotprof doctor\n"
                 "dotprof doctor --comm Shop --json\n",
     .groups = option_groups,

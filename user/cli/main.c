@@ -6,7 +6,7 @@
 /* False, having said nothing, if no command is like the word. */
 static bool suggest_command(const char *word)
 {
-    struct suggestion suggestion = {.typed = span_from(word)};
+    struct suggestion suggestion = suggestion_for(span_from(word));
     const struct command_spec *command;
     for (size_t i = 0; (command = commands_at(i)); i++)
         suggestion_offer(&suggestion, span_from(command->name));

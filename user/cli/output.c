@@ -21,7 +21,7 @@ bool output_read_path(const char *path, void *target)
 bool output_read_format(const char *name, void *target)
 {
     struct output_choice *choice = target;
-    struct suggestion suggestion = {.typed = span_from(name)};
+    struct suggestion suggestion = suggestion_for(span_from(name));
     for (choice->format = 0; choice->format < FORMAT_COUNT; choice->format++) {
         if (strcmp(name, formats[choice->format].name) == 0)
             return choice->has_format = true;

@@ -65,7 +65,7 @@ static int report_main(int count, char **words)
 const struct command_spec report_command = {
     .name = "report",
     .usage = "[OPTIONS] [FILE...]",
-    .summary = "Show the findings or a flame graph of pprof files, merged",
+    .summary = "Show the findings or a flame graph from one or more pprof files",
     .examples = "dotprof report\n"
                 "dotprof report -o flame.html monday.pb.gz tuesday.pb.gz\n"
                 "dotprof report --type alloc_space --focus Shop.Cart --top 30\n"

@@ -85,7 +85,7 @@ static int serve_main(int count, char **words)
 const struct command_spec serve_command = {
     .name = "serve",
     .usage = "[OPTIONS]",
-    .summary = "Profile for good: serve over HTTP, write files, push to Pyroscope",
+    .summary = "Profile continuously: serve over HTTP, write files, push to Pyroscope",
     .examples = "dotprof serve --listen 7117\n"
                 "dotprof serve --comm Shop --output-dir profiles --dump-on 'gc-pause>200ms'\n"
                 "DOTPROF_PUSH=http://pyroscope:4040 dotprof serve --label region=west\n",

@@ -64,7 +64,7 @@ static bool print_map(struct library *library, struct image *image)
         return fail("cannot write the map: %s", strerror(-error));
     if (unnamed && intern_count(&library->missing))
         return fail("%u of %u functions are left out: put the build of %s.dll that '%s' was "
-                    "compiled with beside it",
+                    "compiled with next to it",
                     unnamed, image->r2r.function_count, intern_get(&library->missing, 1).data,
                     library->path);
     if (unnamed || image->methods.is_damaged)

@@ -145,8 +145,9 @@ static int watch_main(int count, char **words)
 
 static const struct option_spec option_specs[] = {
     {"min-pause", 0, "TIME", "leave out GCs with a shorter pause", read_pause, NULL},
-    {"min-size", 0, "SIZE", "leave out smaller objects, such as below 1M", read_size, NULL},
-    {"json", 0, NULL, "a JSON object on each line, with the whole stack", read_json, NULL},
+    {"min-size", 0, "SIZE", "leave out objects that are smaller than this, such as 1M", read_size,
+     NULL},
+    {"json", 0, NULL, "print a JSON object on each line, with the whole stack", read_json, NULL},
     {0},
 };
 

@@ -108,7 +108,7 @@ static void check_pid_namespace(struct host_check *check)
     else
         conclude(check, VERDICT_LIMITED,
                  "for others, share their namespace (--pid=host, hostPID or shareProcessNamespace)",
-                 "not the host's: only its own processes can be seen");
+                 "not the host's: dotprof sees only the processes in this namespace");
 }
 
 static void check_perf_events(struct host_check *check)
@@ -147,7 +147,7 @@ static void check_uprobes(struct host_check *check)
     conclude(check, is_there ? VERDICT_OK : VERDICT_LIMITED,
              "boot a kernel built with CONFIG_UPROBE_EVENTS", "%s",
              is_there ? "the kernel has them"
-                      : "the kernel has none: only cpu and offcpu will work");
+                      : "the kernel has no uprobes: only cpu and offcpu will work");
 }
 
 void host_checks_run(struct host_check checks[HOST_CHECK_COUNT])

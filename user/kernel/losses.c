@@ -5,12 +5,11 @@ static const char *const meanings[LOSS_COUNT] = {
                           "--buffer-size or lower --frequency",
     [COUNTER_NO_SCRATCH] =
         "samples were lost: too many probes were preempted on one CPU; record fewer --events",
-    [COUNTER_STACKS_FULL] = "samples found the stack map full and were sent one by one, which "
-                            "costs more; raise --max-stacks",
+    [COUNTER_STACKS_FULL] = "samples were sent one by one, which costs more, because the stack map "
+                            "was full; raise --max-stacks",
     [COUNTER_STACK_READ] = "stacks end in [truncated] because their memory could not be read: it "
                            "was swapped out, or the code has neither frame pointers nor .eh_frame",
-    [COUNTER_EVENT_READ] = "events lack their type or size: the memory that "
-                           "held it was not resident",
+    [COUNTER_EVENT_READ] = "events have no type or size: the memory that held it was not in RAM",
     [COUNTER_KERNEL_STACK] =
         "samples lack their kernel frames: the kernel could not walk its stack",
     [COUNTER_SCOPE_FULL] =

@@ -13,5 +13,5 @@ struct perf_events {
 /* Says why on failure. The caller closes them either way. */
 bool perf_events_open(struct perf_events *events, struct perf_event_attr attributes);
 void perf_events_close(struct perf_events *events);
-/* False if a CPU has come online, or has been offline, which ends its event for good. */
+/* False if a CPU has come online, or has been offline, which ends its event. */
 bool perf_events_cover_all(struct perf_events *events);

@@ -73,7 +73,7 @@ static bool attach(struct probe_group *group)
     } else if (error == -ENOSPC) {
         give_up(group, "too many processes have probes; narrow the scope");
     } else if (error == -ESRCH) {
-        give_up(group, "it ended before its probes were on");
+        give_up(group, "it ended before dotprof had attached its probes");
         group->has_told_problem = group->opened_at;
     } else {
         buffer_printf(&group->failure, "the kernel refused a uprobe: %s", strerror(-error));
@@ -324,7 +324,8 @@ void probe_group_settle(struct probe_group *group, int64_t since)
         text_add_duration(&delay, group->opened_at -
                                       (group->created_at > since ? group->created_at : since));
         note_about(notes, NOTE_LATE_START, group->process,
-                   "%s are missing for its first %s in the capture, until its events were on",
+                   "%s are missing for its first %s in the capture, before dotprof was ready to "
+                   "trace them",
                    subject, buffer_text(&delay));
     }
 }

@@ -58,8 +58,8 @@ void probe_set_close(struct probe_set *set)
     GROUPS_FOR_EACH (group, set) {
         if (group->session.state == SESSION_STOPPING && !group->has_gap)
             note_about(set->manager->notes, NOTE_SESSION_OPEN, set->process,
-                       "it did not confirm the end of its EventPipe session, which ends when it "
-                       "next runs");
+                       "it did not confirm the end of dotprof's EventPipe session; the session "
+                       "ends when the process runs again");
         probe_group_free(group);
     }
     free(set);

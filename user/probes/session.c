@@ -46,7 +46,7 @@ const char *session_socket_problem(int error)
     return error == -ENOENT ? "its diagnostics socket is off; start it without "
                               "DOTNET_EnableDiagnostics=0, and with a writable TMPDIR"
                             : "its diagnostics socket was deleted from its temporary directory; "
-                              "only a restart brings it back";
+                              "only a restart of the process creates it again";
 }
 
 static void ask(struct session *session, const struct process *process)

@@ -3,7 +3,6 @@
 
 #include "profile/profile.h"
 
-/* Set `into` and `from`, and zero the rest. */
 struct profile_copier {
     struct profile *into;
     const struct profile *from;
@@ -12,6 +11,12 @@ struct profile_copier {
     VECTOR(struct profile_label) labels;
     VECTOR(uint32_t) stack;
 };
+
+static inline struct profile_copier profile_copier_for(struct profile *into,
+                                                       const struct profile *from)
+{
+    return (struct profile_copier){.into = into, .from = from};
+}
 
 void profile_copier_free(struct profile_copier *copier);
 /* Each takes ids of `from`, and returns an id of `into`. */

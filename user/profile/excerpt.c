@@ -17,7 +17,7 @@ bool event_is_in(const struct event_info *event, const struct profile *profile)
 void excerpt_open(struct excerpt *excerpt, const struct event_info *event,
                   const struct profile *from, struct profile *into)
 {
-    *excerpt = (struct excerpt){.copier = {.into = into, .from = from}};
+    *excerpt = (struct excerpt){.copier = profile_copier_for(into, from)};
     struct profile_copier *copier = &excerpt->copier;
     for (size_t i = 0; i < from->type_count && into->type_count < VALUE_COUNT; i++) {
         if (!has_type(event, profile_string(from, from->types[i].name)))

@@ -81,7 +81,7 @@ static void merge_times(struct profile *into, const struct profile *from)
 
 bool profile_merge(struct profile *into, const struct profile *from)
 {
-    struct profile_copier copier = {.into = into, .from = from};
+    struct profile_copier copier = profile_copier_for(into, from);
     size_t columns[MAX_SAMPLE_TYPES] = {0};
     merge_types(&copier, columns);
     merge_samples(&copier, columns);

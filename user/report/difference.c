@@ -212,7 +212,7 @@ static void add_changes(struct screen *screen, const struct stack_table *stacks,
 void difference_write(const struct measures *measures, const struct report_options *options,
                       struct buffer *out)
 {
-    struct screen screen = {.options = options};
+    struct screen screen = screen_for(options);
     struct stack_table stacks = {0};
     add_heading(&screen, measures);
     add_uncompared(&screen, measures);

@@ -18,12 +18,16 @@ struct screen_line {
     bool is_row, is_dropped;
 };
 
-/* Set `options`, and zero the rest. */
 struct screen {
     const struct report_options *options;
     struct buffer text; /* its `failed` stands for the whole report */
     VECTOR(struct screen_line) lines;
 };
+
+static inline struct screen screen_for(const struct report_options *options)
+{
+    return (struct screen){.options = options};
+}
 
 /* Reads "FIGURES  DETAIL  from  FUNCTION  in  PROCESS". Any text may be NULL or empty. */
 struct screen_row {

@@ -107,7 +107,7 @@ static void add_findings(struct tables *tables, int only)
 void summary_write(const struct profile *profile, const struct report_options *options,
                    struct buffer *out)
 {
-    struct tables tables = {.screen.options = options};
+    struct tables tables = {.screen = screen_for(options)};
     int shown = type_shown(profile, options->type), only = options->type ? shown : -1;
     if (view_open(&tables.view, profile)) {
         add_heading(&tables, only);

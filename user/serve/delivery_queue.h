@@ -18,7 +18,7 @@ struct payload {
 enum outcome {
     OUTCOME_DELIVERED,
     OUTCOME_FAILED,  /* and will be tried again */
-    OUTCOME_REFUSED, /* for good */
+    OUTCOME_REFUSED, /* and not tried again */
     OUTCOME_DROPPED, /* too old, or no room */
     OUTCOME_COUNT,
 };

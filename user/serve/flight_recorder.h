@@ -6,7 +6,6 @@
 
 #define FLIGHT_LENGTH (60 * SECOND)
 
-/* Set the options, and zero the rest. */
 struct flight_recorder {
     const struct dump_options *options;
     struct id_map cpu_by_pid;
@@ -16,8 +15,13 @@ struct flight_recorder {
     uint64_t dumps[DUMP_REASON_COUNT], suppressed;
 };
 
+static inline struct flight_recorder flight_recorder_for(const struct dump_options *options)
+{
+    return (struct flight_recorder){.options = options};
+}
+
 void flight_recorder_free(struct flight_recorder *recorder);
-/* When a cut is needed; or INT64_MAX. */
+/* When a slice has to end; or INT64_MAX. */
 int64_t flight_recorder_due(const struct flight_recorder *recorder);
 /* Takes each slice. Returns why to write a file now, and adds the details; or DUMP_NONE. */
 enum dump_reason flight_recorder_check(struct flight_recorder *recorder,

@@ -61,7 +61,7 @@ bool history_merge(const struct history *history, int64_t since, struct profile 
     if (!history->forgotten_until || since >= history->forgotten_until)
         return is_whole;
     uint32_t comment = profile_add_text(
-        into, "the start of this time is missing: dotprof keeps only what --history says, and at "
-              "most 64 MiB; use --output-dir or --push for more");
+        into, "the start of this time is missing: dotprof keeps the past only for the time of "
+              "--history, and in at most 64 MiB; use --output-dir or --push to keep more");
     return is_whole && comment && VECTOR_PUSH(&into->comments, comment);
 }

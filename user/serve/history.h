@@ -1,4 +1,4 @@
-/* The last minutes of the capture, as the slices between one cut and the next, compressed. */
+/* The last minutes of the capture, as slices, compressed. */
 #pragma once
 
 #include "base/buffer.h"

@@ -93,7 +93,8 @@ bool http_server_open(struct http_server *server, const struct listen_options *o
     evhttp_set_gencb(server->http, handle, context);
     say("listening on http://%s/", buffer_text(&name));
     if (!is_loopback(&address) && !options->token_file)
-        say("whoever can reach that address can read the profiles; give --token-file to stop them");
+        say("anyone who can reach that address can read the profiles; use --token-file to require "
+            "a token");
     return true;
 }
 

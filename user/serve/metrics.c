@@ -99,7 +99,7 @@ static void write_quality(const struct metrics *metrics, struct buffer *out)
     write_frames(out, "dotprof_named_frames_total", "Frames in the CPU samples that have a name.",
                  metrics->named_frames);
     exposition_add_family(out, "dotprof_losses_total", "counter",
-                          "What had to be dropped or done without. The log has the remedy.");
+                          "Samples and other data that were lost. The log says how to avoid it.");
     for (int kind = 0; kind < LOSS_COUNT; kind++)
         write_labelled(out, "dotprof_losses_total", "kind", loss_name(kind),
                        (double)metrics->losses.counts[kind]);
@@ -134,7 +134,7 @@ static void write_dumps(const struct flight_recorder *recorder, struct buffer *o
         write_labelled(out, "dotprof_dumps_total", "trigger", dump_reason_name(reason),
                        (double)recorder->dumps[reason]);
     write_single(out, "dotprof_dumps_suppressed_total",
-                 "Times that a condition held too soon after the last file.",
+                 "Files that were not written because the last one was too recent.",
                  (double)recorder->suppressed);
 }
 

@@ -5,7 +5,6 @@
 #include "serve/process_metrics.h"
 #include "serve/slices.h"
 
-/* Set started_at and processes.given, and zero the rest. */
 struct metrics {
     int64_t started_at; /* by the wall clock */
     struct losses losses;
@@ -15,7 +14,7 @@ struct metrics {
     struct process_metrics processes;
 };
 
-/* What the other parts count themselves. An outbox may be NULL. */
+/* What the other parts count themselves. A queue may be NULL. */
 struct metrics_sources {
     struct delivery_queue *push, *files, *dumps;
     const struct flight_recorder *flight_recorder;

@@ -5,13 +5,17 @@
 #include "process/labels.h"
 #include "profile/profile.h"
 
-/* Set `given`, and zero the rest. */
 struct process_metrics {
     const struct labels *given;
     struct id_map by_labels; /* by their hash */
     uint64_t present;        /* a bit for each enum value_id that is captured */
     uint64_t left_out;       /* samples of processes beyond the limit */
 };
+
+static inline struct process_metrics process_metrics_for(const struct labels *given)
+{
+    return (struct process_metrics){.given = given};
+}
 
 void process_metrics_free(struct process_metrics *metrics);
 /* Also forgets the processes that have long been gone. */

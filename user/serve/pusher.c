@@ -85,8 +85,8 @@ static enum outcome post(void *context, struct attempt *attempt)
 bool pusher_open(struct pusher *pusher, const struct push_options *options)
 {
     *pusher = (struct pusher){.options = options};
-    if (!http_client_prepare())
-        return fail("--push needs libcurl.so.4; " HTTP_CLIENT_REMEDY);
+    if (!http_client_prepare("--push"))
+        return false;
     if (!secret_check("push-password-file", options->password_file))
         return false;
     if (options->ca_file && access(options->ca_file, R_OK) != 0)

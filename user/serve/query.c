@@ -59,7 +59,7 @@ bool query_read_parameters(struct query *query, const char *parameters, struct b
             snprintf(query->type, sizeof(query->type), "%.*s", SPAN_ARGS(value));
     }
     if (query->last && (query->wait || query->client)) {
-        buffer_add_text(problem, "last looks back, so it cannot go with seconds or client");
+        buffer_add_text(problem, "last cannot be used together with seconds or client");
         return false;
     }
     if (query->event == &event_table[EVENT_CPU] && !query->wait && !query->last && !query->client)

@@ -57,7 +57,7 @@ static struct client *find_client(struct routes *routes, uint64_t key)
 static int64_t choose_start(struct routes *routes, const struct waiter *waiter)
 {
     const struct query *query = &waiter->query;
-    int64_t now = routes->history->last_end;
+    int64_t now = routes->owner.history->last_end;
     if (query->client) {
         struct client *client = find_client(routes, query->client);
         int64_t start = client->served_until;
@@ -74,8 +74,8 @@ static void answer_profile(struct routes *routes, const struct waiter *waiter)
     SCOPED_BUFFER(body);
     struct profile all = {0}, part = {0};
     bool is_page = query->page == PAGE_FLAME_GRAPH;
-    /* Two requests of one client can meet at a cut, and leave the second no slice. */
-    body.failed = !history_merge(routes->history, choose_start(routes, waiter), &all) ||
+    /* Two requests of one client can meet at a slice's end, and leave the second no slice. */
+    body.failed = !history_merge(routes->owner.history, choose_start(routes, waiter), &all) ||
                   (!all.type_count && !profile_merge(&all, &routes->types)) ||
                   (query->event && !event_extract(query->event, &all, &part));
     if (!body.failed)
@@ -92,7 +92,7 @@ static void answer_profile(struct routes *routes, const struct waiter *waiter)
 static void answer_metrics(struct routes *routes, struct evhttp_request *request)
 {
     SCOPED_BUFFER(text);
-    routes->write_metrics(routes->context, &text);
+    routes->owner.write_metrics(routes->owner.context, &text);
     http_server_reply(&routes->server, request, HTTP_OK, EXPOSITION_TYPE, &text);
 }
 
@@ -100,7 +100,7 @@ static void answer_metrics(struct routes *routes, struct evhttp_request *request
 static bool advance(struct routes *routes, struct waiter *waiter)
 {
     const struct query *query = &waiter->query;
-    int64_t now = routes->history->last_end;
+    int64_t now = routes->owner.history->last_end;
     if (http_request_is_abandoned(waiter->request)) {
         evhttp_send_error(waiter->request, HTTP_BADREQUEST, "The client stopped waiting");
         return true;
@@ -139,7 +139,7 @@ void routes_advance(struct routes *routes, const struct profile *slice, bool is_
         if (!advance(routes, waiter))
             routes->waiters.items[kept++] = *waiter;
     routes->waiters.count = kept;
-    routes->previous_end = routes->history->last_end;
+    routes->previous_end = routes->owner.history->last_end;
 }
 
 static void handle(struct evhttp_request *request, void *context)
@@ -149,7 +149,7 @@ static void handle(struct evhttp_request *request, void *context)
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri), *parameters = evhttp_uri_get_query(uri);
     struct waiter waiter = {.request = request, .due = clock_now()};
-    int64_t silence = waiter.due - routes->history->last_end;
+    int64_t silence = waiter.due - routes->owner.history->last_end;
     query_read_path(&waiter.query, path ? path : "");
     if (waiter.query.page != PAGE_HEALTH && !http_server_admits(&routes->server, request))
         return;
@@ -167,12 +167,13 @@ static void handle(struct evhttp_request *request, void *context)
     else if (routes->waiters.count >= MAX_WAITERS || !VECTOR_PUSH(&routes->waiters, waiter))
         REPLY(routes, request, HTTP_SERVUNAVAIL, "%zu requests are waiting already; try later",
               routes->waiters.count);
-    routes->reschedule(routes->context);
+    routes->owner.reschedule(routes->owner.context);
 }
 
-bool routes_open(struct routes *routes, const struct listen_options *options,
-                 struct event_base *events)
+bool routes_open(struct routes *routes, struct routes_owner owner,
+                 const struct listen_options *options, struct event_base *events)
 {
+    *routes = (struct routes){.owner = owner};
     return http_server_open(&routes->server, options, events, handle, routes);
 }
 

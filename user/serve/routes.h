@@ -1,4 +1,5 @@
-/* Answers HTTP requests. Most wait for a cut of the capture, so that the answer is up to date. */
+/* Answers HTTP requests. Most wait for a slice of the capture to end, so that the answer is up to
+ * date. */
 #pragma once
 
 #include "serve/history.h"
@@ -12,17 +13,20 @@ enum {
 struct waiter {
     struct evhttp_request *request;
     struct query query;
-    int64_t due;   /* it waits for the first cut at or after this time */
-    int64_t since; /* the cut that started its seconds; or 0 */
+    int64_t due;   /* it waits for the first slice that ends at or after this time */
+    int64_t since; /* the end of the slice that started its seconds; or 0 */
 };
 
-struct routes {
-    /* Set by the owner. */
+/* What the routes need of the service. */
+struct routes_owner {
     const struct history *history;
     void (*write_metrics)(void *context, struct buffer *out);
     void (*reschedule)(void *context); /* routes_due has changed */
     void *context;
+};
 
+struct routes {
+    struct routes_owner owner;
     struct http_server server;
     struct profile types; /* has the capture's sample types, and no samples */
     VECTOR(struct waiter) waiters;
@@ -34,13 +38,13 @@ struct routes {
     bool is_closing;
 };
 
-bool routes_open(struct routes *routes, const struct listen_options *options,
-                 struct event_base *events);
+bool routes_open(struct routes *routes, struct routes_owner owner,
+                 const struct listen_options *options, struct event_base *events);
 /* Takes a zeroed one. */
 void routes_close(struct routes *routes);
 /* After each slice has gone into the history. The last one answers every request. */
 void routes_advance(struct routes *routes, const struct profile *slice, bool is_last);
-/* When a cut is needed; or INT64_MAX. */
+/* When a slice has to end; or INT64_MAX. */
 int64_t routes_due(const struct routes *routes);
 /* The time after which the history is needed; or INT64_MAX. */
 int64_t routes_needed_since(const struct routes *routes);

@@ -226,18 +226,15 @@ struct service *service_open(const struct serve_options *options, struct slices 
         .options = options,
         .slices = slices,
         .signals = -1,
-        .metrics.processes.given = &options->capture.scope.labels,
-        .routes = {.history = &service->history,
-                   .write_metrics = write_metrics,
-                   .reschedule = reschedule,
-                   .context = service},
+        .metrics.processes = process_metrics_for(&options->capture.scope.labels),
         .file_period.length = options->files.directory ? options->files.interval : 0,
         .push_period.length = options->push.url ? options->push.interval : 0,
-        .flight_recorder.options = &options->dumps};
+        .flight_recorder = flight_recorder_for(&options->dumps)};
+    struct routes_owner owner = {&service->history, write_metrics, reschedule, service};
     if (open_events(service) && open_directories(service) &&
         (!options->push.url || pusher_open(&service->pusher, &options->push)) &&
         (!options->listen.address.any.sa_family ||
-         routes_open(&service->routes, &options->listen, service->events)))
+         routes_open(&service->routes, owner, &options->listen, service->events)))
         return service;
     service_close(service);
     return NULL;

@@ -41,7 +41,7 @@ struct frame_query {
     struct mapping *mapping;
     uint64_t address;
     uint64_t time;   /* of the sample, on the kernel's monotonic clock */
-    bool may_change; /* an answer: other code may take this address unannounced */
+    bool may_change; /* an answer: other code may take this address with no report of it */
 };
 
 static inline bool uses_source(const struct symbol_context *context, enum name_source source)

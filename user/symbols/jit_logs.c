@@ -163,7 +163,7 @@ void jit_logs_search(struct jit_logs *logs, const struct process *process, struc
     jit_logs_follow(logs);
 }
 
-/* 0 for one that is absent, or too large and so closed for good. */
+/* 0 for one that is absent, or too large and so closed and never opened again. */
 static uint64_t size_to_read(struct jit_file *file, uint64_t offset)
 {
     struct stat status;

@@ -112,7 +112,7 @@ static int create_named(const char *path, struct buffer *name)
     return fd < 0 ? -errno : fd;
 }
 
-/* Beside the path. It has no name, so it goes with the process that dies while writing it. */
+/* Next to the path. It has no name, so it goes with the process that dies while writing it. */
 static int create_nameless(const char *path)
 {
     SCOPED_BUFFER(directory);

@@ -1,13 +1,18 @@
 #include "system/http_client.h"
 
 #include "base/clock.h"
-#include "system/curl_program.h"
+#include "base/message.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <stdio.h>
 
-/* Loaded on demand: libcurl brings some thirty libraries that nothing else needs. */
+enum {
+    MAX_REDIRECTS = 5,
+};
+
+/* Loaded on demand: its thirty libraries would add 6 MB and 5 ms to every run that makes no
+ * request. */
 static struct {
     __typeof__(curl_global_init) *start;
     __typeof__(curl_easy_init) *init;
@@ -19,7 +24,6 @@ static struct {
     __typeof__(curl_easy_strerror) *describe;
     __typeof__(curl_slist_append) *append;
     __typeof__(curl_slist_free_all) *free_list;
-    bool is_loaded;
 } curl;
 
 struct transfer {
@@ -30,8 +34,6 @@ struct transfer {
 static bool load_curl(void)
 {
     void *library = dlopen("libcurl.so.4", RTLD_NOW);
-    if (!library)
-        library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
     return library && (curl.start = dlsym(library, "curl_global_init")) &&
            (curl.init = dlsym(library, "curl_easy_init")) &&
            (curl.reset = dlsym(library, "curl_easy_reset")) &&
@@ -45,15 +47,11 @@ static bool load_curl(void)
            curl.start(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
-bool http_client_prepare(void)
+bool http_client_prepare(const char *option)
 {
-    curl.is_loaded = curl.is_loaded || load_curl();
-    return curl.is_loaded || curl_program_exists();
-}
-
-bool http_client_runs_program(void)
-{
-    return !curl.is_loaded;
+    static bool is_loaded;
+    is_loaded = is_loaded || load_curl();
+    return is_loaded || fail("%s needs libcurl.so.4; install libcurl (libcurl4 on Debian)", option);
 }
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
@@ -88,8 +86,9 @@ static void set_options(CURL *handle, struct transfer *transfer)
     curl.set(handle, CURLOPT_LOW_SPEED_TIME, (long)((request->timeout + SECOND - 1) / SECOND));
     curl.set(handle, CURLOPT_TIMEOUT_MS, (long)(request->time_limit / MILLISECOND));
     curl.set(handle, CURLOPT_USERPWD, request->credentials);
-    if (request->ca_file)
-        curl.set(handle, CURLOPT_CAINFO, request->ca_file);
+    const char *ca_file = request->ca_file ? request->ca_file : getenv("CURL_CA_BUNDLE");
+    if (ca_file && ca_file[0])
+        curl.set(handle, CURLOPT_CAINFO, ca_file);
     if (request->body.size) {
         curl.set(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
         curl.set(handle, CURLOPT_POSTFIELDS, request->body.data);
@@ -125,8 +124,6 @@ bool http_client_send(struct http_client *client, const struct http_request *req
                       struct http_answer *answer, struct buffer *body)
 {
     *answer = (struct http_answer){0};
-    if (!curl.is_loaded)
-        return curl_program_send(request, answer, body);
     if (!client->handle)
         client->handle = curl.init();
     CURLcode result = client->handle

@@ -1,4 +1,4 @@
-/* HTTP and HTTPS requests, by libcurl, or by the curl program where that cannot be loaded. */
+/* HTTP and HTTPS requests, by libcurl. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,8 +11,8 @@ struct http_request {
     const char *const *headers; /* up to a NULL */
     struct span body;           /* makes it a POST, which follows no redirect */
     const char *credentials;    /* USER:PASSWORD */
-    const char *ca_file;
-    int64_t timeout; /* with a server that does not connect, or goes silent */
+    const char *ca_file;        /* in place of $CURL_CA_BUNDLE, or of the system's */
+    int64_t timeout;            /* with a server that does not connect, or goes silent */
     int64_t time_limit;
     size_t size_limit;                  /* of the answer */
     const _Atomic int64_t *given_up_at; /* by clock_now; another thread may bring it forward */
@@ -29,12 +29,8 @@ struct http_client {
     void *handle;
 };
 
-#define HTTP_CLIENT_REMEDY "install libcurl4 or curl"
-
-/* Whether requests can be made. It must come first, and before any thread starts. */
-bool http_client_prepare(void);
-/* After that: whether requests go through the curl program. */
-bool http_client_runs_program(void);
+/* It must come first, and before any thread starts. On failure, says what the option needs. */
+bool http_client_prepare(const char *option);
 bool http_client_send(struct http_client *client, const struct http_request *request,
                       struct http_answer *answer, struct buffer *body);
 void http_client_close(struct http_client *client);

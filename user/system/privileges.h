@@ -1,4 +1,5 @@
-/* Giving up privileges for good. Threads inherit the result, so it is done before any start. */
+/* Giving up privileges, with no way back. Threads inherit the result, so it is done before any
+ * start. */
 #pragma once
 
 #include <linux/capability.h>

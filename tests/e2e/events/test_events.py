@@ -97,7 +97,7 @@ def test_rethrows_count_the_same_under_the_cost_limit(lab, major):
     capture = lab.record_job(app, "Storm rethrows 2", "-e", "exceptions")
     assert capture.notes("estimated") and not capture.notes(*MISSING)
     assert capture.profile.total("exceptions") == pytest.approx(3 * int(capture.answer), rel=0.1)
-    # A turn that ends late is thinned at random, which moves a share by 7% or so.
+    # An on-period that ends late is thinned at random, which moves a share by 7% or so.
     steps = pytest.approx(int(capture.answer), rel=0.3)
     methods = [f"Shop.Rethrows.{name}()" for name in ("Fail", "Bare", "Twice")]
     assert capture.profile.by("exceptions", caller) == dict.fromkeys(methods, steps)
@@ -220,7 +220,7 @@ def test_rare_events_stay_exact_in_a_storm(lab):
     app = lab.shop()
     app.do("StormWithRareEvents 1")
     capture = lab.record_job(app, "StormWithRareEvents 20", "-e", "gc,loh,exceptions")
-    # A second note says "some" if dotprof was late to end a turn.
+    # A second note says "some" if dotprof was late to end an on-period.
     subjects = {
         re.search(r": (some )?(.*) are estimates", n)[2]
         for n in capture.notes("estimated", "estimated-late")

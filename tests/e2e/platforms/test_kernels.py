@@ -2,6 +2,7 @@
 
 import base64
 import lzma
+import math
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from guest import Guest, kernel
 from pprof import Profile
 from shop import BURN, HEAVY, SHAPES, named_share
 from spin import CHAIN, follows
+from resources import BPFTOOL
 from toolchain import ROOT, run
 
 
@@ -61,6 +63,36 @@ def check_guest(guest, machine, kernel_directory):
 
     assert cgroup.under("compare") > 0.9
     assert len({sample.labels["pid"] for sample in cgroup.samples}) == 1
+    return console
+
+
+def call_depth(listing):
+    """In frames. A function runs from its first instruction to that of the next."""
+    calls = [
+        (int(at), int(at) + 1 + int(to)) for at, to in re.findall(r"(\d+): .* pc(\S+)", listing)
+    ]
+    starts = sorted({0, *(callee for _, callee in calls)})
+
+    def depth(start):
+        end = next((each for each in starts if each > start), math.inf)
+        return 1 + max((depth(callee) for at, callee in calls if start <= at < end), default=0)
+
+    return depth(0)
+
+
+def check_room_to_grow(console):
+    """The verifier allows 8 frames and a million instructions, and its work delays each start."""
+    programs = {
+        re.search(r" name (\w+)", text)[1]: (
+            call_depth(text),
+            int(re.search(r"verified_insns:\s+(\d+)", text)[1]),
+        )
+        for text in re.findall("<program>(.*?)</program>", console, re.S)
+    }
+    print(programs)
+    for name in ("on_cpu_timer", "on_runtime_event", "on_switch"):
+        depth, instructions = programs[name]
+        assert 3 <= depth <= 7 and instructions < 150_000, programs
 
 
 @pytest.mark.parametrize("series", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
@@ -71,8 +103,9 @@ def test_x86(lab, series):
     guest.add(toolchain.RELEASE, "dotprof")
     guest.add(toolchain.native(), "spin")
     guest.add(shop, "shop")
-    guest.add_libraries_of(toolchain.RELEASE, shop / "Shop", shop / "libcoreclr.so")
-    check_guest(guest, "x86", kernel(series))
+    guest.add_libraries_of(toolchain.RELEASE, shop / "Shop", shop / "libcoreclr.so", BPFTOOL)
+    guest.add(Path(BPFTOOL), "bpftool")
+    check_room_to_grow(check_guest(guest, "x86", kernel(series)))
 
 
 @pytest.mark.slow

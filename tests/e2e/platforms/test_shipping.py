@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+import resources
 import toolchain
 from lab import wait_until
-from node import MAKE, Node, add_libraries
+from node import MAKE, Node, add_libraries, unpack_dist
 from pprof import Profile
+from pyroscope import Pyroscope, self_signed
+from serving import serve
+from shop import BURN, TRIM
 from toolchain import ROOT, SANITIZED, run
 
 UNIT = "lib/systemd/system/dotprof.service"
@@ -140,28 +144,55 @@ def test_the_unit_under_systemd(lab):
         assert not os.access(node.path(f"/proc/{pid}/root/etc"), os.W_OK)
 
 
-def test_dist_runs_alone(lab):
-    """In a root with no C library at all."""
-    run(*MAKE, "dist")
-    (archive,) = (ROOT / "build").glob(f"dotprof-{version()}-linux-*.tar.gz")
-    run("tar", "-xf", archive, "--strip-components=1", cwd=lab.directory)
-    assert {"libbpf-dev", "libc6-dev", "libevent-dev"} <= {
-        notice.stem for notice in lab.directory.glob("share/doc/dotprof/libraries/*.copyright")
-    }
+def test_dist_captures_and_pushes_on_another_distribution(lab):
+    """In a root with no C library at all, and with its certificates where Red Hat has them."""
     root = lab.directory / "root"
-    root.mkdir()
-    shutil.copy(lab.directory / "bin/dotprof", root)
+    program = unpack_dist(root / "opt/a tool")
+    notices = program.parent.glob("../share/doc/dotprof/libraries/*.copyright")
+    assert {"libbpf1", "libc6", "libcurl4"} <= {notice.stem for notice in notices}
+    tls, certificate = self_signed(lab.directory)
+    for name in (
+        "proc",
+        "sys",
+        "dev",
+        "usr/bin",
+        "etc/pki/tls/certs",
+        lab.directory.relative_to("/"),
+    ):
+        (root / name).mkdir(parents=True)
+    shutil.copy(certificate, root / "etc/pki/tls/certs/ca-bundle.crt")
+    (root / "etc/hosts").write_text("127.0.0.1 store.test\n")
+    (root / "etc/nsswitch.conf").write_text("hosts: files myhostname\n")
+    (root / "usr/bin/dotprof").symlink_to("/opt/a tool/bin/dotprof")
     script = """
-        mkdir root/proc root/sys && mount --rbind /proc root/proc && mount --rbind /sys root/sys &&
-        exec chroot root "$@"
+        mount --rbind /proc root/proc && mount --rbind /sys root/sys && exec chroot root "$@"
     """
+    inside = {
+        "binary": "/usr/bin/dotprof",
+        "prefix": ["unshare", "--mount", "sh", "-c", script, "sh"],
+    }
     app = lab.shop()
-    prefix = ["unshare", "--mount", "sh", "-c", script, "sh"]
-    (root / lab.directory.relative_to("/")).mkdir(parents=True)
-    capture = lab.launch("--pid", app.pid, binary="/dotprof", prefix=prefix).await_start()
-    capture.path = root / capture.path.relative_to("/")
-    app.do("Burn 0.5")
-    app.do("Collect 3 0")
-    profile = capture.stop().profile
-    assert profile.total("induced_gcs", lambda s: "Shop.Memory.TrimCache(int)" in s.stack) == 3
-    assert profile.under("Shop.Jobs.Burn(double)") > 0.5
+    with Pyroscope(tls=tls) as store:
+        url = store.url.replace("127.0.0.1", "store.test")
+        server = serve(
+            lab,
+            "--pid",
+            app.pid,
+            "--push",
+            url,
+            env={"no_proxy": "*", "CURL_CA_BUNDLE": ""},
+            **inside,
+        )
+        capture = lab.launch("--pid", app.pid, **inside).await_start()
+        assert resources.status(server.process.pid)["Name"] == "dotprof"
+        capture.path = root / capture.path.relative_to("/")
+        app.do("Burn 0.5")
+        app.do("Collect 3 0")
+        profile = capture.stop().profile
+        server.stop()
+    assert profile.total("induced_gcs", lambda s: TRIM in s.stack) == 3
+    assert profile.under(BURN) > 0.5
+    assert store.by("gc", "induced_gcs", lambda _, s: s.nearest("Shop.")) == {TRIM: 3}
+
+    alone = toolchain.attempt(shutil.copy(program, lab.directory), "--version")
+    assert alone.returncode == 1 and "keep the archive's" in alone.stderr

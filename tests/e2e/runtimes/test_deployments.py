@@ -42,7 +42,7 @@ def test_published(lab, name):
 
 def precompile(lab, major, *options, image="Shop.dll"):
     directory = shutil.copytree(toolchain.built("Shop").parent, lab.directory / "app")
-    (directory / "Shop.deps.json").unlink()  # so that it may load any assembly beside it
+    (directory / "Shop.deps.json").unlink()  # so that it may load any assembly next to it
     toolchain.crossgen(major, toolchain.built("Shop"), "-O", "-o", directory / image, *options)
     return directory / "Shop.dll"
 

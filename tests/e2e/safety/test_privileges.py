@@ -12,7 +12,7 @@ import pytest
 
 import resources
 from lab import read_line, wait_until
-from node import MAKE
+from node import unpack_dist
 from pyroscope import Pyroscope
 from serving import serve
 from spin import assert_lines_and_inlining
@@ -118,7 +118,7 @@ def test_no_call_of_a_capture_is_refused(lab):
         server.finish()
     assert store.pushes
     # The C library falls back from clone3, whose flags no filter can see, to clone.
-    # In its sandbox, libdw asks where its file is, so as to open others beside it.
+    # In its sandbox, libdw asks where its file is, so as to open others next to it.
     refused = set(re.findall(r"(\w+)(?:\(| resumed).* ENOSYS", trace.read_text()))
     assert refused <= {"clone3", "readlink"}
 
@@ -192,11 +192,10 @@ def command_status(lab, *options, **settings):
     return {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
 
 
-@pytest.mark.parametrize("is_static", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_command_runs_as_the_sudo_user_without_the_filter(lab, is_static):
-    if is_static:
-        run(*MAKE, "build/dotprof-static")
-    status = command_status(lab, binary=ROOT / "build/dotprof-static" if is_static else SANITIZED)
+@pytest.mark.parametrize("is_dist", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_command_runs_as_the_sudo_user_without_the_filter(lab, is_dist):
+    binary = unpack_dist(lab.directory / "dist") if is_dist else SANITIZED
+    status = command_status(lab, binary=binary)
     assert status["Uid"] == [str(NOBODY.pw_uid)] * 4 and status["Gid"] == [str(NOBODY.pw_gid)] * 4
     assert status["Groups"] == run("id", "-G", "nobody").split()
     assert status["Home"] == [NOBODY.pw_dir, "nobody"]

@@ -3,16 +3,14 @@
 import gzip
 import random
 import socket
-import ssl
 from collections import Counter
 
 import pytest
 
 from lab import wait_until
-from node import MAKE
-from pyroscope import SILENCE, Pyroscope, read_push
+from pyroscope import SILENCE, Pyroscope, read_push, self_signed
 from serving import serve
-from toolchain import ROOT, SANITIZED, native, run
+from toolchain import ROOT, native, run
 
 OFTEN = ["--push-interval", 1]
 
@@ -51,31 +49,17 @@ def test_services_survive_429_500_and_silence(lab):
     assert not keys & {"thread", "pid", "type"}
 
 
-@pytest.fixture(params=["libcurl", pytest.param("curl program", marks=pytest.mark.slow)])
-def binary(request):
-    if request.param == "libcurl":
-        return SANITIZED
-    run(*MAKE, "build/dotprof-static")
-    return ROOT / "build/dotprof-static"
-
-
-def test_tls_credentials_and_tenant(lab, binary):
-    key, certificate, password = (lab.directory / name for name in ("key", "pem", "password"))
-    run(
-        *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes".split(),
-        *["-subj", "/CN=store", "-addext", "subjectAltName=IP:127.0.0.1"],
-        *["-keyout", key, "-out", certificate],
-    )
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+def test_tls_credentials_and_tenant(lab):
+    tls, certificate = self_signed(lab.directory)
+    password = lab.directory / "password"
     password.write_text("stale\n")
     app = lab.shop()
     with Pyroscope(tls=tls, credentials='me:a "new" \\one', tenant="team") as store:
         options = ["-p", app.pid, "--push", store.url + "/", *OFTEN, "--push-tenant", "team"]
         options += ["--push-user", "me", "--push-password-file", password]
         options += ["--label", "service_name=till"]
-        doubter = serve(lab, *options, binary=binary)
-        server = serve(lab, *options, "--push-ca-file", certificate, binary=binary)
+        doubter = serve(lab, *options)
+        server = serve(lab, *options, "--push-ca-file", certificate)
         app.do("Collect 4 0")
         doubter.await_line("certificate")
         server.await_line("status 401: not now; check --push-user")
@@ -89,12 +73,12 @@ def test_tls_credentials_and_tenant(lab, binary):
 
 
 @pytest.mark.slow
-def test_a_dead_server_costs_a_bounded_queue_and_a_bounded_exit(lab, binary):
+def test_a_dead_server_costs_a_bounded_queue_and_a_bounded_exit(lab):
     busy = lab.start(native(), "chain", 1000)
     with socket.create_server(("127.0.0.1", 0)) as deaf:
         push = ["--push", f"http://127.0.0.1:{deaf.getsockname()[1]}", "--push-timeout", "10m"]
         options = ["-p", busy.pid, "--listen", 0, *push, *OFTEN, "--push-queue", "1K"]
-        server = serve(lab, *options, binary=binary)
+        server = serve(lab, *options)
         server.await_line("the queue is full")
         metrics = server.metrics()
         assert metrics("dotprof_deliveries_total", destination="push", outcome="dropped") >= 1

@@ -20,6 +20,14 @@ await ready /answers
 /dotprof -F 199 -e all --max-overhead none -o /host.pb.gz 2>/log &
 profiler=$!
 await dotprof: /log
+# Of each program: its verified instructions, and its calls as the kernel has laid them out.
+if [ -e /bpftool ]; then
+    grep -l verified_insns /proc/"$profiler"/fdinfo/* | while read -r info; do
+        id=$(awk '/^prog_id/ { print $2 }' "$info")
+        echo "<program>$(/bpftool prog show id "$id" | head -n 1; grep verified_insns "$info"
+            /bpftool prog dump xlated id "$id" | grep -o '^ *[0-9]*: (85) call pc[-+][0-9]*')</program>"
+    done
+fi
 for job in chain sort signal clock kernel; do
     /spin "$job" 2
 done

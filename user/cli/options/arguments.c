@@ -66,7 +66,7 @@ static bool refuse_option(const struct parser *parser, const char *word)
 {
     struct span name = span_after(span_from(word), strspn(word, "-"));
     name = span_head(name, span_find(name, "="));
-    struct suggestion suggestion = {.typed = name};
+    struct suggestion suggestion = suggestion_for(name);
     for (size_t i = 0; i <= parser->count; i++)
         suggestion_offer(&suggestion, span_from(parser->known[i].name));
     if (parser->command == &record_command && !span_is(name, "version"))

@@ -114,7 +114,8 @@ static bool read_duration(const char *text, void *duration)
 
 const struct option_spec duration_option_specs[] = {
     {"duration", 'd', "TIME",
-     "30, 30s, 1.5m or 500ms (default: until Ctrl-C, or until COMMAND or the last --pid ends)",
+     "stop after this time, such as 30s, 1.5m or 500ms (default: at Ctrl-C, or when COMMAND or the "
+     "last --pid ends)",
      read_duration, NULL},
     {0},
 };
@@ -151,26 +152,27 @@ static bool read_overhead(const char *text, void *target)
 
 #define PASSIVE_OPTION                                                                             \
     {                                                                                              \
-        "passive", 0, NULL, "never contact a process; rules out alloc, exceptions and contention", \
+        "passive", 0, NULL,                                                                        \
+            "never connect to a process; alloc, exceptions and contention are then not available", \
             read_passive, NULL                                                                     \
     }
 #define OVERHEAD_OPTION                                                                            \
     {                                                                                              \
         "max-overhead", 0, "PERCENT",                                                              \
-            "the share of a process's CPU time that probes may take before they go on in turns, "  \
-            "or none (2%)",                                                                        \
+            "the share of a process's CPU time that probes may use, or none; above it, dotprof "   \
+            "traces part of the time and estimates the rest (default: 2%)",                        \
             read_overhead, NULL                                                                    \
     }
 
 const struct option_spec event_option_specs[] = {
     {"events", 'e', "LIST", EVENT_LIST " (default: " RECORD_EVENTS "; for serve: " SERVE_EVENTS ")",
      read_events, EVENT_TABLE(EVENT_CHOICE) "all"},
-    {"frequency", 'F', "HZ", "CPU samples a second on each CPU (99; serve: 19)", read_frequency,
-     NULL},
+    {"frequency", 'F', "HZ", "CPU samples per second on each CPU (default: 99; for serve: 19)",
+     read_frequency, NULL},
     PASSIVE_OPTION,
     {"alloc-source", 0, "SOURCE",
-     "ticks, or on .NET 10 sampled: unbiased, but it silences other tools' AllocationTick events "
-     "(ticks)",
+     "ticks (default), or sampled; sampled needs .NET 10 and has no bias, but stops AllocationTick "
+     "events for other tools",
      read_allocation_source, "ticks sampled"},
     OVERHEAD_OPTION,
     {0},
@@ -180,17 +182,19 @@ const struct option_spec watching_option_specs[] = {PASSIVE_OPTION, OVERHEAD_OPT
 
 const struct option_spec tuning_option_specs[] = {
     {"symbol-path", 0, "DIR|URL",
-     "another place for PDBs, r2rmaps and debug files: a directory, store or server; repeatable",
+     "also look for PDBs, r2rmaps and debug files in this directory or on this symbol server; "
+     "repeatable",
      read_symbol_path, NULL},
-    {"symbol-cache", 0, "DIR", "where downloads are kept (/var/cache/dotprof)", read_symbol_cache,
-     NULL},
+    {"symbol-cache", 0, "DIR", "keep downloaded symbols here (default: /var/cache/dotprof)",
+     read_symbol_cache, NULL},
     {"names", 0, "LIST", "where managed names come from: " SOURCE_LIST " (default: all)",
      read_sources, NAME_SOURCES(SOURCE_CHOICE) "all"},
-    {"max-stacks", 0, "N", "entries in the kernel's map of stacks (32768)", read_stack_entries,
-     NULL},
-    {"max-sleepers", 0, "N", "threads that offcpu follows at once (65536)", read_sleeper_entries,
-     NULL},
-    {"buffer-size", 0, "SIZE", "the kernel's buffer for new stacks (8M; serve: 2M)", read_ring_size,
+    {"max-stacks", 0, "N", "entries in the kernel's map of stacks (default: 32768)",
+     read_stack_entries, NULL},
+    {"max-sleepers", 0, "N", "how many waiting threads offcpu can follow at once (default: 65536)",
+     read_sleeper_entries, NULL},
+    {"buffer-size", 0, "SIZE",
+     "size of the kernel's buffer for new stacks (default: 8M; for serve: 2M)", read_ring_size,
      NULL},
     {0},
 };

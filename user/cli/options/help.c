@@ -23,7 +23,7 @@ int help_print_text(const struct buffer *text)
     return error ? STATUS_FAILED : STATUS_DONE;
 }
 
-/* A heading, and beside it a text that wraps within its column. */
+/* A heading, and next to it a text that wraps within its column. */
 static void add_entry(struct buffer *out, struct span heading, size_t indent, const char *text)
 {
     buffer_add(out, heading);

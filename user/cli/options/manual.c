@@ -14,7 +14,7 @@ static const char description[] =
     ".SH DESCRIPTION\n"
     "dotprof shows where CPU time goes, which code makes .NET collect garbage and which code\n"
     "allocates, with managed, native and kernel frames in one stack.\n"
-    "A service needs no restart, no environment variable and no agent.\n"
+    "A service needs no restart, no environment variable and no library of dotprof's.\n"
     ".PP\n"
     "With no command, dotprof runs \\fBrecord\\fR.\n"
     "Capturing needs root; reading a profile does not.\n"

@@ -5,8 +5,8 @@
 
 static const struct option_spec output_option_specs[] = {
     {"output", 'o', "FILE",
-     "a pprof file, unless it ends in .html, .folded, .speedscope.json or .txt; - is standard "
-     "output (" DEFAULT_PROFILE ")",
+     "write the profile to this file, or with - to standard output; an ending such as .html "
+     "chooses the format (default: " DEFAULT_PROFILE ")",
      output_read_path, NULL},
     {"format", 0, "FORMAT", "one of:" FORMAT_NAMES " (default: by the name of the output file)",
      output_read_format, &FORMAT_NAMES[1]},

@@ -59,15 +59,16 @@ static bool read_top(const char *text, void *target)
 }
 
 const struct option_spec selection_option_specs[] = {
-    {"type", 't', "TYPE", "one sample type, such as cpu, alloc_space or exceptions", read_type,
+    {"type", 't', "TYPE", "show only this sample type, such as cpu, alloc_space or exceptions",
+     read_type,
      "samples cpu gc_triggers induced_gcs gcs gc_pauses gc_pause alloc_objects alloc_space "
      "loh_objects loh_space exceptions contentions delay off_cpu"},
     {"pid", 'p', "N[,N]", "only these processes", read_pids, NULL},
     {"focus", 0, "PATTERN",
-     "only stacks with a function, library or type that holds this text or matches this regular "
-     "expression; repeatable",
+     "keep only stacks with a function, library or type that contains this text or matches this "
+     "regular expression; repeatable",
      read_focus, NULL},
-    {"ignore", 0, "PATTERN", "leave out such stacks; repeatable", read_ignore, NULL},
+    {"ignore", 0, "PATTERN", "leave out the stacks that match; repeatable", read_ignore, NULL},
     {0},
 };
 
@@ -75,12 +76,12 @@ _Static_assert(offsetof(struct report_arguments, output) == 0, "output's readers
 
 const struct option_spec layout_option_specs[] = {
     {"output", 'o', "FILE",
-     "a file instead of standard output; .html, .folded, .speedscope.json and .txt choose the "
-     "format",
+     "write to this file, not to standard output; an ending such as .html chooses the format",
      output_read_path, NULL},
     {"format", 'f', "FORMAT", "one of:" FORMAT_NAMES " (default: text); diff cannot write pprof",
      output_read_format, &FORMAT_NAMES[1]},
-    {"top", 'n', "N", "rows in each table of the text (what fits a screen)", read_top, NULL},
+    {"top", 'n', "N", "rows in each table of the text (default: as many as fit a screen)", read_top,
+     NULL},
     {0},
 };
 
@@ -159,7 +160,7 @@ bool report_load(char *const *paths, size_t count, struct profile *profile)
 static bool refuse_type(const char *type, const char *name, const struct profile *profile)
 {
     SCOPED_BUFFER(types);
-    struct suggestion suggestion = {.typed = span_from(type)};
+    struct suggestion suggestion = suggestion_for(span_from(type));
     for (size_t i = 0; i < profile->type_count; i++) {
         buffer_printf(&types, "%s%s", i ? ", " : "", type_name(profile, i));
         suggestion_offer(&suggestion, span_from(type_name(profile, i)));

@@ -89,13 +89,12 @@ static bool read_label(const char *text, void *target)
 }
 
 const struct option_spec scope_option_specs[] = {
-    {"pid", 'p', "N[,N]", "these processes", read_pids, NULL},
-    {"comm", 0, "NAME", "processes of this name; `dotnet App.dll` is also App", read_name, NULL},
+    {"pid", 'p', "N[,N]", "profile these processes", read_pids, NULL},
+    {"comm", 0, "NAME", "processes with this name; for `dotnet App.dll`, use App", read_name, NULL},
     {"cgroup", 0, "PATH", "processes in or below this cgroup", read_cgroup, NULL},
-    {"container", 0, "ID|NAME", "processes in this container; the start of its id will do",
-     read_container, NULL},
-    {"label", 0, "KEY=VALUE", "selects nothing, but goes on every sample; repeatable", read_label,
-     NULL},
+    {"container", 0, "ID|NAME",
+     "processes in this container; give its name, or the start of its id", read_container, NULL},
+    {"label", 0, "KEY=VALUE", "add this label to every sample; repeatable", read_label, NULL},
     {0},
 };
 

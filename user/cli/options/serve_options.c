@@ -146,51 +146,58 @@ static bool read_sessions(const char *none, void *target)
 
 static const struct option_spec session_specs[] = {
     {"sessions", 0, NULL,
-     "allow EventPipe sessions, which alloc, exceptions and contention need; otherwise serve is "
-     "passive",
+     "connect to processes, which alloc, exceptions and contention need; without this, serve never "
+     "does",
      read_sessions, NULL},
     {0},
 };
 
 static const struct option_spec listen_specs[] = {
     {"listen", 0, "[ADDRESS:]PORT",
-     "serve profiles and metrics (" DEFAULT_ADDRESS ", if there is no other output)", read_address,
-     NULL},
-    {"token-file", 0, "FILE", "holds the bearer token that clients must send", read_token_file,
-     NULL},
-    {"history", 0, "TIME", "how much of the past is kept to serve (5m)", read_history, NULL},
+     "serve profiles and metrics here (default: " DEFAULT_ADDRESS ", if there is no other output)",
+     read_address, NULL},
+    {"token-file", 0, "FILE", "read the bearer token that clients must send from this file",
+     read_token_file, NULL},
+    {"history", 0, "TIME", "how far back a request can look (default: 5m)", read_history, NULL},
     {0},
 };
 
 static const struct option_spec file_specs[] = {
     {"output-dir", 0, "DIR", "write a pprof file here for each interval", read_output_directory,
      NULL},
-    {"interval", 0, "TIME", "the time that a file covers (1m)", read_interval, NULL},
-    {"retain-age", 0, "TIME", "delete dotprof's older files (7d)", read_retained_age, NULL},
-    {"retain-size", 0, "SIZE", "delete its oldest files beyond this total (1G)", read_retained_size,
-     NULL},
+    {"interval", 0, "TIME", "the time that each file covers (default: 1m)", read_interval, NULL},
+    {"retain-age", 0, "TIME", "delete dotprof's files when they are this old (default: 7d)",
+     read_retained_age, NULL},
+    {"retain-size", 0, "SIZE",
+     "delete the oldest files when all of them take more than this (default: 1G)",
+     read_retained_size, NULL},
     {0},
 };
 
 static const struct option_spec push_specs[] = {
     {"push", 0, "URL", "send profiles to this Pyroscope server", read_url, NULL},
-    {"push-interval", 0, "TIME", "the time that a push covers (15s)", read_push_interval, NULL},
-    {"push-user", 0, "NAME", "for Basic authentication", read_user, NULL},
-    {"push-password-file", 0, "FILE", "holds that user's password", read_password_file, NULL},
-    {"push-tenant", 0, "ID", "sent as X-Scope-OrgID", read_tenant, NULL},
-    {"push-ca-file", 0, "FILE", "certificates to trust for the server", read_ca_file, NULL},
-    {"push-timeout", 0, "TIME", "for one request (10s)", read_push_timeout, NULL},
-    {"push-queue", 0, "SIZE", "memory for what waits to be sent (32M)", read_queue_size, NULL},
+    {"push-interval", 0, "TIME", "the time that each push covers (default: 15s)",
+     read_push_interval, NULL},
+    {"push-user", 0, "NAME", "the user name for Basic authentication", read_user, NULL},
+    {"push-password-file", 0, "FILE", "read that user's password from this file",
+     read_password_file, NULL},
+    {"push-tenant", 0, "ID", "send this as the X-Scope-OrgID header", read_tenant, NULL},
+    {"push-ca-file", 0, "FILE", "trust the certificates in this file", read_ca_file, NULL},
+    {"push-timeout", 0, "TIME", "give up on a request after this time (default: 10s)",
+     read_push_timeout, NULL},
+    {"push-queue", 0, "SIZE", "memory for profiles that wait to be sent (default: 32M)",
+     read_queue_size, NULL},
     {0},
 };
 
 static const struct option_spec dump_specs[] = {
     {"dump-on", 0, "CONDITION",
-     "write the preceding minute on 'gc-pause>200ms', induced-gc or 'cpu>80%', as SIGUSR1 does; "
-     "repeatable",
+     "write the last minute to a file when this happens: 'gc-pause>200ms', induced-gc or "
+     "'cpu>80%'; repeatable. SIGUSR1 also writes one",
      read_conditions, NULL},
-    {"dump-dir", 0, "DIR", "where those files go (--output-dir)", read_dump_directory, NULL},
-    {"dump-interval", 0, "TIME", "the least time between two that conditions write (1m)",
+    {"dump-dir", 0, "DIR", "write those files here (default: --output-dir)", read_dump_directory,
+     NULL},
+    {"dump-interval", 0, "TIME", "write at most one such file in this time (default: 1m)",
      read_dump_interval, NULL},
     {0},
 };

@@ -9,8 +9,9 @@ struct functions {
 };
 
 /*
- * They are those of .eh_frame. NativeAOT's runtime has none there since .NET 9, so its functions
- * are found from pointers and calls, and each reaches up to the next. False when out of memory.
+ * They are those of .eh_frame. A runtime that is linked into a program may have none there, so its
+ * functions are found from pointers and calls, and each reaches up to the next. False when out of
+ * memory.
  */
 bool functions_find(const struct elf_image *image, struct functions *functions);
 /* The start of the only function that calls another; or 0. */

@@ -31,7 +31,7 @@ static const struct image *find_assembly(struct mono_image *image, struct loaded
     if (!assembly)
         note(loaded->context->notes, NOTE_SYMBOL_NAMES,
              "frames in %.*s have their symbols' names: the assembly that it was compiled from "
-             "is not beside it, and was not found in a running process",
+             "is not next to it, and was not found in a running process",
              SPAN_ARGS(path));
     return assembly;
 }

@@ -42,7 +42,7 @@ static void append(const char *variable, char separator, const char *value)
         say("cannot set %s for mono: out of memory", variable);
 }
 
-/* Beside dotprof in a build's directory, or in the lib beside its bin. */
+/* Next to dotprof in a build, or in the lib next to its bin. */
 static bool find_module(struct buffer *directory)
 {
     static const char *const places[] = {".", "../lib"};
@@ -64,7 +64,7 @@ void mono_launch_prepare(unsigned events)
     append("MONO_DEBUG", ',', "disable_omit_fp");
     if (!find_module(&directory)) {
         say("mono starts without " MONO_MODULE_FILE
-            ": it is neither beside dotprof nor in ../lib from there");
+            ": it is neither next to dotprof nor in ../lib from there");
         return;
     }
     bool wants_allocations = events & (1 << EVENT_ALLOC | 1 << EVENT_LOH);

@@ -5,7 +5,7 @@
 #define RESTART_WITH(option)                                                                       \
     "restart it with MONO_ENV_OPTIONS=" option ", and with " MONO_MODULE_FILE                      \
     " in /usr/lib or on LD_LIBRARY_PATH"
-#define NO_MODULE(option) "Mono tells them only to dotprof's module; " RESTART_WITH(option)
+#define NO_MODULE(option) "Mono reports them only to dotprof's module; " RESTART_WITH(option)
 
 static const struct {
     enum probe_kind kind;
@@ -75,8 +75,8 @@ void mono_plan(const struct planning *planning, struct process *process, struct 
         if (has_allocations || (event != EVENT_ALLOC && event != EVENT_LOH))
             add_site(plan, probe_points[i].kind, parts.profiler, probe_points[i].function);
         else
-            events[event].problem = "dotprof's module was loaded without its option for them; "
-                                    "restart it with --profile=dotprof:alloc";
+            events[event].problem = "dotprof's module was loaded without the option alloc; restart "
+                                    "the process with --profile=dotprof:alloc";
     }
 }
 

@@ -46,7 +46,7 @@ static void check_managed(const struct module *module, struct span path, bool ha
              SPAN_ARGS(path), problem);
     else if (problem)
         note(notes, NOTE_IMAGE_UNNAMED,
-             "%.*s has no names for its methods: %s; put %.*s.dbg beside it or on --symbol-path",
+             "%.*s has no names for its methods: %s; put %.*s.dbg next to it or on --symbol-path",
              SPAN_ARGS(path), problem, SPAN_ARGS(span_basename(path)));
 }
 

@@ -19,7 +19,7 @@ static const char *check_names(struct process *process, struct mapped_module fil
     const char *problem = aot_image_open(&image, &file.module->elf);
     if (!problem && !aot_image_names_methods(&image))
         problem = "it was published with StackTraceSupport=false, so only its symbols name its "
-                  "methods; keep its .dbg file beside it or on --symbol-path";
+                  "methods; keep its .dbg file next to it or on --symbol-path";
     aot_image_close(&image);
     return problem;
 }

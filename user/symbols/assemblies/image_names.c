@@ -29,7 +29,7 @@ static void note_unnamed(const struct assembly_search *search)
     if (search->missing.size)
         note(notes, NOTE_IMAGE_UNNAMED,
              "some methods of %s have no names: the build of %s.dll that it was compiled with is "
-             "not beside it; put its r2rmap on --symbol-path",
+             "not next to it; put its r2rmap on --symbol-path",
              label, buffer_text(&search->missing));
     else
         note(notes, NOTE_IMAGE_UNNAMED,

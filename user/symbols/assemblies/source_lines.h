@@ -1,4 +1,4 @@
-/* Source lines, from the portable PDB in an image, beside it or on --symbol-path. */
+/* Source lines, from the portable PDB in an image, next to it or on --symbol-path. */
 #pragma once
 
 #include "symbols/assemblies/loaded_images.h"

@@ -78,7 +78,7 @@ bool debug_file_find(struct debug_file *file, const struct elf_image *image, str
                                    .kept = &file->bytes,
                                    .kept_fd = &file->fd};
     buffer_add(&name, span_basename(cursor_string(&cursor)));
-    if (!name.size && wanted.build_id.size) /* as the runtime's and NativeAOT's are named */
+    if (!name.size && wanted.build_id.size) /* as .NET names its own */
         buffer_printf(&name, "%.*s.dbg", SPAN_ARGS(span_basename(path)));
     return ((name.size && search_by_name(search, path, buffer_span(&name), context)) ||
             search_by_id(search, wanted.build_id, context)) &&

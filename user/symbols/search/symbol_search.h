@@ -1,4 +1,4 @@
-/* Looks for a file of symbols beside its image, in the process's root, and on --symbol-path. */
+/* Looks for a file of symbols next to its image, in the process's root, and on --symbol-path. */
 #pragma once
 
 #include "symbols/context.h"

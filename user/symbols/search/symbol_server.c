@@ -39,9 +39,8 @@ bool symbol_servers_check(const char *cache)
 {
     SCOPED_BUFFER(inside);
     buffer_printf(&inside, "%s/", cache);
-    if (!http_client_prepare())
-        return fail("a URL on --symbol-path needs libcurl.so.4; " HTTP_CLIENT_REMEDY
-                    ", or give a directory");
+    if (!http_client_prepare("a URL on --symbol-path"))
+        return false;
     int error = make_directories(buffer_text(&inside));
     if (!error && access(buffer_text(&inside), W_OK) != 0)
         error = -errno;
