@@ -1,4 +1,4 @@
-# make install, uninstall, deb, dist and image. docs/deploy.md describes what they make.
+# make install, uninstall, deb, dist and image. docs/guides/deploy.md describes what they make.
 PREFIX ?= /usr/local
 BUILDER ?= $(firstword $(notdir $(shell command -v buildah; command -v podman)) docker)
 VERSION := $(shell sed -n 's/.*DOTPROF_VERSION "\(.*\)"/\1/p' user/base/version.h)

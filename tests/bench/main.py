@@ -5,8 +5,8 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from agent import crowd, floors, idle, scale, serve
 from lab import Lab
+from own_cost import crowd, floors, idle, scale, serve
 from rivals import latency, record, target, walk
 from storms import storms, watch
 

@@ -90,16 +90,16 @@ static bool read_file(void *file, uint64_t address, void *to, size_t size)
 
 ELF_TARGET(coreclr_file)
 {
-    struct clr clr = {.read = read_file, .context = (void *)file};
+    struct clr clr = {.memory = {read_file, (void *)file}};
     clr_open(&clr, file, 0);
 }
 
 ELF_TARGET(mono_file)
 {
-    struct mono_runtime mono = {.memory = {.read = read_file, .context = (void *)file}};
+    struct mono_runtime mono;
     struct symbol_table table = {0};
     fuzz_touch(mono_version(file));
-    if (!mono_open(&mono, file, 0))
+    if (!mono_open(&mono, (struct remote_memory){read_file, (void *)file}, file, 0))
         mono_find_code(&mono, 0);
     mono_functions_add(file, &table);
     symbol_table_free(&table);

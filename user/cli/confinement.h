@@ -1,4 +1,4 @@
-/* What a capture may do once it is set up. docs/security.md gives the reasons. */
+/* What a capture may do once it is set up. docs/reference/security.md gives the reasons. */
 #pragma once
 
 #include "capture/options.h"

@@ -47,7 +47,7 @@ def test_every_command_has_help_with_examples(helps):
         ("--verison", "did you mean --version?"),
         ("report --foucs=x", "did you mean --focus?"),
         ("report --format htlm", "did you mean html?"),
-        ("report --format svg", "use text, html"),
+        ("report --format svg", "use one of: pprof text html"),
         ("report --fail-above 5", "it belongs to dotprof diff"),
         ("diff --absolute=yes a b", "--absolute takes no value"),
         ("completion fish", "bash or zsh"),

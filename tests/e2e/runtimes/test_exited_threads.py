@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import resources
 import toolchain
 from lab import App, read_line, wait_until
 from shop import SHAPES, named_share
@@ -42,7 +43,8 @@ class Host(App):
 
     def newest_start(self, name):
         """When the newest thread of a name began, in seconds."""
-        stats = (path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/stat"))
+        tasks = Path(f"/proc/{self.pid}/task").iterdir()
+        stats = (resources.read(self.pid, f"task/{task.name}/stat") for task in tasks)
         ticks = (int(stat.rpartition(")")[2].split()[19]) for stat in stats if f"({name})" in stat)
         return max(ticks) / os.sysconf("SC_CLK_TCK")
 

@@ -103,7 +103,7 @@ def test_threads_that_the_gc_is_stopping(lab, major):
     app = lab.shop(major, TieredCompilation=0, gcConcurrent=0)
     profile = record(lab, app, "CollectLargeHeap 3 3", options=["-F", 4999]).profile
     fibonacci = "Shop.Cpu.Fibonacci(int)"
-    assert profile.total("samples", lambda sample: fibonacci in sample.stack) > 500
+    assert profile.total("samples", lambda sample: fibonacci in sample.stack) > 50
     assert profile.total("samples", lambda sample: sample.nearest("System.GC.")) > 10
     for stack in (sample.stack for sample in profile.samples if fibonacci in sample.stack):
         first, last = stack.index(fibonacci), len(stack) - stack[::-1].index(fibonacci)

@@ -26,11 +26,11 @@ FLOORS = ROOT / "build/tools/floors"
 TRAP = 3e-6  # the mean of a GC's four hits, of which one is stepped over
 SLICE = 5  # seconds, as long as one of serve's intervals
 TITLES = [
-    "Agent",
+    "dotprof",
     "BPF",
     "Traps",
     "In all",
-    "Agent, median of 5 s",
+    "dotprof, median of 5 s",
     "Wake-ups a second",
     "Probe hits a second",
     "RSS",
@@ -44,27 +44,27 @@ def steady_state(lab, whole, *options, warm_up=15, seconds=30):
     start_bpf_clock(lab)
     command = [RELEASE, "serve", "--listen", "127.0.0.1:0", *options]
     server = Server(lab.start(*command, stderr=subprocess.PIPE))
-    agent = server.process
+    profiler = server.process
 
     def costs():
-        return cpu_seconds(agent), bpf_runs(agent)[0], bpf_runs(agent, 2)[1] * TRAP
+        return cpu_seconds(profiler), bpf_runs(profiler)[0], bpf_runs(profiler, 2)[1] * TRAP
 
     time.sleep(warm_up)
-    before, sleeps = costs(), wake_ups(agent)
+    before, sleeps = costs(), wake_ups(profiler)
     slices = []
     for _ in range(seconds // SLICE):
-        began = cpu_seconds(agent)
+        began = cpu_seconds(profiler)
         time.sleep(SLICE)
-        slices.append((cpu_seconds(agent) - began) / SLICE / whole)
+        slices.append((cpu_seconds(profiler) - began) / SLICE / whole)
     shares = [(now - then) / seconds / whole for now, then in zip(costs(), before)]
-    rates = (wake_ups(agent) - sleeps) / seconds, shares[2] * whole / TRAP
-    memory = resident_megabytes(agent), map_megabytes(agent)
+    rates = (wake_ups(profiler) - sleeps) / seconds, shares[2] * whole / TRAP
+    memory = resident_megabytes(profiler), map_megabytes(profiler)
     rows = Metrics(fetch(f"{server.url}/metrics")[1].decode()).rows
     kinds = {"ring_full", "no_scratch", "memory", "changes"}
     lost = [value for _, labels, value in rows if kinds & set(labels.values())]
     assert len(lost) == len(kinds)
-    agent.terminate()
-    agent.wait()
+    profiler.terminate()
+    profiler.wait()
     return [
         *(f"{s:.3%}" for s in [*shares, sum(shares), statistics.median(slices)]),
         *(f"{rate:,.0f}" for rate in rates),
