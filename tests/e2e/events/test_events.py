@@ -179,8 +179,11 @@ def test_storm_is_estimated(lab, event, major, server):
     type, size = STORMS[event]
     app = lab.shop(major, gcServer=server)
     app.do(f"Storm {event} 0.01")
-    capture = lab.record_job(app, f"Storm {event} 2.5", "-e", event, "--max-overhead", "0.5%")
-    total = int(capture.answer) * size
+    with lab.recording("-p", app.pid, "-e", event, "--max-overhead", "0.5%") as capture:
+        # Naming the first stack is slow. A late dotprof has a test of its own, below.
+        total = int(app.do(f"Storm {event} 0.0001")) * size
+        capture.await_passes()
+        total += int(app.do(f"Storm {event} 2.5")) * size
     assert capture.profile.total(type) == pytest.approx(total, rel=0.1)
     assert capture.profile.total(type, lambda sample: "estimated" not in sample.labels) < total / 2
     assert capture.notes("estimated", text="--max-overhead 0.5%")
