@@ -73,8 +73,8 @@ enum value_id {
 
 struct sample_type {
     enum event_kind event;
+    bool is_estimated; /* always, and not only in samples with that label */
     const char *name, *unit;
-    bool is_estimated;         /* always, and not only in samples with that label */
     const char *metric, *help; /* a counter for each process; or NULL */
 };
 
