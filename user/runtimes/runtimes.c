@@ -9,8 +9,8 @@
 #include <stdio.h>
 
 /* The first that knows a file has it. */
-static const struct runtime_family *const families[] = {&native_aot_family, &mono_family,
-                                                        &coreclr_family};
+static const struct runtime_family *const families[] = {&native_aot_family, &coreclr_family,
+                                                        &mono_family};
 
 const struct module_kind *runtimes_classify(const struct elf_image *file)
 {

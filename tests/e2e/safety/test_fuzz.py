@@ -120,9 +120,8 @@ def test_runtime_structure_with_a_cycle(lab):
     capture = capture_under_caps(lab, app)
     burn(app, 0.5)
     assert capture.stop().profile.under("[jit]") > 0.9
-    assert capture.notes("jit-unnamed") and not capture.notes(
-        "jit-unnamed", text="a tenth of the time"
-    )
+    (note,) = capture.notes("jit-unnamed")
+    assert "is not the runtime's" in note
 
 
 def test_slow_runtime_costs_only_its_own_names(lab):

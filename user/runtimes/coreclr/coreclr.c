@@ -71,10 +71,11 @@ bool coreclr_is_in(const struct module *module)
     return module->kind == &kind || module->kind == &old_kind;
 }
 
-/* .NET Core 3.1 has no g_dacTable. */
+/* .NET Core 3.1 has no g_dacTable, and MonoVM has the same entry point. */
 static const struct module_kind *classify(const struct elf_image *file)
 {
-    if (!elf_image_export(file, "g_dacTable") && !elf_image_export(file, "coreclr_initialize"))
+    if (!elf_image_export(file, "g_dacTable") && (!elf_image_export(file, "coreclr_initialize") ||
+                                                  elf_image_export(file, "mono_get_root_domain")))
         return NULL;
     unsigned major = clr_major_version(file);
     return major && major < FIRST_READABLE ? &old_kind : &kind;
