@@ -92,7 +92,7 @@ def check_room_to_grow(console):
     print(programs)
     for name in ("on_cpu_timer", "on_runtime_event", "on_switch"):
         depth, instructions = programs[name]
-        assert 3 <= depth <= 7 and instructions < 150_000, programs
+        assert 3 <= depth <= 7 and instructions < 100_000, programs
 
 
 @pytest.mark.parametrize("series", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
@@ -109,6 +109,7 @@ def test_x86(lab, series):
 
 
 @pytest.mark.slow
+@pytest.mark.alone  # under load, emulated look-ups use up their limit of CPU time
 @pytest.mark.parametrize("major", [10, 11])
 def test_arm64(lab, major):
     run(ROOT / "scripts/build-arm64", "busybox-static", "libstdc++6", "linux-image-cloud-arm64")
