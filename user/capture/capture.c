@@ -348,7 +348,10 @@ void capture_finish(struct capture *capture, struct profile *into)
     write_slice(capture, into);
     /* The profile has it all, and writing that takes memory too. */
     recorder_free(&capture->recorder);
+    modules_free(&capture->modules);
+    symbolizer_free(&capture->symbolizer);
     model_free(&capture->model);
+    malloc_trim(0);
 }
 
 void capture_free(struct capture *capture)

@@ -195,10 +195,15 @@ static void sweep_names(struct model *model)
     pool_sweep(&model->texts);
 }
 
-void model_sweep(struct model *model)
+void model_sweep_traces(struct model *model)
 {
     pool_sweep(&model->stacks);
     pool_sweep(&model->labels);
+}
+
+void model_sweep(struct model *model)
+{
+    model_sweep_traces(model);
     /* An entry of the cache takes a quarter of the room of a name. */
     size_t names =
         pool_count(&model->texts) + pool_count(&model->frames) + model->by_address.count / 4;

@@ -86,6 +86,8 @@ void model_release_frame(struct model *model, frame_id id);
 
 /* Frees the stacks and labels that are not held; and the frames too, once there are many. */
 void model_sweep(struct model *model);
+/* The same for stacks and labels alone: frames and texts keep their ids. */
+void model_sweep_traces(struct model *model);
 
 static inline bool trace_is_whole(struct trace trace)
 {

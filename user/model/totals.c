@@ -8,14 +8,22 @@ void totals_init(struct totals *totals, struct model *model, unsigned events)
             totals->kept[totals->width++] = id;
 }
 
-void totals_clear(struct totals *totals)
+void totals_drain(struct totals *totals, void (*take)(void *context, size_t row), void *context)
 {
-    VECTOR_FOR_EACH (row, &totals->rows)
-        model_release(totals->model, row->trace);
-    VECTOR_FREE(&totals->rows);
-    VECTOR_FREE(&totals->values);
     id_map_free(&totals->by_trace[false]);
     id_map_free(&totals->by_trace[true]);
+    for (size_t i = 0; i < totals->rows.count; i++) {
+        if (take)
+            take(context, i);
+        model_release(totals->model, totals->rows.items[i].trace);
+    }
+    VECTOR_FREE(&totals->rows);
+    VECTOR_FREE(&totals->values);
+}
+
+void totals_clear(struct totals *totals)
+{
+    totals_drain(totals, NULL, NULL);
 }
 
 /* The row's number, from 1; 0 when out of memory. */

@@ -20,6 +20,8 @@ struct totals {
 void totals_init(struct totals *totals, struct model *model, unsigned events);
 /* Leaves it empty, and ready. */
 void totals_clear(struct totals *totals);
+/* The same, but `take` sees each row just before its trace is released. */
+void totals_drain(struct totals *totals, void (*take)(void *context, size_t row), void *context);
 /* False when out of memory. */
 bool totals_add(struct totals *totals, const struct observation *observation);
 struct values totals_values(const struct totals *totals, size_t row);

@@ -2,6 +2,12 @@
 
 #include "profile/builder.h"
 
+#include <malloc.h>
+
+enum {
+    ROWS_IN_BOTH = 16 * 1024, /* the most stacks that are in the model and in the profile at once */
+};
+
 static void add(struct sink *base, const struct model *model, const struct observation *observation)
 {
     (void)model;
@@ -36,23 +42,36 @@ static void add_types(const struct profile_sink *sink, struct profile *profile)
     profile->period = leading == VALUE_CPU ? sink->cpu_period : 1;
 }
 
+struct flush {
+    struct totals *totals;
+    struct profile_builder builder;
+};
+
+static void move_row(void *context, size_t index)
+{
+    struct flush *flush = context;
+    const struct totals *totals = flush->totals;
+    if (index % ROWS_IN_BOTH == ROWS_IN_BOTH - 1) {
+        model_sweep_traces(totals->model);
+        malloc_trim(0);
+    }
+    struct totals_row row = totals->rows.items[index];
+    uint32_t sample =
+        profile_builder_add(&flush->builder, totals->model, row.trace, row.is_estimate);
+    totals->model->dropped += !sample;
+    /* Traces that differ in the model can be equal once they are named. */
+    for (size_t type = 0; sample && type < totals->width; type++) {
+        int64_t *sum = &profile_values(flush->builder.profile, sample)[type];
+        *sum = (int64_t)((uint64_t)*sum +
+                         (uint64_t)totals->values.items[index * totals->width + type]);
+    }
+}
+
 void profile_sink_flush(struct profile_sink *sink, struct profile *into)
 {
-    struct totals *totals = &sink->totals;
-    struct profile_builder builder;
-    profile_builder_init(&builder, into);
+    struct flush flush = {.totals = &sink->totals};
+    profile_builder_init(&flush.builder, into);
     add_types(sink, into);
-    for (size_t i = 0; i < totals->rows.count; i++) {
-        struct totals_row row = totals->rows.items[i];
-        uint32_t sample = profile_builder_add(&builder, totals->model, row.trace, row.is_estimate);
-        totals->model->dropped += !sample;
-        /* Traces that differ in the model can be equal once they are named. */
-        for (size_t type = 0; sample && type < totals->width; type++) {
-            int64_t *sum = &profile_values(into, sample)[type];
-            *sum = (int64_t)((uint64_t)*sum +
-                             (uint64_t)totals->values.items[i * totals->width + type]);
-        }
-    }
-    profile_builder_free(&builder);
-    totals_clear(totals);
+    totals_drain(&sink->totals, move_row, &flush);
+    profile_builder_free(&flush.builder);
 }

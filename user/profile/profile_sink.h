@@ -15,5 +15,8 @@ struct profile_sink {
 void profile_sink_init(struct profile_sink *sink, struct model *model, unsigned events,
                        int64_t cpu_period);
 void profile_sink_free(struct profile_sink *sink);
-/* Moves all that it has taken into an empty profile. The model counts what does not fit. */
+/*
+ * Moves all that it has taken into an empty profile. The model counts what does not fit, and may
+ * forget the traces that are not held.
+ */
 void profile_sink_flush(struct profile_sink *sink, struct profile *into);

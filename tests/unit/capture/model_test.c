@@ -55,6 +55,42 @@ TEST(a_held_trace_outlives_any_number_of_other_names)
     model_free(&model);
 }
 
+TEST(a_large_profile_takes_the_place_of_its_stacks)
+{
+    enum {
+        STACKS = 50000
+    };
+    struct model model = {0};
+    struct profile_sink sink;
+    struct profile profile = {0};
+    struct sample_labels labels = {0};
+    model_label_number(&model, &labels, "pid", 7);
+    profile_sink_init(&sink, &model, 1 << EVENT_CONTENTION, 0);
+    for (int i = 1; i <= STACKS; i++) {
+        frame_id frame = numbered_frame(&model, i);
+        struct trace trace = {model_add_stack(&model, &frame, 1),
+                              model_add_labels(&model, &labels)};
+        sink.sink.add(&sink.sink, &model,
+                      &(struct observation){.trace = trace, .values.of[VALUE_DELAY] = i});
+    }
+    profile_sink_flush(&sink, &profile);
+
+    assert_true(pool_count(&model.stacks) < STACKS / 3);
+    for (uint32_t id = 1; id <= STACKS; id++) {
+        SCOPED_BUFFER(name);
+        buffer_printf(
+            &name, "Method%lld",
+            (long long)profile_values(&profile, id)[profile_find_type(&profile, "delay")]);
+        struct profile_location leaf =
+            profile_location(&profile, profile_sample(&profile, id).locations[0]);
+        assert_string_equal(
+            profile_string(&profile, profile_function(&profile, leaf.function).name),
+            buffer_text(&name));
+    }
+    profile_free(&profile);
+    model_free(&model);
+}
+
 TEST(one_address_in_two_spaces_is_two_frames)
 {
     struct model model = {0};
