@@ -78,9 +78,11 @@ def test_wait_whose_end_is_lost_does_not_go_on(lab):
 
 
 def test_counts_survive_collections_under_way(lab):
-    """So small a map is emptied again and again while the probe fires."""
-    options = [*EXCEPTIONS, "--max-stacks", 16, "-F", 999]
-    assert (
-        lab.record_job(lab.shop(), "Throw 20000 20000", *options).profile.total("exceptions")
-        == 40000
-    )
+    """The map has room for a few of the CPU stacks, so it is emptied often while the probe fires.
+
+    The buffer has room for every sample, however late dotprof reads it.
+    """
+    options = [*EXCEPTIONS, "--max-stacks", 128, "--buffer-size", "64M", "-F", 999]
+    capture = lab.record_job(lab.shop(), "Throw 20000 20000", *options)
+    assert not capture.notes("loss", text="lost")
+    assert capture.profile.total("exceptions") == 40000
