@@ -25,7 +25,9 @@ def span_of(path):
 
 def test_no_gap_between_files_and_a_flush_at_the_end(lab):
     app = lab.shop()
-    server = serve(lab, "--pid", app.pid, "--output-dir", "out", "--interval", 1)
+    # An estimate can be one GC off, and it would fill a gap.
+    options = ["--output-dir", "out", "--interval", 1, "--max-overhead", "none"]
+    server = serve(lab, "--pid", app.pid, *options)
     assert server.url is None
     collections = 0
     while len(server.lines("wrote")) < 3:
