@@ -33,7 +33,7 @@ void estimate_add(struct estimate *estimate, const struct observation *observati
         totals_add(&estimate->samples, observation);
 }
 
-/* The runtime's own count makes the total exact. Without one, events go with the work done. */
+/* The runtime's own count gives the total. Without one, events go with the work done. */
 static double scale_of_gap(const struct estimate *estimate, struct progress now)
 {
     double seen = 0;
