@@ -177,7 +177,7 @@ def doctor(app):
 
 
 def check_off_cpu(lab, app):
-    capture = lab.record_job(app, "Contend 4 50", "-e", "offcpu")
+    capture = lab.record_job(app, "Contend 4 50", "-e", "offcpu", *EXACT)
     waited = int(capture.answer) * 1000
 
     def is_queued(sample):

@@ -81,7 +81,12 @@ def test_stripped_names_agree_with_every_symbol(lab, major):
 @every_release
 def test_stacks_of_short_methods_while_the_gc_stops_them(lab, major):
     """Many samples fall in epilogues, which the unwind tables leave out."""
-    profile = record_cpu(lab, lab.app(stripped(lab, major)), "Churn 3000").profile
+    app = lab.app(stripped(lab, major))
+    # Few samples fall in the signal handler that stops the thread, and most distinct stacks do.
+    with lab.recording("-p", app.pid, "-e", "cpu", "-F", 7919) as capture:
+        while app.cpu_seconds() < 4:
+            app.do("Churn 3000")
+    profile = capture.profile
     assert profile.under("[truncated]") < 0.01
     recursing = [s for s in profile.samples if "Kiosk.Cpu.Fibonacci(int)" in s.stack]
     whole = [s for s in recursing if "Kiosk.Memory.Churn() [lambda 1]" in s.stack]
