@@ -1,5 +1,6 @@
 #include "cli/confinement.h"
 
+#include "probes/relay.h"
 #include "process/procfs.h"
 #include "system/privileges.h"
 #include "system/sandbox.h"
@@ -46,6 +47,14 @@ static const char usual_calls[] =
 static const char writing_calls[] =
     "mkdir mkdirat linkat rename renameat renameat2 unlink unlinkat fchown fsync flock";
 
+/* The relay's, and the one that sets the time-out of a session. */
+static const char session_calls[] = "close_range timer_create timer_settime pidfd_getfd";
+
+static bool opens_sessions(const struct capture_options *options)
+{
+    return !options->is_passive && options->events & PROBED_EVENTS;
+}
+
 /* Uprobes need it, and so do perf events at the levels that Debian and Ubuntu add. */
 static bool needs_admin(const struct capture_options *options, uint64_t lesser)
 {
@@ -61,7 +70,7 @@ static uint64_t capabilities_for(const struct capture_options *options, struct n
     if (needs_admin(options, kept))
         kept = privileges_held() & CAPABILITY(SYS_ADMIN) ? CAPABILITY(SYS_ADMIN) : kept;
     kept |= CAPABILITY(SYS_PTRACE) | CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(IPC_LOCK);
-    if (needs.writes_files || (!options->is_passive && options->events & PROBED_EVENTS) ||
+    if (needs.writes_files || opens_sessions(options) ||
         !(privileges_held() & CAPABILITY(DAC_READ_SEARCH)))
         kept |= CAPABILITY(DAC_OVERRIDE);
     if (needs.writes_files && sudo_user())
@@ -100,6 +109,8 @@ static bool restrict_calls(const struct capture_options *options, struct needs n
     allow_requests(&filter);
     if (needs.writes_files)
         call_filter_allow(&filter, writing_calls);
+    if (opens_sessions(options))
+        call_filter_allow(&filter, session_calls);
     if (needs.listens)
         call_filter_allow(&filter, "listen accept accept4");
     if (needs.listens || fetches) {
@@ -126,5 +137,7 @@ bool confine(const struct capture_options *options, struct needs needs)
         say("system calls are not restricted, and there will be no native source lines: %s; "
             "allow the system call seccomp",
             strerror(errno));
+    if (opens_sessions(options))
+        relay_prepare();
     return true;
 }

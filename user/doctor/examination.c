@@ -59,7 +59,8 @@ static void examine_events(struct examiner *examiner, struct process *process,
                                     .problem = event->problem,
                                     .needs_session = event->sites.count && event->gate};
         if (finding->needs_session && socket < 0)
-            *finding = (struct finding){VERDICT_BLOCKED, session_socket_problem(socket), true};
+            *finding =
+                (struct finding){VERDICT_BLOCKED, session_socket_problem(process, socket), true};
     }
     plan_free(&plan);
 }
