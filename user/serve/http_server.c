@@ -12,7 +12,7 @@
 enum {
     IDLE_SECONDS = 60,
     MAX_HEADERS_SIZE = 32 << 10,
-    BACKLOG = 128,
+    BACKLOG = 1024,
 };
 
 bool socket_address_read(const char *text, union socket_address *address)
@@ -82,10 +82,13 @@ bool http_server_open(struct http_server *server, const struct listen_options *o
     if (fd < 0)
         return fail("cannot listen on %s: %s; choose another address with --listen",
                     buffer_text(&name), strerror(-fd));
-    if (!(server->http = evhttp_new(events)) || evhttp_accept_socket(server->http, fd) != 0) {
+    server->http = evhttp_new(events);
+    struct evhttp_bound_socket *bound =
+        server->http ? evhttp_accept_socket_with_handle(server->http, fd) : NULL;
+    if (!bound)
         close_fd(&fd);
+    if (!bound || !connections_open(&server->connections, events, server->http, bound))
         return fail("out of memory");
-    }
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(server->http, MAX_HEADERS_SIZE);
     evhttp_set_max_body_size(server->http, 0);
@@ -103,6 +106,7 @@ void http_server_close(struct http_server *server)
     if (server->http)
         evhttp_free(server->http);
     server->http = NULL;
+    connections_close(&server->connections);
 }
 
 bool http_server_admits(struct http_server *server, struct evhttp_request *request)
@@ -137,6 +141,7 @@ static void count_as_sent(struct evhttp_request *request, void *server)
 void http_server_reply(struct http_server *server, struct evhttp_request *request, int status,
                        const char *content_type, const struct buffer *body)
 {
+    connections_note_use(&server->connections, request, false);
     if (body->failed ||
         (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD &&
          evbuffer_add(evhttp_request_get_output_buffer(request), buffer_text(body), body->size))) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "serve/connections.h"
 #include "serve/options.h"
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -17,6 +18,7 @@ enum {
 struct http_server {
     const struct listen_options *options;
     struct evhttp *http;
+    struct connections connections;
     size_t unsent; /* replies; some may be to clients that have gone */
 };
 

@@ -146,6 +146,8 @@ void metrics_write(const struct metrics *metrics, const struct metrics_sources *
                  (double)sources->history_size);
     write_single(out, "dotprof_notes_total", "Notes on what is missing or estimated.",
                  (double)sources->notes);
+    write_single(out, "dotprof_http_evictions_total",
+                 "HTTP connections that were closed to make room.", (double)sources->evictions);
     write_quality(metrics, out);
     write_queues(sources, out);
     write_dumps(sources->flight_recorder, out);

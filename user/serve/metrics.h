@@ -18,7 +18,7 @@ struct metrics {
 struct metrics_sources {
     struct delivery_queue *push, *files, *dumps;
     const struct flight_recorder *flight_recorder;
-    uint64_t history_size, notes;
+    uint64_t history_size, notes, evictions;
 };
 
 void metrics_add(struct metrics *metrics, const struct slice *slice);

@@ -7,10 +7,6 @@
 
 #define STALLED_AFTER (60 * SECOND)
 
-enum {
-    MAX_WAITERS = 256,
-};
-
 #define REPLY(routes, request, ...) http_server_reply_text(&(routes)->server, request, __VA_ARGS__)
 
 static void answer_index(struct routes *routes, struct evhttp_request *request)
@@ -50,22 +46,45 @@ static struct client *find_client(struct routes *routes, uint64_t key)
             return client;
         oldest = client->served_until < oldest->served_until ? client : oldest;
     }
+    if (oldest->served_until && !routes->has_forgotten_client)
+        say("more than %d names have come in client=, so the oldest are forgotten, and an unknown "
+            "name gets the whole history; give each scraper one lasting name",
+            MAX_CLIENTS);
+    routes->has_forgotten_client |= oldest->served_until != 0;
     *oldest = (struct client){.key = key};
     return oldest;
 }
 
-static int64_t choose_start(struct routes *routes, const struct waiter *waiter)
+/* Sets `may_repeat` for a client that may have been forgotten, and so may have had a part. */
+static int64_t choose_start(struct routes *routes, const struct waiter *waiter, bool *may_repeat)
 {
     const struct query *query = &waiter->query;
     int64_t now = routes->owner.history->last_end;
     if (query->client) {
+        bool may_be_forgotten = routes->has_forgotten_client;
         struct client *client = find_client(routes, query->client);
         int64_t start = client->served_until;
         client->served_until = now;
+        *may_repeat = !start && may_be_forgotten;
+        if (*may_repeat) {
+            start = now - routes->server.options->history;
+            return waiter->since && waiter->since < start ? waiter->since : start;
+        }
         return start ? start : waiter->since ? waiter->since : routes->previous_end;
     }
     return waiter->since ? waiter->since
                          : now - (query->last ? query->last : routes->server.options->history);
+}
+
+static bool warn_of_repeats(struct profile *profile)
+{
+    SCOPED_BUFFER(text);
+    buffer_printf(&text,
+                  "this covers the whole history, and may repeat earlier answers: dotprof "
+                  "remembers only the last %d names in client=, and this is not among them",
+                  MAX_CLIENTS);
+    uint32_t comment = text.failed ? 0 : profile_add_string(profile, buffer_span(&text));
+    return comment && VECTOR_PUSH(&profile->comments, comment);
 }
 
 static void answer_profile(struct routes *routes, const struct waiter *waiter)
@@ -73,11 +92,13 @@ static void answer_profile(struct routes *routes, const struct waiter *waiter)
     const struct query *query = &waiter->query;
     SCOPED_BUFFER(body);
     struct profile all = {0}, part = {0};
-    bool is_page = query->page == PAGE_FLAME_GRAPH;
+    bool is_page = query->page == PAGE_FLAME_GRAPH, may_repeat = false;
+    int64_t start = choose_start(routes, waiter, &may_repeat);
     /* Two requests of one client can meet at a slice's end, and leave the second no slice. */
-    body.failed = !history_merge(routes->owner.history, choose_start(routes, waiter), &all) ||
+    body.failed = !history_merge(routes->owner.history, start, &all) ||
                   (!all.type_count && !profile_merge(&all, &routes->types)) ||
-                  (query->event && !event_extract(query->event, &all, &part));
+                  (query->event && !event_extract(query->event, &all, &part)) ||
+                  (may_repeat && !warn_of_repeats(query->event ? &part : &all));
     if (!body.failed)
         export_profile(is_page ? FORMAT_HTML : FORMAT_PPROF, query->event ? &part : &all,
                        &(struct report_options){.type = query->type[0] ? query->type : NULL,
@@ -102,6 +123,7 @@ static bool advance(struct routes *routes, struct waiter *waiter)
     const struct query *query = &waiter->query;
     int64_t now = routes->owner.history->last_end;
     if (http_request_is_abandoned(waiter->request)) {
+        connections_note_use(&routes->server.connections, waiter->request, false);
         evhttp_send_error(waiter->request, HTTP_BADREQUEST, "The client stopped waiting");
         return true;
     }
@@ -142,6 +164,20 @@ void routes_advance(struct routes *routes, const struct profile *slice, bool is_
     routes->previous_end = routes->owner.history->last_end;
 }
 
+/* With every place taken, the metrics are those of the last slice. */
+static void let_wait(struct routes *routes, struct waiter waiter)
+{
+    struct connections *connections = &routes->server.connections;
+    if (routes->waiters.count < connections_max_waiting(connections) &&
+        VECTOR_PUSH(&routes->waiters, waiter))
+        connections_note_use(connections, waiter.request, true);
+    else if (waiter.query.page == PAGE_METRICS)
+        answer_metrics(routes, waiter.request);
+    else
+        REPLY(routes, waiter.request, HTTP_SERVUNAVAIL,
+              "%zu requests are waiting already; try later", routes->waiters.count);
+}
+
 static void handle(struct evhttp_request *request, void *context)
 {
     struct routes *routes = context;
@@ -164,9 +200,8 @@ static void handle(struct evhttp_request *request, void *context)
               (long long)(silence / SECOND));
     else if (waiter.query.page == PAGE_HEALTH)
         REPLY(routes, request, HTTP_OK, "ok");
-    else if (routes->waiters.count >= MAX_WAITERS || !VECTOR_PUSH(&routes->waiters, waiter))
-        REPLY(routes, request, HTTP_SERVUNAVAIL, "%zu requests are waiting already; try later",
-              routes->waiters.count);
+    else
+        let_wait(routes, waiter);
     routes->owner.reschedule(routes->owner.context);
 }
 

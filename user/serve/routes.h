@@ -7,7 +7,7 @@
 #include "serve/query.h"
 
 enum {
-    MAX_CLIENTS = 128,
+    MAX_CLIENTS = 1024,
 };
 
 struct waiter {
@@ -34,6 +34,7 @@ struct routes {
         uint64_t key;
         int64_t served_until;
     } clients[MAX_CLIENTS];
+    bool has_forgotten_client;
     int64_t previous_end;
     bool is_closing;
 };

@@ -153,14 +153,16 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
 static void write_metrics(void *context, struct buffer *out)
 {
     const struct service *service = context;
-    metrics_write(&service->metrics,
-                  &(struct metrics_sources){.push = service->pusher.queue,
-                                            .files = service->files.queue,
-                                            .dumps = service->own_dumps.queue,
-                                            .flight_recorder = &service->flight_recorder,
-                                            .history_size = service->history.size,
-                                            .notes = service->notes.count},
-                  out);
+    metrics_write(
+        &service->metrics,
+        &(struct metrics_sources){.push = service->pusher.queue,
+                                  .files = service->files.queue,
+                                  .dumps = service->own_dumps.queue,
+                                  .flight_recorder = &service->flight_recorder,
+                                  .history_size = service->history.size,
+                                  .notes = service->notes.count,
+                                  .evictions = service->routes.server.connections.evictions},
+        out);
 }
 
 static void *serve(void *context)
