@@ -1,8 +1,7 @@
 #include "base/message.h"
 
+#include "base/stderr_queue.h"
 #include "base/text.h"
-
-#include <stdio.h>
 
 void say(const char *format, ...)
 {
@@ -12,7 +11,10 @@ void say(const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
+    buffer_add_text(&line, "dotprof: ");
     text_add_printable(&line, buffer_span(&text));
-    fprintf(stderr, "dotprof: %s\n",
-            text.failed || line.failed ? "out of memory" : buffer_text(&line));
+    buffer_add_byte(&line, '\n');
+    stderr_queue_add(text.failed || line.failed ? span_from("dotprof: out of memory\n")
+                                                : buffer_span(&line),
+                     TEXT_LINE);
 }

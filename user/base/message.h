@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* Prints "dotprof: ..." on standard error. */
+/* Prints "dotprof: ..." on standard error. During a capture it never waits: see stderr_queue.h. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 /* Like say, and returns false, for `return fail(...)`. */
 #define fail(...) (say(__VA_ARGS__), false)

@@ -1,5 +1,6 @@
 #include "cli/confinement.h"
 
+#include "base/stderr_queue.h"
 #include "probes/relay.h"
 #include "process/procfs.h"
 #include "system/privileges.h"
@@ -129,6 +130,7 @@ bool confine(const struct capture_options *options, struct needs needs)
     VECTOR_FOR_EACH (path, &options->symbols.paths)
         downloads |= symbol_path_is_url(*path);
     needs.writes_files |= downloads;
+    stderr_queue_open();
     sandbox_prepare();
     if (!privileges_keep(capabilities_for(options, needs)))
         return fail("cannot give up privileges: %s; allow the system calls capset and prctl",
@@ -139,5 +141,6 @@ bool confine(const struct capture_options *options, struct needs needs)
             strerror(errno));
     if (opens_sessions(options))
         relay_prepare();
+    stderr_queue_start();
     return true;
 }

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/stderr_queue.h"
 #include "base/text.h"
 #include "capture/capture.h"
 #include "cli/command.h"
@@ -15,7 +16,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
@@ -33,15 +33,20 @@ static void announce(const struct record_options *options)
         buffer_add_text(&length, "until Ctrl-C");
     }
     say("recording %s", buffer_text(&length));
+    if (options->command) /* whose own output should come after that */
+        stderr_queue_flush();
 }
 
 static void show_progress(const struct capture *capture, int64_t elapsed, int64_t duration)
 {
     struct capture_progress progress = capture_progress(capture);
-    fprintf(stderr, CLEAR_LINE "%.1f s", (double)elapsed / SECOND);
+    SCOPED_BUFFER(line);
+    buffer_printf(&line, CLEAR_LINE "%.1f s", (double)elapsed / SECOND);
     if (duration)
-        fprintf(stderr, " of %.1f", (double)duration / SECOND);
-    fprintf(stderr, ", processes: %zu, distinct stacks: %zu", progress.processes, progress.stacks);
+        buffer_printf(&line, " of %.1f", (double)duration / SECOND);
+    buffer_printf(&line, ", processes: %zu, distinct stacks: %zu", progress.processes,
+                  progress.stacks);
+    stderr_queue_add(buffer_span(&line), TEXT_PASSING);
 }
 
 static void run_to_the_end(struct capture *capture, const struct record_options *options,
@@ -59,8 +64,10 @@ static void run_to_the_end(struct capture *capture, const struct record_options 
         }
         capture_step(capture, deadline, stop->fd);
     }
-    if (shows_progress)
-        fputs(CLEAR_LINE, stderr);
+    if (shows_progress) {
+        stderr_queue_add(span_from(CLEAR_LINE), TEXT_RESULT);
+        stderr_queue_flush(); /* the profile may go to the same terminal */
+    }
 }
 
 static void show_summary(const struct profile *profile)
@@ -69,8 +76,11 @@ static void show_summary(const struct profile *profile)
     struct report_options options = {0};
     output_suit_terminal(STDERR_FILENO, &options);
     export_profile(FORMAT_TEXT, profile, &options, &summary);
-    fprintf(stderr, "\n%s\n",
-            summary.failed ? "No summary: out of memory.\n" : buffer_text(&summary));
+    stderr_queue_add(span_from("\n"), TEXT_RESULT);
+    stderr_queue_add(summary.failed ? span_from("No summary: out of memory.\n")
+                                    : buffer_span(&summary),
+                     TEXT_RESULT);
+    stderr_queue_add(span_from("\n"), TEXT_RESULT);
 }
 
 static bool deliver(const struct profile *profile, struct output *output)
@@ -122,6 +132,9 @@ static bool record(const struct record_options *options, struct output *output,
         if (runs && !stop_conditions_check(&stop) && stop_conditions_command_runs(&stop))
             say("waiting for the command to end");
         stop_conditions_await_command(&stop);
+        /* A slow reader gets the whole summary, unless dotprof is told to end. */
+        while (!stop.is_signalled && stderr_queue_flush())
+            stop_conditions_check(&stop);
     }
     stop_conditions_close(&stop);
     profile_free(&profile);

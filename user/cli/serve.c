@@ -1,3 +1,4 @@
+#include "base/stderr_queue.h"
 #include "cli/commands.h"
 #include "cli/confinement.h"
 #include "cli/exit_status.h"
@@ -76,6 +77,7 @@ static int serve_main(int count, char **words)
 {
     struct serve_arguments arguments;
     int status = STATUS_USAGE;
+    stderr_queue_open(); /* the log may be stuck since before this start */
     if (serve_arguments_read(count, words, &arguments))
         status = arguments.wants_help ? help_print(&serve_command) : run(&arguments.options);
     serve_arguments_free(&arguments);

@@ -100,6 +100,9 @@ static void follow(struct watch *watch, struct capture *capture, struct stop_con
 
 static int run(struct watch *watch)
 {
+    stdout_queue_prepare();
+    if (!preflight_check(&watch->capture) || !confine(&watch->capture, (struct needs){0}))
+        return STATUS_FAILED;
     signal(SIGPIPE, SIG_IGN);
     watch_sink_init(&watch->sink, watch->shown);
     watch->capture.live_sink = &watch->sink.sink;
@@ -133,10 +136,7 @@ static int watch_main(int count, char **words)
     int status = STATUS_USAGE;
     if (arguments_read(&watch_command, count, words, &watch, &arguments)) {
         capture_arguments_complete(&watch.capture, "gc,loh");
-        status = arguments.wants_help ? help_print(&watch_command)
-                 : preflight_check(&watch.capture) && confine(&watch.capture, (struct needs){0})
-                     ? run(&watch)
-                     : STATUS_FAILED;
+        status = arguments.wants_help ? help_print(&watch_command) : run(&watch);
     }
     capture_arguments_free(&watch.capture);
     intern_free(&watch.notes_said);

@@ -1,5 +1,6 @@
 #include "serve/service.h"
 
+#include "base/stderr_queue.h"
 #include "base/text.h"
 #include "profile/merge.h"
 #include "serve/flight_recorder.h"
@@ -275,8 +276,10 @@ void service_close(struct service *service)
     is_idle &= directory_close(&service->own_dumps, deadline);
     is_idle &= pusher_close(&service->pusher, deadline);
     /* A stuck thread must not meet the libraries' clean-up. */
-    if (!is_idle)
+    if (!is_idle) {
+        stderr_queue_flush();
         _exit(EXIT_SUCCESS);
+    }
     flight_recorder_free(&service->flight_recorder);
     period_empty(&service->file_period);
     period_empty(&service->push_period);

@@ -1,13 +1,31 @@
 #include "watch/stdout_queue.h"
 
+#include "system/file.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/major.h>
 #include <poll.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
     LARGEST_QUEUE = 4 << 20,
 };
+
+/* A description of its own: O_NONBLOCK on the shared one would also change the shell's terminal. */
+void stdout_queue_prepare(void)
+{
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) != 0 || !(S_ISFIFO(status.st_mode) || isatty(STDOUT_FILENO)))
+        return;
+    if (major(status.st_rdev) == TTYAUX_MAJOR) /* such as /dev/ptmx, which would open another */
+        return;
+    SCOPED_FD own = open(fd_path(STDOUT_FILENO).text, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (own >= 0)
+        dup2(own, STDOUT_FILENO);
+}
 
 void stdout_queue_add(struct stdout_queue *stdout_queue, struct span text)
 {
@@ -25,7 +43,7 @@ void stdout_queue_add(struct stdout_queue *stdout_queue, struct span text)
     queue->failed = false; /* what it holds is intact */
 }
 
-/* O_NONBLOCK would also change the shell's terminal. A writable pipe takes PIPE_BUF at once. */
+/* A writable socket takes PIPE_BUF at once. */
 bool stdout_queue_send(struct stdout_queue *stdout_queue, int timeout)
 {
     while (!stdout_queue->error) {

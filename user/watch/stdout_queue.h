@@ -11,6 +11,8 @@ struct stdout_queue {
     int error;        /* an errno; EPIPE once the reader has gone */
 };
 
+/* Keeps writes to a pipe or a terminal from blocking. Call it before dropping privileges. */
+void stdout_queue_prepare(void);
 /* A text is queued whole, or dropped. */
 void stdout_queue_add(struct stdout_queue *stdout_queue, struct span text);
 /* Writes what the reader takes within a time, in milliseconds. Returns whether that was all. */
