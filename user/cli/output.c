@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "cli/options/suggestion.h"
+#include "cli/options/values.h"
 #include "system/file.h"
 #include "system/sudo.h"
 
@@ -23,7 +24,7 @@ bool output_read_format(const char *name, void *target)
     struct output_choice *choice = target;
     struct suggestion suggestion = suggestion_for(span_from(name));
     for (choice->format = 0; choice->format < FORMAT_COUNT; choice->format++) {
-        if (strcmp(name, formats[choice->format].name) == 0)
+        if (value_is(span_from(name), formats[choice->format].name))
             return choice->has_format = true;
         suggestion_offer(&suggestion, span_from(formats[choice->format].name));
     }
@@ -32,15 +33,36 @@ bool output_read_format(const char *name, void *target)
     return fail("bad --format '%s': use one of:" FORMAT_NAMES, name);
 }
 
-enum report_format output_format(const struct output_choice *choice, enum report_format usual)
+/* FORMAT_COUNT if the ending stands for none. */
+static enum report_format format_by_ending(const char *path)
 {
-    if (choice->has_format)
-        return choice->format;
     for (enum report_format format = 0; format < FORMAT_COUNT; format++)
         for (const char *const *ending = formats[format].endings; *ending; ending++)
-            if (span_ends_with(span_from(choice->path), *ending))
+            if (value_ends_with(span_from(path), *ending))
                 return format;
-    return usual;
+    return FORMAT_COUNT;
+}
+
+enum report_format output_format(const struct output_choice *choice, enum report_format usual)
+{
+    enum report_format named = choice->has_format ? choice->format : format_by_ending(choice->path);
+    return named < FORMAT_COUNT ? named : usual;
+}
+
+static bool promises_another_format(const char *path, enum report_format format)
+{
+    static const char *const foreign_endings[] = {
+        ".svg", ".png",      ".jpg",        ".jpeg",   ".gif",         ".pdf",    ".dot",
+        ".csv", ".tsv",      ".xlsx",       ".xml",    ".yaml",        ".yml",    ".jsonl",
+        ".zip", ".nettrace", ".etl",        ".etlx",   ".diagsession", ".gcdump", ".dmp",
+        ".dtp", ".jfr",      ".cpuprofile", ".pftrace"};
+    for (size_t i = 0; i < COUNT_OF(foreign_endings); i++)
+        if (value_ends_with(span_from(path), foreign_endings[i]))
+            return true;
+    enum report_format named = format_by_ending(path);
+    if (named == FORMAT_TEXT) /* which is true of all that a terminal can show */
+        return formats[format].unreadable;
+    return named < FORMAT_COUNT && named != format;
 }
 
 bool output_is_standard(const char *path)
@@ -66,6 +88,10 @@ bool output_open(struct output *output, const char *path, enum report_format for
     if (formats[format].unreadable && isatty(output->stream))
         return fail("will not write %s to a terminal; redirect it, or name a file with --output",
                     formats[format].unreadable);
+    if (output->stream < 0 && promises_another_format(path, format))
+        say("'%s' will be in the format %s, whatever its ending says; for a flame graph, use a "
+            "name that ends in .html, without --format",
+            path, formats[format].name);
     return true;
 }
 

@@ -29,8 +29,12 @@ struct watch {
 static bool read_pause(const char *text, void *target)
 {
     struct watch *watch = target;
-    return value_read_duration(span_from(text), &watch->shown.shortest_pause) ||
-           fail("bad --min-pause '%s': use a time above zero, such as 10ms", text);
+    if (!value_read_duration(span_from(text), &watch->shown.shortest_pause))
+        return fail("bad --min-pause '%s': use a time above zero, such as 10ms", text);
+    if (!value_has_unit(span_from(text)))
+        say("--min-pause %s has no unit, so it is taken for seconds; for milliseconds, use %sms",
+            text, text);
+    return true;
 }
 
 static bool read_size(const char *text, void *target)

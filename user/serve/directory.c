@@ -25,6 +25,17 @@ enum {
 struct own_file {
     uint64_t written_at, size;
     char name[sizeof(((struct payload *)0)->name)];
+    bool is_deleted;
+};
+
+struct own_files {
+    VECTOR(struct own_file) list;
+    uint64_t size;
+};
+
+struct deletions {
+    size_t count;
+    const char *first, *last;
 };
 
 const char *dump_reason_name(enum dump_reason reason)
@@ -48,14 +59,13 @@ bool directory_name_is_own(const char *name)
     return is_known && span_is(cursor_rest(&cursor), NAME_END);
 }
 
-/* Oldest first, and before the new file is written, so that a full disk can recover. */
-static void make_room(const struct directory *directory, uint64_t new_size)
+static uint64_t key_of(const char *name)
 {
-    DIR *entries = opendir(directory->path);
-    if (!entries)
-        return;
-    VECTOR(struct own_file) files = {0};
-    uint64_t total = new_size;
+    return hash_bytes(span_from(name)) | 1;
+}
+
+static void list_own_files(DIR *entries, struct own_files *files)
+{
     for (struct dirent *entry; (entry = readdir(entries));) {
         struct stat status;
         if (!directory_name_is_own(entry->d_name) ||
@@ -65,24 +75,73 @@ static void make_room(const struct directory *directory, uint64_t new_size)
         struct own_file file = {.written_at = (uint64_t)nanoseconds_of(status.st_mtim),
                                 .size = (uint64_t)status.st_size};
         memcpy(file.name, entry->d_name, strlen(entry->d_name));
-        total += VECTOR_PUSH(&files, file) ? file.size : 0;
+        files->size += VECTOR_PUSH(&files->list, file) ? file.size : 0;
     }
-    VECTOR_SORT(&files, compare_first_u64);
-    int64_t oldest_kept = clock_read(CLOCK_REALTIME) - directory->limits->max_age;
-    VECTOR_FOR_EACH (file, &files) {
-        if (total <= directory->limits->max_size && (int64_t)file->written_at >= oldest_kept)
-            break;
-        if (unlinkat(dirfd(entries), file->name, 0) != 0 && errno != ENOENT)
-            say("cannot delete %s/%s: %s", directory->path, file->name, strerror(errno));
-        total -= file->size;
+    VECTOR_SORT(&files->list, compare_first_u64);
+}
+
+static void delete_file(const struct directory *directory, DIR *entries, const char *name,
+                        struct deletions *deletions)
+{
+    if (unlinkat(dirfd(entries), name, 0) == 0) {
+        deletions->first = deletions->count++ ? deletions->first : name;
+        deletions->last = name;
+    } else if (errno != ENOENT) {
+        say("cannot delete %s/%s: %s", directory->path, name, strerror(errno));
     }
-    VECTOR_FREE(&files);
+}
+
+static void tell_of_deletions(const struct directory *directory, struct deletions deletions,
+                              const char *option)
+{
+    if (deletions.count == 1)
+        say("deleted %s/%s, to keep to %s", directory->path, deletions.first, option);
+    else if (deletions.count)
+        say("deleted %zu files in %s, from %s to %s, to keep to %s", deletions.count,
+            directory->path, deletions.first, deletions.last, option);
+}
+
+/* Oldest first, and before the new file is written, so that a full disk can recover. */
+static void make_room(struct directory *directory, uint64_t new_size)
+{
+    DIR *entries = opendir(directory->path);
+    if (!entries)
+        return;
+    const struct file_options *limits = directory->limits;
+    struct own_files files = {.size = new_size};
+    struct deletions for_age = {0}, for_size = {0};
+    struct id_map still_there = {0};
+    list_own_files(entries, &files);
+    int64_t oldest_kept = clock_read(CLOCK_REALTIME) - limits->max_age;
+    VECTOR_FOR_EACH (file, &files.list) {
+        bool is_of_this_run = id_map_get(&directory->written, key_of(file->name));
+        bool is_too_old = (int64_t)file->written_at < oldest_kept &&
+                          (is_of_this_run || !limits->spares_earlier_files);
+        if (is_too_old) {
+            delete_file(directory, entries, file->name, &for_age);
+            files.size -= file->size;
+            file->is_deleted = true;
+        } else if (is_of_this_run) { /* without memory for this, it is merely kept longer */
+            id_map_put(&still_there, key_of(file->name), true);
+        }
+    }
+    VECTOR_FOR_EACH (file, &files.list) {
+        if (!file->is_deleted && files.size > limits->max_size) {
+            delete_file(directory, entries, file->name, &for_size);
+            files.size -= file->size;
+        }
+    }
+    tell_of_deletions(directory, for_age, "--retain-age");
+    tell_of_deletions(directory, for_size, "--retain-size");
+    id_map_free(&directory->written);
+    directory->written = still_there;
+    VECTOR_FREE(&files.list);
     closedir(entries);
 }
 
 static enum outcome write_file(void *context, struct attempt *attempt)
 {
-    const struct directory *directory = context;
+    struct directory *directory = context;
     const struct payload *payload = attempt->payload;
     SCOPED_BUFFER(path);
     buffer_printf(&path, "%s/%s", directory->path, payload->name);
@@ -92,6 +151,8 @@ static enum outcome write_file(void *context, struct attempt *attempt)
                     ? -ENOMEM
                     : file_replace(buffer_text(&path), buffer_span(&payload->bytes), sudo_user());
     if (!error) {
+        if (directory->limits && directory->limits->spares_earlier_files)
+            id_map_put(&directory->written, key_of(payload->name), true);
         say("wrote %s", buffer_text(&path));
         return OUTCOME_DELIVERED;
     }
@@ -154,5 +215,8 @@ bool directory_close(struct directory *directory, int64_t deadline)
 {
     if (directory->path)
         close_fd(&directory->lock);
-    return delivery_queue_close(directory->queue, deadline);
+    bool is_idle = delivery_queue_close(directory->queue, deadline);
+    if (is_idle)
+        id_map_free(&directory->written);
+    return is_idle;
 }

@@ -1,6 +1,7 @@
 /* Writes profiles into a directory, and deletes those of them that are too old or too many. */
 #pragma once
 
+#include "base/id_map.h"
 #include "profile/profile.h"
 #include "serve/delivery_queue.h"
 #include "serve/options.h"
@@ -22,6 +23,7 @@ struct directory {
     const struct file_options *limits; /* NULL where nothing may be deleted */
     int lock;
     struct delivery_queue *queue;
+    struct id_map written; /* hashes of the names of this run's files; for the queue's thread */
 };
 
 /* With limits, it is made if need be, checked and locked. Says why on failure. */

@@ -21,6 +21,7 @@ struct file_options {
     const char *directory;
     int64_t interval;
     int64_t max_age;
+    bool spares_earlier_files; /* that age holds only for the files that this run has written */
     uint64_t max_size;
 };
 

@@ -217,6 +217,7 @@ def test_variables(lab):
     [
         ("--listen shop:80", 2, "bad --listen"),
         ("--interval 10ms", 2, "from 1s to 1h"),
+        ("--retain-age 6M", 2, "months or minutes"),
         ("--retain-size 5", 2, "1K or more"),
         ("--dump-on cpu", 2, "in quotes for the shell"),
         ("--dump-on gc-pause>200", 2, "bad --dump-on"),

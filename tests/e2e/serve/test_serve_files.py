@@ -66,12 +66,46 @@ def test_retention_deletes_only_its_own_files(lab):
         second = attempt(SANITIZED, "serve", "--pid", idle.pid, "--output-dir", lab.directory)
         assert second.returncode == 1 and "another dotprof" in second.stderr
         server.stop()
+        deletions.extend(server.lines("deleted"))
         return written(server, 1).name
 
+    deletions = []
     first = run_once("--retain-age", "2d")
     assert set(os.listdir(lab.directory)) == {*strangers, *large, first}
     second = run_once("--retain-size", "64K")
     assert set(os.listdir(lab.directory)) == {*strangers, large[1], first, second}
+    assert deletions == [
+        f"dotprof: deleted ./{own(3, '-cpu')}, to keep to --retain-age",
+        f"dotprof: deleted ./{large[0]}, to keep to --retain-size",
+    ]
+
+
+@pytest.mark.parametrize(
+    "options, env",
+    [
+        (["--retain-age", 1], {}),
+        pytest.param([], {"DOTPROF_RETAIN_AGE": 1}, marks=pytest.mark.slow),
+    ],
+)
+def test_an_age_without_a_unit_spares_earlier_files(lab, options, env):
+    earlier = [lab.directory / f"dotprof-2020010{day}T000000.000Z.pb.gz" for day in (1, 2, 3)]
+    for path, days in zip(earlier, (30, 6, 0)):
+        path.touch()
+        os.utime(path, (time.time() - 86400 * days,) * 2)
+    scope = ["-p", lab.start("sleep", 100).pid, "--output-dir", "."]
+    server = serve(lab, *scope, "--interval", 1, *options, env=env)
+    assert server.lines("--retain-age 1 has no unit, so it is taken for seconds")
+    assert written(server, 1).name in server.await_line("dotprof: deleted ")
+    server.stop()
+    assert (
+        all(path.exists() for path in earlier) and not (lab.directory / written(server, 1)).exists()
+    )
+
+    server = serve(lab, *scope, "--retain-age", "5D")
+    server.stop()
+    assert [path.exists() for path in earlier] == [False, False, True]
+    assert not server.lines("no unit")
+    assert server.lines(f"deleted 2 files in ., from {earlier[0].name} to {earlier[1].name}")
 
 
 @pytest.mark.slow

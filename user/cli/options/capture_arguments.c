@@ -31,9 +31,9 @@ static bool read_names(const char *list, const char *const *names, size_t count,
     do {
         struct cursor item = cursor_over(cursor_until(&cursor, ','));
         struct span name = cursor_line(&item);
-        unsigned found = span_is(name, "all") ? (1U << count) - 1 : 0;
+        unsigned found = value_is(name, "all") ? (1U << count) - 1 : 0;
         for (size_t i = 0; i < count; i++)
-            found |= (unsigned)span_is(name, names[i]) << i;
+            found |= (unsigned)value_is(name, names[i]) << i;
         if (!found)
             return false;
         *bits |= found;
@@ -77,8 +77,11 @@ static bool read_count(const char *name, const char *text, unsigned highest, uns
 
 static bool read_frequency(const char *text, void *target)
 {
-    struct capture_options *options = target;
-    return read_count("frequency", text, MAX_FREQUENCY, &options->frequency);
+    uint64_t hertz;
+    if (!value_read_frequency(span_from(text), &hertz) || hertz > MAX_FREQUENCY)
+        return fail("bad --frequency '%s': use a whole number from 1 to %d", text, MAX_FREQUENCY);
+    ((struct capture_options *)target)->frequency = (unsigned)hertz;
+    return true;
 }
 
 static bool read_stack_entries(const char *text, void *target)
@@ -130,8 +133,8 @@ static bool read_passive(const char *nothing, void *target)
 static bool read_allocation_source(const char *text, void *target)
 {
     struct capture_options *options = target;
-    options->prefers_sampled = strcmp(text, "sampled") == 0;
-    return options->prefers_sampled || strcmp(text, "ticks") == 0 ||
+    options->prefers_sampled = value_is(span_from(text), "sampled");
+    return options->prefers_sampled || value_is(span_from(text), "ticks") ||
            fail("bad --alloc-source '%s': use ticks or sampled", text);
 }
 
@@ -140,9 +143,10 @@ static bool read_overhead(const char *text, void *target)
     struct capture_options *options = target;
     char *end;
     double percent = strtod(text, &end);
-    if (strcmp(text, "none") == 0)
+    if (value_is(span_from(text), "none"))
         percent = 100;
-    else if (!(percent >= 0.01 && percent <= 100) || (*end && strcmp(end, "%") != 0))
+    else if (!(percent >= 0.01 && percent <= 100) ||
+             (*end && strcmp(end + strspn(end, " "), "%") != 0))
         return fail(
             "bad --max-overhead '%s': use a percentage from 0.01 to 100, such as 2%%, or none",
             text);

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "cli/options/suggestion.h"
 #include "cli/options/values.h"
+#include "model/event_table.h"
 #include "profile/merge.h"
 #include "profile/pprof_reader.h"
 #include "report/view.h"
@@ -171,9 +172,20 @@ static bool refuse_type(const char *type, const char *name, const struct profile
     return fail("'%s' has no sample type '%s'; it has %s", name, type, buffer_text(&types));
 }
 
+/* Another program's profile may have types that differ only in case, so this is a second try. */
+static const char *usual_spelling(const char *type)
+{
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        if (value_is(span_from(type), sample_types[i].name))
+            return sample_types[i].name;
+    return type;
+}
+
 bool report_select(struct report_arguments *arguments, const char *name, struct profile *profile)
 {
     const char *type = arguments->report.type;
+    if (type && profile_find_type(profile, type) < 0)
+        type = arguments->report.type = usual_spelling(type);
     if (type && profile_find_type(profile, type) < 0)
         return refuse_type(type, name, profile);
     if (!filter_is_empty(&arguments->filter) &&

@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <unistd.h>
 
 enum {
     MAX_LABEL_SIZE = 256,
@@ -153,8 +154,40 @@ static bool check_container(const char *wanted, bool may_start_later)
     return search.found[0] || may_start_later;
 }
 
+/* Tells of a process that has the name only because the kernel has cut its own short. */
+static bool tell_of_namesake(int parent, const char *entry, void *name)
+{
+    (void)parent;
+    SCOPED_FD directory = procfs_open((int)strtol(entry, NULL, 10));
+    struct procfs_stat stat;
+    char path[PATH_MAX];
+    if (!procfs_read_stat(directory, &stat) || strncmp(stat.name, name, COMM_SIZE - 1) != 0)
+        return false;
+    ssize_t size = readlinkat(directory, "exe", path, sizeof(path));
+    struct span program = span_basename(
+        span_without_suffix((struct span){path, size > 0 ? (size_t)size : 0}, " (deleted)"));
+    if (!span_starts_with(program, stat.name) || span_is(program, name))
+        return false;
+    say("--comm '%s' also selects %.*s (pid %s), because the kernel keeps only %d bytes of a name; "
+        "to tell them apart, use --pid or --cgroup",
+        (const char *)name, SPAN_ARGS(program), entry, COMM_SIZE - 1);
+    return true;
+}
+
+static void check_name(const char *name)
+{
+    if (strlen(name) >= PROCESS_NAME_SIZE)
+        say("--comm '%s' is too long to match an application's name, of which dotprof keeps %d "
+            "bytes; it selects only programs whose name starts with '%.*s'",
+            name, PROCESS_NAME_SIZE - 1, COMM_SIZE - 1, name);
+    else if (strlen(name) >= COMM_SIZE - 1)
+        procfs_find_entry(AT_FDCWD, "/proc", tell_of_namesake, (char *)name);
+}
+
 bool scope_arguments_resolve(struct scope *scope)
 {
+    VECTOR_FOR_EACH (name, &scope->names)
+        check_name(*name);
     VECTOR_FOR_EACH (pid, &scope->pids)
         if (!check_pid(*pid))
             return false;

@@ -22,6 +22,7 @@ enum {
     LOW_RATE_FREQUENCY = 20,
     LOW_RATE_RING_SIZE = 2 << 20,
     SMALLEST_SIZE = 1 << 10,
+    SUSPECT_SIZE = 1 << 20, /* fewer bytes than this may have been meant as megabytes */
     MAX_CPU_PERCENT = 1000000,
 };
 
@@ -48,13 +49,7 @@ enum {
 
 static bool read_time(const char *text, int64_t longest, int64_t *time)
 {
-    struct span whole = span_from(text), count = span_without_suffix(whole, "d");
-    uint64_t days;
-    if (count.size < whole.size && value_read_number(count, 1, LONGEST_RETENTION / DAY, &days))
-        *time = (int64_t)days * DAY;
-    else if (!value_read_duration(whole, time))
-        return false;
-    return *time >= SECOND && *time <= longest;
+    return value_read_duration(span_from(text), time) && *time >= SECOND && *time <= longest;
 }
 
 TEXT_READER(read_token_file, listen.token_file)
@@ -64,12 +59,41 @@ TEXT_READER(read_password_file, push.password_file)
 TEXT_READER(read_ca_file, push.ca_file)
 TIME_READER(read_history, listen.history, "history", HOUR, "1h")
 TIME_READER(read_interval, files.interval, "interval", HOUR, "1h")
-TIME_READER(read_retained_age, files.max_age, "retain-age", LONGEST_RETENTION, "3650d")
+TIME_READER(read_age, files.max_age, "retain-age", LONGEST_RETENTION, "3650d")
 TIME_READER(read_push_interval, push.interval, "push-interval", 10 * MINUTE, "10m")
 TIME_READER(read_push_timeout, push.timeout, "push-timeout", 10 * MINUTE, "10m")
 TIME_READER(read_dump_interval, dumps.interval, "dump-interval", 30 * DAY, "30d")
-SIZE_READER(read_retained_size, files.max_size, "retain-size")
+SIZE_READER(read_total_size, files.max_size, "retain-size")
 SIZE_READER(read_queue_size, push.queue_size, "push-queue")
+
+/* Whoever leaves out the unit may mean days, and what is deleted by that mistake stays deleted. */
+static bool read_retained_age(const char *text, void *target)
+{
+    struct file_options *files = &((struct serve_options *)target)->files;
+    if (span_ends_with(span_from(text), "M"))
+        return fail("bad --retain-age '%s': M could be months or minutes; use days, such as 180d, "
+                    "or m for minutes",
+                    text);
+    if (!read_age(text, target))
+        return false;
+    files->spares_earlier_files = !value_has_unit(span_from(text));
+    if (files->spares_earlier_files)
+        say("--retain-age %s has no unit, so it is taken for seconds, and holds only for the files "
+            "of this run; for days, use %sd",
+            text, text);
+    return true;
+}
+
+static bool read_retained_size(const char *text, void *target)
+{
+    if (!read_total_size(text, target))
+        return false;
+    if (!value_has_unit(span_from(text)) &&
+        ((struct serve_options *)target)->files.max_size < SUSPECT_SIZE)
+        say("--retain-size %s has no unit, so it is taken for bytes; for megabytes, use %sM", text,
+            text);
+    return true;
+}
 
 static bool read_address(const char *text, void *target)
 {
@@ -114,15 +138,17 @@ static bool read_tenant(const char *name, void *target)
 static bool read_condition(struct span text, struct dump_options *dumps)
 {
     struct cursor cursor = cursor_over(text);
+    struct cursor before = cursor_over(cursor_until(&cursor, '>'));
+    struct span name = cursor_line(&before), limit = cursor_line(&cursor);
     /* A bare number would be seconds, where most would mean milliseconds. */
-    if (cursor_accept(&cursor, "gc-pause>"))
-        return span_ends_with(text, "s") &&
-               value_read_duration(cursor_rest(&cursor), &dumps->longest_pause);
-    if (cursor_accept(&cursor, "cpu>"))
-        return value_read_number(span_without_suffix(cursor_rest(&cursor), "%"), 1, MAX_CPU_PERCENT,
-                                 &dumps->cpu_percent);
+    if (value_is(name, "gc-pause"))
+        return value_has_unit(limit) && value_read_duration(limit, &dumps->longest_pause);
+    if (value_is(name, "cpu")) {
+        struct cursor number = cursor_over(span_without_suffix(limit, "%"));
+        return value_read_number(cursor_line(&number), 1, MAX_CPU_PERCENT, &dumps->cpu_percent);
+    }
     dumps->on_induced_gc = true;
-    return span_is(text, "induced-gc");
+    return value_is(text, "induced-gc");
 }
 
 static bool read_conditions(const char *list, void *target)
