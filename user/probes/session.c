@@ -98,8 +98,9 @@ const char *session_why_not_open(const struct session *session, const struct pro
 static void handle_no_answer(struct session *session, const struct process *process, int result)
 {
     if (result == RELAY_LOST) {
-        retry_later(session, "dotprof-relay, which holds the sessions, did not keep running; give "
-                             "dotprof more CPU time, or raise ulimit -n");
+        retry_later(session,
+                    "dotprof-relay, which holds the sessions, did not keep running; it needs CPU "
+                    "time, descriptors, and the system calls close_range and timer_create");
     } else if (is_shortage(result)) {
         buffer_printf(&session->problem, "cannot connect to its diagnostics socket: %s",
                       strerror(-result));

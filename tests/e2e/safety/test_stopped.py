@@ -12,6 +12,7 @@ import pytest
 
 import resources
 import toolchain
+from guest import Guest, kernel
 from lab import NOTE_CODES, TIMEOUT, App, wait_until
 from toolchain import RELEASE
 
@@ -24,10 +25,11 @@ def slow(*values):
 
 def start(lab, major):
     """An application, and a job whose events are more than a socket holds."""
+    host = ["unshare", "--net", toolchain.host(major)]  # as in a container
     if major in toolchain.OLD_VERSIONS:
-        app = App(lab.start(toolchain.host(major), toolchain.built("Legacy")))
+        app = App(lab.start(*host, toolchain.built("Legacy")))
         return app, lambda: [app.do("") for _ in range(8)]
-    app = lab.shop(major)
+    app = lab.app(*host, toolchain.built("Shop"))
     return app, lambda: app.do("Throw 5000 0")
 
 
@@ -99,7 +101,7 @@ def assert_exits(app):
     assert app.process.wait(TIMEOUT) == 0
 
 
-IN_CI = [("stopped", 10), ("stopped", 6), ("frozen-v2", 10), ("frozen-v1", 10)]
+IN_CI = [("stopped", 10), ("frozen-v2", 10), ("frozen-v1", 10)]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +121,19 @@ def test_target_exits_while_dotprof_is_held(lab, hold, major):
         assert_exits(app)
     capture.finish()
     assert "DOTNET_EnableDiagnostics" not in capture.summary
+
+
+@pytest.mark.slow
+def test_target_exits_on_an_older_kernel(lab):
+    shop = toolchain.published("self-contained", "SelfContained=true")
+    guest = Guest(lab.directory)
+    guest.add(Path("/bin/busybox"), "bin/busybox")
+    guest.add(RELEASE, "dotprof")
+    guest.add(shop, "shop")
+    guest.add_libraries_of(RELEASE, shop / "Shop", shop / "libcoreclr.so")
+    console = guest.boot("x86", kernel("6.1"), "held_init.sh")
+    assert console.count("the target ended with 0") == 3, console
+    assert console.count("dotprof ended with 0") == 3, console
 
 
 def test_target_ends_by_sigterm_while_dotprof_is_suspended(lab):
