@@ -51,6 +51,8 @@ volatile __u32 epoch;
 volatile __u32 is_reader_asleep;
 volatile __u32 has_sent; /* since the last reading; a hint that saves the reader a poll */
 volatile __u32 ring_readings;
+volatile __u64 cgroup_ids[MAX_SCOPE_CGROUPS]; /* 0 for one that is gone */
+__u32 chunks_stored;
 __u64 counters[COUNTER_COUNT];
 struct probe_meter meters[MAX_METERS];
 struct process_quota quotas[QUOTA_COUNT];

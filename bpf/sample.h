@@ -48,6 +48,7 @@ struct scratch {
     __u64 users;
     __u64 last_id;
     __u64 word_count;
+    __u64 words_left;     /* to be stored in chunks */
     struct pt_regs entry; /* at a probed function */
     struct unwinder unwinder;
     struct chunk_key chunk_key;
@@ -192,28 +193,31 @@ static __always_inline void sample_add_user_stack(struct scratch *s)
         s->sample.key.flags |= SAMPLE_TRUNCATED;
 }
 
-/* Takes the next chunk from the root end, so that stacks of one length share their callers. */
+/* Takes the next chunk from the root end, so that stacks share their callers. */
 __noinline int store_next_chunk(struct scratch *s)
 {
     if (!s)
         return false;
     struct chunk_key *key = &s->chunk_key;
-    __u64 words = key->words_left;
+    __u64 words = s->words_left;
     if (words > CHUNK_WORDS)
         words = CHUNK_WORDS;
-    key->words_left -= words;
+    s->words_left -= words;
+    if (!s->words_left)
+        key->generation = quota_of(s->sample.key.pid)->generation;
     __builtin_memset(key->words, 0, sizeof(key->words));
     bpf_probe_read_kernel(key->words, words * sizeof(__u64),
-                          (__u64 *)&s->sample.key + (key->words_left & (WORD_LIMIT - 1)));
+                          (__u64 *)&s->sample.key + (s->words_left & (WORD_LIMIT - 1)));
 
     struct chunk_key copy = *key; /* older verifiers take keys only from the stack or a map */
     struct chunk *chunk = bpf_map_lookup_elem(&stacks, &copy);
     if (!chunk) {
         struct chunk first = {.id = ++s->last_id};
-        bpf_map_update_elem(&stacks, &copy, &first, BPF_NOEXIST);
+        if (bpf_map_update_elem(&stacks, &copy, &first, BPF_NOEXIST) == 0)
+            __sync_fetch_and_add(&chunks_stored, 1);
         chunk = bpf_map_lookup_elem(&stacks, &copy); /* another CPU's may have won */
     }
-    if (chunk && key->words_left)
+    if (chunk && s->words_left)
         key->parent_id = chunk->id;
     return chunk != NULL;
 }
@@ -223,9 +227,10 @@ static __always_inline struct chunk *store_sample(struct scratch *s)
 {
     s->chunk_key.parent_id = 0;
     s->chunk_key.epoch = s->sample.epoch;
-    s->chunk_key.words_left = KEY_WORDS + s->word_count;
+    s->chunk_key.generation = 0;
+    s->words_left = KEY_WORDS + s->word_count;
     for (int i = 0; i < MAX_CHUNKS && store_next_chunk(s); i++)
-        if (!s->chunk_key.words_left)
+        if (!s->words_left)
             return bpf_map_lookup_elem(&stacks, &s->chunk_key);
     count(COUNTER_STACKS_FULL);
     return NULL;
@@ -272,7 +277,8 @@ static __always_inline bool sample_send(struct scratch *s)
 
 static __always_inline void sample_count(struct scratch *s)
 {
-    struct chunk *chunk = store_sample(s);
+    bool is_counted = s->sample.epoch >= quota_of(s->sample.key.pid)->uncounted_until;
+    struct chunk *chunk = is_counted ? store_sample(s) : NULL;
     __u64 id = chunk ? chunk->id : 0;
     if (chunk && chunk->was_sent && !bpf_map_lookup_elem(&uncounted, &id)) {
         __sync_fetch_and_add(&chunk->repeats.count, s->sample.weights.count);

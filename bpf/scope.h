@@ -83,7 +83,7 @@ __noinline int current_pid_in_scope(void)
     if (settings.name_count && has_scope_name(task))
         return (int)pid;
     for (__u32 i = 0; i < MAX_SCOPE_CGROUPS && i < settings.cgroup_count; i++)
-        if (current_is_in_cgroup(settings.cgroups[i].hierarchy, settings.cgroups[i].id))
+        if (current_is_in_cgroup(settings.hierarchies[i], cgroup_ids[i]))
             return (int)pid;
     return 0;
 }

@@ -122,7 +122,8 @@ struct sample_record {
 
 /*
  * A sample's words are stored as a chain of chunks, each keyed by its content and the id of the
- * chunk before. The kernel compares whole keys, so two samples share an entry only if equal.
+ * chunk before. The kernel compares whole keys, so two samples share an entry only if equal:
+ * the last chunk starts with the sample_key, which has its length.
  */
 enum {
     CHUNK_WORDS = 14,
@@ -131,7 +132,7 @@ enum {
 struct chunk_key {
     __u64 parent_id;
     __u32 epoch;
-    __u32 words_left;
+    __u32 generation; /* of its process, in a last chunk; or 0 */
     __u64 words[CHUNK_WORDS];
 };
 

@@ -13,11 +13,6 @@ enum scope_flag {
     SCOPE_INHERITED = 2, /* its children are members too */
 };
 
-struct scope_cgroup {
-    __u64 id;
-    __u64 hierarchy; /* 0 for cgroup v2 */
-};
-
 struct settings {
     __u32 pid_namespace; /* its inode number */
     __u32 own_pid;
@@ -29,7 +24,7 @@ struct settings {
     __u32 name_count;
     __u32 cgroup_count;
     __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];
-    struct scope_cgroup cgroups[MAX_SCOPE_CGROUPS];
+    __u64 hierarchies[MAX_SCOPE_CGROUPS]; /* of the cgroups; 0 for v2 */
 };
 
 /* What one process has taken of the room that all have in common. Pids that collide get the same.
@@ -39,6 +34,8 @@ struct process_quota {
     __u32 bytes;
     __u32 sleepers;
     __u32 lost_records;
+    __u32 generation;      /* of its code: in a new one, each of its stacks is sent again */
+    __u32 uncounted_until; /* the epoch in which its stacks are counted again */
 };
 
 enum {

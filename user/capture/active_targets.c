@@ -32,15 +32,17 @@ void active_targets_add_all(struct active_targets *active)
 
 static bool has_log(const struct target *target)
 {
-    return target->names.logs.map.fd >= 0 || target->names.logs.dump.fd >= 0;
+    return jit_logs_are_open(&target->names.logs);
 }
 
 void active_targets_follow_logs(struct active_targets *active)
 {
     VECTOR_FOR_EACH (pid, &active->pids) {
         struct target *target = targets_find(active->targets, *pid);
-        if (target && has_log(target))
-            active->targets->code_was_replaced |= jit_logs_follow(&target->names.logs);
+        if (target && has_log(target) && jit_logs_follow(&target->names.logs)) {
+            target->code_was_replaced = true;
+            targets_mark_changed(active->targets, target);
+        }
     }
 }
 

@@ -1,18 +1,15 @@
-#include "capture/capture.h"
+#include "capture/parts.h"
 
 #include "base/clock.h"
-#include "capture/active_targets.h"
-#include "capture/recorder.h"
-#include "capture/self_check.h"
-#include "kernel/reader.h"
-#include "profile/profile_sink.h"
 #include "runtimes/runtimes.h"
 
-#include <malloc.h>
+#include <errno.h>
 #include <sys/resource.h>
 
-#define SESSION_TIMEOUT (2 * SECOND)
+#define START_WAIT (2 * SECOND) /* for sessions, probes and tables */
+#define REMOTE_START_WAIT SECOND
 #define COLLECT_INTERVAL (10 * SECOND)
+#define SHORTEST_COLLECT_INTERVAL (200 * MILLISECOND)
 #define LONGEST_WAIT (100 * MILLISECOND)
 #define START_UP_POLL (5 * MILLISECOND)
 
@@ -20,38 +17,14 @@ enum {
     FEWEST_PATHS_TO_SWEEP = 1024,
 };
 
-struct capture {
-    struct sink sink; /* passes observations on to profile_sink and the live sink */
-    const struct capture_options *options;
-    struct notes notes;
-    struct model model;
-    struct profile_sink profile_sink;
-    struct modules modules;
-    struct programs programs;
-    struct reader reader;
-    struct symbolizer symbolizer;
-    struct probe_manager probes;
-    struct target_setup setup;
-    struct active_targets active;
-    struct recorder recorder;
-    int64_t last_cpu_check;
-    int64_t slice_start, slice_end; /* on the monotonic clock */
-    int64_t wall_offset;            /* from that clock, as it was at the start */
-    struct losses noted_losses;
-    uint64_t lost_waits, records_known_lost, task_events_known_lost;
-    size_t paths_kept; /* by the last sweep */
-};
-
 static void observe(struct sink *sink, const struct model *model,
                     const struct observation *observation)
 {
     struct capture *capture = (struct capture *)sink;
-    struct sink *live = capture->options->live_sink, *profile = &capture->profile_sink.sink;
+    struct sink *profile = &capture->profile_sink.sink;
     profile->add(profile, model, observation);
-    if (live && observation->flags & OBSERVED_SINGLE) {
-        symbolizer_resolve(&capture->symbolizer);
-        live->add(live, model, observation);
-    }
+    if (capture->live.sink && observation->flags & OBSERVED_SINGLE)
+        live_queue_add(&capture->live, observation);
 }
 
 static void on_task_event(void *context, const struct task_event *event)
@@ -85,9 +58,11 @@ static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd
     int64_t longest = active->awaits_start_up                     ? START_UP_POLL
                       : active->pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT
                                                                   : idle;
-    reader_wait(&capture->reader,
-                (struct reader_wait){deadline, longest, wake_fd, active->sessions.items,
-                                     active->sessions.count});
+    reader_wait(&capture->reader, (struct reader_wait){deadline,
+                                                       longest,
+                                                       {wake_fd, capture->workers.wake},
+                                                       active->sessions.items,
+                                                       active->sessions.count});
 }
 
 /* A wait or a pause whose end was lost would seem to go on. */
@@ -136,30 +111,34 @@ static void sweep_paths_if_due(struct capture *capture)
 static void run_pass(struct capture *capture)
 {
     struct targets *targets = &capture->setup.targets;
+    bool has_new_cgroup = followed_cgroups_check(&capture->cgroups);
+    workers_finish(&capture->workers);
+    symbolizer_retry_if_due(&capture->symbolizer);
     handle_batch(capture);
     check_for_lost_records(capture);
-    if (targets->code_was_replaced) /* a new epoch has every stack named afresh */
-        programs_begin_epoch(&capture->programs);
-    targets->code_was_replaced = false;
-    if (capture->reader.task_events.lost != capture->task_events_known_lost)
+    if (has_new_cgroup || capture->reader.task_events.lost != capture->task_events_known_lost)
         scan(capture);
+    target_setup_resume(&capture->setup);
     capture->task_events_known_lost = capture->reader.task_events.lost;
     VECTOR_FOR_EACH (pid, &targets->changed)
         active_targets_add(&capture->active, *pid);
     target_setup_prepare(&capture->setup);
     active_targets_run(&capture->active);
+    live_queue_advance(&capture->live);
     targets_reap(targets, clock_now());
     sweep_paths_if_due(capture);
 }
 
-static void collect_counts(struct capture *capture)
+void capture_collect(struct capture *capture)
 {
+    capture->chunks_at_collection = programs_chunks_stored(&capture->programs);
     programs_begin_epoch(&capture->programs);
     int64_t now = clock_now();
     programs_wait_for_running();
     for (uint32_t left = reader_most_batches(&capture->reader); left > 0 && handle_batch(capture);)
         left--;
     recorder_collect(&capture->recorder, now);
+    check_for_lost_records(capture);
 }
 
 static void follow_cpus(struct capture *capture)
@@ -184,28 +163,27 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
     wait_for_work(capture, deadline, wake_fd);
     follow_cpus(capture);
     run_pass(capture);
-    if (clock_now() - capture->recorder.collected_at > COLLECT_INTERVAL ||
-        capture->recorder.counted.count > capture->options->stack_entries / 4)
-        collect_counts(capture);
+    uint32_t chunks = programs_chunks_stored(&capture->programs) - capture->chunks_at_collection;
+    bool is_filling = chunks > capture->options->stack_entries / 2;
+    if (clock_now() - capture->recorder.collected_at >
+        (is_filling ? SHORTEST_COLLECT_INTERVAL : COLLECT_INTERVAL)) {
+        capture_collect(capture);
+        symbolizer_resolve(&capture->symbolizer);
+    }
 }
 
-static void wait_for_sessions_to_open(struct capture *capture)
+static void wait_until_ready(struct capture *capture)
 {
-    int64_t deadline = clock_now() + SESSION_TIMEOUT;
-    for (run_pass(capture); capture->active.has_pending && clock_now() < deadline;
-         run_pass(capture))
-        wait_for_work(capture, deadline, -1);
-}
-
-static void close_sessions(struct capture *capture)
-{
-    for (int64_t deadline = clock_now() + SESSION_TIMEOUT;;) {
-        bool is_live = false;
-        TARGETS_FOR_EACH (target, &capture->setup.targets)
-            is_live |= probe_set_stop_sessions(target->probes);
-        if (!is_live || clock_now() >= deadline)
+    int64_t start = clock_now();
+    for (;;) {
+        run_pass(capture);
+        bool is_preparing = capture->active.has_pending || capture->setup.unwind_loader.building;
+        int64_t deadline = start + (is_preparing                       ? START_WAIT
+                                    : capture->modules.fetches_running ? REMOTE_START_WAIT
+                                                                       : 0);
+        if (clock_now() >= deadline)
             return;
-        nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
+        wait_for_work(capture, deadline, -1);
     }
 }
 
@@ -227,10 +205,14 @@ struct capture *capture_start(const struct capture_options *options)
     raise_descriptor_limit();
     capture->sink.add = observe;
     capture->options = options;
-    modules_init(&capture->modules, &capture->notes, runtimes_classify);
+    modules_init(&capture->modules, &capture->notes, runtimes_classify, &capture->workers);
     struct programs *programs = &capture->programs;
-    if (!programs_load(programs, capture_program_options(options)) ||
-        !reader_open(&capture->reader, programs, &capture->modules.paths, options->poll_interval)) {
+    if (!(workers_open(&capture->workers) || fail("cannot open an eventfd: %s", strerror(errno))) ||
+        !programs_load(programs, capture_program_options(options)) ||
+        !reader_open(&capture->reader, programs, &capture->modules.paths, options->poll_interval) ||
+        !(symbolizer_init(&capture->symbolizer, &options->symbols, &capture->modules,
+                          &capture->model, programs) ||
+          fail("out of memory"))) {
         capture_free(capture);
         return NULL;
     }
@@ -238,8 +220,8 @@ struct capture *capture_start(const struct capture_options *options)
     struct probe_options probing = {options->events, options->is_passive, options->prefers_sampled,
                                     options->overhead_limit};
     profile_sink_init(&capture->profile_sink, &capture->model, options->events, cpu_period);
-    symbolizer_init(&capture->symbolizer, &options->symbols, &capture->modules, &capture->model,
-                    programs);
+    live_queue_init(&capture->live, options->live_sink, &capture->symbolizer);
+    followed_cgroups_init(&capture->cgroups, &options->scope, programs);
     probe_manager_init(&capture->probes, probing, programs, &capture->modules, &capture->model,
                        &capture->sink);
     target_setup_init(&capture->setup, &options->scope, programs, &capture->symbolizer,
@@ -247,7 +229,7 @@ struct capture *capture_start(const struct capture_options *options)
     active_targets_init(&capture->active, &capture->setup.targets, &capture->probes);
     recorder_init(&capture->recorder, &capture->setup, cpu_period);
     scan(capture);
-    wait_for_sessions_to_open(capture);
+    wait_until_ready(capture);
 
     capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =
         clock_now();
@@ -278,93 +260,26 @@ int64_t capture_probe_cost(const struct capture *capture)
     return capture->probes.spent;
 }
 
-static void note_losses(struct capture *capture)
-{
-    struct losses losses = capture_losses(capture);
-    losses_note(&capture->noted_losses, &losses, &capture->notes);
-    capture->noted_losses = losses;
-}
-
-/* Gives the sinks all that has happened until now. */
-static void end_slice(struct capture *capture)
-{
-    capture->slice_start = capture->slice_end;
-    capture->slice_end = clock_now();
-    TARGETS_FOR_EACH (target, &capture->setup.targets)
-        probe_set_mark(target->probes);
-    collect_counts(capture);
-    check_for_lost_records(capture);
-    TARGETS_FOR_EACH (target, &capture->setup.targets)
-        target_settle(target, &capture->probes, capture->setup.recording_since, capture->slice_end);
-    traced_events_note(&capture->probes.traced, capture->options->events, &capture->notes);
-    note_losses(capture);
-}
-
-static void add_comment(struct profile *profile, struct span text)
-{
-    uint32_t id = profile_add_string(profile, text);
-    if (!id || !VECTOR_PUSH(&profile->comments, id))
-        say("%.*s", SPAN_ARGS(text));
-}
-
-static void write_slice(struct capture *capture, struct profile *into)
-{
-    symbolizer_resolve(&capture->symbolizer);
-    profile_sink_flush(&capture->profile_sink, into);
-    into->start_time = capture->slice_start + capture->wall_offset;
-    into->duration = capture->slice_end - capture->slice_start;
-    note_losses(capture);
-    self_check_run(into, &capture->notes);
-    notes_count_dropped(&capture->notes);
-    for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
-        add_comment(into, intern_get(&capture->notes.lines, id));
-    notes_free(&capture->notes);
-}
-
-void capture_take_slice(struct capture *capture, struct profile *into)
-{
-    /* Records that come after the slice's end belong to the next. */
-    capture->reader.batch.holds_back = true;
-    end_slice(capture);
-    capture->reader.batch.holds_back = false;
-    target_setup_note(&capture->setup);
-    write_slice(capture, into);
-
-    target_setup_sweep_files(&capture->setup);
-    images_sweep(&capture->symbolizer.images, capture->slice_end);
-    model_sweep(&capture->model);
-    malloc_trim(0);
-}
-
-void capture_finish(struct capture *capture, struct profile *into)
-{
-    programs_set_recording(&capture->programs, false);
-    end_slice(capture);
-    close_sessions(capture);
-    if (!capture->setup.count_in_scope)
-        note(&capture->notes, NOTE_EMPTY_SCOPE,
-             "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
-    target_setup_free(&capture->setup);
-    write_slice(capture, into);
-    /* The profile has it all, and writing that takes memory too. */
-    recorder_free(&capture->recorder);
-    modules_free(&capture->modules);
-    symbolizer_free(&capture->symbolizer);
-    model_free(&capture->model);
-    malloc_trim(0);
-}
-
 void capture_free(struct capture *capture)
 {
+    static struct capture *volatile abandoned; /* which stuck workers still use */
     if (!capture)
         return;
-    target_setup_free(&capture->setup);
+    capture->probes.pool.is_closing = true;
+    target_setup_end(&capture->setup);
     active_targets_free(&capture->active);
     recorder_free(&capture->recorder);
     profile_sink_free(&capture->profile_sink);
     reader_close(&capture->reader);
+    probe_pool_wait(&capture->probes.pool);
     programs_close(&capture->programs);
-    probes_wait_for_removals();
+    if (capture->workers.unfinished) {
+        abandoned = capture;
+        (void)abandoned;
+        return;
+    }
+    target_setup_free(&capture->setup);
+    workers_close(&capture->workers);
     modules_free(&capture->modules);
     symbolizer_free(&capture->symbolizer);
     model_free(&capture->model);

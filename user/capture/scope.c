@@ -6,7 +6,7 @@
 void scope_free(struct scope *scope)
 {
     VECTOR_FOR_EACH (cgroup, &scope->cgroups)
-        buffer_free(&cgroup->path);
+        cgroup_free(cgroup);
     VECTOR_FREE(&scope->cgroups);
     VECTOR_FREE(&scope->pids);
     VECTOR_FREE(&scope->names);
@@ -75,6 +75,5 @@ void scope_to_settings(const struct scope *scope, struct settings *settings)
     VECTOR_FOR_EACH (name, &scope->names)
         memcpy(settings->names[settings->name_count++], *name, strnlen(*name, COMM_SIZE - 1));
     VECTOR_FOR_EACH (cgroup, &scope->cgroups)
-        settings->cgroups[settings->cgroup_count++] =
-            (struct scope_cgroup){cgroup->id, cgroup->hierarchy};
+        settings->hierarchies[settings->cgroup_count++] = cgroup->hierarchy;
 }

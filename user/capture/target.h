@@ -15,9 +15,15 @@ struct target {
     bool is_changed;    /* since it was last prepared */
     bool files_changed; /* since the unwinder was told */
     bool wants_unwinding;
-    uint64_t start_stack;          /* of the program whose mappings were read from /proc; or 0 */
-    size_t mappings_read;          /* how many there were then */
-    int64_t exited_at;             /* of its last thread */
+    bool code_was_replaced; /* so its counted stacks may no longer mean what they did */
+    bool is_postponed;      /* it waits for a table, or to try again after a setback */
+    uint64_t setbacks_seen;
+    int64_t set_back_at; /* if the last try to prepare it failed, when the first did; or 0 */
+    bool has_setback_to_note;
+    uint64_t runtime_stack; /* the start_stack of the program that the runtime was found in; or 0 */
+    uint64_t start_stack;   /* of the program whose mappings were read from /proc; or 0 */
+    size_t mappings_read;   /* how many there were then */
+    int64_t exited_at;      /* of its last thread */
     int64_t probes_moved_at;       /* to another thread, until that is noted */
     uint32_t records_known_lost;   /* by its struct process_quota */
     const struct runtime *runtime; /* or NULL */
@@ -33,6 +39,8 @@ struct event_context target_event_context(struct target *target, enum event_kind
 void target_open_probes(struct target *target, struct probe_manager *manager);
 /* Also drops the GCs and waits that are under way. */
 void target_close_probes(struct target *target, const struct probe_manager *manager);
+/* Notes the moves of its probes, and the setbacks that cost it something. */
+void target_note(struct target *target, struct notes *notes);
 /* Switches its probes within the cost limit; or, once it has exited, ends its waits for locks. */
 void target_advance(struct target *target, const struct probe_manager *manager);
 /* Brings its waits and estimates up to a time, and notes what is missing of a capture since

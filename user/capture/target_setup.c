@@ -8,20 +8,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
-#define LONGEST_EXIT (100 * MILLISECOND)
-
-/* As a process ends, one of its threads may seem for a moment to live on. */
-static void note_moved_probes(struct target_setup *setup, struct target *target)
-{
-    int64_t until = target->exited_at ? target->exited_at : clock_now();
-    if (!target->probes_moved_at || until - target->probes_moved_at < LONGEST_EXIT)
-        return;
-    target->probes_moved_at = 0;
-    note_about(setup->notes, NOTE_PROBES_MOVED, &target->process,
-               "a few milliseconds of its events may be missing: the thread that held their probes "
-               "exited, and they were moved to another");
-}
+#define RETRY_INTERVAL (250 * MILLISECOND)
 
 static void begin_program(void *context, struct target *target)
 {
@@ -34,7 +23,7 @@ static void begin_program(void *context, struct target *target)
 static void end_program(void *context, struct target *target)
 {
     struct target_setup *setup = context;
-    note_moved_probes(setup, target);
+    target_note(target, setup->notes);
     if (setup->recording_since)
         target_settle(target, setup->probes, setup->recording_since, 0);
     target_close_probes(target, setup->probes);
@@ -57,6 +46,18 @@ static bool keep_thread(void *context, struct target *target)
     return true;
 }
 
+static bool runs_another(void *context, const struct target *target)
+{
+    const struct process *process = &target->process;
+    int own = process->first_directory < 0 ? process->directory : process->first_directory;
+    struct procfs_stat stat;
+    (void)context;
+    if (own >= 0 && faccessat(own, "status", F_OK, 0) != 0)
+        return true;
+    return target->runtime_stack && procfs_read_stat(process->directory, &stat) &&
+           stat.start_stack && stat.start_stack != target->runtime_stack;
+}
+
 static void on_gone(void *context, struct target *target)
 {
     if (target->scope_flags)
@@ -75,14 +76,21 @@ void target_setup_init(struct target_setup *setup, const struct scope *scope,
                                    .modules = modules,
                                    .notes = modules->notes};
     targets_init(&setup->targets,
-                 (struct target_hooks){begin_program, end_program, keep_thread, on_gone, setup},
+                 (struct target_hooks){begin_program, end_program, keep_thread, runs_another,
+                                       on_gone, setup},
                  scope_is_open(scope), setup->notes);
     unwind_loader_init(&setup->unwind_loader, programs, modules);
 }
 
-void target_setup_free(struct target_setup *setup)
+void target_setup_end(struct target_setup *setup)
 {
     targets_free(&setup->targets);
+    VECTOR_FREE(&setup->postponed);
+    setup->unwind_loader.bpf = NULL;
+}
+
+void target_setup_free(struct target_setup *setup)
+{
     unwind_loader_free(&setup->unwind_loader);
 }
 
@@ -101,6 +109,8 @@ static void read_comm(struct process *process)
     struct procfs_stat stat;
     if (procfs_read_stat(directory, &stat))
         memcpy(process->comm, stat.name, sizeof(process->comm));
+    else
+        process_count_failure(process, -errno);
 }
 
 /* From a process that runs the target's program. A start_stack of 0 accepts any program. */
@@ -115,12 +125,11 @@ static bool read_code(struct target_setup *setup, struct target *target, int pid
         if (errno == EACCES && pid == target->process.pid)
             note_about(setup->notes, NOTE_NO_ACCESS, &target->process,
                        "no names: its mappings cannot be read; run with CAP_SYS_PTRACE");
-        else if (errno == EMFILE || errno == ENFILE)
-            note(setup->notes, NOTE_OPEN_FILES,
-                 "some processes have no names: too many open files; raise "
-                 "`ulimit -n`");
+        else
+            process_count_failure(&target->process, -errno);
         return false;
     }
+    process_find_remote_memory(&target->process, buffer_span(&maps));
     target->start_stack = stat.start_stack;
     target->knows_code =
         address_space_read(&target->process.code, buffer_span(&maps), true, &setup->modules->paths);
@@ -147,9 +156,14 @@ static void find_runtime(struct target_setup *setup, struct target *target)
     target->wants_unwinding = true;
     if (target->exited_at)
         return;
+    struct procfs_stat stat;
+    if (procfs_read_stat(target->process.directory, &stat))
+        target->runtime_stack = stat.start_stack;
     if (found->lasting_thread)
         process_prefer_thread(&target->process, found->lasting_thread);
     target_open_probes(target, setup->probes);
+    if (target->process.is_at_risk)
+        loaded_images_prefetch(&target->names.loaded);
 }
 
 static void enter_scope(struct target_setup *setup, struct target *target)
@@ -169,10 +183,60 @@ static void enter_scope(struct target_setup *setup, struct target *target)
                    "in a container allow it in AppArmor or SELinux");
 }
 
+static void postpone(struct target_setup *setup, struct target *target)
+{
+    if (!target->is_postponed)
+        target->is_postponed = VECTOR_PUSH(&setup->postponed, target->process.pid);
+}
+
+/* Since the last call. If so, it is prepared again soon. */
+static bool had_setback(struct target_setup *setup, struct target *target)
+{
+    if (target->setbacks_seen == target->process.setbacks)
+        return false;
+    target->setbacks_seen = target->process.setbacks;
+    target->set_back_at = target->set_back_at ? target->set_back_at : clock_now();
+    postpone(setup, target);
+    return true;
+}
+
+bool target_setup_check_sample(struct target_setup *setup, struct target *target)
+{
+    bool is_hit = had_setback(setup, target);
+    target->has_setback_to_note |= is_hit;
+    return is_hit;
+}
+
+void target_setup_resume(struct target_setup *setup)
+{
+    size_t jobs_ended = setup->modules->fetches_ended + setup->unwind_loader.tables_built;
+    if (!setup->postponed.count ||
+        (jobs_ended == setup->jobs_ended && clock_now() - setup->resumed_at < RETRY_INTERVAL))
+        return;
+    setup->jobs_ended = jobs_ended;
+    setup->resumed_at = clock_now();
+    VECTOR_FOR_EACH (pid, &setup->postponed) {
+        struct target *target = targets_find(&setup->targets, *pid);
+        if (!target || !target->is_postponed)
+            continue;
+        target->is_postponed = false;
+        target->files_changed = true;
+        if (target->set_back_at && target->in_scope && !target->exited_at) {
+            process_open(&target->process);
+            probe_set_plan_again(target->probes);
+        }
+        targets_mark_changed(&setup->targets, target);
+    }
+    setup->postponed.count = 0;
+}
+
 static void prepare(struct target_setup *setup, struct target *target)
 {
     const struct scope *scope = setup->scope;
     struct process *process = &target->process;
+    if (target->code_was_replaced)
+        programs_renew_stacks(setup->programs, process->pid);
+    target->code_was_replaced = false;
     if (!process->comm[0])
         read_comm(process);
     if (target->in_scope || target->scope_flags || scope->names.count ||
@@ -191,7 +255,8 @@ static void prepare(struct target_setup *setup, struct target *target)
         read_code(setup, target, process->pid, 0);
     find_runtime(setup, target);
     if (target->files_changed && target->wants_unwinding) {
-        unwind_loader_update(&setup->unwind_loader, &target->unwinding, process);
+        if (!unwind_loader_update(&setup->unwind_loader, &target->unwinding, process))
+            postpone(setup, target);
         target->files_changed = false;
     }
 }
@@ -203,6 +268,11 @@ void target_setup_prepare(struct target_setup *setup)
         if (target && target->is_changed) {
             target->is_changed = false;
             prepare(setup, target);
+            if (!had_setback(setup, target))
+                target->set_back_at = 0;
+            else if (target->in_scope && setup->recording_since &&
+                     clock_now() - target->set_back_at > RETRY_INTERVAL)
+                target->has_setback_to_note = true;
         }
     }
     setup->targets.changed.count = 0;
@@ -243,8 +313,9 @@ void target_setup_scan(struct target_setup *setup)
         if (scope->command_pid)
             take_in_chosen(setup, scope->command_pid, SCOPE_MEMBER | SCOPE_INHERITED);
     }
+    targets_check_all(&setup->targets, clock_now());
     TARGETS_FOR_EACH (target, &setup->targets) {
-        keep_thread(setup, target);
+        read_comm(&target->process);
         take_in(setup, target->process.pid);
     }
     if (scope_is_open(scope))
@@ -280,7 +351,7 @@ void target_setup_note(struct target_setup *setup)
 {
     TARGETS_FOR_EACH (target, &setup->targets) {
         process_names_note(&target->names);
-        note_moved_probes(setup, target);
+        target_note(target, setup->notes);
     }
 }
 

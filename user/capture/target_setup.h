@@ -17,16 +17,23 @@ struct target_setup {
     struct unwind_loader unwind_loader;
     int64_t recording_since; /* or 0 */
     size_t count_in_scope;
+    VECTOR(int) postponed;
+    int64_t resumed_at;
+    size_t jobs_ended; /* by then, of those that they wait for */
 };
 
 void target_setup_init(struct target_setup *setup, const struct scope *scope,
                        struct programs *programs, struct symbolizer *symbolizer,
                        struct probe_manager *probes);
-/* Notes what was missed of each process. It may be called again, or on a zeroed one. */
+/* Ends each target, and notes what was missed of it. It may be called again, or on a zeroed one. */
+void target_setup_end(struct target_setup *setup);
+/* After that, and when no job is unfinished. */
 void target_setup_free(struct target_setup *setup);
 
 /* Takes in the processes that are running already, or again after task events were lost. */
 void target_setup_scan(struct target_setup *setup);
+/* Counts the postponed targets as changed, if what they wait for may be there. */
+void target_setup_resume(struct target_setup *setup);
 /* For the targets that have changed. */
 void target_setup_prepare(struct target_setup *setup);
 /*
@@ -34,6 +41,8 @@ void target_setup_prepare(struct target_setup *setup);
  * runtime that is found here gets its probes at once, since naming its first stack takes long.
  */
 struct target *target_setup_sampled(struct target_setup *setup, const struct sample_key *key);
+/* After its frames were named. Returns whether a setback may have cost them their names. */
+bool target_setup_check_sample(struct target_setup *setup, struct target *target);
 /* Notes what stayed unnamed or was missed in each process since the last call, and why. */
 void target_setup_note(struct target_setup *setup);
 /* Closes files that no process has mapped any more. */

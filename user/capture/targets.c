@@ -78,6 +78,8 @@ static void start_child(struct targets *targets, struct target *child, const str
         /* The fork of a .NET process runs no managed code. With its runtime known, it gets no
          * probe. */
         child->runtime = parent->runtime;
+        child->process.is_at_risk = parent->process.is_at_risk;
+        address_space_copy(&child->process.remote, &parent->process.remote);
         memcpy(child->process.comm, parent->process.comm, sizeof(child->process.comm));
         memcpy(child->process.application, parent->process.application,
                sizeof(child->process.application));
@@ -85,7 +87,7 @@ static void start_child(struct targets *targets, struct target *child, const str
     begin_program(targets, child);
 }
 
-static void map_code(struct targets *targets, struct target *target, const struct mapping *mapping)
+static void map_code(struct target *target, const struct mapping *mapping)
 {
     /* The kernel does not report unmapping, so a list that keeps growing is read afresh. */
     if (target->process.code.mappings.count > SPARE_MAPPINGS + 2 * target->mappings_read) {
@@ -95,7 +97,7 @@ static void map_code(struct targets *targets, struct target *target, const struc
     uint64_t replacements = target->process.code.replacements;
     target->knows_code &= address_space_add(&target->process.code, *mapping);
     bool replaced = target->process.code.replacements != replacements;
-    targets->code_was_replaced |= replaced && target->in_scope;
+    target->code_was_replaced |= replaced && target->in_scope;
     target->files_changed |= replaced || mapping_is_file(mapping) || mapping->path[0] == '[';
 }
 
@@ -131,7 +133,7 @@ void targets_apply(struct targets *targets, const struct task_event *event, int6
         begin_program(targets, target);
         target->knows_code = true;
     } else if (event->kind == TASK_MAP) {
-        map_code(targets, target, &event->mapping);
+        map_code(target, &event->mapping);
     } else if (event->kind == TASK_EXIT) {
         end_thread(targets, target, now);
     }
@@ -142,10 +144,28 @@ void targets_apply(struct targets *targets, const struct task_event *event, int6
     targets_mark_changed(targets, target);
 }
 
+static bool is_absent(const struct target *target)
+{
+    return kill(target->process.pid, 0) != 0 && errno == ESRCH;
+}
+
+void targets_check_all(struct targets *targets, int64_t now)
+{
+    TARGETS_FOR_EACH (target, targets) {
+        bool is_there = !is_absent(target);
+        if (is_there && targets->hooks.runs_another(targets->hooks.context, target)) {
+            end_program(targets, target);
+            begin_program(targets, target);
+        } else if (!is_there || target->process.directory >= 0) {
+            end_thread(targets, target, now);
+        }
+    }
+}
+
 /* Of one that is not in scope, only the first thread's exit is known. */
 static bool is_gone(const struct target *target, int64_t now)
 {
-    return now - target->exited_at > LINGER && kill(target->process.pid, 0) != 0 && errno == ESRCH;
+    return now - target->exited_at > LINGER && is_absent(target);
 }
 
 void targets_reap(struct targets *targets, int64_t now)

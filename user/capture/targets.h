@@ -11,6 +11,8 @@ struct target_hooks {
     void (*end_program)(void *context, struct target *target);
     /* After a thread of it has exited. Returns whether it has another. */
     bool (*keep_thread)(void *context, struct target *target);
+    /* Whether its pid has come to run another program. */
+    bool (*runs_another)(void *context, const struct target *target);
     /* Just before it is forgotten. */
     void (*on_gone)(void *context, struct target *target);
     void *context;
@@ -23,7 +25,6 @@ struct targets {
     struct id_map by_pid;
     VECTOR(int) changed, exited;
     int64_t reaped_at;
-    bool code_was_replaced; /* so counted stacks may no longer mean what they did */
 };
 
 void targets_init(struct targets *targets, struct target_hooks hooks, bool follows_all,
@@ -38,6 +39,8 @@ struct target *targets_find_or_add(struct targets *targets, int pid);
 /* Puts it in `changed`, once. */
 void targets_mark_changed(struct targets *targets, struct target *target);
 void targets_apply(struct targets *targets, const struct task_event *event, int64_t now);
+/* After task events were lost: ends the programs that are no longer there. */
+void targets_check_all(struct targets *targets, int64_t now);
 /* Forgets the processes that have gone. */
 void targets_reap(struct targets *targets, int64_t now);
 

@@ -32,7 +32,7 @@ static const char usual_calls[] =
     /* Descriptors. */
     "read readv pread64 write writev pwrite64 lseek close fcntl dup dup2 dup3 pipe pipe2 poll "
     "ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd2 "
-    "signalfd4 timerfd_create timerfd_settime memfd_create pidfd_open "
+    "signalfd4 timerfd_create timerfd_settime memfd_create pidfd_open close_range "
     /* Reading files. */
     "open openat openat2 stat lstat fstat newfstatat statx statfs fstatfs access faccessat "
     "faccessat2 readlink readlinkat getdents64 "

@@ -2,6 +2,9 @@
 #include "cli/exit_status.h"
 #include "cli/options/help.h"
 #include "cli/options/suggestion.h"
+#include "system/workers.h"
+
+#include <unistd.h>
 
 /* False, having said nothing, if no command is like the word. */
 static bool suggest_command(const char *word)
@@ -31,7 +34,7 @@ static int help(const char *topic)
     return STATUS_USAGE;
 }
 
-int main(int count, char **arguments)
+static int run(int count, char **arguments)
 {
     const char *first = count > 1 ? arguments[1] : "";
     if (strcmp(first, "--version") == 0)
@@ -50,4 +53,12 @@ int main(int count, char **arguments)
     if (first[0] != '-' && suggest_command(first))
         return STATUS_USAGE;
     return record_command.run(count, arguments);
+}
+
+int main(int count, char **arguments)
+{
+    int status = run(count, arguments);
+    if (workers_are_running()) /* a stuck one must not meet the libraries' clean-up */
+        _exit(status);
+    return status;
 }

@@ -97,7 +97,7 @@ static int symbols_main(int count, char **arguments)
         return STATUS_USAGE;
     }
     struct library library = {.path = arguments[1]};
-    modules_init(&library.modules, &library.notes, NULL);
+    modules_init(&library.modules, &library.notes, NULL, NULL);
     bool is_done = list_methods(&library);
     modules_free(&library.modules);
     images_free(&library.images);

@@ -139,7 +139,7 @@ static bool examine_entry(int parent, const char *entry, void *examiner)
 bool examination_run(struct examination *examination, struct capture_options *options)
 {
     struct examiner examiner = {.examination = examination, .scope = &options->scope};
-    modules_init(&examiner.modules, &examiner.notes, runtimes_classify);
+    modules_init(&examiner.modules, &examiner.notes, runtimes_classify, NULL);
     examiner.planning =
         (struct planning){&examiner.modules, options->is_passive, options->prefers_sampled};
     host_checks_run(examination->host);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "kernel/skeleton.h"
+#include "kernel/uprobe_links.h"
 
 #include <errno.h>
 #include <linux/membarrier.h>
@@ -14,6 +15,7 @@
 
 enum {
     WALK_COST = 15000, /* nanoseconds, for a kernel and a user stack */
+    MOST_RENEWALS = 8, /* of one process in an epoch */
 };
 
 __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
@@ -80,6 +82,10 @@ bool programs_load(struct programs *programs, struct program_options options)
         return fail("cannot open the BPF programs: %s", strerror(errno));
     if (!configure(programs->bpf, &options))
         return false;
+    programs->links_processes =
+        options.events & PROBED_EVENTS && uprobe_links_can_be_for_processes();
+    if (programs->links_processes)
+        uprobe_links_adapt(programs->bpf);
     int error = dotprof_bpf__load(programs->bpf);
     if (!error)
         error = dotprof_bpf__attach(programs->bpf);
@@ -98,7 +104,8 @@ void programs_close(struct programs *programs)
 {
     perf_events_close(&programs->timers);
     dotprof_bpf__destroy(programs->bpf);
-    programs->bpf = NULL;
+    dotprof_bpf__destroy(programs->for_threads);
+    programs->bpf = programs->for_threads = NULL;
 }
 
 void programs_set_recording(struct programs *programs, bool is_on)
@@ -109,6 +116,25 @@ void programs_set_recording(struct programs *programs, bool is_on)
 void programs_begin_epoch(struct programs *programs)
 {
     programs->bpf->bss->epoch++;
+    memset(programs->renewals, 0, sizeof(programs->renewals));
+}
+
+void programs_renew_stacks(struct programs *programs, int pid)
+{
+    struct process_quota *quota = &programs->bpf->bss->quotas[pid % QUOTA_COUNT];
+    quota->generation++;
+    if (programs->renewals[pid % QUOTA_COUNT]++ == MOST_RENEWALS)
+        quota->uncounted_until = programs_epoch(programs) + 1;
+}
+
+uint32_t programs_chunks_stored(const struct programs *programs)
+{
+    return programs->bpf->bss->chunks_stored;
+}
+
+void programs_select_cgroup(struct programs *programs, size_t index, uint64_t id)
+{
+    programs->bpf->bss->cgroup_ids[index] = id;
 }
 
 uint32_t programs_epoch(const struct programs *programs)

@@ -22,6 +22,10 @@ struct program_options {
 struct programs {
     struct dotprof_bpf *bpf;
     struct perf_events timers;
+    uint8_t renewals[QUOTA_COUNT]; /* in this epoch */
+    /* See uprobe_links.h. */
+    bool links_processes;
+    struct dotprof_bpf *for_threads; /* or NULL */
 };
 
 /* Says why on failure. The caller closes them either way. */
@@ -34,12 +38,21 @@ void programs_set_recording(struct programs *programs, bool is_on);
 /* In a new epoch each stack is sent again, and the counts of earlier ones stand still. */
 void programs_begin_epoch(struct programs *programs);
 uint32_t programs_epoch(const struct programs *programs);
+/*
+ * Has each stack of a process sent again, as its code has changed. Those of one that keeps changing
+ * it are all sent, for the rest of the epoch, so that they do not fill the map.
+ */
+void programs_renew_stacks(struct programs *programs, int pid);
+/* Ever; it wraps around. */
+uint32_t programs_chunks_stored(const struct programs *programs);
 /* Returns once every program that was running has finished. */
 void programs_wait_for_running(void);
 
 /* `flags` are of enum scope_flag. False if too many are selected. */
 bool programs_select_pid(struct programs *programs, int pid, uint32_t flags);
 void programs_unselect_pid(struct programs *programs, int pid);
+/* By its place in the settings. An id of 0 selects nothing. */
+void programs_select_cgroup(struct programs *programs, size_t index, uint64_t id);
 
 uint64_t programs_counter(const struct programs *programs, enum counter counter);
 /* Ever, of this process and of those whose pids collide with it. */

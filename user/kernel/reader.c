@@ -66,7 +66,8 @@ static void wait_for_news(struct reader *reader, struct reader_wait wait)
 {
     struct dotprof_bpf *bpf = reader->programs->bpf;
     VECTOR(struct pollfd) fds = {0};
-    (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wait.wake_fd, .events = POLLIN});
+    for (size_t i = 0; i < COUNT_OF(wait.wake_fds); i++)
+        (void)VECTOR_PUSH(&fds, (struct pollfd){.fd = wait.wake_fds[i], .events = POLLIN});
     (void)VECTOR_PUSH(&fds,
                       (struct pollfd){.fd = bpf_map__fd(bpf->maps.records), .events = POLLIN});
     VECTOR_FOR_EACH (fd, &reader->task_events.events.fds)
@@ -92,8 +93,9 @@ void reader_wait(struct reader *reader, struct reader_wait wait)
     if (!reader->is_busy)
         wait_for_news(reader, wait);
     struct timespec time = time_until(rested < wait.deadline ? rested : wait.deadline);
+    struct pollfd wakers[] = {{wait.wake_fds[0], POLLIN, 0}, {wait.wake_fds[1], POLLIN, 0}};
     if (time.tv_nsec)
-        ppoll(&(struct pollfd){.fd = wait.wake_fd, .events = POLLIN}, 1, &time, NULL);
+        ppoll(wakers, COUNT_OF(wakers), &time, NULL);
     if (reader->is_busy && !reader->programs->bpf->bss->has_sent)
         wait_for_news(reader, wait);
     reader->last_pass = clock_now();

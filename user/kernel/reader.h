@@ -20,7 +20,7 @@ struct reader {
 struct reader_wait {
     int64_t deadline;
     int64_t longest; /* with nothing to read */
-    int wake_fd;     /* ends even a rest between batches; or -1 */
+    int wake_fds[2]; /* end even a rest between batches; or -1 */
     const struct pollfd *others;
     size_t other_count;
 };

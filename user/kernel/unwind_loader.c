@@ -2,6 +2,7 @@
 
 #include "formats/machine_code/derived_rows.h"
 #include "kernel/skeleton.h"
+#include "process/mapped_files.h"
 
 enum {
     MOST_PAGES_EACH = UNWIND_PAGE_COUNT / 2, /* for the files of one process */
@@ -14,6 +15,18 @@ struct loaded_table {
     uint32_t users;
     uint32_t wanted_pages; /* once it has been built */
     bool is_settled;       /* loaded, or found not to fit */
+    bool is_building;
+};
+
+struct build {
+    struct job job;
+    struct unwind_loader *loader;
+    struct loaded_table *table;
+    const struct module *module; /* held */
+    char *path;
+    uint32_t allowance; /* pages */
+    struct unwind_table built;
+    bool is_built;
 };
 
 void unwind_loader_init(struct unwind_loader *loader, struct programs *programs,
@@ -48,7 +61,7 @@ static void evict_unused(struct unwind_loader *loader)
 {
     size_t position = 0;
     for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));) {
-        if (table->users == 0) {
+        if (table->users == 0 && !table->is_building) {
             mark_pages(loader, table->pages, false);
             *table = (struct loaded_table){.module = table->module};
         }
@@ -83,36 +96,77 @@ static bool store(struct unwind_loader *loader, struct span bytes, struct page_r
 
 /* Go and some .NET runtimes keep frame pointers or have an unwinder of their own, and switch
  * stacks. */
-static bool follows_c_conventions(const struct module *module)
+static bool follows_c_conventions(const struct module *module, const struct elf_image *elf)
 {
-    return !module->kind->breaks_c_conventions &&
-           !elf_image_section(&module->elf, ".go.buildinfo").size;
+    return !module->kind->breaks_c_conventions && !elf_image_section(elf, ".go.buildinfo").size;
 }
 
-static void load_table(struct unwind_loader *loader, const struct mapping *mapping,
-                       struct loaded_table *table, uint32_t allowance)
+static void run_build(struct job *job)
 {
-    struct unwind_table built = {0};
-    bool is_built = unwind_table_build(&mapping->module->elf, &built);
-    if (is_built && follows_c_conventions(mapping->module))
-        unwind_table_derive(&mapping->module->elf, MAX_DERIVED_CODE, &built);
-    struct span bytes = {(const char *)built.rows.items,
-                         built.rows.count * sizeof(struct unwind_row)};
+    struct build *build = (struct build *)job;
+    struct elf_image elf; /* libelf's handles are not for two threads */
+    build->is_built =
+        elf_image_open(build->module->bytes, &elf) && unwind_table_build(&elf, &build->built);
+    if (build->is_built && follows_c_conventions(build->module, &elf))
+        unwind_table_derive(&elf, MAX_DERIVED_CODE, &build->built);
+    elf_image_close(&elf);
+}
+
+static void load_table(struct unwind_loader *loader, const struct build *build)
+{
+    struct loaded_table *table = build->table;
+    struct span bytes = {(const char *)build->built.rows.items,
+                         build->built.rows.count * sizeof(struct unwind_row)};
     table->wanted_pages = pages_for(bytes.size);
-    table->is_settled = table->wanted_pages <= allowance;
+    table->is_settled = table->wanted_pages <= build->allowance;
     table->number = ++loader->tables_built;
-    if (is_built && table->is_settled && store(loader, bytes, &table->pages))
-        table->row_count = (uint32_t)built.rows.count;
+    if (build->is_built && table->is_settled && store(loader, bytes, &table->pages))
+        table->row_count = (uint32_t)build->built.rows.count;
     else if (table->is_settled)
         note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
              "stacks through %s rely on frame pointers: no room for its unwind table; profile "
              "fewer processes",
-             mapping->path);
-    VECTOR_FREE(&built.rows);
+             build->path);
+}
+
+static void finish_build(struct job *job)
+{
+    struct build *build = (struct build *)job;
+    if (build->loader->bpf)
+        load_table(build->loader, build);
+    build->table->is_building = false;
+    build->loader->building--;
+    module_release(build->module);
+    VECTOR_FREE(&build->built.rows);
+    free(build->path);
+    free(build);
+}
+
+/* Without memory, the next update tries again. */
+static void start_build(struct unwind_loader *loader, struct loaded_table *table,
+                        const struct mapping *mapping, uint32_t allowance, int pid)
+{
+    static const struct job_kind kind = {run_build, finish_build, 4, 3, false};
+    struct build *build = malloc(sizeof(*build));
+    char *path = strdup(mapping->path);
+    if (!build || !path) {
+        free(build);
+        free(path);
+        return;
+    }
+    *build = (struct build){.job = {&kind, (uint64_t)pid, NULL},
+                            .loader = loader,
+                            .table = table,
+                            .module = module_hold(mapping->module),
+                            .path = path,
+                            .allowance = allowance};
+    table->is_building = true;
+    loader->building++;
+    workers_submit(loader->modules->workers, &build->job);
 }
 
 static struct loaded_table *use_table(struct unwind_loader *loader, struct unwind_lease *lease,
-                                      const struct mapping *mapping)
+                                      const struct mapping *mapping, int pid, bool *is_whole)
 {
     struct loaded_table *table = id_map_get_pointer(&loader->tables, mapping->module->id);
     if (!table && !(table = id_map_put_new(&loader->tables, mapping->module->id, sizeof(*table))))
@@ -122,8 +176,12 @@ static struct loaded_table *use_table(struct unwind_loader *loader, struct unwin
         if (*held == table)
             return table;
     uint32_t allowance = MOST_PAGES_EACH - lease->table_pages;
-    if (!table->is_settled && table->wanted_pages <= allowance)
-        load_table(loader, mapping, table, allowance);
+    if (!table->is_settled && table->wanted_pages <= allowance) {
+        if (!table->is_building)
+            start_build(loader, table, mapping, allowance, pid);
+        *is_whole = false;
+        return NULL;
+    }
     if (table->wanted_pages > allowance) {
         note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
              "stacks through %s rely on frame pointers: one process gets half of the room for "
@@ -147,17 +205,19 @@ static void end_lease(struct unwind_loader *loader, struct unwind_lease *lease)
     *lease = (struct unwind_lease){0};
 }
 
-void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
+bool unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
                           struct process *process)
 {
     struct unwind_lease next = {0};
     SCOPED_BUFFER(entries);
-    bool has_frameless_jit = false;
+    bool has_frameless_jit = false, is_whole = true;
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         uint64_t bias;
         modules_open(loader->modules, process, mapping);
         const struct loaded_table *table =
-            mapping_elf_bias(mapping, &bias) ? use_table(loader, &next, mapping) : NULL;
+            mapping_elf_bias(mapping, &bias)
+                ? use_table(loader, &next, mapping, process->pid, &is_whole)
+                : NULL;
         if (table) {
             const struct module_kind *kind = mapping->module->kind;
             has_frameless_jit |= kind->has_frameless_jit;
@@ -181,7 +241,7 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
                                          &process->pid, &entry, BPF_ANY) == 0) {
         end_lease(loader, lease);
         *lease = next;
-        return;
+        return is_whole;
     }
     end_lease(loader, &next);
     unwind_loader_release(loader, lease, process->pid);
@@ -189,6 +249,7 @@ void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
         note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
              "some stacks rely on frame pointers: no room for more unwind "
              "tables; profile fewer processes");
+    return is_whole;
 }
 
 void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *lease, int pid)

@@ -9,11 +9,12 @@ struct page_run {
 };
 
 struct unwind_loader {
-    struct dotprof_bpf *bpf;
+    struct dotprof_bpf *bpf; /* NULL once no table is wanted any more */
     struct modules *modules;
     struct id_map tables; /* by module */
     bool page_is_used[UNWIND_PAGE_COUNT];
     uint32_t next_page, tables_built;
+    size_t building; /* by workers */
 };
 
 /* What one process holds. A zeroed one holds nothing. */
@@ -25,10 +26,12 @@ struct unwind_lease {
 
 void unwind_loader_init(struct unwind_loader *loader, struct programs *programs,
                         struct modules *modules);
+/* No table may be being built. */
 void unwind_loader_free(struct unwind_loader *loader);
 /* Drops the tables of files that have been closed. */
 void unwind_loader_sweep(struct unwind_loader *loader);
-/* Gives the unwinder the process's present mappings. */
-void unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
+/* Gives the unwinder the process's present mappings. False if it lacks tables that are being built.
+ */
+bool unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,
                           struct process *process);
 void unwind_loader_release(struct unwind_loader *loader, struct unwind_lease *lease, int pid);

@@ -1,9 +1,14 @@
-/* The uprobes for one event of one process, and the meter that they charge. */
+/*
+ * The uprobes for one event of one process, and the meter that they charge. Workers attach and
+ * remove them, and attaches go first.
+ */
 #pragma once
 
 #include "bpf/abi/probes.h"
-#include "kernel/programs.h"
+#include "kernel/uprobe_links.h"
 #include "process/module.h"
+
+#include <stdatomic.h>
 
 /* A function's first instruction, as .eh_frame or a symbol confirms it. */
 struct probe_site {
@@ -13,28 +18,46 @@ struct probe_site {
     uint64_t gc_settings; /* in the process; or 0 */
 };
 
-struct meter_pool {
-    struct dotprof_bpf *bpf;
+/* What the probes of all processes share. */
+struct probe_pool {
+    struct programs *programs;
+    struct workers *workers;
     bool is_taken[MAX_METERS];
-    uint32_t last;
+    uint32_t last_meter;
+    size_t unfinished, attaching; /* jobs; the second hold modules */
+    atomic_int attaches_to_run;
+    bool is_closing; /* so no attach will come that removals could hold up */
 };
 
 /* A zeroed one has none. */
 struct probes {
     VECTOR(struct probe_site) sites;
-    VECTOR(struct bpf_link *) links;
+    size_t attached; /* of them */
+    struct uprobe_links links;
     int thread_id; /* they fire in all of its process, but only while it lives */
-    volatile struct probe_meter *meter; /* while they are attached */
+    bool is_for_process, must_move;
+    struct attachment *under_way;       /* or NULL */
+    int error;                          /* of the last one, until it is returned */
+    unsigned threads_tried;             /* in vain */
+    volatile struct probe_meter *meter; /* while they are attached, or about to be */
 };
 
-void meter_pool_init(struct meter_pool *pool, struct programs *programs);
+void probe_pool_init(struct probe_pool *pool, struct programs *programs, struct workers *workers);
+/* Until the kernel has removed all that were detached. */
+void probe_pool_wait(struct probe_pool *pool);
 
 /*
- * Attaches the sites that are not yet, or all if the process has moved to another thread, with a
- * new meter that is off if there is none. Returns 0 or a negative errno; -ENOSPC if no meter is
+ * Attaches the sites that are not yet, with a new meter that is off if there is none. Returns 0
+ * once all are, and -EINPROGRESS until then; or another negative errno, -ENOSPC if no meter is
  * left.
  */
-int probes_attach(struct probes *probes, struct meter_pool *pool, struct process *process);
-/* Their meter is off from here on. */
-void probes_detach(struct probes *probes, struct meter_pool *pool);
-void probes_wait_for_removals(void);
+int probes_attach(struct probes *probes, struct probe_pool *pool, struct process *process);
+/* Whether probes_attach has more to do or to tell, for ones that have a meter. */
+bool probes_are_changing(const struct probes *probes);
+/*
+ * If their thread is exiting, has probes_attach move them to another, with a copy of their meter.
+ * Returns whether they miss events until then.
+ */
+bool probes_follow_thread(struct probes *probes, const struct process *process);
+/* Their meter is off from here on. They cost a process that goes on until they are removed. */
+void probes_detach(struct probes *probes, struct probe_pool *pool, bool process_goes_on);

@@ -77,6 +77,11 @@ void model_remember(struct model *model, uint32_t *space, uint64_t address, fram
                    (uint64_t)*space << 32 | frame);
 }
 
+void model_forget_addresses(struct model *model)
+{
+    id_map_free(&model->by_address);
+}
+
 stack_id model_add_stack(struct model *model, const frame_id *leaf_first, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -190,7 +195,7 @@ static void sweep_names(struct model *model)
             mark_text(model, items[i].text);
         }
     }
-    id_map_free(&model->by_address);
+    model_forget_addresses(model);
     pool_sweep(&model->frames);
     pool_sweep(&model->texts);
 }

@@ -64,6 +64,7 @@ struct frame model_frame(const struct model *model, frame_id id);
  */
 frame_id model_recall(const struct model *model, uint32_t space, uint64_t address);
 void model_remember(struct model *model, uint32_t *space, uint64_t address, frame_id frame);
+void model_forget_addresses(struct model *model);
 /* Gives a space its number, if it has none. 0 once all numbers have been used. */
 uint32_t model_space(struct model *model, uint32_t *space);
 

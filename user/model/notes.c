@@ -32,6 +32,19 @@ void note_for(struct notes *notes, enum note_code code, int pid, const char *for
         notes->dropped++;
 }
 
+void notes_move(struct notes *to, struct notes *from)
+{
+    for (uint32_t id = 1; id <= intern_count(&from->lines); id++) {
+        struct span line = intern_get(&from->lines, id);
+        size_t bracket = span_find_last(line, '[');
+        for (enum note_code code = 0; code < COUNT_OF(codes); code++)
+            if (span_is(span_without_suffix(span_after(line, bracket + 1), "]"), codes[code]))
+                note(to, code, "%.*s", SPAN_ARGS(span_head(line, bracket - 1)));
+    }
+    to->dropped += from->dropped;
+    notes_free(from);
+}
+
 void notes_count_dropped(struct notes *notes)
 {
     if (notes->dropped)

@@ -5,6 +5,7 @@
 
 /* The texts may change, but a code does not. docs/reference/notes.md explains each. */
 #define NOTE_CODES(X)                                                                              \
+    X(NOTE_CGROUP_GONE, "cgroup-gone")                                                             \
     X(NOTE_COUNTS_UNREAD, "counts-unread")                                                         \
     X(NOTE_CPU_ONLINE, "cpu-online")                                                               \
     X(NOTE_EMPTY_SCOPE, "empty-scope")                                                             \
@@ -24,8 +25,10 @@
     X(NOTE_LOSS, "loss")                                                                           \
     X(NOTE_MANY_TRUNCATED, "many-truncated")                                                       \
     X(NOTE_MANY_UNNAMED, "many-unnamed")                                                           \
+    X(NOTE_NAMES_LATE, "names-late")                                                               \
     X(NOTE_NATIVE_UNNAMED, "native-unnamed")                                                       \
     X(NOTE_NO_ACCESS, "no-access")                                                                 \
+    X(NOTE_NO_ANSWER, "no-answer")                                                                 \
     X(NOTE_NO_LINES, "no-lines")                                                                   \
     X(NOTE_NO_TRIGGER, "no-trigger")                                                               \
     X(NOTE_NOT_TRACED, "not-traced")                                                               \
@@ -59,6 +62,8 @@ struct notes {
 __attribute__((format(printf, 4, 5))) void note_for(struct notes *notes, enum note_code code,
                                                     int pid, const char *format, ...);
 #define note(notes, code, ...) note_for(notes, code, 0, __VA_ARGS__)
+/* Adds the notes of a worker, and leaves those empty. */
+void notes_move(struct notes *to, struct notes *from);
 /* Adds a note that counts the dropped ones, if there are any. */
 void notes_count_dropped(struct notes *notes);
 /* Leaves it empty. */

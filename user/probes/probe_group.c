@@ -7,6 +7,7 @@
 
 #define MARK_INTERVAL (50 * MILLISECOND)
 #define PAY_INTERVAL (250 * MILLISECOND)
+#define RETRY_INTERVAL (500 * MILLISECOND)
 
 enum {
     SWITCH_COST = 2 * 1000 * 1000, /* nanoseconds, for a session's start and end */
@@ -34,7 +35,7 @@ void probe_group_init(struct probe_group *group, struct probe_manager *manager,
 
 void probe_group_free(struct probe_group *group)
 {
-    probes_detach(&group->probes, &group->manager->meters);
+    probes_detach(&group->probes, &group->manager->pool, false);
     VECTOR_FREE(&group->probes.sites);
     VECTOR_FREE(&group->counter.places);
     session_free(&group->session);
@@ -60,22 +61,36 @@ static void give_up(struct probe_group *group, const char *why)
     buffer_add_text(&group->failure, why);
     if (group->has_gap)
         fill_gap(group, group->marked);
-    probes_detach(&group->probes, &group->manager->meters);
+    probes_detach(&group->probes, &group->manager->pool, true);
     group->state = GROUP_FAILED;
     group->has_told_problem = group->has_gap = false;
 }
 
+static const char *remedy_for_lack(int error)
+{
+    return error == -ENOSPC ? "too many processes have probes; narrow the scope"
+           : error == -EMFILE || error == -ENFILE ? "too many open files; raise `ulimit -n`"
+           : error == -ENOMEM                     ? "dotprof ran out of memory"
+           : error == -ETIMEDOUT                  ? "the file system of its runtime does not answer"
+                                                  : NULL;
+}
+
+/* Whether all of its sites are attached. */
 static bool attach(struct probe_group *group)
 {
-    int error = probes_attach(&group->probes, &group->manager->meters, group->process);
+    if (clock_now() < group->retry_at)
+        return false;
+    int error = probes_attach(&group->probes, &group->manager->pool, group->process);
     if (!error) {
         group->probes.meter->hit_cost = group->hit_cost;
-    } else if (error == -ENOSPC) {
-        give_up(group, "too many processes have probes; narrow the scope");
+        group->retry_at = 0;
+    } else if (remedy_for_lack(error)) {
+        group->lack = remedy_for_lack(error);
+        group->retry_at = clock_now() + RETRY_INTERVAL;
     } else if (error == -ESRCH) {
         give_up(group, "it ended before dotprof had attached its probes");
         group->has_told_problem = group->opened_at;
-    } else {
+    } else if (error != -EINPROGRESS) {
         buffer_printf(&group->failure, "the kernel refused a uprobe: %s", strerror(-error));
         give_up(group, "; it needs CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN");
     }
@@ -100,7 +115,7 @@ static void drop_outdated_sites(struct probe_group *group, const struct event_pl
                            site->kind != old->kind;
     if (!is_outdated)
         return;
-    probes_detach(&group->probes, &group->manager->meters);
+    probes_detach(&group->probes, &group->manager->pool, true);
     group->probes.sites.count = 0;
     group->charged = 0;
     group->state = group->state == GROUP_OFF ? GROUP_OFF : GROUP_OPENING;
@@ -129,8 +144,6 @@ void probe_group_follow(struct probe_group *group, struct event_plan *plan)
             give_up(group, "dotprof ran out of memory");
             return;
         }
-    if (group->probes.meter)
-        attach(group);
 }
 
 bool probe_group_is_pending(const struct probe_group *group)
@@ -141,6 +154,7 @@ bool probe_group_is_pending(const struct probe_group *group)
 bool probe_group_is_active(const struct probe_group *group)
 {
     return session_is_live(&group->session) || group->has_gap ||
+           probes_are_changing(&group->probes) ||
            (group->state == GROUP_ON && group->limit.is_in_period);
 }
 
@@ -227,7 +241,7 @@ static void switch_off(struct probe_group *group, struct usage usage)
     group->marked = progress_of(group, usage);
     estimate_end_period(&group->estimate, group->marked);
     session_stop(&group->session, group->process);
-    probes_detach(&group->probes, &group->manager->meters);
+    probes_detach(&group->probes, &group->manager->pool, true);
     group->charged = 0;
     group->state = GROUP_OFF;
     group->has_gap = true;
@@ -275,6 +289,8 @@ void probe_group_advance(struct probe_group *group, struct usage usage, bool has
         session_free(&group->session);
         group->state = GROUP_OPENING;
     }
+    if (group->state == GROUP_ON && probes_are_changing(&group->probes))
+        attach(group);
     if (group->state == GROUP_OPENING)
         try_to_open(group, usage, has_started);
     if (group->state == GROUP_ON && group->manager->overhead_limit < 1)
@@ -289,6 +305,10 @@ static const char *why_missing(const struct probe_group *group)
         return group->problem;
     if (group->opened_at)
         return NULL;
+    if (group->lack)
+        return group->lack;
+    if (!group->gate || probes_are_changing(&group->probes))
+        return "its probes were not attached yet";
     return group->session.state == SESSION_ASKED
                ? "its diagnostics socket did not answer; is the process stopped, or held by a "
                  "debugger?"
@@ -311,6 +331,10 @@ void probe_group_settle(struct probe_group *group, int64_t since)
     group->manager->traced.has_runtime = true;
     if (group->opened_at)
         traced_events_add(&group->manager->traced, group->event, &group->probes);
+    if (group->lack && group->opened_at)
+        note_about(notes, NOTE_EVENTS_MISSING, group->process,
+                   "some %s are missing, as their probes came late: %s", subject, group->lack);
+    group->lack = group->retry_at ? group->lack : NULL;
     if (group->has_told_problem)
         return;
     group->has_told_problem = !probe_group_is_pending(group);

@@ -38,6 +38,8 @@ struct probe_group {
     const char *problem;   /* the plan's */
     struct buffer failure; /* why it failed, with the remedy */
     bool has_told_problem;
+    const char *lack; /* what an attach lacked, with the remedy, until that is noted; or NULL */
+    int64_t retry_at; /* of that attach; or 0 */
     int64_t created_at, opened_at;
     uint64_t count_at_opening;
 };
@@ -47,10 +49,11 @@ void probe_group_init(struct probe_group *group, struct probe_manager *manager,
 void probe_group_free(struct probe_group *group);
 /* Takes on what is new in a plan. */
 void probe_group_follow(struct probe_group *group, struct event_plan *plan);
-/* Whether it is about to be on, but needs its runtime to have started or to answer. */
+/* Whether it is about to be on, but needs its probes, or its runtime to have started or to answer.
+ */
 bool probe_group_is_pending(const struct probe_group *group);
-/* Whether it has a session, a gap or an on-period, which all need probe_group_advance to be called
- * often. */
+/* Whether it has a session, a gap, an on-period or an attach, which all need probe_group_advance to
+ * be called often. */
 bool probe_group_is_active(const struct probe_group *group);
 
 /* Whether to charge it now. One that is far from its limit can wait a little. */

@@ -15,7 +15,7 @@ struct probe_manager {
     unsigned events;
     double overhead_limit;
     struct planning planning;
-    struct meter_pool meters;
+    struct probe_pool pool;
     struct model *model;
     struct sink *sink;
     struct notes *notes;
@@ -34,5 +34,5 @@ static inline void probe_manager_init(struct probe_manager *manager, struct prob
                                .model = model,
                                .sink = sink,
                                .notes = modules->notes};
-    meter_pool_init(&manager->meters, programs);
+    probe_pool_init(&manager->pool, programs, modules->workers);
 }

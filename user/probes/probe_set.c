@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#include <errno.h>
-
 static void plan_again(struct probe_set *set)
 {
     struct plan plan = {0};
@@ -87,6 +85,12 @@ static void report_gap(struct probe_set *set, struct probe_group *group)
                              &group->sink);
 }
 
+void probe_set_plan_again(struct probe_set *set)
+{
+    if (set)
+        set->planned_mappings = 0;
+}
+
 void probe_set_advance(struct probe_set *set)
 {
     if (!set)
@@ -164,17 +168,8 @@ bool probe_set_needs_thread(const struct probe_set *set, int thread_id)
 
 bool probe_set_follow_thread(struct probe_set *set)
 {
-    bool has_moved = false;
-    GROUPS_FOR_EACH (group, set) {
-        if (!group->probes.meter || group->probes.thread_id == set->process->thread_id)
-            continue;
-        int error = probes_attach(&group->probes, &set->manager->meters, set->process);
-        if (error && error != -ESRCH)
-            note_about(set->manager->notes, NOTE_EVENTS_MISSING, set->process,
-                       "some of its events are missing: the thread that held their probes exited, "
-                       "and the kernel refused new ones: %s",
-                       strerror(-error));
-        has_moved = true;
-    }
-    return has_moved;
+    bool has_gap = false;
+    GROUPS_FOR_EACH (group, set)
+        has_gap |= probes_follow_thread(&group->probes, set->process);
+    return has_gap;
 }

@@ -27,6 +27,8 @@ struct probe_set *probe_set_open(struct probe_manager *manager, struct process *
                                  planner *runtime_planner, struct gap_listener listener);
 void probe_set_close(struct probe_set *set);
 
+/* Has the next advance plan afresh. */
+void probe_set_plan_again(struct probe_set *set);
 /* Opens and switches the groups, within the cost limit. */
 void probe_set_advance(struct probe_set *set);
 /* In place of that, once the process has exited. */
@@ -42,7 +44,7 @@ bool probe_set_stop_sessions(struct probe_set *set);
 
 /* Probes fire in all of a process, but only while the thread that they were attached to lives. */
 bool probe_set_needs_thread(const struct probe_set *set, int thread_id);
-/* Moves them to the process's present thread. Returns whether any were elsewhere. */
+/* Has them moved, if that thread is exiting. Returns whether they miss events meanwhile. */
 bool probe_set_follow_thread(struct probe_set *set);
 
 #define GROUPS_FOR_EACH(group, set)                                                                \

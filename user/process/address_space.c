@@ -70,26 +70,35 @@ bool address_space_add(struct address_space *space, struct mapping mapping)
     return true;
 }
 
+bool mapping_read(struct span text, struct mapping *mapping, struct span *path)
+{
+    struct cursor line = cursor_over(text);
+    *mapping = (struct mapping){.start = cursor_hex(&line), .path = ""};
+    cursor_accept(&line, "-");
+    mapping->end = cursor_hex(&line);
+    mapping->is_executable = span_contains(cursor_word(&line), "x");
+    mapping->offset = cursor_hex(&line);
+    uint64_t major = cursor_hex(&line);
+    cursor_accept(&line, ":");
+    mapping->device = makedev(major, cursor_hex(&line));
+    mapping->inode = cursor_decimal(&line);
+    cursor_skip_blanks(&line);
+    *path = cursor_rest(&line);
+    return !line.failed;
+}
+
 bool address_space_read(struct address_space *space, struct span text, bool executable_only,
                         struct intern *paths)
 {
     int64_t now = clock_read(CLOCK_REALTIME);
     for (struct cursor lines = cursor_over(text); cursor_left(&lines);) {
-        struct cursor line = cursor_over(cursor_until(&lines, '\n'));
-        struct mapping mapping = {.start = cursor_hex(&line), .seen_at = now};
-        cursor_accept(&line, "-");
-        mapping.end = cursor_hex(&line);
-        mapping.is_executable = span_contains(cursor_word(&line), "x");
-        if (executable_only && !mapping.is_executable)
+        struct mapping mapping;
+        struct span path;
+        if (!mapping_read(cursor_until(&lines, '\n'), &mapping, &path) ||
+            (executable_only && !mapping.is_executable))
             continue;
-        mapping.offset = cursor_hex(&line);
-        uint64_t major = cursor_hex(&line);
-        cursor_accept(&line, ":");
-        mapping.device = makedev(major, cursor_hex(&line));
-        mapping.inode = cursor_decimal(&line);
-        cursor_skip_blanks(&line);
-        mapping.path = intern_text(paths, cursor_rest(&line));
-        if (!mapping.path || (!line.failed && !address_space_add(space, mapping)))
+        mapping.seen_at = now;
+        if (!(mapping.path = intern_text(paths, path)) || !address_space_add(space, mapping))
             return false;
     }
     return true;

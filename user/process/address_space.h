@@ -10,7 +10,8 @@ struct mapping {
     bool is_executable;
     bool is_opened; /* whether module is settled, even if as NULL */
     struct module *module;
-    int64_t seen_at; /* wall-clock time */
+    uint32_t generation; /* of the symbolizer, when it last looked for the file's symbols */
+    int64_t seen_at;     /* wall-clock time */
 };
 
 /* A zeroed one is empty. */
@@ -32,6 +33,8 @@ bool address_space_mark_paths(const struct address_space *space, struct id_map *
 /* Valid until the next addition; or NULL. */
 struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 
+/* From a line of /proc/PID/maps. Its own path is left empty. */
+bool mapping_read(struct span line, struct mapping *mapping, struct span *path);
 /* False for anonymous memory and for the shared memory that holds JIT code under W^X. */
 bool mapping_is_file(const struct mapping *mapping);
 /* Without the kernel's " (deleted)". */

@@ -3,33 +3,21 @@
 #include "base/cursor.h"
 #include "process/procfs.h"
 #include "system/file.h"
+#include "system/mounts.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-struct mount {
-    struct span root, point, type, options;
-};
-
 static struct mount find_mount(struct span mounts, uint64_t id)
 {
-    struct mount mount = {0};
     for (struct cursor lines = cursor_over(mounts); cursor_left(&lines);) {
-        struct cursor line = cursor_over(cursor_line(&lines));
-        if (cursor_decimal(&line) != id)
-            continue;
-        cursor_word(&line); /* parent */
-        cursor_word(&line); /* device */
-        mount.root = cursor_word(&line);
-        mount.point = cursor_word(&line);
-        cursor_skip(&line, span_find(cursor_rest(&line), " - ") + strlen(" - "));
-        mount.type = cursor_word(&line);
-        cursor_word(&line); /* source */
-        mount.options = cursor_word(&line);
+        struct mount mount = mount_read(cursor_line(&lines));
+        if (mount.id == id)
+            return mount;
     }
-    return mount;
+    return (struct mount){0};
 }
 
 /* A v1 mount's options name its controllers, and /proc/self/cgroup numbers them. */
@@ -56,17 +44,17 @@ static bool open_directory(const char *path, struct cgroup *cgroup)
     char real[PATH_MAX];
     struct statx status;
     if (!realpath(path, real) ||
-        statx(AT_FDCWD, real, 0, STATX_TYPE | STATX_INO | STATX_MNT_ID, &status) != 0 ||
+        statx(AT_FDCWD, real, 0, STATX_TYPE | STATX_MNT_ID, &status) != 0 ||
         !S_ISDIR(status.stx_mode) || !procfs_read(AT_FDCWD, "/proc/self/mountinfo", &mounts))
         return false;
     struct mount mount = find_mount(buffer_span(&mounts), status.stx_mnt_id);
-    cgroup->id = status.stx_ino;
     cgroup->hierarchy = span_is(mount.type, "cgroup") ? find_v1_hierarchy(mount.options) : 0;
     if (!cgroup->hierarchy && !span_is(mount.type, "cgroup2"))
         return false;
     buffer_add(&cgroup->path, span_without_suffix(mount.root, "/"));
     buffer_add(&cgroup->path, span_after(span_from(real), mount.point.size));
-    return !cgroup->path.failed;
+    buffer_add_text(&cgroup->directory, real);
+    return !cgroup->path.failed && !cgroup->directory.failed;
 }
 
 bool cgroup_open(const char *path, struct cgroup *cgroup)
@@ -80,6 +68,18 @@ bool cgroup_open(const char *path, struct cgroup *cgroup)
             return true;
     }
     return false;
+}
+
+void cgroup_free(struct cgroup *cgroup)
+{
+    buffer_free(&cgroup->directory);
+    buffer_free(&cgroup->path);
+}
+
+uint64_t cgroup_present_id(const struct cgroup *cgroup)
+{
+    struct stat status;
+    return stat(buffer_text(&cgroup->directory), &status) == 0 ? status.st_ino : 0;
 }
 
 bool cgroup_contains(const struct cgroup *cgroup, int pid)

@@ -3,11 +3,11 @@
 #include "process/container_names.h"
 #include "process/procfs.h"
 #include "system/file.h"
+#include "system/guarded_file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 enum {
     MAX_JSON_SIZE = 16 << 20,
@@ -18,18 +18,26 @@ enum {
 /* An engine's start-up process has the id already, but not yet the root and the mounts. */
 static struct remembered {
     char id[CONTAINER_ID_SIZE];
-    dev_t root_device;
-    ino_t root_inode;
+    uint64_t root;
     struct labels labels;
 } remembered[REMEMBERED_CONTAINERS];
 static size_t next_to_forget;
 
 typedef bool name_reader(struct span text, const char *wanted, struct labels *labels);
 
+/* A process's mounts name the path of its storage. */
+static int locate_if_local(int root, const char *path)
+{
+    struct located_file file;
+    if (guarded_locate(guard_briefly(1), root, path, 0, &file) == 0 && file.is_remote)
+        close_fd(&file.fd);
+    return file.fd;
+}
+
 static bool search_directory(int root, const char *path, name_reader *read, const char *wanted,
                              struct labels *labels)
 {
-    SCOPED_FD located = file_locate_in_root(root, path, O_DIRECTORY);
+    SCOPED_FD located = locate_if_local(root, path);
     DIR *entries = located < 0 ? NULL : opendir(fd_path(located).text);
     if (!entries)
         return false;
@@ -44,7 +52,7 @@ static bool search_file(int root, const char *path, name_reader *read, const cha
                         struct labels *labels)
 {
     SCOPED_BUFFER(text);
-    SCOPED_FD fd = file_open_located(file_locate_in_root(root, path, 0));
+    SCOPED_FD fd = file_open_located(locate_if_local(root, path));
     return fd >= 0 && file_read_all(AT_FDCWD, fd_path(fd).text, MAX_JSON_SIZE, &text) == 0 &&
            read(buffer_span(&text), wanted, labels);
 }
@@ -94,11 +102,10 @@ static bool find_names(int directory, struct span cgroups, const char *id, struc
     return mountinfo.size > 0;
 }
 
-static struct remembered *recall(const char *id, const struct stat *root)
+static struct remembered *recall(const char *id, uint64_t root)
 {
     for (struct remembered *each = remembered; each < remembered + COUNT_OF(remembered); each++)
-        if (each->root_device == root->st_dev && each->root_inode == root->st_ino &&
-            strcmp(each->id, id) == 0)
+        if (each->root == root && strcmp(each->id, id) == 0)
             return each;
     return NULL;
 }
@@ -110,13 +117,12 @@ void container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels
     snprintf(id, CONTAINER_ID_SIZE, "%.*s", SPAN_ARGS(container_id_of(buffer_span(&cgroups))));
     if (!id[0])
         return;
-    struct stat root = {0};
-    fstatat(directory, "root", &root, 0);
-    struct remembered *known = recall(id, &root);
+    uint64_t root = file_place_id(directory, "root");
+    struct remembered *known = recall(id, root);
     if (!known) {
         known = &remembered[next_to_forget++ % COUNT_OF(remembered)];
         labels_free(&known->labels);
-        *known = (struct remembered){.root_device = root.st_dev, .root_inode = root.st_ino};
+        *known = (struct remembered){.root = root};
         if (find_names(directory, buffer_span(&cgroups), id, &known->labels))
             memcpy(known->id, id, sizeof(known->id));
     }

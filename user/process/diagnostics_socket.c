@@ -3,13 +3,12 @@
 #include "base/cursor.h"
 #include "process/procfs.h"
 #include "system/file.h"
+#include "system/guarded_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 
 enum {
     LISTENING = 0x10000,
@@ -23,12 +22,13 @@ static bool is_link_to(int descriptors, const char *entry, struct span target, v
 }
 
 /* The table lists the whole network namespace, where two containers may have the same inner pid. */
-static bool find_path(const struct process *process, struct buffer *path)
+static int find_path(const struct process *process, struct buffer *path)
 {
     SCOPED_BUFFER(table);
     char prefix[48], link[48];
     snprintf(prefix, sizeof(prefix), "dotnet-diagnostic-%d-", process->inner_pid);
-    procfs_read(process->directory, "net/unix", &table);
+    if (!procfs_read(process->directory, "net/unix", &table) && error_is_passing(-errno))
+        return -errno;
     for (struct cursor lines = cursor_over(buffer_span(&table)); cursor_left(&lines);) {
         struct cursor line = cursor_over(cursor_line(&lines));
         for (int i = 0; i < 3; i++)
@@ -41,49 +41,50 @@ static bool find_path(const struct process *process, struct buffer *path)
         if (flags & LISTENING && span_starts_with(span_basename(cursor_rest(&line)), prefix) &&
             procfs_find_descriptor(process->directory, is_link_to, link)) {
             buffer_add(path, cursor_rest(&line));
-            return true;
+            return path->failed ? -ENOMEM : 0;
         }
     }
-    return false;
+    return -ENOENT;
 }
 
-static int locate(const struct process *process, const char *path)
+static int locate(const struct process *process, struct located_file *file)
 {
-    if (path[0] == '/')
-        return file_locate_in_root(process->root, path, O_NOFOLLOW);
-    SCOPED_FD working_directory = openat(process->directory, "cwd", O_PATH | O_CLOEXEC);
-    return file_locate_in_root(working_directory, path, O_NOFOLLOW);
+    SCOPED_BUFFER(path);
+    int error = find_path(process, &path);
+    if (error)
+        return error;
+    SCOPED_FD working_directory =
+        path.data[0] == '/' ? -1 : openat(process->directory, "cwd", O_PATH | O_CLOEXEC);
+    error = guarded_locate(guard_briefly(process->pid),
+                           path.data[0] == '/' ? process->root : working_directory, path.data,
+                           O_NOFOLLOW, file);
+    if (!error && S_ISSOCK(file->status.st_mode))
+        return 0;
+    close_fd(&file->fd);
+    return error_is_passing(error) ? error : -ENOTSOCK;
 }
 
 int diagnostics_socket_locate(const struct process *process)
 {
-    SCOPED_BUFFER(path);
-    if (!find_path(process, &path))
-        return -ENOENT;
-    int file = locate(process, buffer_text(&path));
-    struct stat status;
-    if (file >= 0 && fstat(file, &status) == 0 && S_ISSOCK(status.st_mode))
-        return file;
-    close_fd(&file);
-    return -ENOTSOCK;
+    struct located_file file;
+    int error = locate(process, &file);
+    return error ? error : file.fd;
 }
 
 int diagnostics_socket_connect(const struct process *process)
 {
-    SCOPED_FD file = diagnostics_socket_locate(process);
-    if (file < 0)
-        return file;
-
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof(address.sun_path), "%s", fd_path(file).text);
+    struct located_file file;
+    int error = locate(process, &file);
+    if (error)
+        return error;
     struct ucred peer = {0};
-    socklen_t size = sizeof(peer);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), error = EPERM;
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
-        error = errno;
-    else if (peer.pid == process->pid)
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    error = fd < 0 ? -errno : guarded_connect(guard_briefly(process->pid), &file, fd);
+    close_fd(&file.fd);
+    if (!error && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) != 0)
+        error = -errno;
+    if (!error && peer.pid == process->pid)
         return fd;
     close_fd(&fd);
-    return -error;
+    return error ? error : -EPERM;
 }

@@ -5,6 +5,9 @@
 #include "formats/elf/elf_image.h"
 #include "model/notes.h"
 #include "process/process.h"
+#include "system/workers.h"
+
+#include <sys/stat.h>
 
 /* All zero for the vDSO. */
 struct file_identity {
@@ -26,8 +29,10 @@ struct module {
     uint32_t id;                   /* never used again */
     struct file_identity identity; /* when it was opened */
     int fd;
+    int original; /* if `fd` is a copy, the remote file, of the kind O_PATH; or -1 */
     struct span bytes;
-    int opener; /* the pid whose share of files it counts in; or 0 */
+    unsigned holds; /* by jobs that read it */
+    int opener;     /* the pid whose share of files it counts in; or 0 */
     bool is_elf;
     bool is_needed;                 /* a mark for modules_sweep */
     const struct module_kind *kind; /* never NULL */
@@ -38,15 +43,27 @@ struct module {
 struct modules {
     struct notes *notes;
     module_classifier *classify;
+    struct workers *workers;
     uint32_t last_id;
     struct id_map by_id;
     struct id_map by_identity;   /* by its hash */
     struct id_map opened_by_pid; /* how many modules */
     struct intern paths;         /* of all mappings */
+    /* Of remote files. */
+    struct id_map fetches;
+    size_t fetches_running, fetches_ended, copied_size;
+    int64_t waits_paid_off_at;
 };
 
-/* `classify` may be NULL. */
-void modules_init(struct modules *modules, struct notes *notes, module_classifier *classify);
+/* As struct module has them, with the status of the original. */
+struct opened_file {
+    int fd, original;
+    struct stat status;
+};
+
+/* `classify` may be NULL. Without workers, a remote file is copied at once. */
+void modules_init(struct modules *modules, struct notes *notes, module_classifier *classify,
+                  struct workers *workers);
 void modules_free(struct modules *modules);
 /* Marks the modules of these mappings as needed. */
 void modules_mark(const struct address_space *space);
@@ -56,11 +73,20 @@ void modules_mark_one(struct modules *modules, const struct module *module);
  * want one again, but an open file keeps its room on the disk even if it is deleted. Unmarks all.
  */
 void modules_sweep(struct modules *modules);
-/* The very file that is mapped, even if it was replaced or deleted; or NULL. */
-struct module *modules_open(struct modules *modules, const struct process *process,
-                            struct mapping *mapping);
+/* A module that is held is not closed. Its bytes and descriptors do not change. */
+const struct module *module_hold(const struct module *module);
+void module_release(const struct module *module);
+
+/* Or NULL. */
+struct module *modules_find(const struct modules *modules, const struct stat *status);
+/* Takes the descriptors. A new one counts in the share of `opener`, a pid or 0. NULL on failure. */
+struct module *modules_add(struct modules *modules, struct opened_file file, int opener);
+struct module *modules_add_vdso(struct modules *modules);
 /* Takes a descriptor, or the error from opening a file. NULL on failure. */
 struct module *modules_add_file(struct modules *modules, int fd);
+/* For a worker: a descriptor of the file itself, once it has answered for these offsets; or a
+ * negative errno. */
+int module_file_to_probe(const struct module *module, const uint64_t *offsets, size_t count);
 /* Notes it if the file has shrunk or been written since it was opened. */
 void module_note_change(const struct module *module, struct span path, struct notes *notes);
 /* What to subtract from an address in an ELF mapping to get the file's own. */

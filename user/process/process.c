@@ -2,6 +2,7 @@
 
 #include "process/procfs.h"
 #include "system/file.h"
+#include "system/guarded_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,12 +28,24 @@ void process_free(struct process *process)
     close_fd(&process->memory);
     labels_free(&process->labels);
     address_space_free(&process->code);
+    address_space_free(&process->remote);
+}
+
+void process_count_failure(struct process *process, int error)
+{
+    if (!error_is_passing(error))
+        return;
+    process->setbacks++;
+    process->setback = error;
 }
 
 static void open_root(struct process *process)
 {
     process->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    process->root_is_denied = process->root < 0 && (errno == EACCES || errno == EPERM);
+    int error = process->root < 0 ? -errno : 0;
+    process->root_is_denied = error == -EACCES || error == -EPERM;
+    process->root_id = file_place_id(process->root, "");
+    process_count_failure(process, error);
 }
 
 static bool move_to_thread(struct process *process, const char *name)
@@ -54,6 +67,12 @@ static bool move_to_thread(struct process *process, const char *name)
     return true;
 }
 
+bool process_has_first_thread(const struct process *process)
+{
+    return procfs_is_live(process->first_directory < 0 ? process->directory
+                                                       : process->first_directory);
+}
+
 bool process_keep_thread(struct process *process)
 {
     return procfs_is_live(process->directory) || move_to_thread(process, NULL);
@@ -66,13 +85,18 @@ void process_prefer_thread(struct process *process, const char *name)
 
 bool process_open(struct process *process)
 {
-    process->directory = procfs_open_task(process->pid);
+    if (process->directory < 0 && (process->directory = procfs_open_task(process->pid)) < 0)
+        process_count_failure(process, -errno);
+    close_fd(&process->root);
     open_root(process);
     if (process->root < 0)
         process_keep_thread(process);
     uint64_t value;
+    errno = 0;
     if (procfs_read_status(process->directory, "NStgid:", &value))
         process->inner_pid = (int)value;
+    else
+        process_count_failure(process, -errno);
     if (procfs_read_status(process->directory, "Uid:", &value))
         process->uid = (uint32_t)value;
     container_identify(process->directory, process->container_id, &process->labels);
@@ -82,6 +106,7 @@ bool process_open(struct process *process)
 void process_take_surroundings(struct process *process, const struct process *parent)
 {
     process->root = fcntl(parent->root, F_DUPFD_CLOEXEC, 0);
+    process->root_id = parent->root_id;
     memcpy(process->container_id, parent->container_id, sizeof(process->container_id));
     labels_set_all(&process->labels, &parent->labels);
 }
@@ -91,26 +116,10 @@ const char *process_name(const struct process *process)
     return process->application[0] ? process->application : process->comm;
 }
 
-int process_open_file(const struct process *process, const char *path)
-{
-    return file_open_located(file_locate_in_root(process->root, path, 0));
-}
-
 struct span process_program_path(const struct process *process)
 {
     VECTOR_FOR_EACH (mapping, &process->code.mappings)
         if (mapping_is_file(mapping))
             return mapping_path(mapping);
     return span_from("");
-}
-
-bool process_read(struct process *process, uint64_t address, void *to, size_t size)
-{
-    /* The descriptor stays with this program's memory, whatever the pid does later. */
-    if (process->memory < 0 && !process->memory_is_denied) {
-        process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
-        process->memory_is_denied = process->memory < 0 && (errno == EACCES || errno == EPERM);
-    }
-    return address <= INT64_MAX &&
-           pread(process->memory, to, size, (off_t)address) == (ssize_t)size;
 }

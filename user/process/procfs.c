@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "system/file.h"
+#include "system/guarded_file.h"
+#include "system/mounts.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -34,10 +36,29 @@ int procfs_open_task(int id)
     return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* A process can hang on a remote file system while it holds the locks that these files need. */
+static bool may_hang(const char *name)
+{
+    struct span file = span_basename(span_from(name));
+    return (span_is(file, "stat") || span_is(file, "maps") || span_is(file, "cmdline")) &&
+           mounts_have_remote();
+}
+
 bool procfs_read(int directory, const char *name, struct buffer *out)
 {
-    /* Keeps the errno of the procfs_open that failed. */
-    return directory != -1 && file_read_all(directory, name, MAX_FILE_SIZE, out) == 0;
+    if (directory == -1) /* keeps the errno of the procfs_open that failed */
+        return false;
+    int error = -EAGAIN; /* as when no proxy can start */
+    if (may_hang(name)) {
+        struct guard guard = guard_briefly(0);
+        guard.patience.subject = file_place_id(directory, "");
+        guard.patience.is_shared = false; /* the kernel answers at once, or not at all */
+        error = guarded_read_all(guard, directory, name, MAX_FILE_SIZE, out);
+    }
+    if (error == -EAGAIN)
+        error = file_read_all(directory, name, MAX_FILE_SIZE, out);
+    errno = -error;
+    return !error;
 }
 
 struct task_stat {
@@ -94,7 +115,9 @@ bool procfs_read_stat(int directory, struct procfs_stat *stat)
 bool procfs_is_live(int directory)
 {
     struct task_stat task;
-    return read_task_stat(directory, "stat", &task) && !task.is_ending;
+    if (directory < 0)
+        return false;
+    return read_task_stat(directory, "stat", &task) ? !task.is_ending : error_is_passing(-errno);
 }
 
 bool procfs_read_status(int directory, const char *key, uint64_t *value)

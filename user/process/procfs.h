@@ -20,9 +20,10 @@ int procfs_open(int pid);
 int procfs_open_task(int id);
 /* Of the oldest live thread that has a name, or any name if that is NULL. Sets `id` if found. */
 int procfs_open_thread(int directory, const char *name, int *id);
-/* Whether the directory's own thread is neither exiting nor being killed. */
+/* Whether the directory's own thread is neither exiting nor being killed, as far as can be told. */
 bool procfs_is_live(int directory);
 
+/* Sets errno; ETIMEDOUT if the process hangs. */
 bool procfs_read(int directory, const char *name, struct buffer *out);
 /* The name and the age are the process's, and not the thread's. */
 bool procfs_read_stat(int directory, struct procfs_stat *stat);

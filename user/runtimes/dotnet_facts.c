@@ -1,5 +1,6 @@
 #include "runtimes/dotnet_facts.h"
 
+#include "process/mapped_files.h"
 #include "process/procfs.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "runtimes/runtimes.h"
 
+#include "process/mapped_files.h"
 #include "process/procfs.h"
 #include "runtimes/coreclr/coreclr.h"
 #include "runtimes/mono/mono.h"
@@ -113,7 +114,7 @@ static bool writes_log(const struct runtime *runtime, const struct process *proc
     jit_logs_init(&logs, source == SOURCE_PERF_MAP, source == SOURCE_JITDUMP);
     logs.dialect = runtime->namer->logs;
     jit_logs_search(&logs, process, &ignored);
-    bool is_found = logs.map.fd >= 0 || logs.dump.fd >= 0;
+    bool is_found = jit_logs_are_open(&logs);
     jit_logs_close(&logs);
     notes_free(&ignored);
     return is_found;

@@ -3,7 +3,7 @@
 
 #include "process/module.h"
 #include "symbols/frame_names.h"
-#include "symbols/search/symbol_server.h"
+#include "symbols/search/symbol_search.h"
 
 /* Where managed frames get their names, in order of preference: X(ID, as --names has it) */
 #define NAME_SOURCES(X)                                                                            \
@@ -25,23 +25,42 @@ struct symbol_options {
     VECTOR(const char *) paths; /* directories and URLs */
     const char *cache;          /* for downloads */
     unsigned sources;           /* a bit for each enum name_source */
+    int64_t wait;               /* at the end of a capture, for the workers */
 };
+
+#define WAIT_REMEDY "allow more time with --symbol-wait"
 
 struct symbol_context {
     const struct symbol_options *options;
     struct modules *modules;
     struct notes *notes;
     struct model *model;
-    struct symbol_servers servers;
+    struct symbol_places places;
+    uint32_t generation; /* from 1 */
+    /* Of the workers. */
+    size_t local_jobs;      /* which wait for no server and no remote file system */
+    struct id_map attempts; /* see lookup.h */
+    int64_t patient_since;  /* when the last patient one began */
+    int64_t retry_at;       /* when the next is due; or 0 */
 };
+
+/* Has each address named afresh, and missing symbol files looked for again if that is due. */
+static inline void symbol_context_renew(struct symbol_context *context)
+{
+    context->generation++;
+    model_forget_addresses(context->model);
+}
 
 /* A frame to be named. */
 struct frame_query {
-    const struct process *process;
+    struct process *process;
     struct mapping *mapping;
     uint64_t address;
     uint64_t time;   /* of the sample, on the kernel's monotonic clock */
     bool may_change; /* an answer: other code may take this address with no report of it */
+    /* An answer: an r2rmap that is being looked for may name this RVA of an image. */
+    struct image *awaits_map;
+    uint32_t rva;
 };
 
 static inline bool uses_source(const struct symbol_context *context, enum name_source source)

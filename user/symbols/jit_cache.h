@@ -8,7 +8,8 @@ struct jit_method {
     uint64_t start, size;
     frame_id frame; /* without a line */
     uint32_t token;
-    uint64_t image; /* its id, if it has a PDB; or 0 */
+    uint64_t image;      /* its id, if it has a PDB; or 0 */
+    uint32_t generation; /* of the symbolizer, when it was read */
     struct buffer il_map;
     bool can_be_freed, is_il_stub;
     uint64_t entry, fingerprint;   /* if they suffice to tell that it is still there; or 0 */

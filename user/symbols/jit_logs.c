@@ -1,6 +1,5 @@
 #include "symbols/jit_logs.h"
 
-#include "base/clock.h"
 #include "formats/jitlog/perf_map.h"
 #include "process/procfs.h"
 #include "system/file.h"
@@ -23,8 +22,8 @@ enum {
 
 void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump)
 {
-    *logs = (struct jit_logs){.map = {.is_wanted = wants_map, .fd = -1},
-                              .dump = {.is_wanted = wants_dump, .fd = -1}};
+    *logs = (struct jit_logs){.map = {.is_wanted = wants_map, .opened.fd = -1},
+                              .dump = {.is_wanted = wants_dump, .opened.fd = -1}};
 }
 
 void jit_logs_note(struct jit_logs *logs, const struct process *process, struct notes *notes)
@@ -33,14 +32,23 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
         note_about(notes, NOTE_FILE_REFUSED, process, "refused its %s: %s",
                    logs->map.is_too_large ? "perf map" : "jitdump", mapped_file_problem(-EFBIG));
     logs->map.is_too_large = logs->dump.is_too_large = false;
+    if (logs->map_problem)
+        note_about(notes, NOTE_FILE_REFUSED, process, "refused its perf map %s: %s",
+                   buffer_text(&logs->map.path), logs->map_problem);
+    if (logs->has_stalled)
+        note_about(notes, NOTE_NO_ANSWER, process,
+                   "some of its frames may have no names: the file system of %s does not answer; "
+                   "check that mount",
+                   buffer_text(jit_file_is_open(&logs->map) ? &logs->map.path : &logs->dump.path));
     if (logs->map_has_shrunk)
         note_about(notes, NOTE_JIT_LOG_SHRANK, process,
                    "its perf map shrank and was read again from its start, so some names may be "
                    "missing or outdated; leave the file alone while the process runs");
     if (logs->refused_lines)
-        note_about(notes, NOTE_JIT_LOG_SKIPPED, process,
-                   "%llu lines of its perf map are not \"START SIZE NAME\", and were skipped",
-                   (unsigned long long)logs->refused_lines);
+        note_about(
+            notes, NOTE_JIT_LOG_SKIPPED, process,
+            "%llu lines of its perf map are not \"START SIZE NAME\", and were skipped; see %s",
+            (unsigned long long)logs->refused_lines, buffer_text(&logs->map.path));
     if (logs->jitdump.refused)
         note_about(notes, NOTE_JIT_LOG_SKIPPED, process,
                    "%llu records of its jitdump are too many or too large, and were skipped",
@@ -50,25 +58,29 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
                    "its jitdump was read only up to byte %llu: %s; %s writes a perf map instead",
                    (unsigned long long)logs->jitdump.offset, logs->jitdump.problem,
                    logs->dialect ? logs->dialect->map_option : "DOTNET_PerfMapEnabled=3");
-    else if (logs->dump_is_cut && logs->has_missed && logs->map.fd < 0 && !logs->dialect)
+    else if (logs->dump_is_cut && logs->has_missed && !jit_file_is_open(&logs->map) &&
+             !logs->dialect)
         note_about(notes, NOTE_JIT_LOG_BEHIND, process,
                    "its jitdump stops in the middle of a record, so later code has no names; on "
                    ".NET 10, set DOTNET_PerfMapStubGranularity=2 or DOTNET_PerfMapEnabled=3");
-    if (logs->map_is_cut && logs->has_missed && logs->dump.fd < 0 && !logs->dialect)
+    if (logs->map_is_cut && logs->has_missed && !jit_file_is_open(&logs->dump) && !logs->dialect)
         note_about(notes, NOTE_JIT_LOG_BEHIND, process,
                    "its perf map is not up to date, so its newest code has no names; "
                    ".NET 11 writes the map in blocks, and DOTNET_PerfMapEnabled=1 adds a jitdump "
                    "that it writes at once");
     logs->refused_lines = logs->jitdump.refused = 0;
-    logs->has_missed = logs->map_has_shrunk = false;
+    logs->has_missed = logs->map_has_shrunk = logs->has_stalled = false;
+    logs->map_problem = NULL;
 }
 
 void jit_logs_close(struct jit_logs *logs)
 {
-    close_fd(&logs->map.fd);
-    close_fd(&logs->dump.fd);
-    code_log_free(&logs->map.log);
-    code_log_free(&logs->dump.log);
+    struct jit_file *const files[] = {&logs->map, &logs->dump};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        close_fd(&files[i]->opened.fd);
+        buffer_free(&files[i]->path);
+        code_log_free(&files[i]->log);
+    }
 }
 
 struct search {
@@ -78,22 +90,30 @@ struct search {
     char map_name[32], dump_name[32];
 };
 
-/* Takes a descriptor or an error. -1 unless it is a regular file of the process's user or root. */
-static int keep_if_own(const struct process *process, int fd, struct span path, struct notes *notes)
+static void close_file(struct jit_file *file)
 {
-    struct stat status;
-    if (fd == -EINVAL)
-        note_about(notes, NOTE_FILE_REFUSED, process, "refused %.*s: it is not a regular file",
-                   SPAN_ARGS(path));
-    if (fd >= 0 && fstat(fd, &status) == 0) {
-        if (status.st_uid == 0 || status.st_uid == process->uid)
-            return fd;
-        note_about(notes, NOTE_FILE_REFUSED, process,
-                   "refused %.*s: it belongs to neither the process's user nor root",
-                   SPAN_ARGS(path));
+    close_fd(&file->opened.fd);
+}
+
+/* Keeps a located file, if it is a regular one of the process's user or root. */
+static void keep_if_own(const struct search *search, struct located_file found, struct span path,
+                        struct jit_file *file)
+{
+    const struct process *process = search->process;
+    const char *problem = !S_ISREG(found.status.st_mode) ? "it is not a regular file"
+                          : found.status.st_uid != 0 && found.status.st_uid != process->uid
+                              ? "it belongs to neither the process's user nor root"
+                              : NULL;
+    if (problem) {
+        note_about(search->notes, NOTE_FILE_REFUSED, process, "refused %.*s: %s", SPAN_ARGS(path),
+                   problem);
+        close_fd(&found.fd);
+        return;
     }
-    close_fd(&fd);
-    return -1;
+    file->opened = found;
+    file->opened.fd = found.is_remote ? found.fd : file_open_located(found.fd);
+    buffer_truncate(&file->path, 0);
+    buffer_add(&file->path, path);
 }
 
 /* The runtime keeps both files open, wherever it was told to put them, until a write fails. */
@@ -104,35 +124,36 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
     bool is_own = search->logs->dialect && span_is(name, search->logs->dialect->own_log);
     bool is_map = is_own || span_is(name, search->map_name);
     if (is_own) /* it has all that the perf map has of methods, and more */
-        close_fd(&search->logs->map.fd);
+        close_file(&search->logs->map);
     struct jit_file *file = is_map ? &search->logs->map : &search->logs->dump;
-    if ((is_map || span_is(name, search->dump_name)) && file->is_wanted && file->fd < 0)
-        file->fd = keep_if_own(search->process,
-                               file_open_located(openat(descriptors, entry, O_PATH | O_CLOEXEC)),
-                               target, search->notes);
-    return search->logs->map.fd >= 0 && search->logs->dump.fd >= 0;
+    struct located_file found;
+    if ((is_map || span_is(name, search->dump_name)) && file->is_wanted &&
+        !jit_file_is_open(file) &&
+        guarded_follow(search->logs->guard, descriptors, entry, false, &found) == 0)
+        keep_if_own(search, found, target, file);
+    return jit_file_is_open(&search->logs->map) && jit_file_is_open(&search->logs->dump);
 }
 
 /* Anyone can write to /tmp, and a process that had this pid before may have left a file there. */
-static int open_left_file(const struct process *process, const char *name, struct notes *notes)
+static void open_left_file(const struct search *search, const char *name, struct jit_file *file)
 {
+    const struct process *process = search->process;
     char path[48];
-    snprintf(path, sizeof(path), "/tmp/%s", name);
-    int fd = keep_if_own(process,
-                         file_open_located(file_locate_in_root(process->root, path, O_NOFOLLOW)),
-                         span_from(path), notes);
-    struct stat status;
+    struct located_file found;
     struct procfs_stat stat;
-    if (fd < 0 || fstat(fd, &status) != 0 || !procfs_read_stat(process->directory, &stat))
-        close_fd(&fd);
-    else if (nanoseconds_of(status.st_mtim) + 10 * MILLISECOND <
-             clock_read(CLOCK_REALTIME) - stat.age)
-        note_about(notes, NOTE_FILE_REFUSED, process, "refused %s: it is older than the process",
-                   path);
-    else
-        return fd;
-    close_fd(&fd);
-    return -1;
+    snprintf(path, sizeof(path), "/tmp/%s", name);
+    if (!file->is_wanted || jit_file_is_open(file) ||
+        guarded_locate(search->logs->guard, process->root, path, O_NOFOLLOW, &found) != 0)
+        return;
+    keep_if_own(search, found, span_from(path), file);
+    if (!jit_file_is_open(file) || !procfs_read_stat(process->directory, &stat)) {
+        close_file(file);
+    } else if (nanoseconds_of(found.status.st_mtim) + 10 * MILLISECOND <
+               clock_read(CLOCK_REALTIME) - stat.age) {
+        note_about(search->notes, NOTE_FILE_REFUSED, process,
+                   "refused %s: it is older than the process", path);
+        close_file(file);
+    }
 }
 
 /* A search reads a link for each open file, so one with many sockets is searched less often. */
@@ -147,45 +168,64 @@ static void plan_next_search(struct jit_logs *logs, int64_t cost)
 
 void jit_logs_search(struct jit_logs *logs, const struct process *process, struct notes *notes)
 {
-    if (logs->map.fd >= 0 || logs->dump.fd >= 0 || clock_now() < logs->next_search)
+    if (jit_logs_are_open(logs) || clock_now() < logs->next_search)
         return;
 
+    logs->guard = guard_briefly(process->pid);
     struct search search = {.logs = logs, .process = process, .notes = notes};
     snprintf(search.map_name, sizeof(search.map_name), "perf-%d.map", process->inner_pid);
     snprintf(search.dump_name, sizeof(search.dump_name), "jit-%d.dump", process->inner_pid);
     int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     procfs_find_descriptor(process->directory, take_open_file, &search);
     plan_next_search(logs, clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
-    if (logs->map.is_wanted && logs->map.fd < 0)
-        logs->map.fd = open_left_file(process, search.map_name, notes);
-    if (logs->dump.is_wanted && logs->dump.fd < 0)
-        logs->dump.fd = open_left_file(process, search.dump_name, notes);
+    open_left_file(&search, search.map_name, &logs->map);
+    open_left_file(&search, search.dump_name, &logs->dump);
     jit_logs_follow(logs);
 }
 
-/* 0 for one that is absent, or too large and so closed and never opened again. */
-static uint64_t size_to_read(struct jit_file *file, uint64_t offset)
+/*
+ * 0 for one that is absent, or too large and so closed and never opened again. One that does not
+ * answer has nothing new.
+ */
+static uint64_t size_to_read(struct jit_logs *logs, struct jit_file *file, uint64_t offset)
 {
-    struct stat status;
-    uint64_t size = file->fd >= 0 && fstat(file->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
-    if (size <= offset || !mapped_file_is_too_large(file->fd))
+    struct located_file *opened = &file->opened;
+    int error = jit_file_is_open(file) ? guarded_stat(logs->guard, opened) : -ENOENT;
+    logs->has_stalled |= error == -ETIMEDOUT;
+    uint64_t size = error_is_passing(error) ? offset : error ? 0 : (uint64_t)opened->status.st_size;
+    if (size <= offset || opened->is_remote || !mapped_file_is_too_large(opened->fd))
         return size;
-    close_fd(&file->fd);
+    close_file(file);
     file->is_wanted = false;
     file->is_too_large = true;
     return 0;
 }
 
+static void read_window(struct jit_logs *logs, const struct jit_file *file, uint64_t offset,
+                        struct buffer *window)
+{
+    if (!file->opened.is_remote)
+        file_read_at(file->opened.fd, offset, WINDOW_SIZE, window);
+    else if (guarded_read_at(logs->guard, file->opened.fd, "", offset, WINDOW_SIZE, window) ==
+             -ETIMEDOUT)
+        logs->has_stalled = true;
+}
+
 static void follow_map(struct jit_logs *logs)
 {
-    uint64_t size = size_to_read(&logs->map, logs->map_offset);
+    uint64_t size = size_to_read(logs, &logs->map, logs->map_offset);
     if (size < logs->map_offset) {
-        logs->map_has_shrunk |= logs->map.fd >= 0;
+        logs->map_has_shrunk |= jit_file_is_open(&logs->map);
         logs->map_offset = 0;
     }
     for (int i = 0; i < MAX_WINDOWS && logs->map_offset < size; i++) {
         SCOPED_BUFFER(window);
-        file_read_at(logs->map.fd, logs->map_offset, WINDOW_SIZE, &window);
+        read_window(logs, &logs->map, logs->map_offset, &window);
+        if (!logs->map_offset && (logs->map_problem = perf_map_problem(buffer_span(&window)))) {
+            close_file(&logs->map);
+            logs->map.is_wanted = false;
+            return;
+        }
         size_t used = perf_map_read(buffer_span(&window), &logs->map.log, &logs->refused_lines);
         if (used == 0 && window.size < WINDOW_SIZE)
             break;
@@ -198,11 +238,11 @@ static void follow_map(struct jit_logs *logs)
 
 static void follow_dump(struct jit_logs *logs)
 {
-    uint64_t size = size_to_read(&logs->dump, logs->jitdump.offset);
+    uint64_t size = size_to_read(logs, &logs->dump, logs->jitdump.offset);
     for (int i = 0; i < MAX_WINDOWS && logs->jitdump.offset < size && !logs->jitdump.problem; i++) {
         SCOPED_BUFFER(window);
         uint64_t offset = logs->jitdump.offset;
-        file_read_at(logs->dump.fd, offset, WINDOW_SIZE, &window);
+        read_window(logs, &logs->dump, offset, &window);
         jitdump_read(&logs->jitdump, buffer_span(&window), &logs->dump.log);
         if (logs->jitdump.offset == offset)
             break;

@@ -5,10 +5,12 @@
 #include "formats/jitlog/jitdump.h"
 #include "model/notes.h"
 #include "process/process.h"
+#include "system/guarded_file.h"
 
 struct jit_file {
     bool is_wanted;
-    int fd;
+    struct located_file opened; /* for reading, unless it is remote */
+    struct buffer path;
     bool is_too_large; /* and not yet noted */
     struct code_log log;
 };
@@ -24,9 +26,21 @@ struct jit_logs {
     uint64_t map_offset, refused_lines;
     struct jitdump jitdump;
     const struct jit_log_dialect *dialect; /* NULL for the usual one */
-    bool map_has_shrunk, map_is_cut, dump_is_cut, has_missed;
+    bool map_has_shrunk, map_is_cut, dump_is_cut, has_missed, has_stalled;
+    const char *map_problem; /* why it was refused, until that is noted; or NULL */
+    struct guard guard;
     int64_t next_search, search_interval;
 };
+
+static inline bool jit_file_is_open(const struct jit_file *file)
+{
+    return file->opened.fd >= 0;
+}
+
+static inline bool jit_logs_are_open(const struct jit_logs *logs)
+{
+    return jit_file_is_open(&logs->map) || jit_file_is_open(&logs->dump);
+}
 
 void jit_logs_init(struct jit_logs *logs, bool wants_map, bool wants_dump);
 void jit_logs_close(struct jit_logs *logs);

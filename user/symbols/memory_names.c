@@ -14,15 +14,13 @@
 static frame_id locate_in_method(struct process_names *names, const struct jit_method *method,
                                  uint64_t address)
 {
-    const struct image *image = images_get(names->loaded.images, method->image);
-    uint32_t il_offset;
+    struct image *image = images_get(names->loaded.images, method->image);
+    struct il_place place = {.token = method->token};
     if (!image || !names->namer->find_il_offset(names, buffer_span(&method->il_map),
-                                                (uint32_t)(address - method->start), &il_offset))
+                                                (uint32_t)(address - method->start), &place.offset))
         return method->frame;
-    frame_id frame =
-        source_lines_locate(names->context->model, method->frame, image, method->token, il_offset);
-    names->loaded.jitted_lines.found += frame != method->frame;
-    return frame;
+    return source_lines_locate(names->context->model, method->frame, image, place,
+                               &names->loaded.jitted_lines);
 }
 
 /* `known` is the method last seen at the address, or NULL. */
@@ -30,11 +28,16 @@ static frame_id read_code(struct process_names *names, struct frame_query *query
                           const struct jit_method *known, int64_t now)
 {
     struct jit_method method = {0};
+    uint64_t setbacks = names->process->setbacks;
     frame_id other = names->namer->read_code(names, query, &method);
-    if (!method.frame) {
+    /* A read that got no answer gives zeros, and so may give a wrong name. */
+    bool is_sound = names->process->setbacks == setbacks;
+    query->may_change |= !is_sound;
+    if (!method.frame || !is_sound) {
         buffer_free(&method.il_map);
-        return other;
+        return is_sound ? other : 0;
     }
+    method.generation = names->context->generation;
     query->may_change = method.can_be_freed;
     jit_method_date(&method, known, now);
     frame_id frame = jit_method_was_there(&method, query->time)
@@ -56,9 +59,10 @@ static frame_id locate_afresh(struct process_names *names, struct frame_query *q
         known->sure_until = now;
     if (!jit_method_was_there(known, query->time))
         return (int64_t)query->time < known->sure_from ? 0 : read_code(names, query, known, now);
-    if (!known->image || images_get(names->loaded.images, known->image))
+    if (known->image ? images_get(names->loaded.images, known->image) != NULL
+                     : known->generation == names->context->generation)
         return locate_in_method(names, known, query->address);
-    /* Its image has been closed since. */
+    /* Its image has been closed since, or may have a PDB by now. */
     frame_id without_line = known->frame, frame = read_code(names, query, known, now);
     return frame ? frame : without_line;
 }
@@ -84,7 +88,10 @@ void memory_names_add_type(struct process_names *names, struct type_query type,
         return;
     int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     size_t before = csharp->size;
+    uint64_t setbacks = names->process->setbacks;
     names->namer->add_type(names, type, csharp);
+    if (names->process->setbacks != setbacks)
+        buffer_truncate(csharp, before);
     charge(names, started, csharp->size > before);
 }
 
@@ -113,9 +120,14 @@ static bool is_alive(const struct process_names *names)
            process_read(process, process->code.mappings.items[0].start, &byte, 1);
 }
 
-void memory_names_count_miss(struct process_names *names, const struct frame_query *query)
+void memory_names_count_miss(struct process_names *names, const struct frame_query *query,
+                             uint64_t setbacks)
 {
-    if (!is_alive(names))
+    if (query->awaits_map)
+        return;
+    if (names->process->setbacks != setbacks)
+        names->set_back++;
+    else if (!is_alive(names))
         names->after_exit++;
     else if (is_overdrawn(names))
         names->too_costly++;
@@ -135,6 +147,7 @@ void memory_names_note(struct process_names *names, const char *remedy)
          names->process->memory_is_denied
              ? "its memory cannot be read without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
              : "it exited before they were read"},
+        {names->set_back, "its files or its memory could not be read at that time"},
         {names->replaced, "their code was freed before they were read, or is not the runtime's"},
         {names->too_costly, "reading the runtime's records took more than a tenth of the time"},
         {names->unreadable,
@@ -145,5 +158,6 @@ void memory_names_note(struct process_names *names, const char *remedy)
             note_about(names->context->notes, NOTE_JIT_UNNAMED, names->process,
                        "%llu [jit] frames have no names: %s; %s",
                        (unsigned long long)misses[i].count, misses[i].cause, remedy);
-    names->after_exit = names->replaced = names->too_costly = names->unreadable = 0;
+    names->after_exit = names->set_back = names->replaced = names->too_costly = names->unreadable =
+        0;
 }

@@ -8,7 +8,8 @@ frame_id memory_names_locate(struct process_names *names, struct frame_query *qu
 /* Adds nothing if the type has no name. */
 void memory_names_add_type(struct process_names *names, struct type_query type,
                            struct buffer *csharp);
-/* For a frame that no other source could name either. */
-void memory_names_count_miss(struct process_names *names, const struct frame_query *query);
+/* For a frame that no other source could name either. `setbacks` were the process's before it. */
+void memory_names_count_miss(struct process_names *names, const struct frame_query *query,
+                             uint64_t setbacks);
 /* Says why frames had no names since its last call. */
 void memory_names_note(struct process_names *names, const char *remedy);

@@ -33,8 +33,9 @@ void *process_names_state(struct process_names *names)
 void process_names_note(struct process_names *names)
 {
     if (names->namer)
-        memory_names_note(names, names->logs.map.fd < 0 ? names->namer->remedy
-                                                        : "its perf map does not list them either");
+        memory_names_note(names, !jit_file_is_open(&names->logs.map)
+                                     ? names->namer->remedy
+                                     : "its perf map does not list them either");
     source_lines_note(&names->loaded);
     jit_logs_note(&names->logs, names->process, names->context->notes);
 }
@@ -71,12 +72,13 @@ frame_id process_names_generated(struct process_names *names, struct frame_query
 {
     bool reads_memory =
         names->namer && names->namer->read_code && uses_source(names->context, SOURCE_MEMORY);
+    uint64_t setbacks = names->process->setbacks;
     open_log_early(names);
     frame_id frame = reads_memory ? memory_names_locate(names, query) : 0;
     if (!frame)
         frame = process_names_logged(names, query);
     if (!frame && reads_memory)
-        memory_names_count_miss(names, query);
+        memory_names_count_miss(names, query, setbacks);
     return frame;
 }
 
@@ -84,6 +86,8 @@ static const char *type_problem(const struct process_names *names)
 {
     if (names->process->memory_is_denied)
         return "its memory cannot be read without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+    if (names->process->setback)
+        return "its files or its memory could not be read at that time";
     if (names->namer && names->namer->no_types)
         return names->namer->no_types;
     return names->problem ? names->problem : "it exited or unloaded them before they were read";

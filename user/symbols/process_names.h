@@ -16,7 +16,7 @@ struct process_names {
     uint32_t space;      /* of the frames in code that stays */
     int64_t paid_off_at; /* when the time spent on slow or vain reading has been made up for */
     /* Frames that got no name, by cause. */
-    uint64_t after_exit, replaced, too_costly, unreadable;
+    uint64_t after_exit, set_back, replaced, too_costly, unreadable;
 };
 
 void process_names_init(struct process_names *names, struct symbol_context *context,

@@ -1,14 +1,13 @@
 #include "system/file.h"
 
 #include "base/clock.h"
+#include "base/id_map.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -31,14 +30,6 @@ struct fd_path fd_path(int fd)
     return path;
 }
 
-int file_locate_in_root(int root_fd, const char *path, int open_flags)
-{
-    struct open_how how = {.flags = (unsigned)(O_PATH | O_CLOEXEC | open_flags),
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
-    return fd < 0 ? -errno : fd;
-}
-
 int file_open_located(int path_fd)
 {
     SCOPED_FD located = path_fd;
@@ -55,6 +46,14 @@ int file_open_regular(const char *path)
 {
     int fd = open(path, O_PATH | O_CLOEXEC);
     return file_open_located(fd < 0 ? -errno : fd);
+}
+
+uint64_t file_place_id(int directory, const char *name)
+{
+    struct statx status = {0};
+    statx(directory, name, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status);
+    const uint64_t parts[] = {status.stx_mnt_id, status.stx_dev_minor, status.stx_ino};
+    return hash_bytes(SPAN_OF(parts));
 }
 
 bool file_is_hollow(int fd, const struct stat *status)

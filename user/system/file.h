@@ -15,8 +15,6 @@ struct fd_path {
 };
 struct fd_path fd_path(int fd);
 
-/* An O_PATH descriptor, resolved as if root_fd were "/". open_flags may add O_NOFOLLOW. */
-int file_locate_in_root(int root_fd, const char *path, int open_flags);
 /*
  * Turns an O_PATH descriptor, which it closes, into a readable one; passes an error through.
  * Anything but a regular file gives -EINVAL and is never opened: a FIFO would block, and a device
@@ -24,6 +22,9 @@ int file_locate_in_root(int root_fd, const char *path, int open_flags);
  */
 int file_open_located(int path_fd);
 int file_open_regular(const char *path);
+/* Tells a directory, as one mount shows it, from any other, without asking its file system. `name`
+ * may be "". */
+uint64_t file_place_id(int directory, const char *name);
 /* Whether it is large and mostly holes: such a file costs nothing to make and long to read. */
 bool file_is_hollow(int fd, const struct stat *status);
 

@@ -61,6 +61,8 @@ void mapped_file_close(struct span *bytes)
 const char *mapped_file_problem(int error)
 {
     return error == -EINVAL  ? "it is empty, or not a regular file"
+           : error == -E2BIG ? "it is on a remote file system, from which dotprof copies up to 512 "
+                               "MiB a file and 1 GiB in all; put it on a local disk"
            : error == -EFBIG ? "it is larger than 16 GiB, or mostly holes"
                              : strerror(-error);
 }

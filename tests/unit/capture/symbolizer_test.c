@@ -9,6 +9,7 @@
 struct bench {
     struct model model;
     struct notes notes;
+    struct workers workers;
     struct modules modules;
     struct symbol_options options;
     struct symbolizer symbolizer;
@@ -28,8 +29,10 @@ static void read_code(struct bench *bench)
 static void bench_open(struct bench *bench)
 {
     *bench = (struct bench){0};
-    modules_init(&bench->modules, &bench->notes, NULL);
-    symbolizer_init(&bench->symbolizer, &bench->options, &bench->modules, &bench->model, NULL);
+    modules_init(&bench->modules, &bench->notes, NULL, &bench->workers);
+    assert_true(workers_open(&bench->workers));
+    assert_true(
+        symbolizer_init(&bench->symbolizer, &bench->options, &bench->modules, &bench->model, NULL));
     process_init(&bench->process, getpid());
     assert_true(process_open(&bench->process));
     read_code(bench);
@@ -43,6 +46,7 @@ static void bench_close(struct bench *bench)
     process_free(&bench->process);
     modules_free(&bench->modules);
     symbolizer_free(&bench->symbolizer);
+    workers_close(&bench->workers);
     notes_free(&bench->notes);
     model_free(&bench->model);
 }
@@ -52,6 +56,12 @@ static frame_id locate(struct bench *bench, uintptr_t address)
     struct frame_query query = {.process = &bench->process, .address = address};
     query.mapping = address_space_find(&bench->process.code, address);
     return symbolizer_locate(&bench->symbolizer, &bench->names, &query);
+}
+
+static void resolve(struct bench *bench)
+{
+    for (symbolizer_resolve(&bench->symbolizer); symbolizer_is_busy(&bench->symbolizer, 0);)
+        workers_wait(&bench->workers, INT64_MAX);
 }
 
 static const char *name_of(struct bench *bench, frame_id frame)
@@ -65,9 +75,9 @@ TEST(frames_are_named_as_they_come)
     bench_open(&bench);
     frame_id first = locate(&bench, (uintptr_t)unit_random);
     assert_string_equal(name_of(&bench, first), "[unit-tests]");
-    symbolizer_resolve(&bench.symbolizer);
+    resolve(&bench);
     frame_id second = locate(&bench, (uintptr_t)unit_register);
-    symbolizer_resolve(&bench.symbolizer);
+    resolve(&bench);
     assert_string_equal(name_of(&bench, first), "unit_random");
     assert_string_equal(name_of(&bench, second), "unit_register");
     assert_int_equal(locate(&bench, (uintptr_t)unit_random), first);
@@ -89,7 +99,7 @@ TEST(files_that_are_not_mapped_are_closed_once_there_are_many_and_their_frames_s
     struct bench bench;
     bench_open(&bench);
     frame_id first = locate(&bench, (uintptr_t)getppid);
-    symbolizer_resolve(&bench.symbolizer);
+    resolve(&bench);
     const size_t open_after[] = {1 + 30, 1};
     for (size_t round = 0; round < COUNT_OF(open_after); round++) {
         open_other_files(&bench, 30);
@@ -104,7 +114,7 @@ TEST(files_that_are_not_mapped_are_closed_once_there_are_many_and_their_frames_s
     assert_string_equal(name_of(&bench, first), "getppid");
 
     frame_id again = locate(&bench, (uintptr_t)getppid);
-    symbolizer_resolve(&bench.symbolizer);
+    resolve(&bench);
     assert_string_equal(name_of(&bench, again), "getppid");
     assert_int_equal(model_frame(&bench.model, again).line, model_frame(&bench.model, first).line);
     bench_close(&bench);

@@ -14,7 +14,7 @@ enum {
 static struct targets targets;
 static struct notes notes;
 static int programs, gone;
-static bool has_other_thread;
+static bool has_other_thread, has_other_program;
 
 static void begin_program(void *context, struct target *target)
 {
@@ -34,6 +34,12 @@ static bool keep_thread(void *context, struct target *target)
     return has_other_thread;
 }
 
+static bool runs_another(void *context, const struct target *target)
+{
+    (void)context, (void)target;
+    return has_other_program;
+}
+
 static void on_gone(void *context, struct target *target)
 {
     (void)context, (void)target;
@@ -42,10 +48,11 @@ static void on_gone(void *context, struct target *target)
 
 static struct target *begin(bool follows_all, unsigned scope_flags)
 {
-    targets_init(&targets,
-                 (struct target_hooks){begin_program, end_program, keep_thread, on_gone, NULL},
-                 follows_all, &notes);
-    gone = has_other_thread = false;
+    targets_init(
+        &targets,
+        (struct target_hooks){begin_program, end_program, keep_thread, runs_another, on_gone, NULL},
+        follows_all, &notes);
+    gone = has_other_thread = has_other_program = false;
     struct target *parent = targets_find_or_add(&targets, PARENT);
     parent->scope_flags = scope_flags;
     parent->knows_code = parent->in_scope = true;
@@ -106,11 +113,11 @@ TEST(other_processes_are_followed_only_if_the_scope_may_select_them)
 
 TEST(code_that_takes_the_place_of_other_code_is_reported)
 {
-    begin(false, SCOPE_MEMBER);
+    const struct target *target = begin(false, SCOPE_MEMBER);
     map(PARENT, 7);
-    assert_false(targets.code_was_replaced);
+    assert_false(target->code_was_replaced);
     map(PARENT, 8);
-    assert_true(targets.code_was_replaced);
+    assert_true(target->code_was_replaced);
     assert_int_equal(targets.changed.count, 1);
     end();
 }
@@ -143,5 +150,23 @@ TEST(a_pid_that_is_used_again_or_still_alive_is_not_forgotten)
     targets_reap(&targets, 9 * SECOND);
     assert_int_equal(gone, 0);
     assert_int_equal(targets_find(&targets, CHILD)->exited_at, 0);
+    end();
+}
+
+TEST(exits_and_execs_whose_reports_were_lost_are_found)
+{
+    static const struct runtime runtime;
+    begin(true, 0);
+    struct target *alive = targets_find_or_add(&targets, getpid());
+    alive->runtime = &runtime;
+    targets_check_all(&targets, SECOND);
+    targets_reap(&targets, 2 * SECOND);
+    assert_null(targets_find(&targets, PARENT));
+    assert_int_equal(gone, 1);
+    assert_ptr_equal(alive->runtime, &runtime);
+    has_other_program = true;
+    targets_check_all(&targets, 3 * SECOND);
+    assert_null(alive->runtime);
+    assert_int_equal(alive->exited_at, 0);
     end();
 }

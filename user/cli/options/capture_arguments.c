@@ -4,6 +4,7 @@
 #include "cli/options/values.h"
 
 #define DEFAULT_OVERHEAD_LIMIT 0.02
+#define DEFAULT_SYMBOL_WAIT (1200 * MILLISECOND)
 
 #define EVENT_ITEM(id, name, ...) #name ", "
 #define EVENT_CHOICE(id, name, ...) #name " "
@@ -109,6 +110,13 @@ static bool read_symbol_cache(const char *path, void *target)
     return true;
 }
 
+static bool read_symbol_wait(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    return value_read_duration(span_from(text), &options->symbols.wait) ||
+           fail("bad --symbol-wait '%s': use a time above zero, such as 30s or 2m", text);
+}
+
 static bool read_duration(const char *text, void *duration)
 {
     return value_read_duration(span_from(text), duration) ||
@@ -191,6 +199,10 @@ const struct option_spec tuning_option_specs[] = {
      read_symbol_path, NULL},
     {"symbol-cache", 0, "DIR", "keep downloaded symbols here (default: /var/cache/dotprof)",
      read_symbol_cache, NULL},
+    {"symbol-wait", 0, "TIME",
+     "at the end, wait this long for symbols that are still being downloaded or read (default: "
+     "1.2s)",
+     read_symbol_wait, NULL},
     {"names", 0, "LIST", "where managed names come from: " SOURCE_LIST " (default: all)",
      read_sources, NAME_SOURCES(SOURCE_CHOICE) "all"},
     {"max-stacks", 0, "N", "entries in the kernel's map of stacks (default: 32768)",
@@ -223,6 +235,8 @@ void capture_arguments_complete(struct capture_options *options, const char *eve
         options->poll_interval = 2 * MILLISECOND;
     if (!options->symbols.sources)
         options->symbols.sources = (1 << SOURCE_COUNT) - 1;
+    if (!options->symbols.wait)
+        options->symbols.wait = DEFAULT_SYMBOL_WAIT;
     if (!options->symbols.cache)
         options->symbols.cache = "/var/cache/dotprof";
 }

@@ -10,6 +10,8 @@ struct map_row {
 
 bool map_row_read(struct span line, struct map_row *row);
 
+/* From the start of a file: why none of it can be read, with the remedy; or NULL. */
+const char *perf_map_problem(struct span start);
 /*
  * Adds the whole lines of a perf map, and returns how many bytes they take. A later line replaces
  * an earlier one. Lines that are not rows, or for which there is no room, are counted in *refused.

@@ -30,7 +30,7 @@ static void read_method(struct live_runtime *runtime, const struct clr_code *cod
                                   image ? buffer_span(&file) : JIT_FILE);
     if (!image || is_starter || !source_lines_available(runtime->loaded, image))
         return;
-    runtime->loaded->jitted_lines.sought++;
+    runtime->loaded->jitted_lines.sought += image->pdb_bytes.size > 0;
     if (clr_add_il_map(&runtime->clr, code, &method->il_map))
         method->image = image->id;
 }
@@ -57,13 +57,15 @@ static frame_id read_in_heap(struct live_runtime *runtime, const struct clr_sect
 }
 
 /* Precompiled code that is in no file, as in a compressed single-file application. */
-static frame_id locate_in_copy(struct loaded_images *loaded, uint64_t base, uint64_t address)
+static frame_id locate_in_copy(struct loaded_images *loaded, uint64_t base,
+                               struct frame_query *query)
 {
     struct image *image;
     if (!loaded_images_recall(loaded, base, &image) && (image = loaded_images_copy(loaded, base)))
         loaded_images_remember(loaded, base, (struct loaded_image){.image = image});
-    return image && image->has_code ? image_names_locate(loaded, image, (uint32_t)(address - base))
-                                    : 0;
+    return image && image->has_code
+               ? image_names_locate(loaded, image, (uint32_t)(query->address - base), query)
+               : 0;
 }
 
 static frame_id read_code(struct process_names *names, struct frame_query *query,
@@ -78,7 +80,7 @@ static frame_id read_code(struct process_names *names, struct frame_query *query
     case SECTION_JIT_HEAP:
         return read_in_heap(runtime, &section, query->address, method);
     case SECTION_IMAGE:
-        return locate_in_copy(runtime->loaded, section.begin, query->address);
+        return locate_in_copy(runtime->loaded, section.begin, query);
     case SECTION_STUBS:
         return locate_stub(runtime, query->address, NULL, true);
     case SECTION_NONE:

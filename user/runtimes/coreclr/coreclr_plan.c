@@ -1,6 +1,7 @@
 /* Where CoreCLR's events can be probed. */
 #include "base/clock.h"
 #include "formats/machine_code/functions.h"
+#include "process/mapped_files.h"
 #include "process/procfs.h"
 #include "runtimes/coreclr/clr_layout.h"
 #include "runtimes/coreclr/coreclr.h"

@@ -24,10 +24,13 @@ static void close_image(void *image)
 static const struct image *find_assembly(struct mono_image *image, struct loaded_images *loaded,
                                          struct span path)
 {
-    image->searched_pid = loaded->process->pid;
+    uint64_t setbacks = loaded->process->setbacks;
     const struct image *assembly =
         loaded_images_find(loaded, span_without_suffix(path, ".so"), SPAN_OF(image->aot.mvid));
     image->assembly = assembly ? assembly->id : 0;
+    if (loaded->process->setbacks != setbacks)
+        return assembly;
+    image->searched_pid = loaded->process->pid;
     if (!assembly)
         note(loaded->context->notes, NOTE_SYMBOL_NAMES,
              "frames in %.*s have their symbols' names: the assembly that it was compiled from "

@@ -40,8 +40,10 @@ static struct image *find_image(struct loaded_images *loaded,
     struct image *known;
     if (loaded_images_recall(loaded, method->image, &known))
         return known;
+    uint64_t setbacks = loaded->process->setbacks;
     struct loaded_image found = loaded_images_at(loaded, method->name);
-    loaded_images_remember(loaded, method->image, found);
+    if (found.image || loaded->process->setbacks == setbacks)
+        loaded_images_remember(loaded, method->image, found);
     return found.image;
 }
 

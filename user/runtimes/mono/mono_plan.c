@@ -1,4 +1,5 @@
 /* Where Mono's events can be probed: in dotprof's profiler module, and one exported function. */
+#include "process/mapped_files.h"
 #include "runtimes/mono/module/interface.h"
 #include "runtimes/mono/mono.h"
 

@@ -12,6 +12,7 @@ struct aot_file {
     struct aot_image image;
     const char *problem;
     struct aot_methods methods; /* once check_managed has read them */
+    bool has_tried, has_methods;
 };
 
 static void open_file(const struct module *module, void *zeroed)
@@ -36,7 +37,11 @@ static void check_managed(const struct module *module, struct span path, bool ha
 {
     struct aot_file *names = module_data(module, &file_kind);
     const char *problem = names ? names->problem : NULL;
-    if (!problem && (!names || !aot_methods_read(&names->image, &names->methods)))
+    if (names && !problem && !names->has_tried)
+        names->has_methods = aot_methods_read(&names->image, &names->methods);
+    if (names)
+        names->has_tried = true;
+    if (!problem && (!names || !names->has_methods))
         problem = "its NativeAOT tables do not fit in memory";
     if (!problem && !aot_image_names_methods(&names->image))
         problem = "it was published with StackTraceSupport=false";

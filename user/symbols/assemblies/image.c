@@ -23,6 +23,8 @@ static void image_free(struct image *image)
     buffer_free(&image->pdb_bytes);
     r2r_methods_free(&image->methods);
     symbol_table_free(&image->r2rmap.methods);
+    lookup_free(&image->r2rmap_lookup);
+    lookup_free(&image->pdb_lookup);
     free(image);
 }
 
@@ -74,7 +76,7 @@ void images_sweep(struct images *images, int64_t now)
     size_t position = 0;
     for (struct image *image; (image = id_map_next_pointer(&images->copies, &position));) {
         image->used_at = image->is_used ? now : image->used_at;
-        if (!image->is_used &&
+        if (!image->is_used && !image->holds &&
             (now - image->used_at > COPY_LIFETIME || images->copied_size > MAX_COPIED_SIZE / 4))
             (void)VECTOR_PUSH(&unused, image);
         image->is_used = false;
@@ -127,11 +129,12 @@ static struct image *open_in_file(struct images *images, const struct module *mo
     if (image || !file || !(image = calloc(1, sizeof(*image))))
         return image;
     struct span bytes = member ? member->stored : module->bytes;
+    image->file = module;
     buffer_add(&image->path, member ? span_directory(path) : path);
     if (member) {
         buffer_add(&image->path, member->path);
         image->file_offset = member->offset;
-        image->host = module;
+        image->bundle = &file->bundle;
     }
     if (member && member->is_compressed)
         bytes = member->size <= MAX_COPIED_SIZE && inflate_add(&image->copy, bytes, member->size)
@@ -174,6 +177,16 @@ struct image *images_from_copy(struct images *images, struct buffer *bytes, bool
         is_valid ? use(id_map_get_pointer(&images->copies, image->copy_key)) : NULL;
     image = keep(images, &images->copies, image->copy_key, image, is_valid && !known);
     return known ? known : image;
+}
+
+void image_hold(void *held, bool is_held)
+{
+    struct image *image = held;
+    image->holds += is_held ? 1 : -1U;
+    if (image->file && is_held)
+        module_hold(image->file);
+    else if (image->file)
+        module_release(image->file);
 }
 
 void image_add_file_name(const struct image *image, struct buffer *out)

@@ -4,7 +4,8 @@
 #include "formats/assembly/bundle.h"
 #include "formats/assembly/r2r_methods.h"
 #include "formats/assembly/r2rmap.h"
-#include "symbols/context.h"
+#include "symbols/late_frames.h"
+#include "symbols/search/lookup.h"
 
 enum {
     MAX_COPIED_SIZE = 1 << 30, /* of all images and PDBs together */
@@ -17,21 +18,25 @@ struct image {
     uint64_t copy_key; /* of one that is in no file; or 0 */
     bool is_used;      /* since the last sweep */
     int64_t used_at;
-    struct buffer path;        /* where the first process to use it had it */
-    struct buffer copy;        /* its bytes, if they are no part of a file */
-    uint64_t file_offset;      /* of a bundle's member */
-    const struct module *host; /* the bundle that it is a member of; or NULL */
+    struct buffer path;          /* where the first process to use it had it */
+    struct buffer copy;          /* its bytes, if they are no part of a file */
+    uint64_t file_offset;        /* of a bundle's member */
+    const struct module *file;   /* that it is in; or NULL */
+    const struct bundle *bundle; /* that it is a member of; or NULL */
+    unsigned holds;
     struct pe pe;
     bool has_code;
     struct r2r r2r;
 
     /* Each of these is made when it is first wanted. */
-    bool has_read_methods, has_sought_r2rmap, has_sought_pdb;
+    bool has_read_methods;
     struct r2r_methods methods;
     struct r2rmap r2rmap;
     struct buffer pdb_bytes;
     struct metadata pdb;
-    uint32_t space; /* of its frames, by RVA */
+    struct lookup r2rmap_lookup, pdb_lookup;
+    struct late_frames late_names, late_lines; /* while those are pending */
+    uint32_t space;                            /* of its frames, by RVA */
 };
 
 /*
@@ -67,6 +72,8 @@ static inline struct image *image_of(const struct metadata *metadata)
     return (struct image *)metadata;
 }
 
+/* For a lookup_kind: keeps an image, and its file. */
+void image_hold(void *image, bool is_held);
 /* Adds "Shop.dll". */
 void image_add_file_name(const struct image *image, struct buffer *out);
 /* False for NULL. An empty mvid accepts any build. */

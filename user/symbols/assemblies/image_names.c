@@ -51,15 +51,13 @@ static frame_id locate_method(struct loaded_images *loaded, struct image *image,
     bool is_starter = is_async && !method->is_async_variant; /* made of other IL than the PDB's */
     buffer_add_text(name, is_async && !is_starter ? ASYNC_MARK : "");
     frame_id frame = frame_managed(model, buffer_span(name), buffer_span(&file));
-    uint32_t il_offset;
+    struct il_place place = {.token = method->token};
     if (!definer || is_starter || !source_lines_available(loaded, definer))
         return frame;
-    frame_id at_line = il_map_find_precompiled(&image->r2r, method->entry, rva, &il_offset)
-                           ? source_lines_locate(model, frame, definer, method->token, il_offset)
-                           : frame;
-    loaded->precompiled_lines.sought++;
-    loaded->precompiled_lines.found += at_line != frame;
-    return at_line;
+    loaded->precompiled_lines.sought += definer->pdb_bytes.size > 0;
+    return il_map_find_precompiled(&image->r2r, method->entry, rva, &place.offset)
+               ? source_lines_locate(model, frame, definer, place, &loaded->precompiled_lines)
+               : frame;
 }
 
 static frame_id locate_by_tables(struct loaded_images *loaded, struct image *image, uint32_t rva)
@@ -76,34 +74,37 @@ static frame_id locate_by_tables(struct loaded_images *loaded, struct image *ima
 
     struct assembly_search search = {loaded, image, {0}};
     struct r2r_method method;
+    uint64_t setbacks = loaded->process->setbacks;
     bool is_function = r2r_find_function(&image->r2r, rva, &function);
     bool is_named =
         is_function && r2r_methods_find_entry(&image->methods, function, &method.entry) &&
         r2r_methods_spell(&image->methods, (struct assembly_finder){find_assembly, &search},
                           &method, &name);
-    if (!is_named && (is_function || image->methods.is_damaged))
+    if (!is_named && loaded->process->setbacks == setbacks &&
+        (is_function || image->methods.is_damaged))
         note_unnamed(&search);
     buffer_free(&search.missing);
     return is_named ? locate_method(loaded, image, &method, &name, rva) : 0;
 }
 
-static frame_id locate_by_r2rmap(struct loaded_images *loaded, struct image *image, uint32_t rva)
+frame_id image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva,
+                            struct frame_query *query)
 {
-    SCOPED_BUFFER(file);
-    const char *name = r2rmap_names_find(image, rva, loaded->process, loaded->context);
-    image_add_file_name(image, &file);
-    return name ? frame_managed(loaded->context->model, span_from(name), buffer_span(&file)) : 0;
-}
-
-frame_id image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva)
-{
-    frame_id frame = model_recall(loaded->context->model, image->space, rva);
+    struct symbol_context *context = loaded->context;
+    /* The frames are shared, and this process may have a PDB that the first had not. */
+    if (image->pdb_lookup.places.count)
+        source_lines_available(loaded, image);
+    frame_id frame = model_recall(context->model, image->space, rva);
     if (frame)
         return frame;
-    if (uses_source(loaded->context, SOURCE_IMAGE))
+    if (uses_source(context, SOURCE_IMAGE))
         frame = locate_by_tables(loaded, image, rva);
-    if (!frame && uses_source(loaded->context, SOURCE_R2RMAP))
-        frame = locate_by_r2rmap(loaded, image, rva);
-    model_remember(loaded->context->model, &image->space, rva, frame);
+    if (!frame && uses_source(context, SOURCE_R2RMAP))
+        frame = r2rmap_names_locate(loaded, image, rva);
+    if (!frame && lookup_is_pending(&image->r2rmap_lookup)) {
+        query->awaits_map = image;
+        query->rva = rva;
+    }
+    model_remember(context->model, &image->space, rva, frame);
     return frame;
 }

@@ -3,5 +3,6 @@
 
 #include "symbols/assemblies/loaded_images.h"
 
-/* 0 if neither names the RVA. */
-frame_id image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva);
+/* 0 if neither names the RVA. Sets query->awaits_map if one may yet. */
+frame_id image_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva,
+                            struct frame_query *query);

@@ -1,6 +1,9 @@
 #include "symbols/assemblies/loaded_images.h"
 
+#include "process/mapped_files.h"
 #include "process/procfs.h"
+
+#include <errno.h>
 
 enum {
     PAGE = 4096,
@@ -29,6 +32,7 @@ static void forget_all(struct loaded_images *loaded)
 void loaded_images_free(struct loaded_images *loaded)
 {
     forget_all(loaded);
+    id_map_free(&loaded->offered);
     address_space_free(&loaded->mappings);
 }
 
@@ -36,11 +40,69 @@ static void read_mappings(struct loaded_images *loaded)
 {
     SCOPED_BUFFER(maps);
     /* Those of a process that has gone are better than none. */
-    if (!procfs_read(loaded->process->directory, "maps", &maps) || !maps.size)
+    if (!procfs_read(loaded->process->directory, "maps", &maps))
+        process_count_failure(loaded->process, loaded->process->directory < 0 ? 0 : -errno);
+    if (!maps.size)
         return;
+    process_find_remote_memory(loaded->process, buffer_span(&maps));
     loaded->mappings.mappings.count = 0;
     address_space_read(&loaded->mappings, buffer_span(&maps), false,
                        &loaded->context->modules->paths);
+}
+
+void loaded_images_prefetch(struct loaded_images *loaded)
+{
+    read_mappings(loaded);
+    VECTOR_FOR_EACH (mapping, &loaded->mappings.mappings)
+        if (span_ends_with(mapping_path(mapping), ".dll") &&
+            address_space_find(&loaded->process->remote, mapping->start))
+            modules_open(loaded->context->modules, loaded->process, mapping);
+}
+
+static const struct mapping *find_mapping(const struct address_space *space,
+                                          const struct module *file)
+{
+    VECTOR_FOR_EACH (mapping, &space->mappings)
+        if (file && mapping->module == file)
+            return mapping;
+    return NULL;
+}
+
+/* One file can have several paths. An image that is in no file counts as next to the program. */
+static void add_path(const struct loaded_images *loaded, const struct image *image,
+                     struct buffer *out)
+{
+    const struct mapping *mapping = find_mapping(&loaded->process->code, image->file);
+    mapping = mapping ? mapping : find_mapping(&loaded->mappings, image->file);
+    struct span first = buffer_span(&image->path);
+    if (mapping && !image->bundle) {
+        buffer_add(out, mapping_path(mapping));
+    } else if (mapping || !first.size) {
+        buffer_add(out, span_directory(mapping ? mapping_path(mapping)
+                                               : process_program_path(loaded->process)));
+        buffer_add(out, span_basename(first));
+        if (!first.size)
+            image_add_file_name(image, out);
+    } else {
+        buffer_add(out, first);
+    }
+}
+
+void loaded_images_offer(struct loaded_images *loaded, struct image *image, struct lookup *lookup,
+                         const struct lookup_kind *kind)
+{
+    uint64_t key = 2 * image->id + (lookup == &image->pdb_lookup);
+    if (lookup->is_found || id_map_get(&loaded->offered, key) == loaded->context->generation)
+        return;
+    if (loaded->offered.count == MAX_REMEMBERED)
+        id_map_free(&loaded->offered);
+    id_map_put(&loaded->offered, key, loaded->context->generation);
+    SCOPED_BUFFER(path);
+    add_path(loaded, image, &path);
+    if (lookup_offer(lookup,
+                     (struct lookup_offer){kind, image, loaded->process, buffer_span(&path)},
+                     loaded->context))
+        image->space = 0;
 }
 
 static bool loaded_image_is_current(const struct loaded_images *loaded, struct loaded_image found)
@@ -89,7 +151,8 @@ static struct loaded_image confirm(const struct loaded_images *loaded, struct im
 static struct image *image_in_mapping(struct loaded_images *loaded, struct mapping *mapping,
                                       uint64_t offset)
 {
-    const struct module *module = modules_open(loaded->context->modules, loaded->process, mapping);
+    const struct module *module =
+        modules_open_soon(loaded->context->modules, loaded->process, mapping);
     return module ? images_in_file(loaded->images, module, offset, mapping_path(mapping)) : NULL;
 }
 
@@ -169,9 +232,11 @@ struct loaded_image loaded_images_at(struct loaded_images *loaded, uint64_t addr
     struct loaded_image found = find_in_file(loaded, address);
     if (found.image)
         return found;
+    uint64_t setbacks = loaded->process->setbacks;
     read_mappings(loaded);
     found = find_in_file(loaded, address);
-    return found.image ? found : find_in_memory(loaded, address);
+    return found.image || loaded->process->setbacks != setbacks ? found
+                                                                : find_in_memory(loaded, address);
 }
 
 /* As a file of its own, or inside the executable. */
@@ -207,8 +272,8 @@ struct image *loaded_images_find(struct loaded_images *loaded, struct span path,
     /* Precompiled code can mention an assembly that was never loaded. */
     SCOPED_BUFFER(text);
     buffer_add(&text, path);
-    const struct module *file = modules_add_file(
-        loaded->context->modules, process_open_file(loaded->process, buffer_text(&text)));
+    const struct module *file =
+        modules_open_path(loaded->context->modules, loaded->process, buffer_text(&text));
     image = file ? images_in_file(loaded->images, file, 0, path) : NULL;
     return image_is_build(image, mvid) ? image : NULL;
 }

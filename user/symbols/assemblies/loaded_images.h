@@ -9,6 +9,7 @@ struct loaded_images {
     struct process *process;
     struct address_space mappings; /* all of them, as last read */
     struct id_map remembered;
+    struct id_map offered; /* the generation of each loaded_images_offer */
     /* Of code whose PDB is at hand. */
     struct line_count {
         uint64_t sought, found;
@@ -24,6 +25,11 @@ struct loaded_image {
 void loaded_images_init(struct loaded_images *loaded, struct images *images,
                         struct symbol_context *context, struct process *process);
 void loaded_images_free(struct loaded_images *loaded);
+/* Starts to copy the assemblies that it has mapped from remote file systems. */
+void loaded_images_prefetch(struct loaded_images *loaded);
+/* Has one of an image's lookups search where this process has the image, unless it has. */
+void loaded_images_offer(struct loaded_images *loaded, struct image *image, struct lookup *lookup,
+                         const struct lookup_kind *kind);
 /* The image around an address, confirmed against the process's memory. */
 struct loaded_image loaded_images_at(struct loaded_images *loaded, uint64_t address);
 /* Under a key of the caller's, such as the address of the runtime's record. `found` may be zeroed.

@@ -1,8 +1,10 @@
 /* Names ReadyToRun code from the image's r2rmap. */
 #pragma once
 
-#include "symbols/assemblies/image.h"
+#include "symbols/assemblies/loaded_images.h"
 
-/* In crossgen's spelling; or NULL. The first call for an image looks for its map. */
-const char *r2rmap_names_find(struct image *image, uint32_t rva, const struct process *process,
-                              struct symbol_context *context);
+/* Has the map looked for, if need be. 0 unless it is there and names the RVA. */
+frame_id r2rmap_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva);
+/* For an image whose map is being looked for: a frame that reads as `meanwhile` until then. */
+frame_id r2rmap_names_await(struct model *model, struct image *image, uint32_t rva,
+                            frame_id meanwhile);

@@ -2,111 +2,137 @@
 
 #include "base/compression.h"
 #include "formats/assembly/pdb.h"
-#include "symbols/search/symbol_search.h"
 
 enum {
     MAX_PDB_SIZE = 512 << 20,
     FEWEST_MISSES = 3,
 };
 
-struct wanted_pdb {
-    struct images *images;
-    struct image *image;
+#define NO_ROOM "it is over 512 MiB, or the 1 GiB for copies is used up; profile fewer processes"
+
+struct found_pdb {
     struct pdb_reference reference;
+    struct buffer bytes;
+    struct metadata pdb;
 };
 
-static bool has_room(const struct wanted_pdb *wanted, uint64_t size)
+/* Keeps the bytes, or drops them. `size` is that of the whole PDB. */
+static bool open_pdb(struct found_pdb *found, uint64_t size, struct buffer *problem)
 {
-    return size <= MAX_PDB_SIZE && size <= MAX_COPIED_SIZE - wanted->images->copied_size;
-}
-
-/* Takes the bytes in image->pdb_bytes, or drops them. `size` is that of the whole PDB. */
-static bool open_pdb(const struct wanted_pdb *wanted, uint64_t size, struct buffer *problem)
-{
-    struct image *image = wanted->image;
-    const char *fault =
-        has_room(wanted, size)
-            ? pdb_open(buffer_span(&image->pdb_bytes), &wanted->reference, &image->pdb)
-            : "it is over 512 MiB, or the 1 GiB for copies is used up; profile fewer processes";
+    const char *fault = size <= MAX_PDB_SIZE
+                            ? pdb_open(buffer_span(&found->bytes), &found->reference, &found->pdb)
+                            : NO_ROOM;
     if (fault) {
-        buffer_add_text(problem, image->pdb_bytes.failed ? "it does not fit in memory" : fault);
-        buffer_free(&image->pdb_bytes);
-        image->pdb = (struct metadata){0};
+        buffer_add_text(problem, found->bytes.failed ? "it does not fit in memory" : fault);
+        buffer_free(&found->bytes);
+        found->pdb = (struct metadata){0};
     }
-    wanted->images->copied_size += image->pdb_bytes.size;
     return !fault;
 }
 
 static bool accept_pdb(struct span bytes, struct buffer *problem, void *context)
 {
-    const struct wanted_pdb *wanted = context;
-    if (has_room(wanted, bytes.size))
-        buffer_add(&wanted->image->pdb_bytes, bytes);
-    return open_pdb(wanted, bytes.size, problem);
+    struct found_pdb *found = context;
+    if (bytes.size <= MAX_PDB_SIZE)
+        buffer_add(&found->bytes, bytes);
+    return open_pdb(found, bytes.size, problem);
 }
 
 /* In the image itself, or in the same bundle. */
-static bool find_inside(struct loaded_images *loaded, const struct wanted_pdb *wanted)
+static bool find_inside(const struct image *image, struct found_pdb *found, struct notes *notes)
 {
     SCOPED_BUFFER(problem);
-    struct image *image = wanted->image;
     const struct bundle_file *member =
-        image->host ? bundle_file_named(images_bundle(image->host), wanted->reference.file_name)
-                    : NULL;
-    if (!member && !pdb_add_embedded(&image->pe, &image->pdb_bytes))
+        image->bundle ? bundle_file_named(image->bundle, found->reference.file_name) : NULL;
+    if (!member && !pdb_add_embedded(&image->pe, &found->bytes))
         return false;
-    uint64_t size = member ? member->size : image->pdb_bytes.size;
-    if (member && has_room(wanted, size) && member->is_compressed)
-        inflate_add(&image->pdb_bytes, member->stored, size);
-    else if (member && has_room(wanted, size))
-        buffer_add(&image->pdb_bytes, span_head(member->stored, size));
-    if (open_pdb(wanted, size, &problem))
+    uint64_t size = member ? member->size : found->bytes.size;
+    if (member && size <= MAX_PDB_SIZE && member->is_compressed)
+        inflate_add(&found->bytes, member->stored, size);
+    else if (member && size <= MAX_PDB_SIZE)
+        buffer_add(&found->bytes, span_head(member->stored, size));
+    if (open_pdb(found, size, &problem))
         return true;
-    note(loaded->context->notes, NOTE_FILE_REFUSED, "refused the embedded %.*s: %s",
-         SPAN_ARGS(wanted->reference.file_name), buffer_text(&problem));
+    note(notes, NOTE_FILE_REFUSED, "refused the embedded %.*s: %s",
+         SPAN_ARGS(found->reference.file_name), buffer_text(&problem));
     return false;
 }
 
-static void find_pdb(struct loaded_images *loaded, struct image *image)
+static bool find_pdb(const void *owner, struct span path, struct finder *finder, void *zeroed)
 {
-    struct wanted_pdb wanted = {loaded->images, image, pdb_reference_of(&image->pe)};
-    if (!wanted.reference.guid.size || find_inside(loaded, &wanted))
-        return;
+    const struct image *image = owner;
+    struct found_pdb *found = zeroed;
+    const struct pdb_reference reference = found->reference = pdb_reference_of(&image->pe);
+    if (!reference.guid.size || find_inside(image, found, &finder->notes))
+        return reference.guid.size;
     SCOPED_BUFFER(key);
     SCOPED_BUFFER(checksum);
-    guid_add(&key, wanted.reference.guid, "");
+    guid_add(&key, reference.guid, "");
     buffer_add_text(&key, "FFFFFFFF");
-    if (wanted.reference.checksum.size &&
-        span_starts_with(wanted.reference.checksum_algorithm, "SHA")) {
-        buffer_printf(&checksum, "SHA%zu:", wanted.reference.checksum.size * 8);
-        buffer_add_hex(&checksum, wanted.reference.checksum);
+    if (reference.checksum.size && span_starts_with(reference.checksum_algorithm, "SHA")) {
+        buffer_printf(&checksum, "SHA%zu:", reference.checksum.size * 8);
+        buffer_add_hex(&checksum, reference.checksum);
     }
-    struct symbol_search search = {
-        .root = loaded->process->root,
-        .directory = span_directory(image->path.size ? buffer_span(&image->path)
-                                                     : process_program_path(loaded->process)),
-        .file_name = wanted.reference.file_name,
-        .store_key = buffer_text(&key),
-        .checksum = checksum.size ? buffer_text(&checksum) : NULL,
-        .accept = accept_pdb,
-        .context = &wanted};
-    symbol_search_run(&search, loaded->context);
+    struct symbol_search search = {.directory = span_directory(path),
+                                   .file_name = reference.file_name,
+                                   .store_key = buffer_text(&key),
+                                   .checksum = checksum.size ? buffer_text(&checksum) : NULL,
+                                   .accept = accept_pdb,
+                                   .context = found};
+    return symbol_search_run(&search, finder);
+}
+
+static void drop_pdb(void *result)
+{
+    buffer_free(&((struct found_pdb *)result)->bytes);
+}
+
+static frame_id locate(struct model *model, frame_id frame, const struct image *image, uint64_t key)
+{
+    SCOPED_BUFFER(file);
+    uint32_t line = pdb_find_line(&image->pdb, (uint32_t)(key >> 32), (uint32_t)key, &file);
+    return line ? frame_at_line(model, frame, buffer_span(&file), line) : 0;
+}
+
+static void take_pdb(void *owner, void *result, struct symbol_context *context)
+{
+    struct image *image = owner;
+    struct found_pdb *found = result;
+    if (found && found->bytes.size + image->owner->copied_size > MAX_COPIED_SIZE) {
+        note(context->notes, NOTE_FILE_REFUSED, "refused %.*s: " NO_ROOM,
+             SPAN_ARGS(found->reference.file_name));
+        drop_pdb(found);
+    } else if (found) {
+        image->pdb_bytes = found->bytes;
+        image->pdb = found->pdb;
+        image->owner->copied_size += found->bytes.size;
+        VECTOR_FOR_EACH (late, &image->late_lines.all) {
+            frame_id at_line = locate(context->model, late->frame, image, late->key);
+            if (at_line)
+                model_name_frame(context->model, late->frame, at_line);
+        }
+    }
+    if (!lookup_is_pending(&image->pdb_lookup))
+        late_frames_release(&image->late_lines, context->model);
 }
 
 bool source_lines_available(struct loaded_images *loaded, struct image *image)
 {
-    if (!image->has_sought_pdb)
-        find_pdb(loaded, image);
-    image->has_sought_pdb = true;
-    return image->pdb_bytes.size > 0;
+    static const struct lookup_kind kind = {
+        "PDB", sizeof(struct found_pdb), find_pdb, drop_pdb, take_pdb, image_hold};
+    loaded_images_offer(loaded, image, &image->pdb_lookup, &kind);
+    return image->pdb_bytes.size || lookup_is_pending(&image->pdb_lookup);
 }
 
-frame_id source_lines_locate(struct model *model, frame_id frame, const struct image *image,
-                             uint32_t token, uint32_t il_offset)
+frame_id source_lines_locate(struct model *model, frame_id frame, struct image *image,
+                             struct il_place place, struct line_count *count)
 {
-    SCOPED_BUFFER(file);
-    uint32_t line = pdb_find_line(&image->pdb, token, il_offset, &file);
-    return line ? frame_at_line(model, frame, buffer_span(&file), line) : frame;
+    uint64_t key = (uint64_t)place.token << 32 | place.offset;
+    if (lookup_is_pending(&image->pdb_lookup))
+        return late_frames_add(&image->late_lines, model, frame, key);
+    frame_id at_line = image->pdb_bytes.size ? locate(model, frame, image, key) : 0;
+    count->found += at_line != 0;
+    return at_line ? at_line : frame;
 }
 
 /* A method that the compiler made up has no lines, so a few misses mean nothing. */

@@ -3,10 +3,14 @@
 
 #include "symbols/assemblies/loaded_images.h"
 
-/* The first call for an image looks for its PDB. */
+struct il_place {
+    uint32_t token, offset;
+};
+
+/* Whether its PDB is at hand, or being looked for. It has it looked for, if need be. */
 bool source_lines_available(struct loaded_images *loaded, struct image *image);
-/* A managed frame's frame, moved to the line of an IL offset if that is known. */
-frame_id source_lines_locate(struct model *model, frame_id frame, const struct image *image,
-                             uint32_t token, uint32_t il_offset);
+/* A managed frame, moved to its line if that is known, or once it is. */
+frame_id source_lines_locate(struct model *model, frame_id frame, struct image *image,
+                             struct il_place place, struct line_count *count);
 /* Notes that lines are missing although their PDBs are at hand, if that has kept happening. */
 void source_lines_note(struct loaded_images *loaded);

@@ -10,10 +10,12 @@ struct debug_file {
     struct elf_image elf;
 };
 
-/* `path` is the image's, within `root`. */
-bool debug_file_find(struct debug_file *file, const struct elf_image *image, struct span path,
-                     int root, struct symbol_context *context);
-/* The file of DWARF that several debug files share, which .gnu_debugaltlink names. */
-bool debug_file_find_shared(struct debug_file *file, const struct elf_image *image, int root,
-                            struct symbol_context *context);
-void debug_file_close(struct debug_file *file);
+struct debug_files {
+    struct debug_file own;
+    struct debug_file shared; /* DWARF that several have in common; .gnu_debugaltlink names it */
+};
+
+/* For an ELF file at a path in the finder's root. Returns whether it found either. */
+bool debug_files_find(struct debug_files *files, struct span bytes, struct span path,
+                      struct finder *finder);
+void debug_files_close(struct debug_files *files);

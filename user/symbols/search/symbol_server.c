@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FIRST_REST (2 * SECOND)
+#define LONGEST_REST (120 * SECOND)
+
 enum {
     MAX_DOWNLOAD_SIZE = 1 << 30,
     TIMEOUT_SECONDS = 5,
@@ -63,34 +66,46 @@ static bool download(const char *url, const char *header, struct http_answer *an
     return is_answered;
 }
 
-bool symbol_servers_fetch(struct symbol_servers *servers, const char *url, const char *key,
-                          const char *checksum, struct buffer *body, struct notes *notes)
+static enum download_result fetch(struct symbol_server *server, struct download wanted,
+                                  struct buffer *body, struct notes *notes)
 {
     SCOPED_BUFFER(address);
     SCOPED_BUFFER(header);
-    if (intern_find(&servers->unreachable, span_from(url)))
-        return false;
-    buffer_printf(&address, "%.*s/", SPAN_ARGS(span_without_suffix(span_from(url), "/")));
-    for (const unsigned char *byte = (const unsigned char *)key; *byte; byte++)
+    buffer_printf(&address, "%.*s/", SPAN_ARGS(span_without_suffix(span_from(wanted.url), "/")));
+    for (const unsigned char *byte = (const unsigned char *)wanted.key; *byte; byte++)
         buffer_printf(&address, isalnum(*byte) || strchr("/._-", *byte) ? "%c" : "%%%02X", *byte);
-    if (checksum)
-        buffer_printf(&header, "SymbolChecksum: %s", checksum);
+    if (wanted.checksum)
+        buffer_printf(&header, "SymbolChecksum: %s", wanted.checksum);
 
-    /* Notes end up in profiles, and all of a URL but its host may be a secret. */
     struct http_answer answer;
-    bool is_answered = download(buffer_text(&address), buffer_text(&header), &answer, body);
+    bool is_whole = download(buffer_text(&address), buffer_text(&header), &answer, body);
     long status = answer.status;
-    if (!is_answered) {
-        intern_add(&servers->unreachable, span_from(url));
-        note(notes, NOTE_SYMBOL_SERVER,
-             "gave up on the symbol server %.*s: %s; check the URL on --symbol-path",
-             SPAN_ARGS(url_host(url)), answer.problem);
-    } else if (status != HTTP_OK && status != HTTP_NOT_FOUND && status != HTTP_FORBIDDEN) {
+    server->rest = status                        ? 0
+                   : server->rest < LONGEST_REST ? FIRST_REST + 2 * server->rest
+                                                 : server->rest;
+    server->rests_until = clock_now() + server->rest;
+    if (is_whole && (status == HTTP_OK || status == HTTP_NOT_FOUND || status == HTTP_FORBIDDEN))
+        return status == HTTP_OK ? DOWNLOAD_DONE : DOWNLOAD_ABSENT;
+    /* Notes end up in profiles, and all of a URL but its host may be a secret. */
+    if (is_whole)
         note(notes, NOTE_SYMBOL_SERVER,
              "the symbol server %.*s answered with status %ld, so some lines may be missing",
-             SPAN_ARGS(url_host(url)), status);
-    }
-    return is_answered && status == HTTP_OK;
+             SPAN_ARGS(url_host(wanted.url)), status);
+    else
+        note(notes, NOTE_SYMBOL_SERVER,
+             "gave up on the symbol server %.*s for now: %s; check the URL on --symbol-path",
+             SPAN_ARGS(url_host(wanted.url)), answer.problem);
+    return DOWNLOAD_FAILED;
+}
+
+enum download_result symbol_server_fetch(struct symbol_server *server, struct download wanted,
+                                         struct buffer *body, struct notes *notes)
+{
+    pthread_mutex_lock(&server->lock);
+    enum download_result result =
+        clock_now() < server->rests_until ? DOWNLOAD_FAILED : fetch(server, wanted, body, notes);
+    pthread_mutex_unlock(&server->lock);
+    return result;
 }
 
 int symbol_cache_store(const char *cache, const char *key, struct span bytes)

@@ -1,0 +1,117 @@
+/* Ends the slices of a capture, and makes their profiles. */
+#include "capture/parts.h"
+
+#include "base/clock.h"
+#include "capture/self_check.h"
+#include "system/proxy.h"
+
+#include <malloc.h>
+
+/* With the work after them, these keep the end of a capture under two seconds. */
+#define SLICE_WAIT (400 * MILLISECOND)
+#define SESSION_WAIT (1200 * MILLISECOND)
+#define SESSION_POLL (2 * MILLISECOND)
+
+static void note_losses(struct capture *capture)
+{
+    struct losses losses = capture_losses(capture);
+    losses_note(&capture->noted_losses, &losses, &capture->notes);
+    capture->noted_losses = losses;
+}
+
+/* Gives the sinks all that has happened until now. */
+static void end_slice(struct capture *capture)
+{
+    capture->slice_start = capture->slice_end;
+    capture->slice_end = clock_now();
+    TARGETS_FOR_EACH (target, &capture->setup.targets)
+        probe_set_mark(target->probes);
+    capture_collect(capture);
+    TARGETS_FOR_EACH (target, &capture->setup.targets)
+        target_settle(target, &capture->probes, capture->setup.recording_since, capture->slice_end);
+    traced_events_note(&capture->probes.traced, capture->options->events, &capture->notes);
+    followed_cgroups_note(&capture->cgroups, &capture->notes);
+    note_losses(capture);
+    symbolizer_resolve(&capture->symbolizer);
+}
+
+static void add_comment(struct profile *profile, struct span text)
+{
+    uint32_t id = profile_add_string(profile, text);
+    if (!id || !VECTOR_PUSH(&profile->comments, id))
+        say("%.*s", SPAN_ARGS(text));
+}
+
+static void write_slice(struct capture *capture, struct profile_sink *sink, struct profile *into)
+{
+    symbolizer_make_do(&capture->symbolizer);
+    profile_sink_flush(sink, into);
+    into->start_time = capture->slice_start + capture->wall_offset;
+    into->duration = capture->slice_end - capture->slice_start;
+    note_losses(capture);
+    self_check_run(into, &capture->notes);
+    notes_count_dropped(&capture->notes);
+    for (uint32_t id = 1; id <= intern_count(&capture->notes.lines); id++)
+        add_comment(into, intern_get(&capture->notes.lines, id));
+    notes_free(&capture->notes);
+}
+
+void capture_take_slice(struct capture *capture, struct profile *into)
+{
+    /* Records that come after the slice's end belong to the next. */
+    capture->reader.batch.holds_back = true;
+    end_slice(capture);
+    capture->reader.batch.holds_back = false;
+    target_setup_note(&capture->setup);
+    struct profile_sink ended = capture->profile_sink;
+    profile_sink_init(&capture->profile_sink, &capture->model, ended.events, ended.cpu_period);
+    for (int64_t deadline = capture->slice_end + SLICE_WAIT;
+         symbolizer_is_busy(&capture->symbolizer, capture->slice_end - SLICE_WAIT) &&
+         clock_now() < deadline;)
+        capture_step(capture, deadline, -1);
+    write_slice(capture, &ended, into);
+
+    target_setup_sweep_files(&capture->setup);
+    images_sweep(&capture->symbolizer.images, capture->slice_end);
+    model_sweep(&capture->model);
+    proxy_sweep();
+    malloc_trim(0);
+}
+
+static void await_sessions_and_names(struct capture *capture)
+{
+    for (int64_t now = clock_now();; now = clock_now()) {
+        bool is_live = false;
+        TARGETS_FOR_EACH (target, &capture->setup.targets)
+            is_live |= probe_set_stop_sessions(target->probes);
+        if ((!is_live || now >= capture->slice_end + SESSION_WAIT) &&
+            (!symbolizer_is_busy(&capture->symbolizer, 0) ||
+             now >= capture->slice_end + capture->options->symbols.wait))
+            return;
+        workers_wait(&capture->workers, now + (is_live ? SESSION_POLL : 10 * SESSION_POLL));
+    }
+}
+
+void capture_finish(struct capture *capture, struct profile *into)
+{
+    programs_set_recording(&capture->programs, false);
+    capture->probes.pool.is_closing = true;
+    end_slice(capture);
+    await_sessions_and_names(capture);
+    live_queue_flush(&capture->live);
+    if (!capture->setup.count_in_scope)
+        note(&capture->notes, NOTE_EMPTY_SCOPE,
+             "no process was in scope; check --comm and --cgroup against `ps -eo pid,comm,cgroup`");
+    target_setup_end(&capture->setup);
+    write_slice(capture, &capture->profile_sink, into);
+    /* The profile has it all, and writing that takes memory too. */
+    recorder_free(&capture->recorder);
+    workers_finish(&capture->workers);
+    if (capture->workers.unfinished == capture->probes.pool.unfinished &&
+        !capture->probes.pool.attaching) {
+        modules_free(&capture->modules);
+        symbolizer_free(&capture->symbolizer);
+        model_free(&capture->model);
+    }
+    malloc_trim(0);
+}
