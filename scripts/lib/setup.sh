@@ -13,7 +13,7 @@ TEST_PACKAGES=(libcmocka-dev python3-pytest python3-pytest-xdist golang-go util-
     busybox-static cpio chromium chromium-driver python3-selenium python3-jsonschema
     fonts-dejavu-core zsh man-db shellcheck libdevel-nytprof-perl podman buildah runc catatonit
     python3-yaml dpkg-dev procps systemd ca-certificates libclang-rt-dev mono-runtime
-    libmonosgen-2.0-1 libmono-system-core4.0-cil musl-tools libc6-arm64-cross)
+    libmonosgen-2.0-1 libmono-system-core4.0-cil musl-tools libc6-arm64-cross libfuse3-dev)
 
 die() {
     echo "$0: $*" >&2

@@ -56,10 +56,14 @@ def descriptors(pid):
 
 def hash_maps(pid):
     """The number of entries in each, by its name."""
+    return {name: len(entries) for name, entries in hash_map_entries(pid).items()}
+
+
+def hash_map_entries(pid):
     maps = re.findall(r"map_type:\t1\n(?:.+\n)*?map_id:\t(\d+)", "\n".join(descriptors(pid)))
     assert maps
 
     def ask(verb, id):
         return json.loads(run(BPFTOOL, "-j", "map", verb, "id", id))
 
-    return {ask("show", id)["name"]: len(ask("dump", id)) for id in set(maps)}
+    return {ask("show", id)["name"]: ask("dump", id) for id in set(maps)}

@@ -45,10 +45,15 @@ def put(path, data):
 
 
 @contextmanager
-def symbol_server(directory):
+def symbol_server(directory, is_down=None):
+    """While the event `is_down` is set, it hangs up on each request."""
     requests = {}
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not (is_down and is_down.is_set()):
+                super().do_GET()
+
         def log_message(self, *arguments):
             requests[self.path] = self.headers
 

@@ -103,6 +103,17 @@ def map_as_code(name):
         return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
 
 
+def flood_reports():
+    """For each line of input, maps code that many times on every CPU."""
+    print("ready", flush=True)
+    for line in sys.stdin:
+        for cpu in range(os.cpu_count()):
+            os.sched_setaffinity(0, {cpu})
+            for _ in range(int(line)):
+                mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC).close()
+        print("done", flush=True)
+
+
 def churn():
     """For each line, maps code from that many new long paths at new addresses, and unmaps it."""
     libc = ctypes.CDLL(None)
@@ -125,6 +136,7 @@ def churn():
 
 KINDS = {
     "churn": churn,
+    "flood_reports": flood_reports,
     "socket": own_socket,
     "cycles": cycles,
     "sleepers": sleepers,

@@ -132,6 +132,9 @@ int main(int count, char **arguments)
         read_zeros();
     else if (strcmp(job, "deep") == 0)
         descend(2000);
+    else if (strcmp(job, "stairs") == 0)
+        for (int depth = 400;; depth = 100 + (depth + 1) % 300)
+            descend(depth);
     else
         run_plugins(arguments + 3);
     return 0;

@@ -177,7 +177,8 @@ static void wait_until_ready(struct capture *capture)
     int64_t start = clock_now();
     for (;;) {
         run_pass(capture);
-        bool is_preparing = capture->active.has_pending || capture->setup.unwind_loader.building;
+        bool is_preparing = capture->active.has_pending || capture->setup.unwind_loader.building ||
+                            capture->modules.analyses_running;
         int64_t deadline = start + (is_preparing                       ? START_WAIT
                                     : capture->modules.fetches_running ? REMOTE_START_WAIT
                                                                        : 0);
@@ -229,6 +230,7 @@ struct capture *capture_start(const struct capture_options *options)
     active_targets_init(&capture->active, &capture->setup.targets, &capture->probes);
     recorder_init(&capture->recorder, &capture->setup, cpu_period);
     scan(capture);
+    target_setup_expect_command(&capture->setup);
     wait_until_ready(capture);
 
     capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =

@@ -14,6 +14,7 @@ struct scope {
     bool awaits_containers; /* they need not be running yet */
     struct labels labels;   /* for every sample, unless its process has a label of that key */
     int command_pid;        /* selects its descendants too; or 0 */
+    const char *command_name;
 };
 
 void scope_free(struct scope *scope);

@@ -21,9 +21,10 @@ static void on_gap(void *context, enum event_kind event, int64_t since, struct s
     event_states_forget(&target->events, 1U << event, model);
 }
 
-void target_open_probes(struct target *target, struct probe_manager *manager)
+void target_open_probes(struct target *target, struct probe_manager *manager,
+                        const struct module *runtime)
 {
-    target->probes = probe_set_open(manager, &target->process, target->runtime->plan,
+    target->probes = probe_set_open(manager, &target->process, target->runtime->plan, runtime,
                                     (struct gap_listener){on_gap, target});
 }
 

@@ -36,7 +36,8 @@ struct target {
 /* Where an event of this process leaves its observations. */
 struct event_context target_event_context(struct target *target, enum event_kind event,
                                           const struct probe_manager *manager);
-void target_open_probes(struct target *target, struct probe_manager *manager);
+void target_open_probes(struct target *target, struct probe_manager *manager,
+                        const struct module *runtime);
 /* Also drops the GCs and waits that are under way. */
 void target_close_probes(struct target *target, const struct probe_manager *manager);
 /* Notes the moves of its probes, and the setbacks that cost it something. */

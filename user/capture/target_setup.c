@@ -1,6 +1,8 @@
 #include "capture/target_setup.h"
 
 #include "base/clock.h"
+#include "process/analysis.h"
+#include "process/mapped_files.h"
 #include "process/procfs.h"
 #include "runtimes/runtimes.h"
 #include "system/file.h"
@@ -138,15 +140,22 @@ static bool read_code(struct target_setup *setup, struct target *target, int pid
     return true;
 }
 
+static void analyse(struct target_setup *setup, const struct module *module)
+{
+    const struct runtime *runtime = module->kind->runtime;
+    if (runtime && runtime->findings && setup->probes->events & PROBED_EVENTS)
+        analysis_start(setup->modules, module, runtime->findings);
+}
+
 /* A guest may be loaded before the process's own runtime, which then takes over. */
 static void find_runtime(struct target_setup *setup, struct target *target)
 {
     const struct runtime *known = target->runtime;
     if (!target->files_changed || (known && !known->can_be_guest))
         return;
-    const struct runtime *found = (target->wants_unwinding ? runtime_find : runtime_find_quickly)(
-                                      setup->modules, &target->process)
-                                      .runtime;
+    struct found_runtime where = (target->wants_unwinding ? runtime_find : runtime_find_quickly)(
+        setup->modules, &target->process);
+    const struct runtime *found = where.runtime;
     if (!found || found == known)
         return;
     if (known)
@@ -161,7 +170,8 @@ static void find_runtime(struct target_setup *setup, struct target *target)
         target->runtime_stack = stat.start_stack;
     if (found->lasting_thread)
         process_prefer_thread(&target->process, found->lasting_thread);
-    target_open_probes(target, setup->probes);
+    analyse(setup, where.file.module);
+    target_open_probes(target, setup->probes, where.file.module);
     if (target->process.is_at_risk)
         loaded_images_prefetch(&target->names.loaded);
 }
@@ -321,6 +331,24 @@ void target_setup_scan(struct target_setup *setup)
     if (scope_is_open(scope))
         procfs_find_entry(AT_FDCWD, "/proc", take_in_entry, setup);
     target_setup_prepare(setup);
+}
+
+void target_setup_expect_command(struct target_setup *setup)
+{
+    struct target *command = targets_find(&setup->targets, setup->scope->command_pid);
+    if (!command || !setup->scope->command_name)
+        return;
+    struct intern paths = {0};
+    runtimes_add_likely_files(setup->scope->command_name, &paths);
+    for (uint32_t id = 1; id <= intern_count(&paths); id++) {
+        const char *path = intern_get(&paths, id).data;
+        const struct module *module = modules_open_path(setup->modules, &command->process, path);
+        if (!module || !module->is_elf)
+            continue;
+        analyse(setup, module);
+        unwind_loader_expect(&setup->unwind_loader, module, path);
+    }
+    intern_free(&paths);
 }
 
 struct target *target_setup_sampled(struct target_setup *setup, const struct sample_key *key)

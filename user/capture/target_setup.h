@@ -32,13 +32,16 @@ void target_setup_free(struct target_setup *setup);
 
 /* Takes in the processes that are running already, or again after task events were lost. */
 void target_setup_scan(struct target_setup *setup);
+/* After the first scan: starts the slow work on the files that the command will probably load. */
+void target_setup_expect_command(struct target_setup *setup);
 /* Counts the postponed targets as changed, if what they wait for may be there. */
 void target_setup_resume(struct target_setup *setup);
 /* For the targets that have changed. */
 void target_setup_prepare(struct target_setup *setup);
 /*
  * The process that a sample came from, ready for its frames to be named; NULL when out of memory. A
- * runtime that is found here gets its probes at once, since naming its first stack takes long.
+ * runtime that is found here has its probes started at once, since naming its first stack takes
+ * long.
  */
 struct target *target_setup_sampled(struct target_setup *setup, const struct sample_key *key);
 /* After its frames were named. Returns whether a setback may have cost them their names. */

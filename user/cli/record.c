@@ -152,6 +152,7 @@ static int run(struct record_options *options)
         (!options->command || command_fork(&command, options->command, options->keeps_root,
                                            output_is_standard(output.path)))) {
         options->capture.scope.command_pid = command.pid;
+        options->capture.scope.command_name = options->command ? options->command[0] : NULL;
         bool is_done = confine(&options->capture, (struct needs){.writes_files = true}) &&
                        record(options, &output, &command);
         output_close(&output);

@@ -144,11 +144,11 @@ static void finish_build(struct job *job)
 
 /* Without memory, the next update tries again. */
 static void start_build(struct unwind_loader *loader, struct loaded_table *table,
-                        const struct mapping *mapping, uint32_t allowance, int pid)
+                        const struct module *module, const char *name, uint32_t allowance, int pid)
 {
     static const struct job_kind kind = {run_build, finish_build, 4, 3, false};
     struct build *build = malloc(sizeof(*build));
-    char *path = strdup(mapping->path);
+    char *path = strdup(name);
     if (!build || !path) {
         free(build);
         free(path);
@@ -157,7 +157,7 @@ static void start_build(struct unwind_loader *loader, struct loaded_table *table
     *build = (struct build){.job = {&kind, (uint64_t)pid, NULL},
                             .loader = loader,
                             .table = table,
-                            .module = module_hold(mapping->module),
+                            .module = module_hold(module),
                             .path = path,
                             .allowance = allowance};
     table->is_building = true;
@@ -165,20 +165,36 @@ static void start_build(struct unwind_loader *loader, struct loaded_table *table
     workers_submit(loader->modules->workers, &build->job);
 }
 
+/* NULL when out of memory. */
+static struct loaded_table *find_table(struct unwind_loader *loader, const struct module *module)
+{
+    struct loaded_table *table = id_map_get_pointer(&loader->tables, module->id);
+    if (!table && (table = id_map_put_new(&loader->tables, module->id, sizeof(*table))))
+        table->module = module->id;
+    return table;
+}
+
+void unwind_loader_expect(struct unwind_loader *loader, const struct module *module,
+                          const char *path)
+{
+    struct loaded_table *table = find_table(loader, module);
+    if (table && !table->is_settled && !table->is_building)
+        start_build(loader, table, module, path, MOST_PAGES_EACH, 0);
+}
+
 static struct loaded_table *use_table(struct unwind_loader *loader, struct unwind_lease *lease,
                                       const struct mapping *mapping, int pid, bool *is_whole)
 {
-    struct loaded_table *table = id_map_get_pointer(&loader->tables, mapping->module->id);
-    if (!table && !(table = id_map_put_new(&loader->tables, mapping->module->id, sizeof(*table))))
+    struct loaded_table *table = find_table(loader, mapping->module);
+    if (!table)
         return NULL;
-    table->module = mapping->module->id;
     VECTOR_FOR_EACH (held, &lease->tables)
         if (*held == table)
             return table;
     uint32_t allowance = MOST_PAGES_EACH - lease->table_pages;
     if (!table->is_settled && table->wanted_pages <= allowance) {
         if (!table->is_building)
-            start_build(loader, table, mapping, allowance, pid);
+            start_build(loader, table, mapping->module, mapping->path, allowance, pid);
         *is_whole = false;
         return NULL;
     }

@@ -30,6 +30,9 @@ void unwind_loader_init(struct unwind_loader *loader, struct programs *programs,
 void unwind_loader_free(struct unwind_loader *loader);
 /* Drops the tables of files that have been closed. */
 void unwind_loader_sweep(struct unwind_loader *loader);
+/* Starts to build a file's table, for a process that is about to map it. */
+void unwind_loader_expect(struct unwind_loader *loader, const struct module *module,
+                          const char *path);
 /* Gives the unwinder the process's present mappings. False if it lacks tables that are being built.
  */
 bool unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lease,

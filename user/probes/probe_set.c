@@ -29,7 +29,8 @@ static struct usage read_usage(const struct probe_set *set)
 }
 
 struct probe_set *probe_set_open(struct probe_manager *manager, struct process *process,
-                                 planner *runtime_planner, struct gap_listener listener)
+                                 planner *runtime_planner, const struct module *runtime,
+                                 struct gap_listener listener)
 {
     if (!(manager->events & PROBED_EVENTS))
         return NULL;
@@ -42,6 +43,7 @@ struct probe_set *probe_set_open(struct probe_manager *manager, struct process *
     *set = (struct probe_set){.manager = manager,
                               .process = process,
                               .planner = runtime_planner,
+                              .awaited = module_hold(runtime),
                               .listener = listener,
                               .attached_at = clock_now()};
     for (int i = 0; i < EVENT_COUNT; i++)
@@ -60,6 +62,8 @@ void probe_set_close(struct probe_set *set)
                        "ends when the process runs again");
         probe_group_free(group);
     }
+    if (set && set->awaited)
+        module_release(set->awaited);
     free(set);
 }
 
@@ -93,8 +97,11 @@ void probe_set_plan_again(struct probe_set *set)
 
 void probe_set_advance(struct probe_set *set)
 {
-    if (!set)
+    if (!set || (set->awaited && set->awaited->is_being_analysed))
         return;
+    if (set->awaited)
+        module_release(set->awaited);
+    set->awaited = NULL;
     if (set->planned_mappings != set->process->code.mappings.count)
         plan_again(set);
     bool is_due = false;
@@ -124,7 +131,7 @@ bool probe_set_is_pending(const struct probe_set *set)
     GROUPS_FOR_EACH (group, set)
         if (probe_group_is_pending(group))
             return true;
-    return false;
+    return set && set->awaited;
 }
 
 void probe_set_mark(struct probe_set *set)
@@ -141,6 +148,12 @@ void probe_set_mark(struct probe_set *set)
 
 void probe_set_settle(struct probe_set *set, int64_t since)
 {
+    if (set && set->awaited) {
+        set->manager->traced.has_runtime = true;
+        note_about(set->manager->notes, NOTE_EVENTS_MISSING, set->process,
+                   "its events are missing: dotprof had not yet found where to probe its runtime");
+        return;
+    }
     GROUPS_FOR_EACH (group, set) {
         report_gap(set, group);
         probe_group_settle(group, since);

@@ -13,6 +13,7 @@ struct probe_set {
     struct probe_manager *manager;
     struct process *process;
     planner *planner;
+    const struct module *awaited; /* held until it has been analysed; or NULL */
     struct gap_listener listener;
     size_t planned_mappings;
     bool (*check_start)(const struct process *process);
@@ -24,7 +25,8 @@ struct probe_set {
 
 /* Attaches what it can at once. NULL if no chosen event has probes, or else with a note. */
 struct probe_set *probe_set_open(struct probe_manager *manager, struct process *process,
-                                 planner *runtime_planner, struct gap_listener listener);
+                                 planner *runtime_planner, const struct module *runtime,
+                                 struct gap_listener listener);
 void probe_set_close(struct probe_set *set);
 
 /* Has the next advance plan afresh. */

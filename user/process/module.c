@@ -38,14 +38,33 @@ void *module_data(const struct module *module, const struct module_data_kind *ki
     return stored->data;
 }
 
+bool module_has_data(const struct module *module, const struct module_data_kind *kind)
+{
+    return id_map_get(&module->data, (uintptr_t)kind);
+}
+
+static void free_data(struct stored_data *stored)
+{
+    if (stored->kind->close)
+        stored->kind->close(stored->data);
+    free(stored);
+}
+
+void module_take_data(struct module *module, struct module *copy)
+{
+    size_t position = 0;
+    for (struct stored_data *stored; (stored = id_map_next_pointer(&copy->data, &position));)
+        if (module_has_data(module, stored->kind) ||
+            !id_map_put_pointer(&module->data, (uintptr_t)stored->kind, stored))
+            free_data(stored);
+    id_map_free(&copy->data);
+}
+
 static void module_free(struct module *module)
 {
     size_t position = 0;
-    for (struct stored_data *stored; (stored = id_map_next_pointer(&module->data, &position));) {
-        if (stored->kind->close)
-            stored->kind->close(stored->data);
-        free(stored);
-    }
+    for (struct stored_data *stored; (stored = id_map_next_pointer(&module->data, &position));)
+        free_data(stored);
     id_map_free(&module->data);
     elf_image_close(&module->elf);
     mapped_file_close(&module->bytes);

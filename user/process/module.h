@@ -33,7 +33,7 @@ struct module {
     struct span bytes;
     unsigned holds; /* by jobs that read it */
     int opener;     /* the pid whose share of files it counts in; or 0 */
-    bool is_elf;
+    bool is_elf, is_being_analysed;
     bool is_needed;                 /* a mark for modules_sweep */
     const struct module_kind *kind; /* never NULL */
     struct id_map data;             /* by its struct module_data_kind */
@@ -49,6 +49,7 @@ struct modules {
     struct id_map by_identity;   /* by its hash */
     struct id_map opened_by_pid; /* how many modules */
     struct intern paths;         /* of all mappings */
+    size_t analyses_running;
     /* Of remote files. */
     struct id_map fetches;
     size_t fetches_running, fetches_ended, copied_size;
@@ -101,6 +102,9 @@ struct module_data_kind {
 
 /* NULL when out of memory. */
 void *module_data(const struct module *module, const struct module_data_kind *kind);
+bool module_has_data(const struct module *module, const struct module_data_kind *kind);
+/* Moves the data of a copy to the module, or frees what the module has already. */
+void module_take_data(struct module *module, struct module *copy);
 
 /* An ELF file as a process has it mapped. */
 struct mapped_module {

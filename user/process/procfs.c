@@ -37,11 +37,11 @@ int procfs_open_task(int id)
 }
 
 /* A process can hang on a remote file system while it holds the locks that these files need. */
-static bool may_hang(const char *name)
+static bool may_hang(int directory, const char *name)
 {
     struct span file = span_basename(span_from(name));
     return (span_is(file, "stat") || span_is(file, "maps") || span_is(file, "cmdline")) &&
-           mounts_have_remote();
+           mounts_have_remote(directory);
 }
 
 bool procfs_read(int directory, const char *name, struct buffer *out)
@@ -49,7 +49,7 @@ bool procfs_read(int directory, const char *name, struct buffer *out)
     if (directory == -1) /* keeps the errno of the procfs_open that failed */
         return false;
     int error = -EAGAIN; /* as when no proxy can start */
-    if (may_hang(name)) {
+    if (may_hang(directory, name)) {
         struct guard guard = guard_briefly(0);
         guard.patience.subject = file_place_id(directory, "");
         guard.patience.is_shared = false; /* the kernel answers at once, or not at all */

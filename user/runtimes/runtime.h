@@ -22,6 +22,7 @@ struct runtime {
 
     const struct code_namer *namer;
     planner *plan;
+    const struct module_data_kind *findings; /* in its file, for the planner; or NULL */
 
     /* `path` is that of the runtime's file. */
     void (*describe)(struct modules *modules, struct process *process, struct span path,
@@ -42,6 +43,8 @@ struct runtime_family {
     /* Whether a program of this name runs the application that its arguments name. */
     bool (*is_launcher)(struct span program);
     struct span (*application_name)(struct span arguments);
+    /* Adds the paths of its files that a program, at a path without links, will probably load. */
+    void (*add_likely_files)(struct span program, struct intern *paths);
     /* Changes the environment for a launcher that dotprof is about to start. */
     void (*prepare_launch)(unsigned events);
 };

@@ -8,6 +8,7 @@
 #include "system/file.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 /* The first that knows a file has it. */
 static const struct runtime_family *const families[] = {&native_aot_family, &coreclr_family,
@@ -89,6 +90,33 @@ void runtimes_prepare_launch(char *const *command, unsigned events)
         command ? launched_by(span_basename(span_from(command[0]))) : NULL;
     if (family && family->prepare_launch)
         family->prepare_launch(events);
+}
+
+static bool find_program(const char *name, char real[PATH_MAX])
+{
+    const char *search = getenv("PATH");
+    if (strchr(name, '/'))
+        return realpath(name, real);
+    for (struct cursor places = cursor_over(span_from(search ? search : ""));
+         cursor_left(&places);) {
+        SCOPED_BUFFER(path);
+        struct span place = cursor_until(&places, ':');
+        buffer_printf(&path, "%.*s/%s", SPAN_ARGS(place), name);
+        if (access(buffer_text(&path), X_OK) == 0)
+            return realpath(buffer_text(&path), real);
+    }
+    return false;
+}
+
+void runtimes_add_likely_files(const char *name, struct intern *paths)
+{
+    char program[PATH_MAX];
+    if (!find_program(name, program))
+        return;
+    intern_add(paths, span_from(program));
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (families[i]->add_likely_files)
+            families[i]->add_likely_files(span_from(program), paths);
 }
 
 const char *runtime_version_problem(struct found_runtime found)

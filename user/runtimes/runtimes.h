@@ -22,6 +22,8 @@ bool runtimes_show_in_threads(int directory);
 void runtimes_find_application(struct process *process);
 /* For a command that dotprof is about to start, if any. `events` is a set of enum event_kind. */
 void runtimes_prepare_launch(char *const *command, unsigned events);
+/* Adds the paths of the program that a shell would run for a name, and of its runtime's files. */
+void runtimes_add_likely_files(const char *name, struct intern *paths);
 
 /* That its major version has not been tested, with the remedy; or NULL. */
 const char *runtime_version_problem(struct found_runtime found);

@@ -35,11 +35,11 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
     if (logs->map_problem)
         note_about(notes, NOTE_FILE_REFUSED, process, "refused its perf map %s: %s",
                    buffer_text(&logs->map.path), logs->map_problem);
-    if (logs->has_stalled)
+    if (logs->map.has_stalled || logs->dump.has_stalled)
         note_about(notes, NOTE_NO_ANSWER, process,
                    "some of its frames may have no names: the file system of %s does not answer; "
                    "check that mount",
-                   buffer_text(jit_file_is_open(&logs->map) ? &logs->map.path : &logs->dump.path));
+                   buffer_text(logs->map.has_stalled ? &logs->map.path : &logs->dump.path));
     if (logs->map_has_shrunk)
         note_about(notes, NOTE_JIT_LOG_SHRANK, process,
                    "its perf map shrank and was read again from its start, so some names may be "
@@ -69,7 +69,8 @@ void jit_logs_note(struct jit_logs *logs, const struct process *process, struct 
                    ".NET 11 writes the map in blocks, and DOTNET_PerfMapEnabled=1 adds a jitdump "
                    "that it writes at once");
     logs->refused_lines = logs->jitdump.refused = 0;
-    logs->has_missed = logs->map_has_shrunk = logs->has_stalled = false;
+    logs->has_missed = logs->map_has_shrunk = logs->map.has_stalled = logs->dump.has_stalled =
+        false;
     logs->map_problem = NULL;
 }
 
@@ -116,6 +117,13 @@ static void keep_if_own(const struct search *search, struct located_file found, 
     buffer_add(&file->path, path);
 }
 
+static void name_stalled(struct jit_file *file, struct span path)
+{
+    file->has_stalled = true;
+    buffer_truncate(&file->path, 0);
+    buffer_add(&file->path, path);
+}
+
 /* The runtime keeps both files open, wherever it was told to put them, until a write fails. */
 static bool take_open_file(int descriptors, const char *entry, struct span target, void *context)
 {
@@ -128,9 +136,13 @@ static bool take_open_file(int descriptors, const char *entry, struct span targe
     struct jit_file *file = is_map ? &search->logs->map : &search->logs->dump;
     struct located_file found;
     if ((is_map || span_is(name, search->dump_name)) && file->is_wanted &&
-        !jit_file_is_open(file) &&
-        guarded_follow(search->logs->guard, descriptors, entry, false, &found) == 0)
-        keep_if_own(search, found, target, file);
+        !jit_file_is_open(file)) {
+        int error = guarded_follow(search->logs->guard, descriptors, entry, false, &found);
+        if (!error)
+            keep_if_own(search, found, target, file);
+        else if (error == -ETIMEDOUT)
+            name_stalled(file, target);
+    }
     return jit_file_is_open(&search->logs->map) && jit_file_is_open(&search->logs->dump);
 }
 
@@ -191,7 +203,7 @@ static uint64_t size_to_read(struct jit_logs *logs, struct jit_file *file, uint6
 {
     struct located_file *opened = &file->opened;
     int error = jit_file_is_open(file) ? guarded_stat(logs->guard, opened) : -ENOENT;
-    logs->has_stalled |= error == -ETIMEDOUT;
+    file->has_stalled |= error == -ETIMEDOUT;
     uint64_t size = error_is_passing(error) ? offset : error ? 0 : (uint64_t)opened->status.st_size;
     if (size <= offset || opened->is_remote || !mapped_file_is_too_large(opened->fd))
         return size;
@@ -201,14 +213,14 @@ static uint64_t size_to_read(struct jit_logs *logs, struct jit_file *file, uint6
     return 0;
 }
 
-static void read_window(struct jit_logs *logs, const struct jit_file *file, uint64_t offset,
+static void read_window(struct jit_logs *logs, struct jit_file *file, uint64_t offset,
                         struct buffer *window)
 {
     if (!file->opened.is_remote)
         file_read_at(file->opened.fd, offset, WINDOW_SIZE, window);
     else if (guarded_read_at(logs->guard, file->opened.fd, "", offset, WINDOW_SIZE, window) ==
              -ETIMEDOUT)
-        logs->has_stalled = true;
+        file->has_stalled = true;
 }
 
 static void follow_map(struct jit_logs *logs)

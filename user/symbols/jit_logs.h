@@ -11,7 +11,7 @@ struct jit_file {
     bool is_wanted;
     struct located_file opened; /* for reading, unless it is remote */
     struct buffer path;
-    bool is_too_large; /* and not yet noted */
+    bool is_too_large, has_stalled; /* and not yet noted */
     struct code_log log;
 };
 
@@ -26,7 +26,7 @@ struct jit_logs {
     uint64_t map_offset, refused_lines;
     struct jitdump jitdump;
     const struct jit_log_dialect *dialect; /* NULL for the usual one */
-    bool map_has_shrunk, map_is_cut, dump_is_cut, has_missed, has_stalled;
+    bool map_has_shrunk, map_is_cut, dump_is_cut, has_missed;
     const char *map_problem; /* why it was refused, until that is noted; or NULL */
     struct guard guard;
     int64_t next_search, search_interval;

@@ -13,6 +13,7 @@
 
 #define VALID_FOR SECOND /* the kernel gives a number to the next mount once it is free */
 #define MOUNT_KEY (UINT64_C(1) << 63)
+#define NAMESPACE_KEY (UINT64_C(1) << 62)
 
 enum {
     MAX_TABLE_SIZE = 64 << 20,
@@ -24,10 +25,10 @@ static const char *const remote_types[] = {"9p",   "afs",    "beegfs",   "ceph",
                                            "smb3", "vboxsf", "virtiofs", "wekafs"};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-/* By device, and by MOUNT_KEY and mount: the time of each, whose lowest bit is set if it is remote.
+/* By device, mount and namespace: the time of each, whose lowest bit is set if it is remote.
  */
 static struct id_map verdicts;
-static atomic_bool has_remote, has_looked;
+static atomic_bool has_remote;
 
 struct mount mount_read(struct span text)
 {
@@ -61,12 +62,12 @@ static void put(uint64_t key, int64_t now, bool is_remote)
 }
 
 /* Under the lock. False if it cannot be read. */
-static bool read_table(int pid, int64_t now)
+static bool read_table(int directory, const char *path, int64_t now)
 {
     SCOPED_BUFFER(table);
-    char path[48];
-    snprintf(path, sizeof(path), pid ? "/proc/%d/mountinfo" : "/proc/self/mountinfo", pid);
-    file_read_all(AT_FDCWD, path, MAX_TABLE_SIZE, &table);
+    file_read_all(directory, path, MAX_TABLE_SIZE, &table);
+    if (verdicts.count > MAX_VERDICTS)
+        id_map_free(&verdicts);
     for (struct cursor lines = cursor_over(buffer_span(&table)); cursor_left(&lines);) {
         struct mount mount = mount_read(cursor_line(&lines));
         put(mount.device, now, is_remote_type(mount.type));
@@ -82,14 +83,14 @@ static bool is_current(uint64_t key, int64_t now)
 
 static bool is_remote(int pid, uint64_t key)
 {
+    char path[48];
+    snprintf(path, sizeof(path), pid ? "/proc/%d/mountinfo" : "/proc/self/mountinfo", pid);
     pthread_mutex_lock(&lock);
     int64_t now = clock_now();
-    if (verdicts.count > MAX_VERDICTS)
-        id_map_free(&verdicts);
     /* If the process has gone, the last verdict stands. */
-    bool is_read = !is_current(key, now) && read_table(pid, now);
+    bool is_read = !is_current(key, now) && read_table(AT_FDCWD, path, now);
     if (!is_current(key, now))
-        read_table(0, now);
+        read_table(AT_FDCWD, "/proc/self/mountinfo", now);
     if (!is_current(key, now) && is_read)
         put(key, now, true);
     uint64_t verdict = id_map_get(&verdicts, key);
@@ -127,12 +128,16 @@ bool mounts_file_is_remote(int pid, int fd)
            is_remote(pid, status.stx_mnt_id | MOUNT_KEY);
 }
 
-bool mounts_have_remote(void)
+bool mounts_have_remote(int directory)
 {
-    if (!has_looked) {
-        pthread_mutex_lock(&lock);
-        has_looked = read_table(0, clock_now());
-        pthread_mutex_unlock(&lock);
-    }
+    struct stat namespace;
+    if (has_remote || fstatat(directory, "ns/mnt", &namespace, 0) != 0)
+        return has_remote;
+    pthread_mutex_lock(&lock);
+    int64_t now = clock_now();
+    if (!is_current(namespace.st_ino | NAMESPACE_KEY, now) &&
+        read_table(directory, "mountinfo", now))
+        put(namespace.st_ino | NAMESPACE_KEY, now, false);
+    pthread_mutex_unlock(&lock);
     return has_remote;
 }

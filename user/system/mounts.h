@@ -19,5 +19,5 @@ struct mount mount_read(struct span line);
 bool mounts_device_is_remote(int pid, uint64_t device);
 /* The descriptor may be of the kind O_PATH. */
 bool mounts_file_is_remote(int pid, int fd);
-/* Whether dotprof's own mounts have one, or one has been met. */
-bool mounts_have_remote(void);
+/* Whether one has been met, by now also in the mounts of this process's directory in /proc. */
+bool mounts_have_remote(int directory);

@@ -109,6 +109,33 @@ def test_cgroup(lab, mount):
             group.rmdir()
 
 
+@pytest.mark.parametrize("mount", cgroup_mounts())
+def test_cgroup_that_is_made_again(lab, mount):
+    """As `systemctl restart` does it."""
+    group = mount / lab.directory.name
+    shop = [toolchain.host(10), toolchain.built("Shop")]
+    apps = []
+    try:
+        group.mkdir()
+        with lab.recording("--cgroup", group, "-F", 499) as capture:
+            for _ in range(3):
+                group.mkdir(exist_ok=True)
+                enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', group]
+                apps.append(app := App(lab.start(*enter, *shop)))
+                wait_until(lambda: app.threads().count(".NET EventPipe") > 1)
+                app.do("Work cpu 50")
+                app.do("Collect 2 0")
+                app.process.communicate()
+                group.rmdir()
+    finally:
+        lab.close()
+        if group.exists():
+            group.rmdir()
+    assert capture.profile.by("induced_gcs", lambda s: s.labels["pid"]) == {a.pid: 2 for a in apps}
+    assert set(capture.profile.by("samples", lambda s: s.labels["pid"])) == {a.pid for a in apps}
+    assert capture.notes("cgroup-gone", text=str(group))
+
+
 def test_command_with_descendants_and_exec(lab):
     bystander = lab.start(native(), "chain", 100)
     other = native("other", "-DBURN=impostor")

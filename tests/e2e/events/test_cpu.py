@@ -2,6 +2,7 @@
 
 import pytest
 
+import toolchain
 from shop import BURN, HEAVY, LIGHT
 from toolchain import RUNTIMES
 
@@ -67,3 +68,9 @@ def test_on_stack_replacement_keeps_the_caller(lab, major):
     spinning = {stack for stack in stacks if stack[0] == "Shop.Cpu.Spin(int)"}
     assert {stack[1:3] for stack in spinning} == {(HEAVY, BURN), (LIGHT, BURN)}
     assert BURN not in {stack[3] for stack in spinning}
+
+
+def test_kernel_frame_without_a_name_hides_its_address():
+    """It would tell any reader of a profile where the kernel's code lies."""
+    tool = toolchain.ROOT / "build/tools/kernel_frame"
+    assert toolchain.run(tool, "ffffffffffff1230") == "[kernel] 0\n"

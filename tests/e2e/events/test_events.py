@@ -1,5 +1,6 @@
 """Large objects, exceptions, lock waits and time off the CPU, against the workload's own counts."""
 
+import os
 import re
 
 import pytest
@@ -150,12 +151,22 @@ def test_randomized_allocation_samples(lab, major):
         assert space["Shop.Memory.MakeBuffers(int)"] == pytest.approx(buffers, rel=0.1)
 
 
-@pytest.mark.alone  # an attach waits while the kernel removes any other capture's uprobes
 def test_command_has_its_first_gcs_counted(lab):
     """The heap's probes need no session, so they do not wait for the runtime's start-up."""
-    shop = [toolchain.host(10), toolchain.built("Shop"), "Sleep 0 300", "Collect 3 2"]
+    shop = [toolchain.host(10), toolchain.built("Shop"), "Collect 3 2"]
     capture = lab.capture("-e", "gc", "--", *shop, binary=toolchain.RELEASE)
     assert capture.profile.total("induced_gcs") == 5
+
+
+@pytest.mark.parametrize("count", [20, pytest.param(200, marks=pytest.mark.slow)])
+def test_short_processes_on_a_busy_machine(lab, count):
+    for _ in range(os.cpu_count()):
+        lab.start(toolchain.native(), "chain", 1000)
+    shop = f"{toolchain.host(10)} {toolchain.built('Shop')} 'Collect 1 0'"
+    script = f"for i in $(seq {count}); do {shop}; done"
+    capture = lab.capture("-e", "cpu,gc,loh", "--", "sh", "-c", script, binary=toolchain.RELEASE)
+    print(capture.profile.total("induced_gcs"), "of", count)
+    assert capture.profile.total("induced_gcs") >= 0.95 * count
 
 
 def test_gcs_before_the_probes_are_on_are_told(lab):

@@ -1,8 +1,12 @@
 """Full maps and buffers: every sample is either counted or reported as lost."""
 
+import subprocess
+
 import pytest
 
-from toolchain import IMPOSTOR
+import resources
+from lab import wait_until
+from toolchain import IMPOSTOR, native, plugin
 
 
 def count_in(capture, text):
@@ -86,3 +90,66 @@ def test_counts_survive_collections_under_way(lab):
     capture = lab.record_job(lab.shop(), "Throw 20000 20000", *options)
     assert not capture.notes("loss", text="lost")
     assert capture.profile.total("exceptions") == 40000
+
+
+def chunks_of(capture):
+    entries = resources.hash_map_entries(capture.process.pid)["stacks"]
+    return [entry["formatted"]["value"] for entry in entries]
+
+
+def test_stacks_of_different_depths_share_their_callers(lab):
+    """Each has 8 to 29 chunks, of which only the last two can be its own."""
+    chunks = []
+
+    def has_many_stacks():
+        chunks[:] = chunks_of(capture)
+        return sum(chunk["was_sent"] for chunk in chunks) > 100
+
+    program = lab.start(native(), "stairs", 0.001)
+    with lab.recording("-p", program.pid, "-e", "cpu", "-F", 499) as capture:
+        wait_until(has_many_stacks)
+    assert len(chunks) < 4 * sum(chunk["was_sent"] for chunk in chunks)
+
+
+def test_map_is_emptied_before_deep_stacks_fill_it(lab):
+    """It holds 500 of these, and no two are the same."""
+    app = lab.shop()
+    app.do("MakeMethods 100")
+    options = ["-e", "cpu", "-F", 199, "--max-stacks", 16384]
+    with lab.recording("-p", app.pid, *options) as capture:
+        start = app.cpu_seconds()
+        while app.cpu_seconds() < start + 4:
+            app.do("Wander 230 0.5")
+    assert capture.profile.total("samples") > 600
+    assert not capture.notes("loss", text="--max-stacks")
+
+
+def test_process_that_keeps_replacing_code_leaves_the_others_counted(lab):
+    steady = lab.start(native(), "chain", 100)
+    for name in "12":
+        (lab.directory / name).symlink_to(plugin(name))
+    plugins = ["./1", "./2"] * 30000
+    restless = lab.start(native(), "plugins", 0.002, *plugins, stdout=subprocess.DEVNULL)
+    with lab.recording("-p", f"{steady.pid},{restless.pid}", "-e", "cpu", "-F", 999) as capture:
+        wait_until(lambda: any(chunk["repeats"]["count"] > 200 for chunk in chunks_of(capture)))
+        assert restless.poll() is None
+    assert capture.profile.names() >= {"burn_1", "burn_2"}
+
+
+def test_process_whose_exit_is_not_reported_is_forgotten(lab):
+    app, noisy = lab.shop(), lab.app(*IMPOSTOR, "flood_reports")
+
+    def count_links():
+        return sum("link_type" in text for text in resources.descriptors(capture.process.pid))
+
+    with lab.recording("-p", f"{app.pid},{noisy.pid}", "-e", "gc") as capture:
+        links = count_links()
+        with lab.stopped(capture.process):
+            noisy.do(10000)
+            app.process.kill()
+            app.process.wait()
+        capture.await_passes()
+        noisy.do(1)
+        wait_until(lambda: resources.hash_maps(capture.process.pid)["scope_pids"] == 1)
+        wait_until(lambda: count_links() < links)
+    assert capture.notes("loss", text="reports of new processes")

@@ -1,5 +1,6 @@
 """Native names, lines and inlined frames from DWARF, MiniDebugInfo and separate debug files."""
 
+import os
 import re
 import shutil
 
@@ -48,6 +49,16 @@ def test_build_id_in_the_processs_own_root(lab):
     process = lab.start("unshare", "--mount", "sh", "-c", script)
     process.stdout.readline()
     assert_lines_and_inlining(lab.capture("-p", process.pid, "-d", 0.3, "-F", 499).profile)
+
+
+def test_file_that_only_the_second_process_has(lab):
+    split = Split(lab)
+    put(lab.directory / "whole/program.debug", split.debug)
+    os.link(split.program, lab.directory / "whole/program")
+    script = f"{split.program} chain 0.2; whole/program chain 0.6"
+    profile = lab.capture("-F", 499, "--", "sh", "-c", script).profile
+    named = profile.by("samples", lambda sample: "add_up" in sample.stack)
+    assert named[True] > 50 and named[False] > 10
 
 
 def test_symbol_server(lab):

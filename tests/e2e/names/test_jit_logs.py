@@ -88,3 +88,18 @@ def test_map_of_someone_else_is_refused(lab, prepare, reason):
     capture = left_map_capture(lab, prepare)
     assert "Planted" not in capture.profile.names()
     assert reason in capture.notes("file-refused", text="/tmp/perf-1.map")[0]
+
+
+@pytest.mark.parametrize(
+    "encoding, end, cause",
+    [
+        ("utf-16", "\n", "UTF-16"),
+        ("utf-16-le", "\r\n", "UTF-16"),
+        ("utf-16-be", "\n", "UTF-16"),
+        ("utf-8", "\r", "CR alone"),
+    ],
+)
+def test_perf_map_that_cannot_be_read_is_named(lab, encoding, end, cause):
+    text = f"1000 10 First{end}2000 10 Second{end}".encode(encoding)
+    capture = left_map_capture(lab, lambda path: path.write_bytes(text))
+    assert cause in capture.notes("file-refused", text="/tmp/perf-")[0]

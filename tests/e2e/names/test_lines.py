@@ -101,6 +101,28 @@ def test_pdb_over_the_limit_costs_only_its_lines(lab, shop):
     assert "over 512 MiB" in capture.notes("file-refused", text=str(path))[0]
 
 
+@pytest.mark.parametrize("is_precompiled", [False, True])
+def test_pdb_that_only_the_second_process_has(lab, is_precompiled):
+    """Both have the same file mapped, through hard links."""
+    bare = shutil.copytree(toolchain.built("Shop").parent, lab.directory / "bare")
+    if is_precompiled:
+        toolchain.crossgen(10, toolchain.built("Shop"), "-O", "-o", bare / "Shop.dll")
+    whole = shutil.copytree(bare, lab.directory / "whole", copy_function=os.link)
+    (bare / "Shop.pdb").unlink()
+    first, second = (lab.app(toolchain.host(10), each / "Shop.dll") for each in (bare, whole))
+    with lab.recording("-p", f"{first.pid},{second.pid}", "-F", 999, "-e", "cpu") as capture:
+        first.do("ShowShapes")
+        second.do("ShowShapes")
+    lines = {
+        frame.line
+        for sample in capture.profile.samples
+        if sample.labels["pid"] == second.pid and "Shop.Cpu.Spin(int)" in sample.stack
+        for frame in sample.frames
+        if frame.name == "Shop.Shapes.Plain()"
+    }
+    assert lines == {marked(mark)[1] for mark in ("first", "second")}
+
+
 def test_symbol_server_and_its_cache(lab, shop):
     put(lab.directory / "served" / shop.key, shop.pdb)
     with symbol_server(lab.directory / "served") as (url, requests):
@@ -129,7 +151,7 @@ def test_silent_server_is_waited_for_once(lab, shop):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         host = f"127.0.0.1:{silent.getsockname()[1]}"
         options = ["--symbol-path", f"http://me:secret@{host}/token", "--symbol-cache", "cache"]
-        capture = record(lab, shop, "ShowShapes", options=options)
+        capture = record(lab, shop, "ShowShapes", options=[*options, "--symbol-wait", "1m"])
         silent.setblocking(False)
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):

@@ -4,6 +4,7 @@ import base64
 import os
 import random
 import re
+import resource
 import signal
 import subprocess
 import time
@@ -18,8 +19,8 @@ from altered_runtimes import runtime_code
 from guest import Guest, kernel
 from lab import OWN_NAMESPACE, TIMEOUT, App, read_line, wait_until
 from pprof import Profile
-from serving import Server
-from shop import WORK, WORKER
+from serving import Server, serve
+from shop import TRIM, WORK, WORKER, caller, renamed_shop
 from spin import CART
 from toolchain import RELEASE, SANITIZED, native
 
@@ -332,3 +333,21 @@ def test_cpu_goes_offline_and_comes_back(lab):
     for name in (CART, "compare", "handle"):
         assert profile.total("samples", lambda sample: name in sample.stack) > 50, name
     assert any("a CPU came online" in comment for comment in profile.comments)
+
+
+def test_process_that_starts_while_descriptors_are_short_is_taken_in_later(lab):
+    program = renamed_shop(lab)
+    server = serve(lab, "--listen", 0, "--comm", program.stem, "-F", 499, binary=RELEASE)
+    server.profile()
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    app = lab.app(toolchain.host(10), program)
+    app.do(WORK)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+
+    def is_seen_whole():
+        app.do("Collect 1 0")
+        return server.profile("all?client=test").by("induced_gcs", caller) == {TRIM: 1}
+
+    wait_until(is_seen_whole)
+    server.stop()

@@ -9,4 +9,6 @@ extern const struct runtime_family coreclr_family;
 
 bool coreclr_is_in(const struct module *module);
 planner coreclr_plan;
+extern const struct module_data_kind coreclr_findings;
+void coreclr_add_likely_files(struct span program, struct intern *paths);
 extern const struct code_namer coreclr_namer, old_coreclr_namer;

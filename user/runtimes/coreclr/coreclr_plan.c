@@ -65,7 +65,7 @@ static void find(const struct module *module, void *findings)
         found->raise = functions_find_caller(&module->elf, writer);
 }
 
-static const struct module_data_kind findings_kind = {sizeof(struct findings), find, NULL};
+const struct module_data_kind coreclr_findings = {sizeof(struct findings), find, NULL};
 
 /* A standalone GC takes the place of the runtime's own. */
 static void find_parts(const struct planning *planning, struct process *process,
@@ -76,7 +76,7 @@ static void find_parts(const struct planning *planning, struct process *process,
         if (!mapping_is_file(mapping) || span_ends_with(mapping_path(mapping), ".dll") ||
             !(part.module = modules_open(planning->modules, process, mapping)) ||
             !mapping_elf_bias(mapping, &part.bias) ||
-            !(part.found = module_data(part.module, &findings_kind)))
+            !(part.found = module_data(part.module, &coreclr_findings)))
             continue;
         if (coreclr_is_in(part.module) && !runtime->module)
             *runtime = part;

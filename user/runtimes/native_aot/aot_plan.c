@@ -20,6 +20,8 @@ static void find(const struct module *module, void *findings)
     found->functions = aot_functions_find(&module->elf);
 }
 
+const struct module_data_kind native_aot_findings = {sizeof(struct findings), find, NULL};
+
 static void plan_pauses(struct plan *plan, const struct module *module, struct aot_functions found)
 {
     if (!found.suspend || !found.restart) {
@@ -50,10 +52,10 @@ static void plan_module(struct plan *plan, const struct module *module, uint64_t
  */
 void native_aot_plan(const struct planning *planning, struct process *process, struct plan *plan)
 {
-    static const struct module_data_kind findings_kind = {sizeof(struct findings), find, NULL};
     (void)planning;
     struct mapped_module file = process_next_module(process, native_aot_is_in, &(size_t){0});
-    const struct findings *found = file.module ? module_data(file.module, &findings_kind) : NULL;
+    const struct findings *found =
+        file.module ? module_data(file.module, &native_aot_findings) : NULL;
     if (found)
         plan_module(plan, file.module, file.bias, found);
     plan->is_out_of_memory |= file.module && !found;

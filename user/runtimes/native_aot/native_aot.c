@@ -33,6 +33,7 @@ static const struct runtime native_aot = {
     .lasting_thread = FINALIZER_THREAD,
     .namer = &native_aot_namer,
     .plan = native_aot_plan,
+    .findings = &native_aot_findings,
     .describe = describe,
     .check_names = check_names,
     .checked_source = SOURCE_IMAGE,

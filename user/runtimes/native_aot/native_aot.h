@@ -9,5 +9,6 @@ extern const struct runtime_family native_aot_family;
 
 bool native_aot_is_in(const struct module *module);
 planner native_aot_plan;
+extern const struct module_data_kind native_aot_findings;
 extern const struct code_namer native_aot_namer;
 extern const struct file_namer native_aot_file_namer;
