@@ -172,7 +172,7 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
     }
 }
 
-static void wait_until_ready(struct capture *capture)
+static void wait_until_ready(struct capture *capture, int stop_fd)
 {
     int64_t start = clock_now();
     for (;;) {
@@ -182,9 +182,9 @@ static void wait_until_ready(struct capture *capture)
         int64_t deadline = start + (is_preparing                       ? START_WAIT
                                     : capture->modules.fetches_running ? REMOTE_START_WAIT
                                                                        : 0);
-        if (clock_now() >= deadline)
+        if (clock_now() >= deadline || poll(&(struct pollfd){stop_fd, POLLIN, 0}, 1, 0) > 0)
             return;
-        wait_for_work(capture, deadline, -1);
+        wait_for_work(capture, deadline, stop_fd);
     }
 }
 
@@ -196,7 +196,7 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-struct capture *capture_start(const struct capture_options *options)
+struct capture *capture_start(const struct capture_options *options, int stop_fd)
 {
     struct capture *capture = calloc(1, sizeof(*capture));
     if (!capture) {
@@ -231,7 +231,7 @@ struct capture *capture_start(const struct capture_options *options)
     recorder_init(&capture->recorder, &capture->setup, cpu_period);
     scan(capture);
     target_setup_expect_command(&capture->setup);
-    wait_until_ready(capture);
+    wait_until_ready(capture, stop_fd);
 
     capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =
         clock_now();

@@ -11,8 +11,9 @@ struct capture_progress {
     size_t processes, stacks;
 };
 
-/* Prepares the processes in scope, then starts recording. Says why and returns NULL on failure. */
-struct capture *capture_start(const struct capture_options *options);
+/* Prepares the processes in scope, unless stop_fd becomes readable, then starts recording. Says why
+ * and returns NULL on failure. */
+struct capture *capture_start(const struct capture_options *options, int stop_fd);
 /* Does what work there is, waiting for some until the deadline or until wake_fd is readable. */
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd);
 struct capture_progress capture_progress(const struct capture *capture);

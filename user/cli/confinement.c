@@ -49,7 +49,7 @@ static const char writing_calls[] =
     "mkdir mkdirat linkat rename renameat renameat2 unlink unlinkat fchown fsync flock";
 
 /* The relay's, and the one that sets the time-out of a session. */
-static const char session_calls[] = "close_range timer_create timer_settime pidfd_getfd";
+static const char session_calls[] = "timer_create timer_settime pidfd_getfd";
 
 static bool opens_sessions(const struct capture_options *options)
 {

@@ -1,3 +1,4 @@
+#include "base/stderr_queue.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/options/help.h"
@@ -58,7 +59,8 @@ static int run(int count, char **arguments)
 int main(int count, char **arguments)
 {
     int status = run(count, arguments);
-    if (workers_are_running()) /* a stuck one must not meet the libraries' clean-up */
-        _exit(status);
-    return status;
+    if (!workers_are_running())
+        return status;
+    stderr_queue_flush();
+    _exit(status); /* a stuck worker must not meet the libraries' clean-up */
 }

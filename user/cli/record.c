@@ -117,7 +117,7 @@ static bool record(const struct record_options *options, struct output *output,
     struct stop_conditions stop;
     struct profile profile = {0};
     struct capture *capture = stop_conditions_open(&stop, &options->capture.scope)
-                                  ? capture_start(&options->capture)
+                                  ? capture_start(&options->capture, stop.fd)
                                   : NULL;
     bool is_done = capture != NULL;
     if (capture) {

@@ -24,7 +24,7 @@ static bool capture_for(struct service *service, const struct capture_options *o
 {
     SCOPED_FD wake = epoll_create1(EPOLL_CLOEXEC);
     struct capture *capture = add_to_set(wake, stop->fd) && add_to_set(wake, slices->wake)
-                                  ? capture_start(options)
+                                  ? capture_start(options, stop->fd)
                                   : NULL;
     bool is_running = capture && service_start(service);
     if (is_running) {

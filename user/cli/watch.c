@@ -112,8 +112,9 @@ static int run(struct watch *watch)
     watch->capture.live_sink = &watch->sink.sink;
     struct stop_conditions stop;
     struct profile profile = {0};
-    struct capture *capture =
-        stop_conditions_open(&stop, &watch->capture.scope) ? capture_start(&watch->capture) : NULL;
+    struct capture *capture = stop_conditions_open(&stop, &watch->capture.scope)
+                                  ? capture_start(&watch->capture, stop.fd)
+                                  : NULL;
     bool is_done = capture != NULL;
     if (capture) {
         say("watching for GCs and large objects");

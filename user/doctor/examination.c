@@ -47,7 +47,9 @@ static void examine_events(struct examiner *examiner, struct process *process,
     struct plan plan = {0};
     found.runtime->plan(&examiner->planning, process, &plan);
     examiner->is_out_of_memory |= plan.is_out_of_memory;
-    SCOPED_FD socket = diagnostics_socket_locate(process);
+    struct located_file socket;
+    int error = diagnostics_socket_locate(process, &socket);
+    close_fd(&socket.fd);
     for (int i = 0; i < EVENT_COUNT; i++) {
         const struct event_plan *event = &plan.events[i];
         struct finding *finding = &examined->events[i];
@@ -58,9 +60,9 @@ static void examine_events(struct examiner *examiner, struct process *process,
                                                                    : VERDICT_OK,
                                     .problem = event->problem,
                                     .needs_session = event->sites.count && event->gate};
-        if (finding->needs_session && socket < 0)
+        if (finding->needs_session && error)
             *finding =
-                (struct finding){VERDICT_BLOCKED, session_socket_problem(process, socket), true};
+                (struct finding){VERDICT_BLOCKED, session_socket_problem(process, error), true};
     }
     plan_free(&plan);
 }

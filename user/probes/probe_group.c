@@ -219,6 +219,8 @@ static void end_period_early(struct probe_group *group)
 static void switch_on(struct probe_group *group, struct usage usage)
 {
     group->state = GROUP_ON;
+    group->has_lost_session |= group->interrupted_at != 0;
+    group->interrupted_at = 0;
     if (group->has_gap) {
         probe_group_mark(group, usage);
         group->probes.meter->sends_every_hit = true;
@@ -254,12 +256,14 @@ static void try_to_open(struct probe_group *group, struct usage usage, bool has_
         return;
     if (group->gate && has_started && group->session.state == SESSION_UNUSED)
         session_start(&group->session, group->process, group->gate);
-    if (group->session.state == SESSION_FAILED)
+    if (group->session.state == SESSION_FAILED) {
         give_up(group, buffer_text(&group->session.problem));
-    else if (group->session.state == SESSION_ENDED)
+        group->has_told_problem = group->session.has_lost_process && group->opened_at;
+    } else if (group->session.state == SESSION_ENDED) {
         give_up(group, "its runtime ended dotprof's EventPipe session at once");
-    else if (!group->gate || group->session.state == SESSION_OPEN)
+    } else if (!group->gate || group->session.state == SESSION_OPEN) {
         switch_on(group, usage);
+    }
 }
 
 static void keep_to_limit(struct probe_group *group, struct usage usage)
@@ -278,9 +282,25 @@ static void keep_to_limit(struct probe_group *group, struct usage usage)
     group->probes.meter->thin_at = (uint64_t)(group->charged + allowance.until_thinning);
 }
 
+/* A runtime also ends its sessions as it shuts down, so one that did gets time for that. */
+static void reopen_session(struct probe_group *group)
+{
+    group->has_lost_session |= group->session.was_cut;
+    group->retry_at = group->session.was_cut ? 0 : clock_now() + RETRY_INTERVAL;
+    group->interrupted_at = group->advanced_at;
+    group->state = GROUP_OPENING;
+    group->probes.meter->is_off = true;
+    session_free(&group->session);
+}
+
 void probe_group_advance(struct probe_group *group, struct usage usage, bool has_started)
 {
     session_advance(&group->session, group->process);
+    if (group->state == GROUP_ON && group->session.state == SESSION_ENDED) {
+        reopen_session(group);
+        return;
+    }
+    group->advanced_at = clock_now();
     if (usage.time - group->marked.time > MARK_INTERVAL)
         probe_group_mark(group, usage);
     if (group->state == GROUP_OFF &&
@@ -309,10 +329,27 @@ static const char *why_missing(const struct probe_group *group)
         return group->lack;
     if (!group->gate || probes_are_changing(&group->probes))
         return "its probes were not attached yet";
-    return group->session.state == SESSION_ASKED
-               ? "its diagnostics socket did not answer; is the process stopped, or held by a "
-                 "debugger?"
-               : "its runtime had not finished starting";
+    return session_why_not_open(&group->session, group->process);
+}
+
+static void note_interruptions(struct probe_group *group)
+{
+    struct notes *notes = group->manager->notes;
+    const char *subject = event_table[group->event].subject;
+    if (group->lack && group->opened_at)
+        note_about(notes, NOTE_EVENTS_MISSING, group->process,
+                   "some %s are missing, as their probes came late: %s", subject, group->lack);
+    if (group->has_lost_session || (group->state == GROUP_ON && group->session.was_cut))
+        note_about(notes, NOTE_EVENTS_MISSING, group->process,
+                   "some %s are missing: their EventPipe session ended early, as it does when "
+                   "dotprof is frozen or starved; give dotprof more CPU time",
+                   subject);
+    if (group->session.warning.size)
+        note_about(notes, NOTE_SESSION_OPEN, group->process, "%s",
+                   buffer_text(&group->session.warning));
+    buffer_free(&group->session.warning);
+    group->lack = group->retry_at ? group->lack : NULL;
+    group->has_lost_session &= group->state == GROUP_OPENING;
 }
 
 /* Of a process that was found during the capture. Every runtime pins a few arrays as it starts. */
@@ -331,10 +368,7 @@ void probe_group_settle(struct probe_group *group, int64_t since)
     group->manager->traced.has_runtime = true;
     if (group->opened_at)
         traced_events_add(&group->manager->traced, group->event, &group->probes);
-    if (group->lack && group->opened_at)
-        note_about(notes, NOTE_EVENTS_MISSING, group->process,
-                   "some %s are missing, as their probes came late: %s", subject, group->lack);
-    group->lack = group->retry_at ? group->lack : NULL;
+    note_interruptions(group);
     if (group->has_told_problem)
         return;
     group->has_told_problem = !probe_group_is_pending(group);

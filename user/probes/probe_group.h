@@ -40,6 +40,10 @@ struct probe_group {
     bool has_told_problem;
     const char *lack; /* what an attach lacked, with the remedy, until that is noted; or NULL */
     int64_t retry_at; /* of that attach; or 0 */
+    int64_t advanced_at;
+    int64_t
+        interrupted_at; /* its session ended unasked soon after this, and it is not yet on again */
+    bool has_lost_session; /* and that cost events, until it is noted */
     int64_t created_at, opened_at;
     uint64_t count_at_opening;
 };

@@ -84,9 +84,10 @@ static void charge_and_refill(struct probe_set *set)
 
 static void report_gap(struct probe_set *set, struct probe_group *group)
 {
-    if (group->has_gap)
-        set->listener.on_gap(set->listener.context, group->event, group->estimate.period_end.time,
-                             &group->sink);
+    if (group->has_gap || group->interrupted_at)
+        set->listener.on_gap(
+            set->listener.context, group->event,
+            group->has_gap ? group->estimate.period_end.time : group->interrupted_at, &group->sink);
 }
 
 void probe_set_plan_again(struct probe_set *set)

@@ -1,5 +1,7 @@
 #include "probes/relay.h"
 
+#include "base/clock.h"
+#include "system/channel.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -32,11 +34,6 @@ struct request {
     char command[MAX_COMMAND_SIZE];
 };
 
-union enclosure {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(2 * sizeof(int))];
-};
-
 /* A packet on a channel. */
 struct report {
     int result; /* for relay_receive to return */
@@ -49,7 +46,10 @@ struct connection {
     size_t passed_on;
 };
 
-static int child_pid, requests = -1;
+/* By whether the socket is on a remote file system: connecting to one of those can hang. */
+static struct relay {
+    int pid, requests;
+} relays[2] = {{0, -1}, {0, -1}};
 
 static void report(int channel, int result, struct span bytes)
 {
@@ -112,25 +112,18 @@ static bool connect_channel(int set, int channel, int socket_file, const struct 
 static bool take_request(int set)
 {
     struct request request;
-    union enclosure enclosure = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&request, sizeof(request)},
-                             .msg_iovlen = 1,
-                             .msg_control = &enclosure,
-                             .msg_controllen = sizeof(enclosure)};
-    if (recvmsg(REQUEST_FD, &message, 0) != sizeof(request))
+    struct packet packet = {.head = &request, .head_size = sizeof(request)};
+    if (channel_receive(REQUEST_FD, &packet) == -EPIPE)
         _exit(EXIT_SUCCESS);
-    int descriptors[2] = {-1, -1};
-    if (message.msg_controllen)
-        memcpy(descriptors, CMSG_DATA(&enclosure.header), enclosure.header.cmsg_len - CMSG_LEN(0));
-    SCOPED_FD socket_file = descriptors[1];
+    SCOPED_FD socket_file = packet.fds[1];
     if (socket_file >= 0)
-        return connect_channel(set, descriptors[0], socket_file, &request);
-    close_fd(&descriptors[0]);
+        return connect_channel(set, packet.fds[0], socket_file, &request);
+    close_fd(&packet.fds[0]);
     return false;
 }
 
 /* Returns whether the connection goes on. */
-static bool drain(struct connection *connection)
+static bool drain(struct connection *connection, bool was_held)
 {
     static char bytes[READ_SIZE];
     if (recv(connection->channel, bytes, 1, 0) >= 0 || errno != EAGAIN)
@@ -139,7 +132,7 @@ static bool drain(struct connection *connection)
     if (size < 0 && errno == EAGAIN)
         return true;
     if (size <= 0) {
-        report(connection->channel, RELAY_CLOSED, span_from(""));
+        report(connection->channel, was_held ? RELAY_LOST : RELAY_CLOSED, span_from(""));
         return false;
     }
     struct span news =
@@ -178,6 +171,7 @@ static _Noreturn void run_child(int channel)
     if (set < 0 || timer_create(CLOCK_MONOTONIC, &death, &fuse) != 0 ||
         !watch(set, REQUEST_FD, NULL))
         _exit(EXIT_FAILURE);
+    int64_t last_turn = 0, held_until = 0;
     for (size_t count = 0;;) {
         struct epoll_event event;
         if (!count)
@@ -185,28 +179,33 @@ static _Noreturn void run_child(int channel)
         /* One at a time: handling an event may free the connection of the next. */
         bool is_ready = epoll_wait(set, &event, 1, count ? HEARTBEAT : -1) == 1;
         set_fuse(fuse, KILL_AFTER);
+        /* A runtime that has closed its end may have given up on a write; see send_timeout.h. */
+        int64_t now = clock_now();
+        held_until = count && now - last_turn > SECOND ? now : held_until;
+        last_turn = now;
         if (is_ready && !event.data.ptr) {
             count += take_request(set);
-        } else if (is_ready && !drain(event.data.ptr)) {
+        } else if (is_ready && !drain(event.data.ptr, now - held_until < SECOND)) {
             disconnect(set, event.data.ptr);
             count--;
         }
     }
 }
 
-static void end_child(void)
+/* The other relay ends by itself too, but may hang. */
+static void end_at_exit(void)
 {
-    if (requests < 0)
+    if (relays[false].requests < 0)
         return;
-    close_fd(&requests);
-    waitpid(child_pid, NULL, WUNTRACED);
+    close_fd(&relays[false].requests);
+    waitpid(relays[false].pid, NULL, WUNTRACED);
 }
 
 /* 0, or a negative errno. */
-static int start_child(void)
+static int start_child(struct relay *relay)
 {
     int ends[2];
-    if (requests >= 0)
+    if (relay->requests >= 0)
         return 0;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -errno;
@@ -214,50 +213,37 @@ static int start_child(void)
     if (pid == 0)
         run_child(ends[1]);
     close(ends[1]);
-    if (error) {
+    if (error)
         close(ends[0]);
-        return error;
-    }
-    if (!child_pid)
-        atexit(end_child);
-    child_pid = pid;
-    requests = ends[0];
-    return 0;
+    else
+        *relay = (struct relay){pid, ends[0]};
+    return error;
 }
 
 void relay_prepare(void)
 {
-    start_child();
+    atexit(end_at_exit);
+    start_child(&relays[false]);
 }
 
-int relay_pid(void)
+bool relay_has_pid(int pid)
 {
-    return child_pid;
+    return pid && (pid == relays[false].pid || pid == relays[true].pid);
 }
 
 /* 0, or a negative errno. */
-static int send_request(struct request *request, const int descriptors[2])
+static int send_request(struct relay *relay, const struct packet *packet)
 {
-    int error = start_child();
-    if (error)
+    int error = start_child(relay);
+    error = error ? error : channel_send(relay->requests, packet, MSG_DONTWAIT);
+    if (error != -EPIPE && error != -ECONNRESET)
         return error;
-    union enclosure enclosure = {.header = {.cmsg_len = CMSG_LEN(2 * sizeof(int)),
-                                            .cmsg_level = SOL_SOCKET,
-                                            .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&enclosure.header), descriptors, 2 * sizeof(int));
-    struct msghdr message = {.msg_iov = &(struct iovec){request, sizeof(*request)},
-                             .msg_iovlen = 1,
-                             .msg_control = &enclosure,
-                             .msg_controllen = sizeof(enclosure)};
-    if (sendmsg(requests, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
-        return 0;
-    if (errno != EPIPE && errno != ECONNRESET)
-        return -errno;
-    end_child(); /* it has died, and the next request starts another */
+    close_fd(&relay->requests); /* it has died, and the next request starts another */
+    waitpid(relay->pid, NULL, 0);
     return -EAGAIN;
 }
 
-int relay_send(int socket_file, int pid, struct span command)
+int relay_send(const struct located_file *socket, int pid, struct span command)
 {
     struct request request = {.pid = pid, .size = (uint32_t)command.size};
     int ends[2];
@@ -266,7 +252,9 @@ int relay_send(int socket_file, int pid, struct span command)
     memcpy(request.command, command.data, command.size);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
         return -errno;
-    int error = send_request(&request, (int[]){ends[1], socket_file});
+    int error = send_request(
+        &relays[socket->is_remote],
+        &(struct packet){&request, NULL, sizeof(request), 0, 2, {ends[1], socket->fd}});
     close(ends[1]);
     if (error)
         close(ends[0]);

@@ -7,24 +7,24 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "system/guarded_file.h"
 
 /* Starts the relay early, while there is little memory to share with it. */
 void relay_prepare(void);
-/* The pid that a runtime sees as its peer. */
-int relay_pid(void);
+/* Whether a runtime would see this pid as its peer. */
+bool relay_has_pid(int pid);
 
 /*
- * Has a command sent to the socket that an O_PATH descriptor refers to, if `pid` listens there.
+ * Has a command sent to a socket, if `pid` listens there.
  * Returns a non-blocking channel, or a negative errno. Closing the channel ends the connection.
  */
-int relay_send(int socket_file, int pid, struct span command);
+int relay_send(const struct located_file *socket, int pid, struct span command);
 
 enum {
     RELAY_WAITING = 0,
     RELAY_ANSWER = 1, /* it has added bytes to the answer */
     RELAY_CLOSED = 2, /* by the process */
-    RELAY_LOST = 3,   /* the relay was killed, or had no descriptor for the connection */
+    RELAY_LOST = 3,   /* the relay was killed or held, or had no descriptor for the connection */
 };
 
 /* One of those, or the negative errno of connecting: -EPERM if another process listens. */

@@ -59,7 +59,7 @@ static bool set_if_ours(int descriptors, const char *entry, struct span target, 
     if (fd < 0 && errno != EBADF) /* which says that it has just been closed */
         search->error = -errno;
     if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-        peer.pid == relay_pid())
+        relay_has_pid(peer.pid))
         search->has_set_one |=
             setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = TIMEOUT},
                        sizeof(struct timeval)) == 0;

@@ -22,12 +22,6 @@ static const char has_ended[] = "it ended before dotprof had opened an EventPipe
 static const enum ipc_collect attempts[] = {IPC_COLLECT_FILTERED, IPC_COLLECT_STACKLESS,
                                             IPC_COLLECT_PLAIN};
 
-static bool is_shortage(int error)
-{
-    return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ENOBUFS ||
-           error == -EAGAIN || error == -ETOOMANYREFS;
-}
-
 /* Whether no thread of it is left. A look that fails for lack of a resource shows nothing. */
 static bool is_gone(const struct process *process)
 {
@@ -35,7 +29,7 @@ static bool is_gone(const struct process *process)
     errno = 0;
     SCOPED_FD thread = procfs_open_thread(
         process->first_directory >= 0 ? process->first_directory : process->directory, NULL, &id);
-    return thread < 0 && !is_shortage(-errno);
+    return thread < 0 && !error_is_passing(-errno);
 }
 
 static void end(struct session *session, enum session_state state)
@@ -66,17 +60,20 @@ static void retry_later(struct session *session, const char *problem)
 /* A channel of the relay, or a negative errno. */
 static int send_command(const struct process *process, const struct buffer *command)
 {
-    errno = 0;
-    SCOPED_FD file = command->failed ? -ENOMEM : diagnostics_socket_locate(process);
-    if (file < 0) /* a search that could not be made finds nothing either */
-        return is_shortage(-errno) ? -errno : file;
-    return relay_send(file, process->pid, buffer_span(command));
+    struct located_file socket = {.fd = -1};
+    int error = command->failed ? -ENOMEM : diagnostics_socket_locate(process, &socket);
+    int channel = error ? error : relay_send(&socket, process->pid, buffer_span(command));
+    close_fd(&socket.fd);
+    return channel;
 }
 
 const char *session_socket_problem(const struct process *process, int error)
 {
     if (is_gone(process))
         return has_ended;
+    if (error_is_passing(error))
+        return "its diagnostics socket cannot be reached now; check the mount of its temporary "
+               "directory, and `ulimit -n`";
     return error == -ENOENT ? "its diagnostics socket is off; start it without "
                               "DOTNET_EnableDiagnostics=0, and with a writable TMPDIR"
                             : "its diagnostics socket was deleted from its temporary directory; "
@@ -101,7 +98,7 @@ static void handle_no_answer(struct session *session, const struct process *proc
         retry_later(session,
                     "dotprof-relay, which holds the sessions, did not keep running; it needs CPU "
                     "time, descriptors, and the system calls close_range and timer_create");
-    } else if (is_shortage(result)) {
+    } else if (error_is_passing(result)) {
         buffer_printf(&session->problem, "cannot connect to its diagnostics socket: %s",
                       strerror(-result));
         retry_later(session, result == -EMFILE ? "; raise ulimit -n" : "; dotprof keeps trying");
@@ -199,6 +196,7 @@ void session_advance(struct session *session, const struct process *process)
             handle_no_answer(session, process, result);
         else
             end(session, SESSION_ENDED);
+        session->was_cut |= result == RELAY_LOST && session->state == SESSION_ENDED;
     }
     if (was_asked && session->state == SESSION_OPEN)
         protect(session, process);
@@ -222,6 +220,6 @@ void session_free(struct session *session)
     end(session, SESSION_UNUSED);
     buffer_free(&session->problem);
     buffer_free(&session->warning);
-    session->retries = 0;
+    session->retries = session->was_cut = 0;
     session->retry_at = 0;
 }

@@ -27,6 +27,7 @@ struct session {
     unsigned retries;
     int64_t retry_at;
     bool has_lost_process; /* it failed only because the process had ended */
+    bool was_cut;          /* it ended because the relay was held or killed */
     struct buffer problem; /* why it failed or must be tried again, with the remedy */
     struct buffer warning; /* of an open one: how it could still hold up the process, if at all */
 };

@@ -3,12 +3,10 @@
 #include "base/cursor.h"
 #include "process/procfs.h"
 #include "system/file.h"
-#include "system/guarded_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/socket.h>
 
 enum {
     LISTENING = 0x10000,
@@ -44,12 +42,13 @@ static int find_path(const struct process *process, struct buffer *path)
             return path->failed ? -ENOMEM : 0;
         }
     }
-    return -ENOENT;
+    return error_is_passing(-errno) ? -errno : -ENOENT; /* if its descriptors could not be listed */
 }
 
-static int locate(const struct process *process, struct located_file *file)
+int diagnostics_socket_locate(const struct process *process, struct located_file *file)
 {
     SCOPED_BUFFER(path);
+    *file = (struct located_file){.fd = -1};
     int error = find_path(process, &path);
     if (error)
         return error;
@@ -62,29 +61,4 @@ static int locate(const struct process *process, struct located_file *file)
         return 0;
     close_fd(&file->fd);
     return error_is_passing(error) ? error : -ENOTSOCK;
-}
-
-int diagnostics_socket_locate(const struct process *process)
-{
-    struct located_file file;
-    int error = locate(process, &file);
-    return error ? error : file.fd;
-}
-
-int diagnostics_socket_connect(const struct process *process)
-{
-    struct located_file file;
-    int error = locate(process, &file);
-    if (error)
-        return error;
-    struct ucred peer = {0};
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    error = fd < 0 ? -errno : guarded_connect(guard_briefly(process->pid), &file, fd);
-    close_fd(&file.fd);
-    if (!error && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) != 0)
-        error = -errno;
-    if (!error && peer.pid == process->pid)
-        return fd;
-    close_fd(&fd);
-    return error ? error : -EPERM;
 }

@@ -1,12 +1,11 @@
-/* Connects to a .NET process's diagnostics socket, and to no other. */
+/* Finds a .NET process's diagnostics socket. */
 #pragma once
 
 #include "process/process.h"
+#include "system/guarded_file.h"
 
 /*
- * An O_PATH descriptor, or a negative errno: -ENOENT if the process listens on no such socket,
- * -ENOTSOCK if its path is gone.
+ * 0, or a negative errno: -ENOENT if the process listens on no such socket, -ENOTSOCK if its path
+ * is gone. The caller closes the file.
  */
-int diagnostics_socket_locate(const struct process *process);
-/* A non-blocking descriptor, or such an errno; -EPERM if another process answers there. */
-int diagnostics_socket_connect(const struct process *process);
+int diagnostics_socket_locate(const struct process *process, struct located_file *file);

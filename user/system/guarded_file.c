@@ -8,9 +8,7 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -21,7 +19,7 @@ enum {
 bool error_is_passing(int error)
 {
     return error == -ETIMEDOUT || error == -EINPROGRESS || error == -EAGAIN || error == -EMFILE ||
-           error == -ENFILE || error == -ENOMEM;
+           error == -ENFILE || error == -ENOMEM || error == -ENOBUFS || error == -ETOOMANYREFS;
 }
 
 static int locate(int directory, const char *path, uint64_t flags, uint64_t resolve)
@@ -90,20 +88,6 @@ static void copy_task(const struct proxy_question *question, struct proxy_answer
         if (size == 0)
             break;
     }
-}
-
-static int connect_to(int file, int socket)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof(address.sun_path), "%s", fd_path(file).text);
-    return connect(socket, (struct sockaddr *)&address, sizeof(address)) == 0 ? 0 : -errno;
-}
-
-static void connect_task(const struct proxy_question *question, struct proxy_answer *answer,
-                         char *data)
-{
-    (void)data;
-    answer->result = connect_to(question->fds[0], question->fds[1]);
 }
 
 struct call {
@@ -263,11 +247,4 @@ int guarded_read_all(struct guard guard, int directory, const char *name, size_t
 {
     SCOPED_FD fd = copy(guard, directory, name, limit + 1, limit);
     return fd < 0 ? fd : file_read_all(AT_FDCWD, fd_path(fd).text, limit, out);
-}
-
-int guarded_connect(struct guard guard, const struct located_file *file, int socket)
-{
-    struct proxy_answer answer;
-    struct call call = {connect_task, file->fd, socket, "", {0}};
-    return file->is_remote ? (int)ask(guard, call, &answer, NULL) : connect_to(file->fd, socket);
 }

@@ -50,8 +50,6 @@ int guarded_read_at(struct guard guard, int directory, const char *name, uint64_
                     size_t size, struct buffer *out);
 int guarded_read_all(struct guard guard, int directory, const char *name, size_t limit,
                      struct buffer *out);
-/* Connects a socket to the one at a located file. */
-int guarded_connect(struct guard guard, const struct located_file *file, int socket);
 
 /* Whether the same call may well work later. */
 bool error_is_passing(int error);

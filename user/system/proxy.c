@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/vector.h"
+#include "system/channel.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -41,42 +42,9 @@ struct record {
     int64_t rest, rests_until, paid_off_at;
 };
 
-union enclosure {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(2 * sizeof(int))];
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct child) idle;
 static VECTOR(struct record) records;
-
-static bool send_parts(int channel, struct iovec parts[2], const int fds[2])
-{
-    size_t size = (size_t)((fds[0] >= 0) + (fds[1] >= 0)) * sizeof(int);
-    union enclosure enclosure = {
-        .header = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&enclosure.header), fds, size);
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = 2,
-                             .msg_control = size ? &enclosure : NULL,
-                             .msg_controllen = size ? CMSG_SPACE(size) : 0};
-    return sendmsg(channel, &message, MSG_NOSIGNAL) > 0;
-}
-
-/* 0, or a negative errno. */
-static int receive_parts(int channel, struct iovec parts[2], int fds[2])
-{
-    union enclosure enclosure = {0};
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = 2,
-                             .msg_control = &enclosure,
-                             .msg_controllen = sizeof(enclosure)};
-    ssize_t size = recvmsg(channel, &message, MSG_CMSG_CLOEXEC);
-    fds[0] = fds[1] = -1;
-    if (size > 0 && message.msg_controllen)
-        memcpy(fds, CMSG_DATA(&enclosure.header), enclosure.header.cmsg_len - CMSG_LEN(0));
-    return size <= 0 ? -EAGAIN : message.msg_flags & MSG_CTRUNC ? -EMFILE : 0;
-}
 
 static _Noreturn void serve(int channel, int lifeline)
 {
@@ -88,15 +56,16 @@ static _Noreturn void serve(int channel, int lifeline)
         fcntl(LIFELINE_FD, F_SETOWN, getpid()) != 0 || fcntl(LIFELINE_FD, F_SETSIG, SIGKILL) != 0 ||
         fcntl(LIFELINE_FD, F_SETFL, O_ASYNC) != 0)
         _exit(EXIT_FAILURE);
-    for (int fds[2];
-         receive_parts(CHANNEL_FD, (struct iovec[2]){{&question, sizeof(question)}}, fds) == 0;) {
+    for (struct packet in = {.head = &question, .head_size = sizeof(question)};
+         channel_receive(CHANNEL_FD, &in) == 0;) {
         struct proxy_answer answer = {.fd = -1};
-        memcpy(question.fds, fds, sizeof(fds));
+        memcpy(question.fds, in.fds, sizeof(question.fds));
         question.task(&question, &answer, data);
-        close_fd(&fds[0]);
-        close_fd(&fds[1]);
-        send_parts(CHANNEL_FD, (struct iovec[]){{&answer, sizeof(answer)}, {data, answer.size}},
-                   (int[]){answer.fd, -1});
+        close_fd(&in.fds[0]);
+        close_fd(&in.fds[1]);
+        struct packet out = {&answer,     data,           sizeof(answer),
+                             answer.size, answer.fd >= 0, {answer.fd}};
+        channel_send(CHANNEL_FD, &out, 0);
         close_fd(&answer.fd);
     }
     _exit(EXIT_SUCCESS);
@@ -178,18 +147,20 @@ static void charge(struct patience patience, int64_t wait, bool has_answered)
 static int exchange(struct child child, const struct proxy_question *question, int64_t longest,
                     struct proxy_answer *answer, char *room)
 {
-    size_t size = offsetof(struct proxy_question, text) + strlen(question->text) + 1;
-    if (!send_parts(child.channel, (struct iovec[2]){{(void *)question, size}}, question->fds))
+    struct packet out = {.head = (void *)question,
+                         .head_size =
+                             offsetof(struct proxy_question, text) + strlen(question->text) + 1,
+                         .fd_count = 1 + (question->fds[1] >= 0),
+                         .fds = {question->fds[0], question->fds[1]}};
+    struct packet in = {answer, room, sizeof(*answer), room ? PROXY_DATA_SIZE : 0, 0, {0}};
+    if (channel_send(child.channel, &out, 0) != 0)
         return -EAGAIN;
     if (poll(&(struct pollfd){.fd = child.channel, .events = POLLIN}, 1,
              (int)(longest / MILLISECOND)) != 1)
         return -ETIMEDOUT;
-    int fds[2];
-    int error = receive_parts(
-        child.channel,
-        (struct iovec[]){{answer, sizeof(*answer)}, {room, room ? PROXY_DATA_SIZE : 0}}, fds);
-    answer->fd = fds[0];
-    return error;
+    int error = channel_receive(child.channel, &in);
+    answer->fd = in.fds[0];
+    return error == -EPIPE ? -EAGAIN : error;
 }
 
 int64_t proxy_ask(struct patience patience, const struct proxy_question *question,

@@ -1,6 +1,7 @@
 #include "system/sandbox.h"
 
 #include "base/clock.h"
+#include "system/channel.h"
 #include "system/file.h"
 #include "system/mapped_file.h"
 #include "system/privileges.h"
@@ -32,11 +33,6 @@ enum {
 struct order {
     sandbox_job *job;
     uint64_t has_file[SANDBOX_FILES];
-};
-
-union enclosure {
-    struct cmsghdr header;
-    char room[CMSG_SPACE((1 + SANDBOX_FILES) * sizeof(int))];
 };
 
 static int starter_pid, starter_channel = -1;
@@ -122,21 +118,13 @@ static _Noreturn void run_child(const struct order *order, int *descriptors)
 static bool take_order(void)
 {
     struct order order;
-    union enclosure enclosure = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof(order)},
-                             .msg_iovlen = 1,
-                             .msg_control = &enclosure,
-                             .msg_controllen = sizeof(enclosure)};
-    if (recvmsg(REQUEST_FD, &message, 0) != sizeof(order))
-        return false;
-    int descriptors[1 + SANDBOX_FILES] = {0};
-    size_t size = message.msg_controllen ? enclosure.header.cmsg_len - CMSG_LEN(0) : 0;
-    memcpy(descriptors, CMSG_DATA(&enclosure.header), size);
-    if (!(message.msg_flags & MSG_CTRUNC) && fork() == 0)
-        run_child(&order, descriptors);
-    for (size_t i = 0; i < size / sizeof(int); i++)
-        close(descriptors[i]);
-    return true;
+    struct packet packet = {.head = &order, .head_size = sizeof(order)};
+    int error = channel_receive(REQUEST_FD, &packet);
+    if (!error && fork() == 0)
+        run_child(&order, packet.fds);
+    for (size_t i = 0; i < packet.fd_count; i++)
+        close(packet.fds[i]);
+    return error != -EPIPE;
 }
 
 static void reap(int number)
@@ -211,21 +199,14 @@ int sandbox_open(sandbox_job *job, const int files[SANDBOX_FILES])
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return -errno;
     struct order order = {.job = job};
-    int descriptors[1 + SANDBOX_FILES] = {ends[1]};
-    size_t size = sizeof(int);
+    struct packet packet = {
+        .head = &order, .head_size = sizeof(order), .fd_count = 1, .fds = {ends[1]}};
     for (int i = 0; i < SANDBOX_FILES; i++) {
         order.has_file[i] = files[i] >= 0;
-        descriptors[size / sizeof(int)] = files[i];
-        size += order.has_file[i] * sizeof(int);
+        if (order.has_file[i])
+            packet.fds[packet.fd_count++] = files[i];
     }
-    union enclosure enclosure = {
-        .header = {.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&enclosure.header), descriptors, size);
-    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof(order)},
-                             .msg_iovlen = 1,
-                             .msg_control = &enclosure,
-                             .msg_controllen = CMSG_SPACE(size)};
-    int error = sendmsg(starter_channel, &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? -errno : 0;
+    int error = channel_send(starter_channel, &packet, MSG_DONTWAIT);
     close(ends[1]);
     if (error)
         close(ends[0]);

@@ -14,6 +14,7 @@ import resources
 import toolchain
 from guest import Guest, kernel
 from lab import NOTE_CODES, TIMEOUT, App, wait_until
+from shop import caller
 from toolchain import RELEASE
 
 EVERY_EVENT = ["-e", "all", "--max-overhead", "none"]
@@ -134,6 +135,35 @@ def test_target_exits_on_an_older_kernel(lab):
     console = guest.boot("x86", kernel("6.1"), "held_init.sh")
     assert console.count("the target ended with 0") == 3, console
     assert console.count("dotprof ended with 0") == 3, console
+
+
+@pytest.mark.parametrize("hold", ["all-stopped", slow("frozen-v1")])
+def test_session_that_was_cut_is_told_and_opened_again(lab, hold):
+    app, flood = start(lab, 10)
+
+    def count_sessions():
+        return app.threads().count(".NET EventPipe") - 1
+
+    def has_none():
+        flood()
+        return count_sessions() == 0
+
+    with lab.recording("-p", app.pid, "-e", "exceptions", "--max-overhead", "none") as capture:
+        with HOLDS[hold](capture.process.pid):
+            wait_until(has_none)
+        wait_until(lambda: count_sessions() == 1)
+        capture.await_passes()
+        app.do("Throw 0 7")
+    assert capture.profile.by("exceptions", caller)["Shop.Faults.Reject(int)"] == 7
+    assert capture.notes("events-missing", text="session ended early")
+
+
+def test_time_out_that_cannot_be_set_is_told(lab):
+    if "freezer" not in Path("/proc/self/cgroup").read_text():
+        pytest.skip("this machine has no freezer of cgroup v1")
+    strace = ["strace", "-o", "/dev/null", "-e", "inject=pidfd_getfd:error=EPERM"]
+    capture = lab.capture("-p", lab.shop().pid, "-d", 0.1, binary=RELEASE, prefix=strace)
+    assert capture.notes("session-open", text="pidfd_getfd")
 
 
 def test_target_ends_by_sigterm_while_dotprof_is_suspended(lab):
