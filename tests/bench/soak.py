@@ -3,20 +3,24 @@
 import json
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import resources
 import toolchain
-from lab import Lab, read_line
+from fuse import Mount
+from lab import Lab, read_line, wait_until
 from serving import fetch, serve
 
 ROUND_SECONDS = 4
+CYCLE = 15  # rounds, in which each fault comes once
 FIBONACCI_27 = 196418
 # How far the last third's peak may exceed the peak before it: a factor, and an amount for noise.
-GROWTH = {"MiB": (1.1, 2), "descriptors": (1.1, 20), "threads": (1, 8), "entries": (1.1, 10)}
+GROWTH = {"MiB": (1.1, 2), "descriptors": (1.1, 20), "threads": (1, 8), "children": (1, 4), "entries": (1.1, 10)}
 
 
 class Soak:
@@ -33,6 +37,72 @@ class Soak:
         binary = shutil.copy(toolchain.RELEASE, lab.directory)
         self.server = serve(lab, *options, binary=binary)
         self.rounds = 0
+        self.mount, self.mounted, self.outage = Mount(lab), None, ExitStack()
+        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+        self.cgroup = next(Path(m[1]) for m in mounts if m[2] == "cgroup2") / lab.directory.name
+        self.cgroup.mkdir()
+        self.follower = serve(lab, "--cgroup", self.cgroup, "--listen", 0, binary=binary)
+        self.service = None
+
+    def end(self, app):
+        app.process.communicate()
+        assert app.process.returncode == 0
+        self.lab.processes.remove(app.process)
+
+    def stop_dotprof(self, with_children):
+        """A process that has sessions floods them, and exits."""
+        app = self.lab.shop()
+        wait_until(lambda: app.threads().count(".NET EventPipe") > 1)
+        pids = [self.server.process.pid]
+        pids += resources.children(pids[0]) if with_children else []
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        app.do("Throw 5000 0")
+        self.end(app)
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+    def kill_mount(self):
+        """Under a process whose files dotprof has not read yet."""
+        with self.lab.stopped(self.server.process):
+            self.mounted = self.mount.shop(TieredCompilation=0)
+            self.mounted.do("Work cpu 1")
+            self.outage.enter_context(self.mount.dead())
+        self.mounted.do("Work cpu 200")
+
+    def revive_mount(self):
+        self.outage.close()
+        if self.mounted:
+            self.end(self.mounted)
+        self.mounted = None
+
+    def end_service(self):
+        if self.service:
+            self.end(self.service)
+        self.cgroup.rmdir()
+
+    def restart_service(self):
+        """As systemd does, in a new cgroup at the same path. Both servers must see it."""
+        self.end_service()
+        self.cgroup.mkdir()
+        enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', self.cgroup]
+        self.service = app = self.lab.app(*enter, toolchain.host(10), toolchain.built("Shop"))
+        for server in (self.server, self.follower):
+            server.get("/metrics")  # by its answer, it has caught up
+        app.do("Collect 3 0")
+        for server in (self.server, self.follower):
+            assert server.metrics()("dotprof_induced_gcs_total", pid=app.pid) == 3
+
+    def cause_fault(self):
+        step = self.rounds % CYCLE
+        if step == 2:
+            self.stop_dotprof(with_children=self.rounds // CYCLE % 2)
+        elif step == 5:
+            self.kill_mount()
+        elif step == 14:
+            self.revive_mount()
+        elif step % 4 == 0:
+            self.restart_service()
 
     def run_round(self):
         self.rounds += 1
@@ -46,6 +116,7 @@ class Soak:
         churning.do(f"RunAndFree Method{self.rounds}")
         churning.do(f"LoadAndUnload {self.plugin}")
         self.come_and_go()
+        self.cause_fault()
         self.server.get("/debug/pprof/all?client=soak")
 
     def come_and_go(self):
@@ -70,6 +141,7 @@ class Soak:
             "MiB": int(status["VmRSS"].split()[0]) >> 10,
             "descriptors": len(resources.descriptors(pid)),
             "threads": int(status["Threads"]),
+            "children": len(resources.children(pid)),
             "entries": sum(resources.hash_maps(pid).values()),
         }
 
@@ -98,9 +170,14 @@ def main(count):
         lab = Lab(Path(directory))
         soak, minutes = Soak(lab), []
         print("minute", "rounds", *GROWTH, sep="\t")
-        for minute in range(1, count + 1):
-            minutes.append(soak.run_minute())
-            print(minute, soak.rounds, *minutes[-1].values(), sep="\t")
+        try:
+            for minute in range(1, count + 1):
+                minutes.append(soak.run_minute())
+                print(minute, soak.rounds, *minutes[-1].values(), sep="\t")
+        finally:
+            soak.revive_mount()
+            soak.end_service()
+        soak.follower.stop()
         seen = soak.server.metrics()("dotprof_induced_gcs_total", pid=soak.shop.pid)
         print(f"induced GCs of the long-lived process: {seen:.0f}")
         soak.server.stop()

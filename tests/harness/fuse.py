@@ -7,6 +7,10 @@ import toolchain
 from lab import read_line
 
 
+def mirror():
+    return toolchain.compiled("fuse_mirror", "gcc", "fuse_mirror.c", "-w", "-lfuse3")
+
+
 class Mount:
     def __init__(self, lab):
         self.lab = lab
@@ -14,8 +18,7 @@ class Mount:
         self.source, self.path = (lab.directory / f"{n}-{number}" for n in ("source", "mount"))
         self.source.mkdir()
         self.path.mkdir()
-        server = toolchain.compiled("fuse_mirror", "gcc", "fuse_mirror.c", "-w", "-lfuse3")
-        self.server = lab.start("unshare", "--mount", server, self.source, self.path)
+        self.server = lab.start("unshare", "--mount", mirror(), self.source, self.path)
         assert read_line(self.server.stdout) == "ready"
         self.enter = ["nsenter", "--mount", f"--target={self.server.pid}"]
 
@@ -28,7 +31,7 @@ class Mount:
             whole = toolchain.published("self-contained", "SelfContained=true")
             toolchain.run("cp", "-rs", f"{whole}/.", self.source)
             return self.app(self.path / "Shop", **settings)
-        toolchain.run("cp", "-r", f"{toolchain.built('Shop').parent}/.", self.source)
+        toolchain.run("cp", "-r", "--remove-destination", f"{toolchain.built('Shop').parent}/.", self.source)
         return self.app(toolchain.host(10), self.path / "Shop.dll", **settings)
 
     @contextmanager

@@ -20,6 +20,7 @@ struct target {
     uint64_t setbacks_seen;
     int64_t set_back_at; /* if the last try to prepare it failed, when the first did; or 0 */
     bool has_setback_to_note;
+    bool is_watched;        /* for hangs */
     uint64_t runtime_stack; /* the start_stack of the program that the runtime was found in; or 0 */
     uint64_t start_stack;   /* of the program whose mappings were read from /proc; or 0 */
     size_t mappings_read;   /* how many there were then */

@@ -29,6 +29,8 @@ static void end_program(void *context, struct target *target)
     if (setup->recording_since)
         target_settle(target, setup->probes, setup->recording_since, 0);
     target_close_probes(target, setup->probes);
+    if (target->is_watched)
+        hang_watch_remove(&setup->probes->pool.hang_watch, target->process.pid);
     process_names_close(&target->names);
     unwind_loader_release(&setup->unwind_loader, &target->unwinding, target->process.pid);
 }
@@ -199,9 +201,21 @@ static void postpone(struct target_setup *setup, struct target *target)
         target->is_postponed = VECTOR_PUSH(&setup->postponed, target->process.pid);
 }
 
+/* Of one that hangs already, only the threads can tell of a runtime. */
+static void watch_if_at_risk(struct target_setup *setup, struct target *target)
+{
+    const struct process *process = &target->process;
+    if (!target->is_watched &&
+        (target->knows_code
+             ? target->runtime && process->is_at_risk
+             : process->setback == -ETIMEDOUT && runtimes_show_in_threads(process->directory)))
+        target->is_watched = hang_watch_add(&setup->probes->pool.hang_watch, process->pid);
+}
+
 /* Since the last call. If so, it is prepared again soon. */
 static bool had_setback(struct target_setup *setup, struct target *target)
 {
+    watch_if_at_risk(setup, target);
     if (target->setbacks_seen == target->process.setbacks)
         return false;
     target->setbacks_seen = target->process.setbacks;

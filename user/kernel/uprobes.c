@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #define LONGEST_YIELD SECOND /* of a removal, to attaches */
+#define HANG_POLL (100 * MILLISECOND)
 
 enum {
     MAX_THREADS_TRIED = 8,
@@ -35,6 +36,7 @@ struct removal {
 void probe_pool_init(struct probe_pool *pool, struct programs *programs, struct workers *workers)
 {
     *pool = (struct probe_pool){.programs = programs, .workers = workers};
+    hang_watch_init(&pool->hang_watch);
 }
 
 void probe_pool_wait(struct probe_pool *pool)
@@ -77,6 +79,8 @@ static void run_removal(struct job *job)
     for (int64_t end = clock_now() + LONGEST_YIELD;
          removal->link.for_thread && removal->pool->attaches_to_run && clock_now() < end;)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    while (!removal->pool->is_closing && hang_watch_finds_one(&removal->pool->hang_watch))
+        nanosleep(&(struct timespec){.tv_nsec = HANG_POLL}, NULL);
     uprobe_link_close(removal->link);
 }
 
@@ -111,6 +115,7 @@ static void run_attachment(struct job *job)
 {
     struct attachment *attachment = (struct attachment *)job;
     struct uprobe_request request = attachment->request;
+    attachment->error = hang_watch_finds_one(&attachment->pool->hang_watch) ? -EDEADLK : 0;
     for (size_t first = 0; first < attachment->count && !attachment->error;
          first += request.count) {
         const struct module *module = attachment->modules[first];

@@ -6,6 +6,7 @@
 
 #include "bpf/abi/probes.h"
 #include "kernel/uprobe_links.h"
+#include "process/hang_watch.h"
 #include "process/module.h"
 
 #include <stdatomic.h>
@@ -26,7 +27,8 @@ struct probe_pool {
     uint32_t last_meter;
     size_t unfinished, attaching; /* jobs; the second hold modules */
     atomic_int attaches_to_run;
-    bool is_closing; /* so no attach will come that removals could hold up */
+    atomic_bool is_closing; /* so removals have nothing to wait for */
+    struct hang_watch hang_watch;
 };
 
 /* A zeroed one has none. */
@@ -49,7 +51,7 @@ void probe_pool_wait(struct probe_pool *pool);
 /*
  * Attaches the sites that are not yet, with a new meter that is off if there is none. Returns 0
  * once all are, and -EINPROGRESS until then; or another negative errno, -ENOSPC if no meter is
- * left.
+ * left, and -EDEADLK while a process hangs.
  */
 int probes_attach(struct probes *probes, struct probe_pool *pool, struct process *process);
 /* Whether probes_attach has more to do or to tell, for ones that have a meter. */

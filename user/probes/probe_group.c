@@ -71,8 +71,10 @@ static const char *remedy_for_lack(int error)
     return error == -ENOSPC ? "too many processes have probes; narrow the scope"
            : error == -EMFILE || error == -ENFILE ? "too many open files; raise `ulimit -n`"
            : error == -ENOMEM                     ? "dotprof ran out of memory"
-           : error == -ETIMEDOUT                  ? "the file system of its runtime does not answer"
-                                                  : NULL;
+           : error == -EDEADLK   ? "a .NET process hangs on a remote file system, and a new probe "
+                                   "would hang with it; check the mounts"
+           : error == -ETIMEDOUT ? "the file system of its runtime does not answer"
+                                 : NULL;
 }
 
 /* Whether all of its sites are attached. */

@@ -7,9 +7,12 @@ import socket
 import threading
 from pathlib import Path
 
+import pytest
+
 import resources
 import toolchain
-from fuse import Mount
+from fuse import Mount, mirror
+from guest import Guest, kernel
 from jit_logs import LOGS_ONLY
 from lab import wait_until
 from serving import serve
@@ -103,12 +106,15 @@ def test_perf_map_on_a_mount(lab):
     assert capture.notes("no-answer", text=f"{mount.path}/perf-{app.pid}.map")
 
 
+def locker():
+    return toolchain.compiled("locked_mappings", "gcc", "locked_mappings.c", "-w", "-pthread")
+
+
 def test_process_that_hangs_with_its_mappings_locked(lab):
     """Even `ps` hangs on it."""
     mount = Mount(lab)
     (mount.source / "data").write_bytes(bytes(4096))
-    program = toolchain.compiled("locked_mappings", "gcc", "locked_mappings.c", "-w", "-pthread")
-    sick, healthy = mount.app(program, mount.path / "data"), lab.start(native(), "chain", 100)
+    sick, healthy = mount.app(locker(), mount.path / "data"), lab.start(native(), "chain", 100)
 
     def count_hung_threads():
         tasks = Path(f"/proc/{sick.pid}/task").iterdir()
@@ -120,6 +126,20 @@ def test_process_that_hangs_with_its_mappings_locked(lab):
         capture = lab.capture("-p", f"{sick.pid},{healthy.pid}", "-d", 0.5, "-F", 499)
     assert CART in names_of(capture.profile, healthy)
     assert capture.notes("no-answer", text=f"(pid {sick.pid})")
+
+
+@pytest.mark.slow
+def test_no_probe_is_attached_while_a_runtime_hangs(lab):
+    """In a guest, since the attach would hang every fork on the machine."""
+    shop = toolchain.published("self-contained", "SelfContained=true")
+    programs = {"dotprof": toolchain.RELEASE, "fuse_mirror": mirror(), "locked_mappings": locker()}
+    guest = Guest(lab.directory)
+    for name, path in {"bin/busybox": Path("/bin/busybox"), "shop": shop, **programs}.items():
+        guest.add(path, name)
+    guest.add(next(kernel("6.1").rglob("fuse.ko")), "fuse.ko")
+    guest.add_libraries_of(*programs.values(), shop / "Shop", shop / "libcoreclr.so")
+    console = guest.boot("x86", kernel("6.1"), "hung_init.sh")
+    assert "forks work" in console and "dotprof ended with 0" in console, console
 
 
 def test_proxies_end_with_dotprof(lab):

@@ -93,7 +93,7 @@ static enum download_result fetch(struct symbol_server *server, struct download 
              SPAN_ARGS(url_host(wanted.url)), status);
     else
         note(notes, NOTE_SYMBOL_SERVER,
-             "gave up on the symbol server %.*s for now: %s; check the URL on --symbol-path",
+             "gave up for now on the symbol server %.*s: %s; check the URL on --symbol-path",
              SPAN_ARGS(url_host(wanted.url)), answer.problem);
     return DOWNLOAD_FAILED;
 }
