@@ -20,7 +20,13 @@ ROUND_SECONDS = 4
 CYCLE = 15  # rounds, in which each fault comes once
 FIBONACCI_27 = 196418
 # How far the last third's peak may exceed the peak before it: a factor, and an amount for noise.
-GROWTH = {"MiB": (1.1, 2), "descriptors": (1.1, 20), "threads": (1, 8), "children": (1, 4), "entries": (1.1, 10)}
+GROWTH = {
+    "MiB": (1.1, 2),
+    "descriptors": (1.1, 20),
+    "threads": (1, 8),
+    "children": (1, 4),
+    "entries": (1.1, 10),
+}
 
 
 class Soak:

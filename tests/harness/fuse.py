@@ -31,7 +31,9 @@ class Mount:
             whole = toolchain.published("self-contained", "SelfContained=true")
             toolchain.run("cp", "-rs", f"{whole}/.", self.source)
             return self.app(self.path / "Shop", **settings)
-        toolchain.run("cp", "-r", "--remove-destination", f"{toolchain.built('Shop').parent}/.", self.source)
+        toolchain.run(
+            "cp", "-r", "--remove-destination", f"{toolchain.built('Shop').parent}/.", self.source
+        )
         return self.app(toolchain.host(10), self.path / "Shop.dll", **settings)
 
     @contextmanager

@@ -46,10 +46,13 @@ class Guest:
         self.add(WORKLOADS / "guests" / init, "init")
         run("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs", cwd=self.root)
         emulator, console = MACHINES[machine]
-        run(
+        result = attempt(
+            *["timeout", 590],
             *f"{emulator} -accel tcg -smp 2 -m 2G -nic none -display none -no-reboot".split(),
             *["-kernel", next(kernel_directory.glob("boot/vmlinuz-*")), "-initrd", "initramfs"],
             *["-append", f"console={console} quiet panic=-1", "-serial", "file:console"],
             cwd=self.directory,
         )
-        return (self.directory / "console").read_text(errors="replace")
+        text = (self.directory / "console").read_text(errors="replace")
+        assert result.returncode == 0, result.stderr + text[-4000:]
+        return text

@@ -103,6 +103,15 @@ def map_as_code(name):
         return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
 
 
+def call(path):
+    """For each line of input, runs a library of spin.c for that many seconds."""
+    library = ctypes.CDLL(path)
+    print("ready", flush=True)
+    for line in sys.stdin:
+        library.run(ctypes.c_double(float(line)))
+        print("done", flush=True)
+
+
 def flood_reports():
     """For each line of input, maps code that many times on every CPU."""
     print("ready", flush=True)
@@ -135,6 +144,7 @@ def churn():
 
 
 KINDS = {
+    "call": call,
     "churn": churn,
     "flood_reports": flood_reports,
     "socket": own_socket,

@@ -6,7 +6,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#define START_WAIT (2 * SECOND) /* for sessions, probes and tables */
+#define LONGEST_START (20 * SECOND)
+#define SESSION_START_WAIT (2 * SECOND)
 #define REMOTE_START_WAIT SECOND
 #define COLLECT_INTERVAL (10 * SECOND)
 #define SHORTEST_COLLECT_INTERVAL (200 * MILLISECOND)
@@ -172,17 +173,22 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
     }
 }
 
+/* Its own work may take long on a busy machine. Processes and mounts get only a moment. */
 static void wait_until_ready(struct capture *capture, int stop_fd)
 {
     int64_t start = clock_now();
-    for (;;) {
+    for (int64_t analysed_at = start;;) {
+        bool is_analysing = capture->modules.analyses_running;
         run_pass(capture);
-        bool is_preparing = capture->active.has_pending || capture->setup.unwind_loader.building ||
-                            capture->modules.analyses_running;
-        int64_t deadline = start + (is_preparing                       ? START_WAIT
-                                    : capture->modules.fetches_running ? REMOTE_START_WAIT
-                                                                       : 0);
-        if (clock_now() >= deadline || poll(&(struct pollfd){stop_fd, POLLIN, 0}, 1, 0) > 0)
+        analysed_at = is_analysing ? clock_now() : analysed_at;
+        bool is_working = capture->modules.analyses_running || capture->probes.pool.attaching ||
+                          capture->setup.unwind_loader.building;
+        int64_t deadline = is_working                         ? start + LONGEST_START
+                           : capture->active.has_pending      ? analysed_at + SESSION_START_WAIT
+                           : capture->modules.fetches_running ? start + REMOTE_START_WAIT
+                                                              : 0;
+        if (clock_now() >= deadline || clock_now() >= start + LONGEST_START ||
+            poll(&(struct pollfd){stop_fd, POLLIN, 0}, 1, 0) > 0)
             return;
         wait_for_work(capture, deadline, stop_fd);
     }

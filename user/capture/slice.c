@@ -11,6 +11,7 @@
 #define SLICE_WAIT (400 * MILLISECOND)
 #define SESSION_WAIT (1200 * MILLISECOND)
 #define SESSION_POLL (2 * MILLISECOND)
+#define STARVED_FACTOR 10
 
 static void note_losses(struct capture *capture)
 {
@@ -78,15 +79,24 @@ void capture_take_slice(struct capture *capture, struct profile *into)
     malloc_trim(0);
 }
 
+/* On a machine that starves dotprof, its own work gets the time that others get, as CPU time. */
+static bool awaits_names(const struct capture *capture, int64_t waited, int64_t cpu_used)
+{
+    int64_t wait = capture->options->symbols.wait;
+    return waited < wait ? symbolizer_is_busy(&capture->symbolizer, 0)
+                         : cpu_used < wait && waited / STARVED_FACTOR < wait &&
+                               symbolizer_is_computing(&capture->symbolizer);
+}
+
 static void await_sessions_and_names(struct capture *capture)
 {
-    for (int64_t now = clock_now();; now = clock_now()) {
+    for (int64_t cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);;) {
+        int64_t now = clock_now(), waited = now - capture->slice_end;
         bool is_live = false;
         TARGETS_FOR_EACH (target, &capture->setup.targets)
             is_live |= probe_set_stop_sessions(target->probes);
-        if ((!is_live || now >= capture->slice_end + SESSION_WAIT) &&
-            (!symbolizer_is_busy(&capture->symbolizer, 0) ||
-             now >= capture->slice_end + capture->options->symbols.wait))
+        if ((!is_live || waited >= SESSION_WAIT) &&
+            !awaits_names(capture, waited, clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before))
             return;
         workers_wait(&capture->workers, now + (is_live ? SESSION_POLL : 10 * SESSION_POLL));
     }

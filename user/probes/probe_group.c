@@ -86,6 +86,7 @@ static bool attach(struct probe_group *group)
     if (!error) {
         group->probes.meter->hit_cost = group->hit_cost;
         group->retry_at = 0;
+        group->was_attached = true;
     } else if (remedy_for_lack(error)) {
         group->lack = remedy_for_lack(error);
         group->retry_at = clock_now() + RETRY_INTERVAL;
@@ -329,7 +330,7 @@ static const char *why_missing(const struct probe_group *group)
         return NULL;
     if (group->lack)
         return group->lack;
-    if (!group->gate || probes_are_changing(&group->probes))
+    if (!group->gate || !group->was_attached)
         return "its probes were not attached yet";
     return session_why_not_open(&group->session, group->process);
 }

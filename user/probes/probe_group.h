@@ -37,7 +37,7 @@ struct probe_group {
 
     const char *problem;   /* the plan's */
     struct buffer failure; /* why it failed, with the remedy */
-    bool has_told_problem;
+    bool has_told_problem, was_attached;
     const char *lack; /* what an attach lacked, with the remedy, until that is noted; or NULL */
     int64_t retry_at; /* of that attach; or 0 */
     int64_t advanced_at;

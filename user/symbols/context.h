@@ -39,6 +39,7 @@ struct symbol_context {
     uint32_t generation; /* from 1 */
     /* Of the workers. */
     size_t local_jobs;      /* which wait for no server and no remote file system */
+    size_t parser_jobs;     /* of those, the ones that wait for a parser */
     struct id_map attempts; /* see lookup.h */
     int64_t patient_since;  /* when the last patient one began */
     int64_t retry_at;       /* when the next is due; or 0 */

@@ -46,6 +46,11 @@ bool symbolizer_is_busy(const struct symbolizer *symbolizer, int64_t since)
     return context->local_jobs || (context->attempts.count && context->patient_since >= since);
 }
 
+bool symbolizer_is_computing(const struct symbolizer *symbolizer)
+{
+    return symbolizer->context.local_jobs > symbolizer->context.parser_jobs;
+}
+
 void symbolizer_make_do(struct symbolizer *symbolizer)
 {
     native_names_make_do(&symbolizer->native);

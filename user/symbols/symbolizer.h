@@ -31,6 +31,8 @@ void symbolizer_resolve(struct symbolizer *symbolizer);
 /* Whether they are still at it. Searches that wait for others count only if one began since a time.
  */
 bool symbolizer_is_busy(const struct symbolizer *symbolizer, int64_t since);
+/* Whether one of them needs nothing but CPU time of this process. */
+bool symbolizer_is_computing(const struct symbolizer *symbolizer);
 /* Before the frames are written: gives them what is at hand, and notes what is not. */
 void symbolizer_make_do(struct symbolizer *symbolizer);
 /* Of the searches that failed. */

@@ -27,9 +27,12 @@ def test_perf_map_that_is_written_in_blocks(lab):
     """.NET 11 keeps the newest rows in a buffer. The remedy names their code."""
     app = lab.shop(11, PerfMapEnabled=3, TieredCompilation=0)
     app.do("RunAndKeep First")  # so that no row follows the next one, and pushes it out
-    capture = lab.record_job(app, "RunAndKeep Newest", *LOGS_ONLY)
-    whole_rows = next(lab.directory.glob("perf-*.map")).read_text().rpartition("\n")[0]
-    assert "Newest" not in whole_rows
+    for name in (f"Newest{number}" for number in range(10)):  # its own row may fill a block
+        capture = lab.record_job(app, f"RunAndKeep {name}", *LOGS_ONLY)
+        whole_rows = next(lab.directory.glob("perf-*.map")).read_text().rpartition("\n")[0]
+        if name not in whole_rows:
+            break
+    assert name not in whole_rows
     assert "DOTNET_PerfMapEnabled=1" in capture.notes("jit-log-behind", text="perf map")[0]
 
     app = lab.shop(11, PerfMapEnabled=1, TieredCompilation=0)

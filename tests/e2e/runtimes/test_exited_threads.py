@@ -2,9 +2,9 @@
 
 import json
 import os
+import re
 import signal
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -82,26 +82,18 @@ def assert_work_is_seen(capture, host, times=1):
 
 
 def probes_of(capture):
-    """The ids of dotprof's BPF links to perf events, by program."""
-    links = defaultdict(set)
-    for path in Path(f"/proc/{capture.process.pid}/fdinfo").iterdir():
-        try:
-            text = path.read_text()
-        except FileNotFoundError:
-            continue
-        if "link_type:\tperf" in text:
-            fields = dict(line.split(":", 1) for line in text.splitlines())
-            links[fields["prog_id"]].add(fields["link_id"])
-    return links
+    """The ids of dotprof's BPF links that are uprobes."""
+    texts = resources.descriptors(capture.process.pid)
+    uprobes = (text for text in texts if re.search("link_type:\t(perf|uprobe_multi)\n", text))
+    return {re.search(r"link_id:\t(\d+)", text)[1] for text in uprobes}
 
 
 def await_move(capture, end_thread):
-    def are_all_new(program, links):
-        return len(links) == len(before[program]) and not links & before[program]
-
     before = probes_of(capture)
+    assert before
     end_thread()
-    wait_until(lambda: any(are_all_new(*each) for each in probes_of(capture).items()))
+    wait_until(lambda: not probes_of(capture) & before)
+    capture.await_passes()
 
 
 @pytest.mark.parametrize("option", ["--pid", "--comm"])

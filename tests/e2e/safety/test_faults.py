@@ -111,8 +111,8 @@ def test_target_exits_during_attach(lab):
     """strace holds dotprof at a step of attaching, and meanwhile the target goes."""
     for call, number in (
         ("pidfd_open", 1),
-        ("perf_event_open", 2 * os.cpu_count() + 2),
-        ("connect", 1),
+        ("clone", 4),  # after two children and the log's thread: it has found the runtime
+        ("sendmsg", 1),  # to the relay
     ):
         app = lab.shop()
         capture = launch_held_at(lab, call, number, "-p", app.pid)

@@ -124,10 +124,15 @@ def test_sparse_program(lab):
 
 
 def test_library_that_shrinks_before_it_is_named(lab):
+    """It is opened for its unwind table, and has its first sample while dotprof is stopped."""
     library = shutil.copy(toolchain.plugin("alpha"), lab.directory)
-    script = f"{native()} plugins 0.3 {library} && truncate -s 0 {library} && {native()} chain 0.2"
-    capture = lab.capture("-e", "cpu", "--", "sh", "-c", script)
+    app = lab.app(*IMPOSTOR, "call", library)
+    with lab.recording("-p", f"{app.pid},{lab.start(native(), 'chain', 100).pid}") as capture:
+        with lab.stopped(capture.process):
+            app.do(0.3)
+            os.truncate(library, 0)
     assert capture.notes("file-changed", text=str(library))
+    assert "[libalpha.so]" in capture.profile.names()
     assert CART in capture.profile.names() and "burn_alpha" not in capture.profile.names()
 
 

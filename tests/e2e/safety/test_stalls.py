@@ -113,16 +113,16 @@ def locker():
 def test_process_that_hangs_with_its_mappings_locked(lab):
     """Even `ps` hangs on it."""
     mount = Mount(lab)
-    (mount.source / "data").write_bytes(bytes(4096))
+    (mount.source / "data").write_bytes(bytes(4 << 20))
     sick, healthy = mount.app(locker(), mount.path / "data"), lab.start(native(), "chain", 100)
 
-    def count_hung_threads():
+    def waits_for_the_mount():
         tasks = Path(f"/proc/{sick.pid}/task").iterdir()
-        return sum("\nState:\tD" in (task / "status").read_text() for task in tasks)
+        return any("fuse_vma_close" in (task / "stack").read_text() for task in tasks)
 
     with mount.dead():
         sick.process.stdin.write(b"\n")
-        wait_until(lambda: count_hung_threads() == 1)
+        wait_until(waits_for_the_mount)
         capture = lab.capture("-p", f"{sick.pid},{healthy.pid}", "-d", 0.5, "-F", 499)
     assert CART in names_of(capture.profile, healthy)
     assert capture.notes("no-answer", text=f"(pid {sick.pid})")
@@ -139,7 +139,7 @@ def test_no_probe_is_attached_while_a_runtime_hangs(lab):
     guest.add(next(kernel("6.1").rglob("fuse.ko")), "fuse.ko")
     guest.add_libraries_of(*programs.values(), shop / "Shop", shop / "libcoreclr.so")
     console = guest.boot("x86", kernel("6.1"), "hung_init.sh")
-    assert "forks work" in console and "dotprof ended with 0" in console, console
+    assert "forks work" in console and "dotprof has ended" in console, console
 
 
 def test_proxies_end_with_dotprof(lab):

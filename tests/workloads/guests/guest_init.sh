@@ -17,7 +17,7 @@ mkfifo /jobs
 exec 3>/jobs
 await ready /answers
 
-/dotprof -F 199 -e all --max-overhead none -o /host.pb.gz 2>/log &
+/dotprof -F 199 -e all --max-overhead none --symbol-wait 2m -o /host.pb.gz 2>/log &
 profiler=$!
 await dotprof: /log
 # Of each program: its verified instructions, and its calls as the kernel has laid them out.
@@ -47,7 +47,7 @@ mkdir /sys/fs/cgroup/service
 /spin sort 100 &
 echo $! >/sys/fs/cgroup/service/cgroup.procs
 /spin chain 100 &
-/dotprof --cgroup /service -d 2 -o /cgroup.pb.gz
+/dotprof --cgroup /service -d 2 --symbol-wait 2m -o /cgroup.pb.gz
 killall spin
 
 for name in host cgroup; do

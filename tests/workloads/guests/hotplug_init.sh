@@ -7,7 +7,7 @@ mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t devtmpfs none /dev
 
-/dotprof -F 199 -o /host.pb.gz 2>/log &
+/dotprof -F 199 --symbol-wait 2m -o /host.pb.gz 2>/log &
 profiler=$!
 until grep -q dotprof: /log; do sleep 0.2; done
 taskset 2 /spin chain 2 &

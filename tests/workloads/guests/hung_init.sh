@@ -8,8 +8,8 @@ mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t devtmpfs none /dev
 insmod /fuse.ko
-mkfifo /never /go /jobs
-head -c 4096 /dev/zero >/source/data
+mkfifo /go /jobs
+head -c 4194304 /dev/zero >/source/data
 
 await() {
     until grep -qs "$1" "$2"; do sleep 0.2; done
@@ -18,25 +18,19 @@ await() {
 /fuse_mirror /source /mount >/mirror &
 mirror=$!
 await ready /mirror
-# If forks hang, only a process that needs none can tell.
-(
-    read -r -t 400 _ <>/never
-    echo "forks hang, or the test does"
-    echo o >/proc/sysrq-trigger
-) &
 LD_PRELOAD=/shop/libcoreclr.so /locked_mappings /mount/data </go >/locked &
 locked=$!
 exec 4>/go
 await ready /locked
-/dotprof serve -e cpu,gc --listen 7117 2>/log &
-profiler=$!
+/dotprof serve -e cpu,gc --listen 7117 2>&1 | tee /log &
 await recording /log
 ifconfig lo up
 
 kill -USR1 "$mirror"
 await "done" /mirror
 echo >&4
-until grep -qs "^State:.D" /proc/"$locked"/task/*/status; do sleep 0.2; done
+while timeout -s KILL 3 cat /proc/"$locked"/maps >/dev/null; do sleep 0.2; done
+echo "the process hangs"
 /shop/Shop </jobs >/answers &
 shop=$!
 exec 3>/jobs
@@ -49,8 +43,8 @@ until wget -qO- 127.0.0.1:7117/metrics | grep "^dotprof_induced_gcs_total.*\"$sh
     echo "Collect 1 0" >&3
     sleep 1
 done
-kill "$profiler"
-wait "$profiler"
-echo "dotprof ended with $?"
-cat /log
+killall dotprof
+await stopping /log
+while pidof dotprof >/dev/null; do sleep 0.2; done
+echo "dotprof has ended"
 poweroff -f

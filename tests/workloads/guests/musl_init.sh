@@ -10,7 +10,7 @@ mount -t devtmpfs none /dev
 /libc_user &
 program=$!
 sleep 1
-/dotprof -p "$program" -F 499 -e cpu,offcpu -d 8 -o /musl.pb.gz
+/dotprof -p "$program" -F 499 -e cpu,offcpu -d 8 --symbol-wait 2m -o /musl.pb.gz
 kill "$program"
 
 echo "<musl>$(base64 /musl.pb.gz)</musl>"

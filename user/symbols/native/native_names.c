@@ -161,6 +161,7 @@ static void finish(struct job *job)
 {
     struct native_file *file = (struct native_file *)job;
     file->context->local_jobs--;
+    file->context->parser_jobs -= file->state == ASKING;
     notes_move(file->context->notes, &file->reader.notes);
     if (file->state == LEARNING) {
         file->is_known = true;
@@ -182,6 +183,7 @@ static void submit(struct native_file *file, bool asks)
     file->state = asks ? ASKING : LEARNING;
     file->job.kind = asks ? &asking : &learning;
     file->context->local_jobs++;
+    file->context->parser_jobs += asks;
     workers_submit(file->context->modules->workers, &file->job);
 }
 
