@@ -3,6 +3,8 @@
 #include "process/procfs.h"
 #include "system/file.h"
 
+#include <errno.h>
+
 void scope_free(struct scope *scope)
 {
     VECTOR_FOR_EACH (cgroup, &scope->cgroups)
@@ -35,14 +37,15 @@ static bool selects_name(const struct scope *scope, const char *name)
     return false;
 }
 
-static bool selects_container(const struct scope *scope, int pid)
+static bool selects_container(const struct scope *scope, struct process *process)
 {
     if (!scope->containers.count)
         return false;
-    SCOPED_FD directory = procfs_open(pid);
+    SCOPED_FD directory = procfs_open(process->pid);
     char id[CONTAINER_ID_SIZE];
     struct labels labels = {0};
-    container_identify(directory, id, &labels);
+    if (!container_identify(directory, id, &labels))
+        process_count_failure(process, -errno);
     bool is_selected = false;
     VECTOR_FOR_EACH (wanted, &scope->containers)
         is_selected |= container_matches(id, &labels, *wanted);
@@ -50,21 +53,21 @@ static bool selects_container(const struct scope *scope, int pid)
     return is_selected;
 }
 
-unsigned scope_flags_for(const struct scope *scope, const struct process *process)
+unsigned scope_flags_for(const struct scope *scope, struct process *process)
 {
-    if (selects_container(scope, process->pid))
+    if (selects_container(scope, process))
         return SCOPE_MEMBER | SCOPE_INHERITED;
     /* BPF knows such a process only by its launcher, such as "dotnet". */
     return selects_name(scope, process->application) ? SCOPE_MEMBER : 0;
 }
 
-bool scope_selects(const struct scope *scope, const struct process *process)
+bool scope_selects(const struct scope *scope, struct process *process)
 {
     VECTOR_FOR_EACH (name, &scope->names)
         if (strncmp(*name, process->comm, COMM_SIZE - 1) == 0)
             return true;
     VECTOR_FOR_EACH (cgroup, &scope->cgroups)
-        if (cgroup_contains(cgroup, process->pid))
+        if (cgroup_contains(cgroup, process))
             return true;
     return scope_is_everything(scope) || scope_flags_for(scope, process);
 }

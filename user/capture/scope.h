@@ -21,8 +21,8 @@ void scope_free(struct scope *scope);
 bool scope_is_everything(const struct scope *scope);
 /* Whether it may select processes other than by their pids. */
 bool scope_is_open(const struct scope *scope);
-/* By anything but its pid. */
-bool scope_selects(const struct scope *scope, const struct process *process);
+/* By anything but its pid. With these two, a file that cannot be read for now is a setback. */
+bool scope_selects(const struct scope *scope, struct process *process);
 /* What BPF cannot tell, and must be told by pid: enum scope_flag, or 0. */
-unsigned scope_flags_for(const struct scope *scope, const struct process *process);
+unsigned scope_flags_for(const struct scope *scope, struct process *process);
 void scope_to_settings(const struct scope *scope, struct settings *settings);

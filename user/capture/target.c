@@ -110,9 +110,10 @@ static void note_setback(const struct target *target, struct notes *notes)
 void target_note(struct target *target, struct notes *notes)
 {
     note_moved_probes(target, notes);
-    if (target->has_setback_to_note ||
-        (target->in_scope && target->set_back_at && !target->exited_at &&
-         clock_now() - target->set_back_at > LONGEST_EXIT))
+    if (!target->in_scope) /* which may be only because of a setback */
+        return;
+    if (target->has_setback_to_note || (target->set_back_at && !target->exited_at &&
+                                        clock_now() - target->set_back_at > LONGEST_EXIT))
         note_setback(target, notes);
     target->has_setback_to_note = false;
     target->process.setback = target->set_back_at ? target->process.setback : 0;

@@ -294,8 +294,7 @@ void target_setup_prepare(struct target_setup *setup)
             prepare(setup, target);
             if (!had_setback(setup, target))
                 target->set_back_at = 0;
-            else if (target->in_scope && setup->recording_since &&
-                     clock_now() - target->set_back_at > RETRY_INTERVAL)
+            else if (setup->recording_since && clock_now() - target->set_back_at > RETRY_INTERVAL)
                 target->has_setback_to_note = true;
         }
     }

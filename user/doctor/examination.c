@@ -85,7 +85,7 @@ static void examine_runtime(struct examiner *examiner, struct process *process,
     }
 }
 
-static bool is_in_scope(const struct scope *scope, const struct process *process)
+static bool is_in_scope(const struct scope *scope, struct process *process)
 {
     VECTOR_FOR_EACH (pid, &scope->pids)
         if (*pid == process->pid)

@@ -5,6 +5,7 @@
 #include "system/file.h"
 #include "system/mounts.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -82,11 +83,12 @@ uint64_t cgroup_present_id(const struct cgroup *cgroup)
     return stat(buffer_text(&cgroup->directory), &status) == 0 ? status.st_ino : 0;
 }
 
-bool cgroup_contains(const struct cgroup *cgroup, int pid)
+bool cgroup_contains(const struct cgroup *cgroup, struct process *process)
 {
-    SCOPED_FD directory = procfs_open(pid);
+    SCOPED_FD directory = procfs_open(process->pid);
     SCOPED_BUFFER(file);
-    procfs_read(directory, "cgroup", &file);
+    if (!procfs_read(directory, "cgroup", &file))
+        process_count_failure(process, -errno);
     for (struct cursor lines = cursor_over(buffer_span(&file)); cursor_left(&lines);) {
         struct cursor line = cursor_over(cursor_until(&lines, '\n'));
         if (cursor_decimal(&line) != cgroup->hierarchy || !cursor_accept(&line, ":"))

@@ -1,7 +1,7 @@
 /* A control group, v1 or v2, as a scope. */
 #pragma once
 
-#include "base/buffer.h"
+#include "process/process.h"
 
 struct cgroup {
     struct buffer directory;
@@ -15,4 +15,4 @@ void cgroup_free(struct cgroup *cgroup);
 /* Of the cgroup that is at its path now; or 0. */
 uint64_t cgroup_present_id(const struct cgroup *cgroup);
 /* Whether the process is in it or below it. */
-bool cgroup_contains(const struct cgroup *cgroup, int pid);
+bool cgroup_contains(const struct cgroup *cgroup, struct process *process);

@@ -110,13 +110,15 @@ static struct remembered *recall(const char *id, uint64_t root)
     return NULL;
 }
 
-void container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels *labels)
+bool container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels *labels)
 {
     SCOPED_BUFFER(cgroups);
-    procfs_read(directory, "cgroup", &cgroups);
+    id[0] = '\0';
+    if (!procfs_read(directory, "cgroup", &cgroups))
+        return false;
     snprintf(id, CONTAINER_ID_SIZE, "%.*s", SPAN_ARGS(container_id_of(buffer_span(&cgroups))));
     if (!id[0])
-        return;
+        return true;
     uint64_t root = file_place_id(directory, "root");
     struct remembered *known = recall(id, root);
     if (!known) {
@@ -127,6 +129,7 @@ void container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels
             memcpy(known->id, id, sizeof(known->id));
     }
     labels_set_all(labels, &known->labels);
+    return true;
 }
 
 bool container_matches(const char *id, const struct labels *labels, const char *wanted)

@@ -9,8 +9,9 @@ enum {
 
 /*
  * Takes a descriptor for /proc/PID. Leaves the id empty outside a container. Adds those of the
- * labels container, pod, namespace and pod_uid that the node tells.
+ * labels container, pod, namespace and pod_uid that the node tells. False, with errno, if its
+ * cgroups cannot be read.
  */
-void container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels *labels);
+bool container_identify(int directory, char id[CONTAINER_ID_SIZE], struct labels *labels);
 /* Whether `wanted` is the container's name, or the start of its id. */
 bool container_matches(const char *id, const struct labels *labels, const char *wanted);

@@ -87,8 +87,8 @@ bool process_open(struct process *process)
 {
     if (process->directory < 0 && (process->directory = procfs_open_task(process->pid)) < 0)
         process_count_failure(process, -errno);
-    close_fd(&process->root);
-    open_root(process);
+    if (process->root < 0)
+        open_root(process);
     if (process->root < 0)
         process_keep_thread(process);
     uint64_t value;
@@ -99,7 +99,11 @@ bool process_open(struct process *process)
         process_count_failure(process, -errno);
     if (procfs_read_status(process->directory, "Uid:", &value))
         process->uid = (uint32_t)value;
-    container_identify(process->directory, process->container_id, &process->labels);
+    char id[CONTAINER_ID_SIZE];
+    if (container_identify(process->directory, id, &process->labels))
+        memcpy(process->container_id, id, sizeof(id));
+    else
+        process_count_failure(process, -errno);
     return process->root >= 0;
 }
 

@@ -7,6 +7,7 @@
 #include "runtimes/native_aot/native_aot.h"
 #include "system/file.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -79,7 +80,8 @@ void runtimes_find_application(struct process *process)
         return;
     SCOPED_FD directory = procfs_open(process->pid);
     SCOPED_BUFFER(arguments);
-    procfs_read(directory, "cmdline", &arguments);
+    if (!procfs_read(directory, "cmdline", &arguments))
+        process_count_failure(process, -errno);
     struct span name = family->application_name(buffer_span(&arguments));
     snprintf(process->application, sizeof(process->application), "%.*s", SPAN_ARGS(name));
 }

@@ -160,11 +160,13 @@ def test_command_has_its_first_gcs_counted(lab):
 
 @pytest.mark.parametrize("count", [20, pytest.param(200, marks=pytest.mark.slow)])
 def test_short_processes_on_a_busy_machine(lab, count):
+    """They come as the kernel removes the probes of eight others."""
     for _ in range(os.cpu_count()):
         lab.start(toolchain.native(), "chain", 1000)
-    shop = f"{toolchain.host(10)} {toolchain.built('Shop')} 'Collect 1 0'"
-    script = f"for i in $(seq {count}); do {shop}; done"
-    capture = lab.capture("-e", "cpu,gc,loh", "--", "sh", "-c", script, binary=toolchain.RELEASE)
+    shop = f"{toolchain.host(10)} {toolchain.built('Shop')}"
+    script = f"""for i in $(seq 8); do {shop} 'Sleep 0 1500' & done; wait
+        for i in $(seq {count}); do {shop} 'Collect 1 0'; done"""
+    capture = lab.capture("-e", "all", "--", "sh", "-c", script, binary=toolchain.RELEASE)
     print(capture.profile.total("induced_gcs"), "of", count)
     assert capture.profile.total("induced_gcs") >= 0.95 * count
 

@@ -342,12 +342,13 @@ def test_process_that_starts_while_descriptors_are_short_is_taken_in_later(lab):
     limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
     app = lab.app(toolchain.host(10), program)
-    app.do(WORK)
+    app.do("Sleep 0 1500")
+    unprobed = runtime_code(app.pid)
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
 
-    def is_seen_whole():
-        app.do("Collect 1 0")
-        return server.profile("all?client=test").by("induced_gcs", caller) == {TRIM: 1}
-
-    wait_until(is_seen_whole)
+    wait_until(lambda: runtime_code(app.pid) != unprobed)  # though it is idle by now
+    server.profile()
+    app.do("Collect 1 0")
+    assert server.profile().by("induced_gcs", caller) == {TRIM: 1}
+    server.await_line("[open-files]")
     server.stop()
