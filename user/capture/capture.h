@@ -23,7 +23,7 @@ struct losses capture_losses(const struct capture *capture);
 int64_t capture_probe_cost(const struct capture *capture);
 /*
  * Moves what was recorded since the last slice into an empty profile, and goes on without a gap. It
- * waits for the kernel for some 20 ms, and goes on working for up to 400 ms while frames are named.
+ * waits for the kernel for some 20 ms, and goes on working for a moment while frames are named.
  */
 void capture_take_slice(struct capture *capture, struct profile *into);
 /* Stops recording, leaves the processes as they were, and takes the last slice. */

@@ -7,9 +7,8 @@
 
 #include <malloc.h>
 
-/* With the work after them, these keep the end of a capture under two seconds. */
-#define SLICE_WAIT (400 * MILLISECOND)
-#define SESSION_WAIT (1200 * MILLISECOND)
+#define SESSION_WAIT (1200 * MILLISECOND) /* the end of a capture takes under two seconds */
+#define SLICE_SHARE 3                     /* of the time that its end waits for names */
 #define SESSION_POLL (2 * MILLISECOND)
 #define STARVED_FACTOR 10
 
@@ -66,8 +65,9 @@ void capture_take_slice(struct capture *capture, struct profile *into)
     target_setup_note(&capture->setup);
     struct profile_sink ended = capture->profile_sink;
     profile_sink_init(&capture->profile_sink, &capture->model, ended.events, ended.cpu_period);
-    for (int64_t deadline = capture->slice_end + SLICE_WAIT;
-         symbolizer_is_busy(&capture->symbolizer, capture->slice_end - SLICE_WAIT) &&
+    int64_t wait = capture->options->symbols.wait / SLICE_SHARE;
+    for (int64_t deadline = clock_now() + wait;
+         symbolizer_is_busy(&capture->symbolizer, capture->slice_end - wait) &&
          clock_now() < deadline;)
         capture_step(capture, deadline, -1);
     write_slice(capture, &ended, into);

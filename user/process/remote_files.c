@@ -93,7 +93,8 @@ static void finish(struct job *job)
     close_fd(&fetch->root);
 }
 
-static int start(struct fetch *fetch, const struct process *process, const struct mapping *mapping)
+static int start(struct modules *modules, struct fetch *fetch, const struct process *process,
+                 const struct mapping *mapping)
 {
     static const struct job_kind kind = {run, finish, 64, 2, true};
     char *path = strdup(mapping->path);
@@ -106,7 +107,7 @@ static int start(struct fetch *fetch, const struct process *process, const struc
     }
     free((char *)fetch->mapping.path);
     *fetch = (struct fetch){.job = {&kind, mapping->device, NULL},
-                            .modules = fetch->modules,
+                            .modules = modules,
                             .key = fetch->key,
                             .pid = process->pid,
                             .directory = directory,
@@ -119,7 +120,7 @@ static int start(struct fetch *fetch, const struct process *process, const struc
                             .began_at = clock_read(CLOCK_REALTIME)};
     directory = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its clean-up reads it
     fetch->mapping.path = path;
-    fetch->modules->fetches_running++;
+    modules->fetches_running++;
     submit(fetch);
     return 0;
 }
@@ -152,12 +153,10 @@ int remote_files_open(struct modules *modules, const struct process *process,
     struct fetch *fetch = id_map_get_pointer(&modules->fetches, key);
     if (!fetch && !(fetch = id_map_put_new(&modules->fetches, key, sizeof(*fetch))))
         return -ENOMEM;
-    if (!fetch->modules) {
-        fetch->modules = modules;
-        fetch->key = key;
-    }
-    int error =
-        !fetch->is_running && is_outdated(fetch, mapping) ? start(fetch, process, mapping) : 0;
+    fetch->key = key;
+    int error = !fetch->is_running && is_outdated(fetch, mapping)
+                    ? start(modules, fetch, process, mapping)
+                    : 0;
     if (error)
         return error;
     if (fetch->is_running && waits)

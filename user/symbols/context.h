@@ -28,8 +28,6 @@ struct symbol_options {
     int64_t wait;               /* at the end of a capture, for the workers */
 };
 
-#define WAIT_REMEDY "allow more time with --symbol-wait"
-
 struct symbol_context {
     const struct symbol_options *options;
     struct modules *modules;

@@ -53,7 +53,7 @@ bool symbolizer_is_computing(const struct symbolizer *symbolizer)
 
 void symbolizer_make_do(struct symbolizer *symbolizer)
 {
-    native_names_make_do(&symbolizer->native);
+    native_names_make_do(&symbolizer->native, symbolizer->context.notes);
     lookups_note(&symbolizer->context);
 }
 

@@ -13,7 +13,7 @@ struct mount {
     struct span root, point, type, options;
 };
 
-struct mount mount_read(struct span line);
+struct mount mount_read(struct span text);
 
 /* A device as /proc/PID/maps has it. */
 bool mounts_device_is_remote(int pid, uint64_t device);

@@ -174,7 +174,7 @@ def test_endless_download_costs_only_its_own_file(lab):
         capture = record(lab, app, "ShowShapes", options=options)
     assert_lines(capture.profile)
     assert CART in capture.profile.names()
-    assert "--symbol-wait" in capture.notes("names-late", text="debug file had not ended")[0]
+    assert "--symbol-wait" in capture.notes("names-late", text="had not ended")[0]
     assert not capture.notes("symbol-server")  # as there would be after curl's own limit
 
 

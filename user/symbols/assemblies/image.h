@@ -73,7 +73,7 @@ static inline struct image *image_of(const struct metadata *metadata)
 }
 
 /* For a lookup_kind: keeps an image, and its file. */
-void image_hold(void *image, bool is_held);
+void image_hold(void *held, bool is_held);
 /* Adds "Shop.dll". */
 void image_add_file_name(const struct image *image, struct buffer *out);
 /* False for NULL. An empty mvid accepts any build. */

@@ -84,8 +84,8 @@ static void take_map(void *owner, void *result, struct symbol_context *context)
 
 frame_id r2rmap_names_locate(struct loaded_images *loaded, struct image *image, uint32_t rva)
 {
-    static const struct lookup_kind kind = {
-        "r2rmap", sizeof(struct found_map), find_map, drop_map, take_map, image_hold};
+    static const struct lookup_kind kind = {sizeof(struct found_map), find_map, drop_map, take_map,
+                                            image_hold};
     loaded_images_offer(loaded, image, &image->r2rmap_lookup, &kind);
     return locate(loaded->context->model, image, rva);
 }

@@ -118,8 +118,8 @@ static void take_pdb(void *owner, void *result, struct symbol_context *context)
 
 bool source_lines_available(struct loaded_images *loaded, struct image *image)
 {
-    static const struct lookup_kind kind = {
-        "PDB", sizeof(struct found_pdb), find_pdb, drop_pdb, take_pdb, image_hold};
+    static const struct lookup_kind kind = {sizeof(struct found_pdb), find_pdb, drop_pdb, take_pdb,
+                                            image_hold};
     loaded_images_offer(loaded, image, &image->pdb_lookup, &kind);
     return image->pdb_bytes.size || lookup_is_pending(&image->pdb_lookup);
 }

@@ -1,6 +1,7 @@
 #include "symbols/native/native_names.h"
 
 #include "base/clock.h"
+#include "symbols/late_files.h"
 #include "symbols/native/native_details.h"
 #include "symbols/native/native_reader.h"
 #include "symbols/search/lookup.h"
@@ -236,11 +237,16 @@ static void advance(struct native_file *file)
     if (!file->is_known) {
         file->wanted = file->pending.count;
         submit(file, false);
-    } else if (file->answered < file->wanted) {
-        ask(file);
-    } else {
-        rest(file);
+        return;
     }
+    while (file->answered < file->wanted &&
+           !native_reader_can_add(&file->reader, file->reader.detail,
+                                  file->pending.items[file->answered].address))
+        name_frame(file, file->pending.items[file->answered++], &(struct cursor){0});
+    if (file->answered < file->wanted)
+        ask(file);
+    else
+        rest(file);
 }
 
 static bool search(const void *owner, struct span path, struct finder *finder, void *zeroed)
@@ -280,8 +286,7 @@ static struct native_file *find_file(struct native_names *names, struct symbol_c
                                      const struct frame_query *query)
 {
     static const struct module_data_kind data = {sizeof(struct native_file), NULL, close_file};
-    static const struct lookup_kind sought = {
-        "debug file", sizeof(struct debug_files), search, drop, take, hold};
+    static const struct lookup_kind sought = {sizeof(struct debug_files), search, drop, take, hold};
     struct mapping *mapping = query->mapping;
     struct native_file *file = module_data(mapping->module, &data);
     if (file && !file->context) {
@@ -350,18 +355,20 @@ void native_names_resolve(struct native_names *names)
     names->busy.count = kept;
 }
 
-void native_names_make_do(struct native_names *names)
+void native_names_make_do(struct native_names *names, struct notes *notes)
 {
+    struct late_files unread = {0}, unparsed = {0};
     VECTOR_FOR_EACH (each, &names->busy) {
         struct native_file *file = *each;
         if (file->answered >= file->wanted)
             continue;
-        note(file->context->notes, NOTE_NAMES_LATE, "some frames in %.*s %s in time; " WAIT_REMEDY,
-             SPAN_ARGS(file->reader.path),
-             file->is_known ? "lack lines, or have mangled names: its debug data was not read"
-                            : "have no names: its symbols were not read");
+        late_files_add(file->is_known ? &unparsed : &unread, file->reader.path);
         for (size_t i = file->answered; file->is_known && i < file->wanted; i++)
             if (!model_frame_was_named(file->context->model, file->pending.items[i].frame))
                 name_frame(file, file->pending.items[i], &(struct cursor){0});
     }
+    late_files_note(&unread, "have no names: their symbols were not read in time; ", notes);
+    late_files_note(&unparsed,
+                    "lack lines, or have mangled names: their debug data was not read in time; ",
+                    notes);
 }

@@ -19,4 +19,4 @@ frame_id native_names_locate(struct native_names *names, struct symbol_context *
 /* Has all frames named that were located until now. */
 void native_names_resolve(struct native_names *names);
 /* Gives those that still wait their bare symbols for now, and notes their files. */
-void native_names_make_do(struct native_names *names);
+void native_names_make_do(struct native_names *names, struct notes *notes);

@@ -100,6 +100,13 @@ static void open_parser(struct native_reader *reader)
          strerror(-reader->parser));
 }
 
+bool native_reader_can_add(const struct native_reader *reader, enum detail detail, uint64_t address)
+{
+    const char *symbol = symbol_table_find(&reader->symbols, address);
+    return detail == DETAIL_DWARF || (detail == DETAIL_DEMANGLING && symbol && symbol[0] == '_' &&
+                                      isupper((unsigned char)symbol[1]));
+}
+
 void native_reader_ask(struct native_reader *reader, const struct native_question *questions,
                        size_t count, struct buffer *answers)
 {
@@ -109,7 +116,7 @@ void native_reader_ask(struct native_reader *reader, const struct native_questio
         uint64_t address = questions[i].address;
         const char *symbol = symbol_table_find(&reader->symbols, address);
         size_t rank = VECTOR_RANK(&reader->symbols.symbols, address);
-        has_mangled |= symbol && symbol[0] == '_' && isupper((unsigned char)symbol[1]);
+        has_mangled |= native_reader_can_add(reader, DETAIL_DEMANGLING, address);
         native_details_add_question(
             &message,
             (struct detail_question){address, symbol, questions[i].is_managed,

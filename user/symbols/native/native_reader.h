@@ -36,6 +36,9 @@ enum {
 void native_reader_free(struct native_reader *reader);
 /* Reads the symbols, afresh. */
 void native_reader_learn(struct native_reader *reader);
+/* Whether the parser, at a level of detail, can add anything to the symbol at an address. */
+bool native_reader_can_add(const struct native_reader *reader, enum detail detail,
+                           uint64_t address);
 /* For up to a batch. Leaves the answers empty if there are none to be had, or no need for them. */
 void native_reader_ask(struct native_reader *reader, const struct native_question *questions,
                        size_t count, struct buffer *answers);

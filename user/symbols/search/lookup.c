@@ -1,6 +1,7 @@
 #include "symbols/search/lookup.h"
 
 #include "base/clock.h"
+#include "symbols/late_files.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -159,11 +160,13 @@ void lookup_free(struct lookup *lookup)
 
 void lookups_note(struct symbol_context *context)
 {
+    struct late_files files = {0};
     size_t position = 0;
     for (const struct attempt *each; (each = id_map_next_pointer(&context->attempts, &position));)
         if (!each->lookup->is_found)
-            note(context->notes, NOTE_NAMES_LATE,
-                 "%s may lack names or lines: the search for its %s had not ended; check its "
-                 "mount and --symbol-path, or " WAIT_REMEDY,
-                 each->path, each->kind->sought);
+            late_files_add(&files, span_from(each->path));
+    late_files_note(&files,
+                    "may lack names or lines: the search for their symbols had not ended; check "
+                    "their mounts and --symbol-path, or ",
+                    context->notes);
 }

@@ -9,7 +9,6 @@
 
 /* The owner is what wants the file. */
 struct lookup_kind {
-    const char *sought; /* such as "PDB" */
     size_t result_size;
     /* On a worker. `path` is the owner's in the finder's root. On false, the result is as it was.
      */
