@@ -1,6 +1,7 @@
 #include "capture/parts.h"
 
 #include "base/clock.h"
+#include "capture/retries.h"
 #include "runtimes/runtimes.h"
 
 #include <errno.h>
@@ -119,7 +120,7 @@ static void run_pass(struct capture *capture)
     check_for_lost_records(capture);
     if (has_new_cgroup || capture->reader.task_events.lost != capture->task_events_known_lost)
         scan(capture);
-    target_setup_resume(&capture->setup);
+    retries_resume(&capture->setup);
     capture->task_events_known_lost = capture->reader.task_events.lost;
     VECTOR_FOR_EACH (pid, &targets->changed)
         active_targets_add(&capture->active, *pid);

@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include "capture/retries.h"
 #include "capture/trace_builder.h"
 #include "kernel/stack_counts.h"
 
@@ -78,7 +79,7 @@ void recorder_add(struct recorder *recorder, const struct sample_record *record,
     if (!ends_wait && key->step != STEP_GC_SUSPEND)
         seen.trace = trace_build(setup->symbolizer, target, &setup->scope->labels, record, words,
                                  &may_change);
-    may_change |= !ends_wait && target_setup_check_sample(setup, target);
+    may_change |= !ends_wait && retries_check_sample(setup, target);
     struct event_context context = target_event_context(target, seen.event, setup->probes);
     if (key->step != STEP_WHOLE) {
         if (!is_probed || target->probes) /* or it is of a program that has ended */

@@ -34,8 +34,6 @@ void target_setup_free(struct target_setup *setup);
 void target_setup_scan(struct target_setup *setup);
 /* After the first scan: starts the slow work on the files that the command will probably load. */
 void target_setup_expect_command(struct target_setup *setup);
-/* Counts the postponed targets as changed, if what they wait for may be there. */
-void target_setup_resume(struct target_setup *setup);
 /* For the targets that have changed. */
 void target_setup_prepare(struct target_setup *setup);
 /*
@@ -44,8 +42,6 @@ void target_setup_prepare(struct target_setup *setup);
  * long.
  */
 struct target *target_setup_sampled(struct target_setup *setup, const struct sample_key *key);
-/* After its frames were named. Returns whether a setback may have cost them their names. */
-bool target_setup_check_sample(struct target_setup *setup, struct target *target);
 /* Notes what stayed unnamed or was missed in each process since the last call, and why. */
 void target_setup_note(struct target_setup *setup);
 /* Closes files that no process has mapped any more. */

@@ -3,6 +3,7 @@
 #include "system/file.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -32,11 +33,17 @@ bool mapped_file_is_too_large(int fd)
            (status.st_size > MAX_MAPPED_SIZE || file_is_hollow(fd, &status));
 }
 
-int mapped_file_open(int fd, struct span *bytes)
+static void catch_lost_pages(void)
 {
     page_size = (size_t)sysconf(_SC_PAGESIZE);
     struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &action, NULL);
+}
+
+int mapped_file_open(int fd, struct span *bytes)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_lost_pages);
     struct stat status;
     if (fstat(fd, &status) != 0)
         return -errno;
