@@ -7,8 +7,8 @@
 
 #include <malloc.h>
 
-#define SESSION_WAIT (1200 * MILLISECOND) /* the end of a capture takes under two seconds */
-#define SLICE_SHARE 3                     /* of the time that its end waits for names */
+#define SESSION_WAIT SECOND /* the end of a capture takes under two seconds */
+#define SLICE_SHARE 3       /* of the time that its end waits for names */
 #define SESSION_POLL (2 * MILLISECOND)
 #define STARVED_FACTOR 10
 

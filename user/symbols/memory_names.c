@@ -10,6 +10,7 @@
 #define USUAL_LOOK_UP MILLISECOND
 #define FIRST_ALLOWANCE SECOND
 #define TIME_SHARE 10 /* a tenth */
+#define SETBACK_REST SECOND
 
 static frame_id locate_in_method(struct process_names *names, const struct jit_method *method,
                                  uint64_t address)
@@ -95,6 +96,19 @@ void memory_names_add_type(struct process_names *names, struct type_query type,
     charge(names, started, csharp->size > before);
 }
 
+/* A file that is not at hand must not use up the time for the code of others. */
+static bool is_set_back(struct process_names *names, uint64_t address)
+{
+    size_t fetches = names->context->modules->fetches_ended;
+    int64_t now = clock_now();
+    if (now - names->set_back_since > SETBACK_REST || fetches != names->fetches_ended) {
+        id_map_free(&names->set_back_addresses);
+        names->set_back_since = now;
+        names->fetches_ended = fetches;
+    }
+    return id_map_get(&names->set_back_addresses, address);
+}
+
 frame_id memory_names_locate(struct process_names *names, struct frame_query *query)
 {
     frame_id frame = model_recall(names->context->model, names->space, query->address);
@@ -104,8 +118,16 @@ frame_id memory_names_locate(struct process_names *names, struct frame_query *qu
         query->may_change = true; /* so that it is asked for again */
         return 0;
     }
+    if (is_set_back(names, query->address)) {
+        names->process->setbacks++;
+        query->may_change = true;
+        return 0;
+    }
     int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t setbacks = names->process->setbacks;
     frame = locate_afresh(names, query);
+    if (!frame && names->process->setbacks != setbacks)
+        id_map_put(&names->set_back_addresses, query->address, true);
     charge(names, started, frame);
     if (!query->may_change)
         model_remember(names->context->model, &names->space, query->address, frame);

@@ -45,6 +45,7 @@ void process_names_close(struct process_names *names)
     process_names_note(names);
     process_names_set_namer(names, NULL);
     jit_cache_free(&names->methods);
+    id_map_free(&names->set_back_addresses);
     jit_logs_close(&names->logs);
     loaded_images_free(&names->loaded);
 }

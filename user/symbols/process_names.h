@@ -15,6 +15,10 @@ struct process_names {
     struct jit_cache methods;
     uint32_t space;      /* of the frames in code that stays */
     int64_t paid_off_at; /* when the time spent on slow or vain reading has been made up for */
+    /* Not read again for a moment, unless the count of fetches that have ended changes. */
+    struct id_map set_back_addresses;
+    int64_t set_back_since;
+    size_t fetches_ended;
     /* Frames that got no name, by cause. */
     uint64_t after_exit, set_back, replaced, too_costly, unreadable;
 };

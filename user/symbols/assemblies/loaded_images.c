@@ -229,10 +229,10 @@ static struct loaded_image find_in_memory(struct loaded_images *loaded, uint64_t
 
 struct loaded_image loaded_images_at(struct loaded_images *loaded, uint64_t address)
 {
-    struct loaded_image found = find_in_file(loaded, address);
-    if (found.image)
-        return found;
     uint64_t setbacks = loaded->process->setbacks;
+    struct loaded_image found = find_in_file(loaded, address);
+    if (found.image || loaded->process->setbacks != setbacks)
+        return found;
     read_mappings(loaded);
     found = find_in_file(loaded, address);
     return found.image || loaded->process->setbacks != setbacks ? found
