@@ -1,6 +1,7 @@
 #include "process/remote_files.h"
 
 #include "process/mapped_files.h"
+#include "process/procfs.h"
 #include "system/file.h"
 #include "system/mapped_file.h"
 
@@ -17,6 +18,7 @@
 
 enum {
     MAX_COPIED = 1 << 30, /* bytes of all files together */
+    MAX_FETCHES = 8192,   /* under way */
 };
 
 /* One file of one process. It is located, and then copied unless another process has it too. */
@@ -24,7 +26,7 @@ struct fetch {
     struct job job;
     struct modules *modules;
     uint64_t key;
-    int pid, directory, root;
+    int pid;
     struct mapping mapping; /* with a path of its own */
     struct located_file file;
     int copy, error;
@@ -34,6 +36,17 @@ struct fetch {
     uint32_t module;  /* its id, or 0 */
 };
 
+/* It opens the process only now, so that fetches which wait take no descriptors. */
+static int locate(struct guard guard, struct fetch *fetch)
+{
+    SCOPED_FD directory = procfs_open(fetch->pid);
+    SCOPED_FD root = directory < 0 ? -1 : openat(directory, "root", O_PATH | O_CLOEXEC);
+    if (root < 0 && error_is_passing(-errno))
+        return -errno;
+    struct mapping_place place = {directory, root, true, &fetch->mapping};
+    return mapped_files_locate(guard, place, &fetch->file);
+}
+
 static void run(struct job *job)
 {
     struct fetch *fetch = (struct fetch *)job;
@@ -41,8 +54,7 @@ static void run(struct job *job)
     if (!fetch->modules->workers)
         guard.patience.longest = LONGEST_PROMPT_COPY;
     if (fetch->file.fd < 0) {
-        struct mapping_place place = {fetch->directory, fetch->root, true, &fetch->mapping};
-        fetch->error = mapped_files_locate(guard, place, &fetch->file);
+        fetch->error = locate(guard, fetch);
     } else {
         fetch->copy = guarded_open(guard, &fetch->file);
         fetch->error = fetch->copy < 0 ? fetch->copy : 0;
@@ -89,8 +101,6 @@ static void finish(struct job *job)
     modules->fetches_ended++;
     close_fd(&fetch->copy);
     close_fd(&fetch->file.fd);
-    close_fd(&fetch->directory);
-    close_fd(&fetch->root);
 }
 
 static int start(struct modules *modules, struct fetch *fetch, const struct process *process,
@@ -98,27 +108,19 @@ static int start(struct modules *modules, struct fetch *fetch, const struct proc
 {
     static const struct job_kind kind = {run, finish, 64, 2, true};
     char *path = strdup(mapping->path);
-    SCOPED_FD directory = fcntl(process->directory, F_DUPFD_CLOEXEC, 0);
-    int root = fcntl(process->root, F_DUPFD_CLOEXEC, 0);
-    if (!path || (root < 0 && errno == EMFILE)) {
-        close_fd(&root);
-        free(path);
-        return path ? -EMFILE : -ENOMEM;
-    }
+    if (!path)
+        return -ENOMEM;
     free((char *)fetch->mapping.path);
     *fetch = (struct fetch){.job = {&kind, mapping->device, NULL},
                             .modules = modules,
                             .key = fetch->key,
                             .pid = process->pid,
-                            .directory = directory,
-                            .root = root,
                             .mapping = *mapping,
                             .file.fd = -1,
                             .copy = -1,
                             .is_running = true,
                             .since = clock_now(),
                             .began_at = clock_read(CLOCK_REALTIME)};
-    directory = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its clean-up reads it
     fetch->mapping.path = path;
     modules->fetches_running++;
     submit(fetch);
@@ -151,6 +153,8 @@ int remote_files_open(struct modules *modules, const struct process *process,
     const uint64_t identity[] = {(uint64_t)process->pid, mapping->device, mapping->inode};
     uint64_t key = hash_bytes(SPAN_OF(identity));
     struct fetch *fetch = id_map_get_pointer(&modules->fetches, key);
+    if (!fetch && modules->fetches_running >= MAX_FETCHES)
+        return -EINPROGRESS;
     if (!fetch && !(fetch = id_map_put_new(&modules->fetches, key, sizeof(*fetch))))
         return -ENOMEM;
     fetch->key = key;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "system/file.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -38,6 +39,8 @@ static bool take_out(struct job_list *list, const struct job *job)
 
 bool workers_open(struct workers *workers)
 {
+    /* An arena for each thread would keep what its largest job has freed. */
+    mallopt(M_ARENA_MAX, 1);
     *workers = (struct workers){.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .has_run = PTHREAD_COND_INITIALIZER};
