@@ -146,8 +146,10 @@ def test_code_that_can_be_freed(lab, start):
     assert calls[True, "CallSpin(int) [dynamic]"] == 0
 
     profile = record_cpu(lab, app, "Domain 1000").profile
-    assert profile.under("Kiosk.Generated.BurnHere()") > 0.5
-    assert profile.under(HEAVY) > 0.4
+    # Not as shares of all samples: on a busy machine, making the domain takes as long as the work.
+    here = profile.total("samples", lambda s: "Kiosk.Generated.BurnHere()" in s.stack)
+    assert here > 100
+    assert 0.6 * here < profile.total("samples", lambda s: HEAVY in s.stack) <= here
 
 
 def test_names_from_the_jitmap(lab, start):
