@@ -3,21 +3,20 @@
 #include "system/file.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_MAPPED_SIZE (INT64_C(16) << 30)
 
-static size_t page_size;
-
 static void replace_lost_page(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int saved_errno = errno;
+    size_t page_size = getauxval(AT_PAGESZ);
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
     if (info->si_code != BUS_ADRERR ||
         mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
@@ -33,17 +32,10 @@ bool mapped_file_is_too_large(int fd)
            (status.st_size > MAX_MAPPED_SIZE || file_is_hollow(fd, &status));
 }
 
-static void catch_lost_pages(void)
-{
-    page_size = (size_t)sysconf(_SC_PAGESIZE);
-    struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, NULL);
-}
-
 int mapped_file_open(int fd, struct span *bytes)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_lost_pages);
+    struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
+    sigaction(SIGBUS, &action, NULL);
     struct stat status;
     if (fstat(fd, &status) != 0)
         return -errno;

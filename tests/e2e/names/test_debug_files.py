@@ -57,8 +57,9 @@ def test_file_that_only_the_second_process_has(lab):
     os.link(split.program, lab.directory / "whole/program")
     script = f"{split.program} chain 0.2; whole/program chain 0.6"
     profile = lab.capture("-F", 499, "--", "sh", "-c", script).profile
-    named = profile.by("samples", lambda sample: "add_up" in sample.stack)
-    assert named[True] > 50 and named[False] > 10
+    second = profile.by("samples", lambda sample: sample.labels["pid"]).most_common(1)[0][0]
+    named = profile.by("samples", lambda s: (s.labels["pid"], "burn" in s.stack))
+    assert named[second, True] > 50 and named[second, True] > 4 * named[second, False]
 
 
 def test_symbol_server(lab):
