@@ -14,6 +14,7 @@
 #include "runtimes/mono/mono_launch.h"
 #include "runtimes/mono/mono_name.h"
 #include "runtimes/native_aot/aot_symbol.h"
+#include "system/mounts.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A log that is read while it grows must come out as one that is read at once. */
@@ -36,6 +37,7 @@ TARGET(perf_map, AS_STREAM)
     uint64_t refused = 0;
     /* Only where a read starts may there be a byte-order mark. */
     size_t cut = span_contains(bytes, "\xef\xbb\xbf") ? 0 : bytes.size / 2;
+    perf_map_problem(bytes);
     perf_map_read(bytes, &whole, &refused);
     size_t used = perf_map_read(span_head(bytes, cut), &pieces, &refused);
     perf_map_read(span_after(bytes, used), &pieces, &refused);
@@ -112,6 +114,8 @@ TARGET(procfs, AS_STREAM)
     const struct span found[] = {mounts.pod_uid,
                                  mounts.name,
                                  mounts.storage,
+                                 mount_read(bytes).type,
+                                 mount_read(bytes).options,
                                  container_id_of(bytes),
                                  pod_uid_of(bytes),
                                  dotnet_application_name(bytes),
