@@ -12,6 +12,7 @@
 #define FIRST_RETRY_DELAY (25 * MILLISECOND)
 
 enum {
+    ACCEPTANCE_SIZE = 28,
     MAX_DOUBLINGS = 6,   /* of that delay */
     RETRIES_AT_EXIT = 3, /* a runtime deletes its socket a moment before the process ends */
 };
@@ -162,7 +163,8 @@ static void read_reply(struct session *session, const struct process *process)
     enum ipc_reply reply = ipc_read_reply(buffer_span(&session->reply), &value);
     if (session->reply.failed) {
         handle_no_answer(session, process, -ENOMEM);
-    } else if (reply == IPC_ACCEPTED) {
+    } else if (reply == IPC_ACCEPTED && session->reply.size > ACCEPTANCE_SIZE) {
+        /* A runtime may answer before it turns the events on. Its stream starts after that. */
         session->state = SESSION_OPEN;
         session->id = value;
     } else if (reply == IPC_MALFORMED) {

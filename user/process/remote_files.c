@@ -18,7 +18,8 @@
 
 enum {
     MAX_COPIED = 1 << 30, /* bytes of all files together */
-    MAX_FETCHES = 8192,   /* under way */
+    MAX_HELD_ROOTS = 64,
+    MAX_FETCHES = 8192, /* under way */
 };
 
 /* One file of one process. It is located, and then copied unless another process has it too. */
@@ -27,6 +28,7 @@ struct fetch {
     struct modules *modules;
     uint64_t key;
     int pid;
+    int root;               /* for a process that will have gone; or -1 */
     struct mapping mapping; /* with a path of its own */
     struct located_file file;
     int copy, error;
@@ -36,14 +38,14 @@ struct fetch {
     uint32_t module;  /* its id, or 0 */
 };
 
-/* It opens the process only now, so that fetches which wait take no descriptors. */
+/* It opens the process only now, so that many fetches which wait take few descriptors. */
 static int locate(struct guard guard, struct fetch *fetch)
 {
     SCOPED_FD directory = procfs_open(fetch->pid);
     SCOPED_FD root = directory < 0 ? -1 : openat(directory, "root", O_PATH | O_CLOEXEC);
     if (root < 0 && error_is_passing(-errno))
         return -errno;
-    struct mapping_place place = {directory, root, true, &fetch->mapping};
+    struct mapping_place place = {directory, root < 0 ? fetch->root : root, true, &fetch->mapping};
     return mapped_files_locate(guard, place, &fetch->file);
 }
 
@@ -101,6 +103,7 @@ static void finish(struct job *job)
     modules->fetches_ended++;
     close_fd(&fetch->copy);
     close_fd(&fetch->file.fd);
+    close_fd(&fetch->root);
 }
 
 static int start(struct modules *modules, struct fetch *fetch, const struct process *process,
@@ -115,6 +118,9 @@ static int start(struct modules *modules, struct fetch *fetch, const struct proc
                             .modules = modules,
                             .key = fetch->key,
                             .pid = process->pid,
+                            .root = modules->fetches_running < MAX_HELD_ROOTS
+                                        ? fcntl(process->root, F_DUPFD_CLOEXEC, 0)
+                                        : -1,
                             .mapping = *mapping,
                             .file.fd = -1,
                             .copy = -1,
