@@ -10,9 +10,9 @@
 #include <errno.h>
 
 #define FIRST_RETRY_DELAY (25 * MILLISECOND)
+#define LONGEST_ENABLING (500 * MILLISECOND)
 
 enum {
-    ACCEPTANCE_SIZE = 28,
     MAX_DOUBLINGS = 6,   /* of that delay */
     RETRIES_AT_EXIT = 3, /* a runtime deletes its socket a moment before the process ends */
 };
@@ -41,6 +41,7 @@ static void end(struct session *session, enum session_state state)
     }
     buffer_free(&session->reply);
     session->state = state;
+    session->sure_at = 0;
 }
 
 static void give_up(struct session *session, const char *problem)
@@ -163,9 +164,15 @@ static void read_reply(struct session *session, const struct process *process)
     enum ipc_reply reply = ipc_read_reply(buffer_span(&session->reply), &value);
     if (session->reply.failed) {
         handle_no_answer(session, process, -ENOMEM);
-    } else if (reply == IPC_ACCEPTED && session->reply.size > ACCEPTANCE_SIZE) {
-        /* A runtime may answer before it turns the events on. Its stream starts after that. */
-        session->state = SESSION_OPEN;
+    } else if (reply == IPC_ACCEPTED && !session->sure_at) {
+        /*
+         * .NET 11 answers before its events are on. It takes one command at a time, so its answer
+         * to another, which stops no session, shows that they are.
+         */
+        SCOPED_BUFFER(command);
+        ipc_add_stop(&command, 0);
+        session->control = send_command(process, &command);
+        session->sure_at = clock_now() + LONGEST_ENABLING;
         session->id = value;
     } else if (reply == IPC_MALFORMED) {
         give_up(session, "its diagnostics socket does not speak the runtime's protocol");
@@ -200,8 +207,14 @@ void session_advance(struct session *session, const struct process *process)
             end(session, SESSION_ENDED);
         session->was_cut |= result == RELAY_LOST && session->state == SESSION_ENDED;
     }
-    if (was_asked && session->state == SESSION_OPEN)
+    SCOPED_BUFFER(ignored);
+    if (session->state == SESSION_ASKED && session->sure_at &&
+        (clock_now() > session->sure_at ||
+         relay_receive(session->control, &ignored) != RELAY_WAITING)) {
+        close_fd(&session->control);
+        session->state = SESSION_OPEN;
         protect(session, process);
+    }
 }
 
 void session_stop(struct session *session, const struct process *process)

@@ -26,6 +26,7 @@ struct session {
     struct buffer reply;
     unsigned retries;
     int64_t retry_at;
+    int64_t sure_at;       /* once it is accepted: when it counts as open at the latest */
     bool has_lost_process; /* it failed only because the process had ended */
     bool was_cut;          /* it ended because the relay was held or killed */
     struct buffer problem; /* why it failed or must be tried again, with the remedy */
