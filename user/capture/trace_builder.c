@@ -1,7 +1,6 @@
 #include "capture/trace_builder.h"
 
-#include "base/text.h"
-#include "formats/csharp/type_name.h"
+#include "capture/trace_labels.h"
 
 struct builder {
     struct symbolizer *symbolizer;
@@ -12,51 +11,6 @@ struct builder {
     size_t frame_count;
     frame_id *frames; /* leaf first */
 };
-
-static void add_type_name(const struct builder *builder, struct span units, struct buffer *csharp)
-{
-    SCOPED_BUFFER(name);
-    const struct sample_key *key = &builder->record->key;
-    struct type_query type = {key->type_handle, event_ops[key->event]->type == THROWN_TYPE};
-    text_add_utf16(&name, units);
-    if (key->type_handle)
-        process_names_add_type(&builder->target->names, type, csharp);
-    else if (key->flags & SAMPLE_TYPE_CUT)
-        buffer_printf(csharp, "%s...", buffer_text(&name));
-    else
-        type_name_add_csharp(csharp, buffer_span(&name));
-    if (!csharp->size)
-        buffer_add_text(csharp, "[unknown]");
-}
-
-static labels_id build_labels(const struct builder *builder, const struct labels *given,
-                              struct span type)
-{
-    struct model *model = builder->model;
-    const struct process *process = &builder->target->process;
-    const struct sample_key *key = &builder->record->key;
-    const struct event_ops *event = event_ops[key->event];
-    struct sample_labels labels;
-    labels.count = 0;
-    model_label_number(model, &labels, "pid", process->pid);
-    model_label_text(model, &labels, "process", span_from(process_name(process)));
-    model_label_text(model, &labels, "thread",
-                     (struct span){key->thread, strnlen(key->thread, COMM_SIZE)});
-    model_label_text(model, &labels, "container_id", span_from(process->container_id));
-    VECTOR_FOR_EACH (pair, &process->labels.pairs)
-        model_label_text(model, &labels, pair->key, span_from(pair->value));
-    VECTOR_FOR_EACH (pair, &given->pairs)
-        if (!labels_get(&process->labels, pair->key)[0])
-            model_label_text(model, &labels, pair->key, span_from(pair->value));
-    if (event->type != NO_TYPE) {
-        SCOPED_BUFFER(name);
-        add_type_name(builder, type, &name);
-        model_label_text(model, &labels, "type", buffer_span(&name));
-    }
-    if (event->add_labels)
-        event->add_labels(key, model, &labels);
-    return model_add_labels(model, &labels);
-}
 
 static void add_frame(struct builder *builder, frame_id frame)
 {
@@ -118,13 +72,17 @@ struct trace trace_build(struct symbolizer *symbolizer, struct target *target,
                               .target = target,
                               .record = record,
                               .frames = frames};
-    labels_id labels = build_labels(&builder, given, type);
     add_kernel_frames(&builder, cursor_over(kernel));
     if (!step_has_stack(key->step))
         add_marker(&builder, "no trigger seen");
     else if (!add_user_frames(&builder, cursor_over(user)) || key->flags & SAMPLE_TRUNCATED ||
              !builder.frame_count)
         add_marker(&builder, "truncated");
+    struct sample_labels labels;
+    labels.count = 0;
+    trace_labels_add(&(struct labelled_sample){target, key, type, frames, builder.frame_count},
+                     given, &labels);
     *may_change = builder.may_change;
-    return (struct trace){model_add_stack(builder.model, frames, builder.frame_count), labels};
+    return (struct trace){model_add_stack(builder.model, frames, builder.frame_count),
+                          model_add_labels(builder.model, &labels)};
 }

@@ -21,7 +21,7 @@ static bool is_framework(struct span name, struct span file)
            span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
 }
 
-static enum frame_kind kind_of(struct span name, struct span file)
+enum frame_kind frame_kind_of(struct span name, struct span file)
 {
     if (span_ends_with(file, ".dll") || span_ends_with(file, ".exe") || span_is(file, "[jit]"))
         return is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
@@ -43,7 +43,7 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
     struct span name = intern_get(&profile->strings, name_id);
     struct span file =
         span_basename(intern_get(&profile->strings, profile_mapping(profile, place.mapping).file));
-    enum frame_kind kind = kind_of(name, file);
+    enum frame_kind kind = frame_kind_of(name, file);
     return (struct frame_facts){
         .name = name_id,
         .inlined_into = place.inlined_into,

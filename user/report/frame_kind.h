@@ -27,6 +27,8 @@ static inline bool kind_is_managed(enum frame_kind kind)
     return kind == KIND_APPLICATION || kind == KIND_FRAMEWORK;
 }
 
+/* `file` is the last part of the path. */
+enum frame_kind frame_kind_of(struct span name, struct span file);
 const char *frame_name(const struct profile *profile, uint32_t location);
 struct frame_facts frame_facts_of(const struct profile *profile, uint32_t location);
 bool frame_is_managed(const struct profile *profile, uint32_t location);
