@@ -7,7 +7,8 @@ static void add_type_name(const struct labelled_sample *sample, struct buffer *c
 {
     SCOPED_BUFFER(name);
     const struct sample_key *key = sample->key;
-    struct type_query type = {key->type_handle, event_ops[key->event]->type == THROWN_TYPE};
+    struct type_query type = {.handle = key->type_handle,
+                              .is_thrown = event_ops[key->event]->type == THROWN_TYPE};
     text_add_utf16(&name, sample->type);
     if (key->type_handle)
         process_names_add_type(&sample->target->names, type, csharp);

@@ -28,7 +28,7 @@ static void read_method(struct live_runtime *runtime, const struct clr_code *cod
     buffer_add_text(&name, is_async && !is_starter ? ASYNC_MARK : "");
     method->frame = frame_managed(runtime->loaded->context->model, buffer_span(&name),
                                   image ? buffer_span(&file) : JIT_FILE);
-    if (!image || is_starter || !source_lines_available(runtime->loaded, image))
+    if (!image || is_starter || !code->start || !source_lines_available(runtime->loaded, image))
         return;
     runtime->loaded->jitted_lines.sought += image->pdb_bytes.size > 0;
     if (clr_add_il_map(&runtime->clr, code, &method->il_map))
@@ -98,10 +98,22 @@ static bool find_il_offset(struct process_names *names, struct span map, uint32_
     return il_map_find(map, runtime->clr.layout.il_map_format, native_offset, il_offset);
 }
 
+static void add_method(struct live_runtime *runtime, uint64_t handle, struct buffer *csharp)
+{
+    struct model *model = runtime->loaded->context->model;
+    struct jit_method method = {0};
+    read_method(runtime, &(struct clr_code){.method = handle}, &method);
+    buffer_add(csharp, model_text(model, model_frame(model, method.frame).name));
+}
+
 static void add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
     SCOPED_BUFFER(name);
     struct live_runtime *runtime = live_runtime_open(names);
+    if (runtime && type.is_method) {
+        add_method(runtime, type.handle, csharp);
+        return;
+    }
     if (!runtime || !clr_spell_type(&runtime->clr, type.handle, &name))
         return;
     /* The event for an exception leaves out the types that a nested one is in. */
