@@ -1,6 +1,7 @@
 /* The maps and globals. User space sets the sizes that are 1 here. */
 #pragma once
 
+#include "bpf/abi/async.h"
 #include "bpf/abi/probes.h"
 #include "bpf/abi/records.h"
 #include "bpf/abi/scope.h"
@@ -21,6 +22,8 @@ HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is sent */
 HASH_MAP(scope_pids, __u32, __u32);
 HASH_MAP(sleepers, __u32, __u32); /* the pids of the threads whose time off the CPU is sampled */
 HASH_MAP(unwind_processes, __u32, struct unwind_process);
+HASH_MAP(async_processes, __u32, struct async_process);
+HASH_MAP(async_facts, struct fact_key, union async_fact);
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);

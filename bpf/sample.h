@@ -32,6 +32,8 @@ static __always_inline __u64 *unwind_memo(__u32 hash)
 #include "bpf/unwind/registers.h"
 #include "bpf/unwind/step.h"
 
+#include "bpf/async/async.h"
+
 enum {
     SCRATCH_SLOTS = 8,
     RING_HEADER_SIZE = 8,
@@ -41,7 +43,8 @@ enum {
     MAX_CHUNKS = WORD_LIMIT / CHUNK_WORDS + 1,
 };
 
-_Static_assert(KEY_WORDS + MAX_TYPE_WORDS + MAX_KERNEL_FRAMES + MAX_USER_FRAMES < WORD_LIMIT,
+_Static_assert(KEY_WORDS + MAX_TYPE_WORDS + MAX_KERNEL_FRAMES + MAX_USER_FRAMES + MAX_ASYNC_WORDS <
+                   WORD_LIMIT,
                "a sample fits the scratch");
 
 struct scratch {
@@ -51,6 +54,7 @@ struct scratch {
     __u64 words_left;     /* to be stored in chunks */
     struct pt_regs entry; /* at a probed function */
     struct unwinder unwinder;
+    struct async_walk async;
     struct chunk_key chunk_key;
     struct sample_record sample;
     __u64 words[WORD_LIMIT + MAX_KERNEL_FRAMES];
@@ -130,9 +134,34 @@ __noinline int sample_add_user_frame(struct scratch *s)
 {
     if (!s)
         return UNWIND_LOST;
-    sample_add_word(s, unwind_frame_address(&s->unwinder));
+    struct unwinder *u = &s->unwinder;
+    __u64 address = unwind_frame_address(u), bp = u->bp;
+    int result = unwind_step(u);
+    if (settings.reads_async && s->async.is_seeking && async_visit(&s->async, u, address, bp))
+        address |= FRAME_PASSED;
+    sample_add_word(s, address);
     s->sample.key.user_frames++;
-    return unwind_step(&s->unwinder);
+    return result;
+}
+
+/* There is room for as many words as a kernel stack has. */
+static __always_inline void sample_add_words(struct scratch *s, const void *words, __u64 count)
+{
+    bpf_probe_read_kernel(&s->words[s->word_count & (WORD_LIMIT - 1)],
+                          (count & MAX_KERNEL_FRAMES) * sizeof(__u64), words);
+    s->word_count += count;
+}
+
+__noinline int sample_add_async(struct scratch *s)
+{
+    if (!s || !async_end(&s->async))
+        return false;
+    const struct async_walk *w = &s->async;
+    sample_add_words(s, &w->summary, sizeof(w->summary) / sizeof(__u64));
+    sample_add_words(s, w->awaiters, w->summary.awaiter_count);
+    if (w->summary.flags & ASYNC_HAS_IDS)
+        sample_add_words(s, w->ids, TRACE_ID_WORDS + SPAN_ID_WORDS);
+    return true;
 }
 
 enum {
@@ -169,6 +198,7 @@ __noinline int load_user_registers(struct scratch *s)
     u->pc = pc_before_copy(task, u->pc);
     u->start_stack = s->sample.key.start_stack;
     u->interrupted = true;
+    s->async.first_argument = ARGUMENT(&r, 0);
     return registers_are_64_bit(&r) ? USER_MODE_64_BIT : USER_MODE_32_BIT;
 }
 
@@ -181,6 +211,7 @@ static __always_inline void sample_add_user_stack(struct scratch *s)
     const struct unwind_process *process = bpf_map_lookup_elem(&unwind_processes, &pid);
     if (process)
         s->unwinder.process = *process;
+    bool has_async = settings.reads_async && async_begin(&s->async, pid);
 
     int result = sample_add_user_frame(s);
     if (mode != USER_MODE_64_BIT)
@@ -191,6 +222,8 @@ static __always_inline void sample_add_user_stack(struct scratch *s)
         count(COUNTER_STACK_READ);
     if (result != UNWIND_COMPLETE)
         s->sample.key.flags |= SAMPLE_TRUNCATED;
+    if (has_async)
+        sample_add_async(s);
 }
 
 /* Takes the next chunk from the root end, so that stacks share their callers. */

@@ -11,16 +11,29 @@ enum {
     MAX_CGROUP_DEPTH = 32,
 };
 
+static __always_inline struct upid *number_at(struct pid *pid, __u64 level)
+{
+    char *numbers =
+        (char *)pid + __builtin_preserve_field_info(pid->numbers, BPF_FIELD_BYTE_OFFSET);
+    return (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
+}
+
+/* The current thread's number in its own namespace. */
+static __always_inline __u32 own_thread_number(void)
+{
+    struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
+    struct upid *number = number_at(pid, BPF_CORE_READ(pid, level));
+    return BPF_CORE_READ(number, nr);
+}
+
 /* Its number as dotprof's namespace sees it; 0 if it does not, and for the idle task. */
 static __always_inline __u32 visible_number(struct pid *pid)
 {
     if (!pid)
         return 0;
     __u32 level = BPF_CORE_READ(pid, level);
-    char *numbers =
-        (char *)pid + __builtin_preserve_field_info(pid->numbers, BPF_FIELD_BYTE_OFFSET);
     for (__u32 i = 0; i < MAX_NAMESPACE_DEPTH && i <= level; i++) {
-        struct upid *number = (struct upid *)(numbers + (__u64)i * bpf_core_type_size(struct upid));
+        struct upid *number = number_at(pid, i);
         if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
             return BPF_CORE_READ(number, nr);
     }

@@ -21,6 +21,7 @@ struct settings {
     __u32 walks_per_period;    /* of off-CPU stacks on one CPU, before they are thinned out */
     __u32 ring_quota;          /* bytes of one process between two readings */
     __u32 sleeper_quota;       /* threads of one process */
+    __u32 reads_async, reads_trace_ids;
     __u32 name_count;
     __u32 cgroup_count;
     __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];

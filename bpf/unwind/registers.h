@@ -25,6 +25,14 @@ static __always_inline bool registers_are_64_bit(const struct pt_regs *r)
     return !(r->pstate & 0x10);
 }
 
+/* Whether a method is about to return, and has its caller's frame pointer again. */
+static __always_inline bool frame_pointer_is_restored(__u64 pc)
+{
+    __u32 code[2] = {0};
+    unwind_read(pc - sizeof(code[0]), code, sizeof(code));
+    return code[1] == 0xd65f03c0 || (code[0] & 0xfe407fff) == 0xa8407bfd; /* ret; ldp x29, x30 */
+}
+
 static __always_inline void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
 {
     u->pc = r->pc;
@@ -58,6 +66,12 @@ static __always_inline bool registers_are_the_kernels(const struct pt_regs *r)
 static __always_inline bool registers_are_64_bit(const struct pt_regs *r)
 {
     return (r->cs & 0xffff) == 0x33;
+}
+
+static __always_inline bool frame_pointer_is_restored(__u64 pc)
+{
+    __u8 code = 0;
+    return unwind_read(pc, &code, sizeof(code)) && code == 0xc3; /* ret */
 }
 
 static __always_inline void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)

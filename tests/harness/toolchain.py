@@ -181,6 +181,21 @@ def host(major):
     return framework(major).parents[2] / "dotnet"
 
 
+@cache
+def web_host(major):
+    """The same, with ASP.NET Core."""
+    version, root = RUNTIME_VERSIONS[major], BUILT / f"web-runtime-{major}"
+
+    def lay_out():
+        pack = package("Microsoft.AspNetCore.App.Runtime.linux-x64", version)
+        shutil.rmtree(root, ignore_errors=True)
+        run("cp", "-rl", host(major).parent, root)
+        libraries = next((pack / "runtimes/linux-x64/lib").iterdir())
+        shutil.copytree(libraries, root / "shared/Microsoft.AspNetCore.App" / version)
+
+    return make_once(root, lay_out, version) / "dotnet"
+
+
 def crossgen(major, *arguments):
     version = {6: "6.0.13"}.get(major, RUNTIME_VERSIONS[major])
     tool = package("Microsoft.NETCore.App.Crossgen2.linux-x64", version) / "tools/crossgen2"

@@ -24,6 +24,14 @@ uint64_t hash_bytes(struct span bytes)
     return mix(hash ^ cursor_uint(&cursor, cursor_left(&cursor)));
 }
 
+void id_map_free_pointers(struct id_map *map)
+{
+    size_t position = 0;
+    for (void *value; (value = id_map_next_pointer(map, &position));)
+        free(value);
+    id_map_free(map);
+}
+
 void id_map_free(struct id_map *map)
 {
     free(map->entries);

@@ -13,6 +13,8 @@ struct id_map {
 };
 
 void id_map_free(struct id_map *map);
+/* Also frees its values, which id_map_put_new has made. */
+void id_map_free_pointers(struct id_map *map);
 /* 0 if the key is absent. */
 uint64_t id_map_get(const struct id_map *map, uint64_t key);
 /* False when out of memory. Replacing a value cannot fail. */

@@ -224,6 +224,10 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
         capture_free(capture);
         return NULL;
     }
+    struct symbol_context *symbols = &capture->symbolizer.context;
+    symbols->async_programs = reads_async(options) ? programs : NULL;
+    symbols->has_logical_stacks = !options->has_physical_stacks;
+    symbols->reads_trace_ids = options->reads_trace_ids;
     int64_t cpu_period = SECOND / options->frequency;
     struct probe_options probing = {options->events, options->is_passive, options->prefers_sampled,
                                     options->overhead_limit};

@@ -12,6 +12,7 @@ struct capture_options {
     unsigned frequency;
     bool is_passive;       /* no process is contacted */
     bool prefers_sampled;  /* AllocationSampled to AllocationTick */
+    bool has_physical_stacks, reads_trace_ids;
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
     int64_t poll_interval; /* nanoseconds between two looks at the buffers */
     uint32_t stack_entries, sleeper_entries;
@@ -27,6 +28,11 @@ static inline bool captures(const struct capture_options *options, enum event_ki
     return events_include(options->events, event);
 }
 
+static inline bool reads_async(const struct capture_options *options)
+{
+    return !options->has_physical_stacks || options->reads_trace_ids;
+}
+
 static inline struct program_options capture_program_options(const struct capture_options *options)
 {
     struct program_options programs = {.settings.sends_large_objects = options->live_sink != NULL,
@@ -36,6 +42,8 @@ static inline struct program_options capture_program_options(const struct captur
                                        .stack_entries = options->stack_entries,
                                        .sleeper_entries = options->sleeper_entries,
                                        .ring_size = options->ring_size};
+    programs.settings.reads_async = reads_async(options);
+    programs.settings.reads_trace_ids = options->reads_trace_ids;
     scope_to_settings(&options->scope, &programs.settings);
     return programs;
 }

@@ -223,6 +223,10 @@ static void prepare(struct target_setup *setup, struct target *target)
             retries_postpone(setup, target);
         target->files_changed = false;
     }
+    /* On a whole host, a process waits for its first sample. */
+    const struct async_namer *async = process_names_async(&target->names);
+    if (async && (!scope_is_everything(scope) || target->names.state))
+        async->prepare(&target->names, !setup->recording_since);
 }
 
 void target_setup_prepare(struct target_setup *setup)

@@ -1,5 +1,6 @@
 #include "capture/trace_builder.h"
 
+#include "capture/logical_stack.h"
 #include "capture/trace_labels.h"
 
 struct builder {
@@ -7,7 +8,7 @@ struct builder {
     struct model *model;
     struct target *target;
     const struct sample_record *record;
-    bool may_change;
+    bool may_change, is_truncated;
     size_t frame_count;
     frame_id *frames; /* leaf first */
 };
@@ -37,7 +38,7 @@ static bool add_user_frames(struct builder *builder, struct cursor frames)
         !target->start_stack || target->start_stack == builder->record->key.start_stack;
     for (bool is_leaf = true; cursor_left(&frames); is_leaf = false) {
         struct frame_query query = {.process = &target->process,
-                                    .address = cursor_u64(&frames),
+                                    .address = cursor_u64(&frames) & ~FRAME_PASSED,
                                     .time = builder->record->time};
         if (query.address == HIJACKED_ADDRESS && !is_leaf) {
             add_marker(builder, "hijacked");
@@ -54,6 +55,43 @@ static bool add_user_frames(struct builder *builder, struct cursor frames)
     return true;
 }
 
+static frame_id locate_awaiter(void *context, uint64_t address)
+{
+    struct builder *builder = context;
+    struct process *process = &builder->target->process;
+    struct frame_query query = {.process = process,
+                                .mapping = address_space_find(&process->code, address),
+                                .address = address,
+                                .time = builder->record->time};
+    frame_id frame =
+        query.mapping ? symbolizer_locate(builder->symbolizer, &builder->target->names, &query) : 0;
+    builder->may_change |= query.may_change;
+    return frame;
+}
+
+/* For the frames from `first` on, which have these addresses. */
+static void add_async(struct builder *builder, size_t first, struct span addresses,
+                      struct span trailer, struct sample_labels *labels)
+{
+    struct process_names *names = &builder->target->names;
+    size_t count = builder->frame_count - first;
+    struct async_sample sample = {.event = builder->record->key.event,
+                                  .frames = builder->frames + first,
+                                  .frame_count = count,
+                                  .addresses = addresses,
+                                  .trailer = trailer,
+                                  .locate = locate_awaiter,
+                                  .context = builder,
+                                  .kept = count};
+    process_names_async(names)->read_sample(names, &sample);
+    builder->may_change |= sample.may_change;
+    logical_stack_add_labels(builder->model, &sample, labels);
+    if (names->context->has_logical_stacks)
+        builder->frame_count = first + logical_stack_apply(builder->model, &sample,
+                                                           builder->frames + first,
+                                                           &builder->is_truncated);
+}
+
 struct trace trace_build(struct symbolizer *symbolizer, struct target *target,
                          const struct labels *given, const struct sample_record *record,
                          struct span words, bool *may_change)
@@ -66,22 +104,27 @@ struct trace trace_build(struct symbolizer *symbolizer, struct target *target,
     struct span user = span_head(cursor_take(&cursor, key->user_frames * sizeof(__u64)),
                                  MAX_USER_FRAMES * sizeof(__u64));
 
-    frame_id frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES + 1];
+    frame_id frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES + MAX_ADDED_FRAMES + 1];
     struct builder builder = {.symbolizer = symbolizer,
                               .model = symbolizer->context.model,
                               .target = target,
                               .record = record,
                               .frames = frames};
     add_kernel_frames(&builder, cursor_over(kernel));
+    size_t first = builder.frame_count;
     if (!step_has_stack(key->step))
         add_marker(&builder, "no trigger seen");
-    else if (!add_user_frames(&builder, cursor_over(user)) || key->flags & SAMPLE_TRUNCATED ||
-             !builder.frame_count)
-        add_marker(&builder, "truncated");
+    else
+        builder.is_truncated = !add_user_frames(&builder, cursor_over(user)) ||
+                               key->flags & SAMPLE_TRUNCATED || !builder.frame_count;
     struct sample_labels labels;
     labels.count = 0;
     trace_labels_add(&(struct labelled_sample){target, key, type, frames, builder.frame_count},
                      given, &labels);
+    if (user.size && process_names_async(&target->names))
+        add_async(&builder, first, user, cursor_rest(&cursor), &labels);
+    if (builder.is_truncated)
+        add_marker(&builder, "truncated");
     *may_change = builder.may_change;
     return (struct trace){model_add_stack(builder.model, frames, builder.frame_count),
                           model_add_labels(builder.model, &labels)};

@@ -49,6 +49,10 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);
     bpf_map__set_max_entries(bpf->maps.unwind_processes, MAX_PROCESSES);
     bpf_map__set_max_entries(bpf->maps.unwind_pages, UNWIND_PAGE_COUNT);
+    if (settings.reads_async) {
+        bpf_map__set_max_entries(bpf->maps.async_processes, MAX_ASYNC_PROCESSES);
+        bpf_map__set_max_entries(bpf->maps.async_facts, MAX_ASYNC_FACTS);
+    }
     bpf_program__set_autoload(bpf->progs.on_cpu_timer, events_include(options->events, EVENT_CPU));
     bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
     bpf_program__set_autoload(bpf->progs.on_switch, events_include(options->events, EVENT_OFFCPU));

@@ -9,10 +9,12 @@
 enum {
     UNWIND_PAGE_COUNT = 21 * 1024,
     MAX_PROCESSES = 16 * 1024,
+    MAX_ASYNC_PROCESSES = 1024,
+    MAX_ASYNC_FACTS = 32 * 1024,
 };
 
 struct program_options {
-    struct settings settings; /* its scope, and sends_large_objects */
+    struct settings settings; /* its scope, sends_large_objects, and what is read */
     unsigned events, frequency;
     double overhead_limit;
     uint32_t stack_entries, sleeper_entries, ring_size;
@@ -23,6 +25,7 @@ struct programs {
     struct dotprof_bpf *bpf;
     struct perf_events timers;
     uint8_t renewals[QUOTA_COUNT]; /* in this epoch */
+    size_t async_fact_count;
     /* See uprobe_links.h. */
     bool links_processes;
     struct dotprof_bpf *for_threads; /* or NULL */

@@ -1,5 +1,6 @@
 #include "process/remote_files.h"
 
+#include "base/allowance.h"
 #include "process/mapped_files.h"
 #include "process/procfs.h"
 #include "system/file.h"
@@ -140,8 +141,7 @@ static void await(struct modules *modules, struct fetch *fetch)
         return;
     while (fetch->is_running && workers_await(modules->workers, &fetch->job, now + MOMENT))
         continue;
-    int64_t from = modules->waits_paid_off_at > now ? modules->waits_paid_off_at : now;
-    modules->waits_paid_off_at = from + (clock_now() - now) * TIME_SHARE;
+    add_debt(&modules->waits_paid_off_at, now, (clock_now() - now) * TIME_SHARE);
 }
 
 /* Code that was mapped later may be of a new file with the same inode number. */

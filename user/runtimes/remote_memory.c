@@ -5,6 +5,7 @@
 enum {
     STRING_STEP = 64, /* divides a page, so that no read runs into the next */
     MAX_STRING_SIZE = 2048,
+    CACHED_PAGE = 4096,
 };
 
 static bool read_process(void *process, uint64_t address, void *to, size_t size)
@@ -51,4 +52,35 @@ bool remote_add_string(const struct remote_memory *memory, uint64_t address, str
         address += size;
     }
     return false;
+}
+
+static bool read_cached(void *context, uint64_t address, void *to, size_t size)
+{
+    struct page_cache *cache = context;
+    uint64_t offset = address % CACHED_PAGE, page = address - offset;
+    size_t index = page / CACHED_PAGE % COUNT_OF(cache->pages);
+    if (!cache->bytes || size > CACHED_PAGE - offset || page + CACHED_PAGE == 0)
+        return remote_read(&cache->source, address, to, size);
+    char *bytes = cache->bytes + index * CACHED_PAGE;
+    if (cache->pages[index] != page + CACHED_PAGE) {
+        bool is_read = remote_read(&cache->source, page, bytes, CACHED_PAGE);
+        cache->pages[index] = is_read ? page + CACHED_PAGE : 0;
+        if (!is_read)
+            return false;
+    }
+    memcpy(to, bytes + offset, size);
+    return true;
+}
+
+struct remote_memory page_cache_open(struct page_cache *cache, struct remote_memory source)
+{
+    *cache = (struct page_cache){.source = source,
+                                 .bytes = malloc(COUNT_OF(cache->pages) * CACHED_PAGE)};
+    return (struct remote_memory){read_cached, cache};
+}
+
+void page_cache_free(struct page_cache *cache)
+{
+    free(cache->bytes);
+    cache->bytes = NULL;
 }

@@ -25,3 +25,14 @@ bool remote_add_bytes(const struct remote_memory *memory, uint64_t address, size
                       struct buffer *out);
 /* Adds a NUL-terminated string, without the NUL. */
 bool remote_add_string(const struct remote_memory *memory, uint64_t address, struct buffer *out);
+
+/* Keeps whole pages of another memory, for a burst of small reads. A zeroed one is empty. */
+struct page_cache {
+    struct remote_memory source;
+    uint64_t pages[128]; /* the address after each; 0 for none */
+    char *bytes;
+};
+
+/* What it has read once does not change until it is freed. */
+struct remote_memory page_cache_open(struct page_cache *cache, struct remote_memory source);
+void page_cache_free(struct page_cache *cache);

@@ -28,6 +28,8 @@ struct symbol_options {
     int64_t wait;               /* at the end of a capture, for the workers */
 };
 
+struct programs;
+
 struct symbol_context {
     const struct symbol_options *options;
     struct modules *modules;
@@ -35,6 +37,8 @@ struct symbol_context {
     struct model *model;
     struct symbol_places places;
     uint32_t generation; /* from 1 */
+    struct programs *async_programs; /* to teach; NULL if no async code is read */
+    bool has_logical_stacks, reads_trace_ids;
     /* Of the workers. */
     size_t local_jobs;      /* which wait for no server and no remote file system */
     size_t parser_jobs;     /* of those, the ones that wait for a parser */

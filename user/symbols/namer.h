@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/assemblies/loaded_images.h"
+#include "symbols/async_namer.h"
 #include "symbols/jit_cache.h"
 
 struct jit_log_dialect;
@@ -32,6 +33,7 @@ struct code_namer {
     /* For a name from a perf map or a jitdump. */
     frame_id (*name_logged)(struct model *model, struct span name, struct span file);
     void (*add_type)(struct process_names *names, struct type_query type, struct buffer *csharp);
+    const struct async_namer *async;
     const struct jit_log_dialect *logs; /* NULL for the usual one */
     const char *remedy;                 /* for frames that memory did not name */
     const char *no_types;               /* why there is no add_type, with the remedy; or NULL */

@@ -6,7 +6,8 @@
 void process_names_init(struct process_names *names, struct symbol_context *context,
                         struct images *images, struct process *process)
 {
-    *names = (struct process_names){.context = context, .process = process};
+    *names = (struct process_names){
+        .context = context, .process = process, .async_facts = {context->async_programs, process->pid}};
     loaded_images_init(&names->loaded, images, context, process);
     jit_logs_init(&names->logs, uses_source(context, SOURCE_PERF_MAP),
                   uses_source(context, SOURCE_JITDUMP));
@@ -17,6 +18,7 @@ void process_names_set_namer(struct process_names *names, const struct code_name
 {
     if (names->state && names->namer->free_state)
         names->namer->free_state(names->state);
+    async_facts_free(&names->async_facts);
     free(names->state);
     names->state = NULL;
     names->namer = namer;
@@ -30,8 +32,17 @@ void *process_names_state(struct process_names *names)
     return names->state;
 }
 
+const struct async_namer *process_names_async(const struct process_names *names)
+{
+    return names->namer && names->async_facts.programs && uses_source(names->context, SOURCE_MEMORY)
+               ? names->namer->async
+               : NULL;
+}
+
 void process_names_note(struct process_names *names)
 {
+    if (process_names_async(names))
+        names->namer->async->add_notes(names);
     if (names->namer)
         memory_names_note(names, !jit_file_is_open(&names->logs.map)
                                      ? names->namer->remedy

@@ -1,6 +1,7 @@
 /* What is known of one process's managed and generated code, and of its types. */
 #pragma once
 
+#include "kernel/async_facts.h"
 #include "symbols/jit_logs.h"
 #include "symbols/namer.h"
 
@@ -13,6 +14,7 @@ struct process_names {
     struct loaded_images loaded;
     struct jit_logs logs;
     struct jit_cache methods;
+    struct async_facts async_facts;
     uint32_t space;      /* of the frames in code that stays */
     int64_t paid_off_at; /* when the time spent on slow or vain reading has been made up for */
     /* Not read again for a moment, unless the count of fetches that have ended changes. */
@@ -30,6 +32,8 @@ void process_names_close(struct process_names *names);
 void process_names_set_namer(struct process_names *names, const struct code_namer *namer);
 /* The namer's state, zeroed at first; NULL when out of memory. */
 void *process_names_state(struct process_names *names);
+/* NULL unless its async code is to be read, and can be. */
+const struct async_namer *process_names_async(const struct process_names *names);
 /* Notes what stayed unnamed since its last call, and why. */
 void process_names_note(struct process_names *names);
 

@@ -1,5 +1,6 @@
 #include "system/proxy.h"
 
+#include "base/allowance.h"
 #include "base/clock.h"
 #include "base/vector.h"
 #include "system/channel.h"
@@ -134,9 +135,7 @@ static void charge(struct patience patience, int64_t wait, bool has_answered)
     struct record *record = record_of(patience.subject, !has_answered || cost > 0);
     if (!record)
         return;
-    if (cost > 0)
-        record->paid_off_at =
-            (record->paid_off_at > now ? record->paid_off_at : now) + cost * TIME_SHARE;
+    add_debt(&record->paid_off_at, now, cost * TIME_SHARE);
     record->rest = has_answered                  ? 0
                    : record->rest < LONGEST_REST ? FIRST_REST + 2 * record->rest
                                                  : record->rest;

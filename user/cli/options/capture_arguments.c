@@ -146,6 +146,21 @@ static bool read_allocation_source(const char *text, void *target)
            fail("bad --alloc-source '%s': use ticks or sampled", text);
 }
 
+static bool read_stacks(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    options->has_physical_stacks = value_is(span_from(text), "physical");
+    return options->has_physical_stacks || value_is(span_from(text), "logical") ||
+           fail("bad --stacks '%s': use logical or physical", text);
+}
+
+static bool read_trace_ids(const char *nothing, void *target)
+{
+    struct capture_options *options = target;
+    (void)nothing;
+    return options->reads_trace_ids = true;
+}
+
 static bool read_overhead(const char *text, void *target)
 {
     struct capture_options *options = target;
@@ -193,6 +208,12 @@ const struct option_spec event_option_specs[] = {
 const struct option_spec watching_option_specs[] = {PASSIVE_OPTION, OVERHEAD_OPTION, {0}};
 
 const struct option_spec tuning_option_specs[] = {
+    {"stacks", 0, "KIND",
+     "logical (default): async code stands under the methods that await it, and has its endpoint; "
+     "or physical",
+     read_stacks, "logical physical"},
+    {"trace-ids", 0, NULL, "label samples with the trace_id and span_id of the current Activity",
+     read_trace_ids, NULL},
     {"symbol-path", 0, "DIR|URL",
      "also look for PDBs, r2rmaps and debug files in this directory or on this symbol server; "
      "repeatable",

@@ -255,11 +255,31 @@ uint32_t metadata_search(const struct metadata *metadata, enum table table, unsi
     return low ? TOKEN(table, low) : 0;
 }
 
+uint32_t metadata_enclosing_type(const struct metadata *metadata, uint32_t token)
+{
+    if (TOKEN_TABLE(token) == TABLE_TYPE_REF) {
+        uint32_t scope = metadata_reference(metadata, token, TYPE_REF_SCOPE);
+        return TOKEN_TABLE(scope) == TABLE_TYPE_REF ? scope : 0;
+    }
+    uint32_t nesting =
+        metadata_search(metadata, TABLE_NESTED_CLASS, NESTED_CLASS_INNER, TOKEN_ROW(token));
+    if (!nesting || metadata_cell(metadata, nesting, NESTED_CLASS_INNER) != TOKEN_ROW(token))
+        return 0;
+    return TOKEN(TABLE_TYPE_DEF, TOKEN_ROW(metadata_cell(metadata, nesting, NESTED_CLASS_OUTER)));
+}
+
 uint32_t metadata_method_owner(const struct metadata *metadata, uint32_t token)
 {
     return metadata_has(metadata, token)
                ? metadata_search(metadata, TABLE_TYPE_DEF, TYPE_DEF_METHODS, TOKEN_ROW(token))
                : 0;
+}
+
+bool metadata_returns_void(const struct metadata *metadata, uint32_t token)
+{
+    struct cursor signature = cursor_at(metadata_blob(metadata, token, METHOD_DEF_SIGNATURE), 1);
+    cursor_compressed(&signature); /* the count of parameters */
+    return cursor_u8(&signature) == 1;
 }
 
 bool metadata_is_runtime_async(const struct metadata *metadata, uint32_t token)

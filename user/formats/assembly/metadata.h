@@ -8,9 +8,11 @@ enum table {
     TABLE_MODULE = 0x00,
     TABLE_TYPE_REF = 0x01,
     TABLE_TYPE_DEF = 0x02,
+    TABLE_FIELD = 0x04,
     TABLE_METHOD_POINTER = 0x05,
     TABLE_METHOD_DEF = 0x06,
     TABLE_MEMBER_REF = 0x0a,
+    TABLE_CONSTANT = 0x0b,
     TABLE_TYPE_SPEC = 0x1b,
     TABLE_ASSEMBLY = 0x20,
     TABLE_ASSEMBLY_REF = 0x23,
@@ -26,13 +28,20 @@ enum {
     TYPE_REF_SCOPE = 0,
     TYPE_NAME = 1,      /* of TypeRef and TypeDef */
     TYPE_NAMESPACE = 2, /* likewise */
+    TYPE_DEF_FIELDS = 4,
     TYPE_DEF_METHODS = 5,
+    FIELD_FLAGS = 0,
+    FIELD_NAME = 1,
+    FIELD_SIGNATURE = 2,
+    METHOD_DEF_BODY = 0,
     METHOD_DEF_IMPLEMENTATION = 1,
     METHOD_DEF_NAME = 3,
     METHOD_DEF_SIGNATURE = 4,
     MEMBER_REF_PARENT = 0,
     MEMBER_REF_NAME = 1,
     MEMBER_REF_SIGNATURE = 2,
+    CONSTANT_PARENT = 1,
+    CONSTANT_VALUE = 2,
     TYPE_SPEC_SIGNATURE = 0,
     ASSEMBLY_NAME = 7,
     ASSEMBLY_REF_NAME = 6,
@@ -78,8 +87,12 @@ struct span metadata_blob_at(const struct metadata *metadata, uint32_t offset);
 uint32_t metadata_search(const struct metadata *metadata, enum table table, unsigned column,
                          uint32_t value);
 
+/* The TypeDef or TypeRef that one is nested in; or 0. */
+uint32_t metadata_enclosing_type(const struct metadata *metadata, uint32_t token);
 /* The TypeDef that declares a MethodDef; or 0. */
 uint32_t metadata_method_owner(const struct metadata *metadata, uint32_t token);
+/* Of a MethodDef that has no generic arguments. */
+bool metadata_returns_void(const struct metadata *metadata, uint32_t token);
 /* Whether a method is an async one that the runtime suspends, with no state machine. */
 bool metadata_is_runtime_async(const struct metadata *metadata, uint32_t token);
 struct span metadata_mvid(const struct metadata *metadata);

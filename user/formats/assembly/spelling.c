@@ -64,23 +64,10 @@ void speller_leave(struct speller *speller)
     speller->depth--;
 }
 
-static uint32_t enclosing_type(const struct metadata *metadata, uint32_t token)
-{
-    if (TOKEN_TABLE(token) == TABLE_TYPE_REF) {
-        uint32_t scope = metadata_reference(metadata, token, TYPE_REF_SCOPE);
-        return TOKEN_TABLE(scope) == TABLE_TYPE_REF ? scope : 0;
-    }
-    uint32_t nesting =
-        metadata_search(metadata, TABLE_NESTED_CLASS, NESTED_CLASS_INNER, TOKEN_ROW(token));
-    if (!nesting || metadata_cell(metadata, nesting, NESTED_CLASS_INNER) != TOKEN_ROW(token))
-        return 0;
-    return TOKEN(TABLE_TYPE_DEF, TOKEN_ROW(metadata_cell(metadata, nesting, NESTED_CLASS_OUTER)));
-}
-
 static void spell_named(struct speller *speller, const struct metadata *metadata, uint32_t token,
                         struct buffer *out)
 {
-    uint32_t outer = enclosing_type(metadata, token);
+    uint32_t outer = metadata_enclosing_type(metadata, token);
     struct span space = metadata_string(metadata, token, TYPE_NAMESPACE);
     struct span name = metadata_string(metadata, token, TYPE_NAME);
     if (name.size == 0 || space.size + name.size > MAX_IDENTIFIER_SIZE) {

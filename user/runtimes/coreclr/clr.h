@@ -14,6 +14,7 @@ struct clr {
     /* clr_open sets the rest. */
     struct clr_layout layout;
     uint64_t code_map;
+    uint64_t thread_store; /* the variable that points to it; or 0 */
     bool is_arm64;
 };
 

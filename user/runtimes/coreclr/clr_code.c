@@ -11,6 +11,7 @@ enum {
     BYTES_PER_WORD = 8 * BYTES_PER_NIBBLE,
     WORDS_PER_READ = 64,
     MAX_METHOD_SIZE = 64 << 20,
+    MAX_SURVEYED_GAP = 4 << 20,
     LAST_STUB_BLOCK = 15,
     DEBUG_HAS_PATCHPOINTS = 1,
     DEBUG_HAS_RICH_INFO = 2,
@@ -63,10 +64,12 @@ struct clr_section clr_find_section(const struct clr *clr, uint64_t address)
         .kind = flags & FLAG_RANGE_LIST && !at->has_section_list ? SECTION_STUBS : SECTION_IMAGE,
         .is_collectible = flags & FLAG_COLLECTIBLE};
     if (flags & FLAG_CODE_HEAP) {
-        uint64_t heap = clr_pointer(clr, record + at->section.heap);
         section.kind = SECTION_JIT_HEAP;
-        section.map_base = clr_pointer(clr, heap + at->heap.map_base);
-        section.nibble_map = clr_pointer(clr, heap + at->heap.nibble_map);
+        section.heap = clr_pointer(clr, record + at->section.heap);
+        section.map_base = clr_pointer(clr, section.heap + at->heap.map_base);
+        section.nibble_map = clr_pointer(clr, section.heap + at->heap.nibble_map);
+    } else if (section.kind == SECTION_IMAGE) {
+        section.module = clr_pointer(clr, record + at->section.module);
     }
     return address >= section.begin && address < section.end ? section : (struct clr_section){0};
 }
@@ -109,6 +112,25 @@ static uint64_t find_start(const struct clr *clr, const struct clr_section *heap
     return 0;
 }
 
+uint64_t clr_next_code(const struct clr *clr, const struct clr_section *heap, uint64_t from)
+{
+    uint64_t offset = from - heap->map_base;
+    uint64_t used = clr_pointer(clr, heap->heap + clr->layout.heap.end) - heap->map_base;
+    for (uint64_t at = offset - offset % BYTES_PER_WORD;
+         offset < used && at < used && at < offset + MAX_SURVEYED_GAP; at += BYTES_PER_WORD) {
+        uint64_t word = clr_uint(clr, heap->nibble_map + at / BYTES_PER_WORD * 4, 4);
+        if (clr->layout.has_nibble_pointers && (word & 0xf) > 8)
+            continue;
+        for (uint64_t slot = 0; slot < 8 && word; slot++) {
+            uint64_t nibble = word >> (28 - 4 * slot) & 0xf;
+            uint64_t start = at + slot * BYTES_PER_NIBBLE + (nibble - 1) * 4;
+            if (nibble && start >= offset)
+                return heap->map_base + start;
+        }
+    }
+    return 0;
+}
+
 /* From the start of its first function to the end of its last funclet. */
 static uint64_t read_size(const struct clr *clr, uint64_t header, uint64_t start)
 {
@@ -123,13 +145,11 @@ static uint64_t read_size(const struct clr *clr, uint64_t header, uint64_t start
     return count ? (uint32_t)last - first + (clr_uint(clr, unwind_data, 4) & 0x3ffff) * 4 : 0;
 }
 
-struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *heap,
-                              uint64_t address)
+struct clr_code clr_code_at(const struct clr *clr, uint64_t start)
 {
-    struct clr_code code = {.start = find_start(clr, heap, address)};
+    struct clr_code code = {.start = start};
     uint64_t header;
-    if (code.start < heap->begin || code.start > address ||
-        !remote_read(&clr->memory, code.start - sizeof(header), &header, sizeof(header)))
+    if (!remote_read(&clr->memory, code.start - sizeof(header), &header, sizeof(header)))
         return code;
     if (header <= LAST_STUB_BLOCK) {
         code.kind = CODE_STUBS;
@@ -139,9 +159,18 @@ struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *h
     code.size = read_size(clr, header, code.start);
     code.method = clr_pointer(clr, header + clr->layout.code_header.method);
     code.debug_info = clr_pointer(clr, header + clr->layout.code_header.debug_info);
-    if (code.method && code.size <= MAX_METHOD_SIZE && address - code.start < code.size)
+    if (code.method && code.size <= MAX_METHOD_SIZE)
         code.kind = CODE_METHOD;
     return code;
+}
+
+struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *heap,
+                              uint64_t address)
+{
+    uint64_t start = find_start(clr, heap, address);
+    struct clr_code code = start >= heap->begin && start <= address ? clr_code_at(clr, start)
+                                                                    : (struct clr_code){0};
+    return code.kind != CODE_METHOD || address - start < code.size ? code : (struct clr_code){0};
 }
 
 /* Up to .NET 10, a byte of flags says which other parts come first. 0 if they are not known. */

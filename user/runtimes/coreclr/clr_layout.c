@@ -14,8 +14,8 @@ enum {
 /* As in .NET 6. */
 static const struct clr_layout base = {
     .fragment = {.next = 0, .begin = 8, .end = 16, .section = 24},
-    .section = {.begin = 0, .end = 8, .next = 24, .flags = 40, .heap = 48},
-    .heap = {.map_base = 32, .nibble_map = 40},
+    .section = {.begin = 0, .end = 8, .next = 24, .flags = 40, .heap = 48, .module = 48},
+    .heap = {.end = 24, .map_base = 32, .nibble_map = 40},
     .code_header = {.debug_info = 0, .method = 24, .function_count = 32, .functions = 36},
     .method = {.token = 0,
                .chunk_index = 2,
@@ -31,9 +31,14 @@ static const struct clr_layout base = {
              .base_size = 4,
              .flags2 = 8,
              .virtual_count = 12,
+             .parent = 16,
              .module = 24,
+             .auxiliary = 32,
              .class = 40,
              .instance_info = 48},
+    .statics = {.size = 24, .references = 0, .values = 8},
+    .map_table = 8,
+    .class_fields = 24,
     .class_type = 16,
 };
 
@@ -49,6 +54,15 @@ static const struct version_row {
     /* 9 */ {0, 0, 0, 0, 32, 8, IL_MAP_NIBBLES},
     /* 10 */ {0, 0, 0, 0, 40, 16, IL_MAP_PACKED},
     /* later */ {0, 0, 0, 0, 0, 0, IL_MAP_UNKNOWN},
+};
+
+/* Before the descriptor. */
+static const struct old_row {
+    uint32_t types, statics, store_slot, first_thread, next_thread, thread_id, thread_handle;
+} old_versions[] = {
+    /* 6 */ {648, 1256, 17, 160, 192, 384, 440},
+    /* 7 */ {744, 1224, 17, 160, 184, 376, 432},
+    /* 8 */ {752, 1224, 16, 160, 184, 376, 432},
 };
 
 #define FIELD(type, name, member)                                                                  \
@@ -68,6 +82,8 @@ static const struct {
     FIELD("RangeSection", "RangeEndOpen", section.end),
     FIELD("RangeSection", "Flags", section.flags),
     FIELD("RangeSection", "HeapList", section.heap),
+    FIELD("RangeSection", "R2RModule", section.module),
+    FIELD("CodeHeapListNode", "EndAddress", heap.end),
     FIELD("CodeHeapListNode", "MapBase", heap.map_base),
     FIELD("CodeHeapListNode", "HeaderMap", heap.nibble_map),
     FIELD("RealCodeHeader", "DebugInfo", code_header.debug_info),
@@ -97,11 +113,30 @@ static const struct {
     FIELD("MethodTable", "BaseSize", type.base_size),
     FIELD("MethodTable", "MTFlags2", type.flags2),
     FIELD("MethodTable", "NumVirtuals", type.virtual_count),
+    FIELD("MethodTable", "ParentMethodTable", type.parent),
     FIELD("MethodTable", "Module", type.module),
+    FIELD("MethodTable", "AuxiliaryData", type.auxiliary),
     FIELD("MethodTable", "EEClassOrCanonMT", type.class),
     FIELD("MethodTable", "PerInstInfo", type.instance_info),
     FIELD("Module", "Base", module.anchor),
     FIELD("Module", "DynamicMetadata", module.dynamic_metadata),
+    FIELD("Module", "TypeDefToMethodTableMap", module.types),
+    FIELD("ModuleLookupMap", "TableData", map_table),
+    FIELD("DynamicStaticsInfo", "!", statics.size),
+    FIELD("DynamicStaticsInfo", "GCStatics", statics.references),
+    FIELD("DynamicStaticsInfo", "NonGCStatics", statics.values),
+    FIELD("ThreadStaticsInfo", "!", thread_statics.size),
+    FIELD("ThreadStaticsInfo", "NonGCTlsIndex", thread_statics.value_index),
+    FIELD("ThreadLocalData", "NonCollectibleTlsArrayData", thread_statics.array),
+    FIELD(NULL, "ThreadStore", thread.store_global),
+    FIELD("ThreadStore", "FirstThreadLink", thread.first),
+    FIELD("Thread", "LinkNext", thread.next),
+    FIELD("Thread", "OSId", thread.id),
+    FIELD("Thread", "GCHandle", thread.object_handle),
+    FIELD("Thread", "ExposedObject", thread.object_handle),
+    FIELD("Thread", "ThreadLocalDataPtr", thread.statics),
+    FIELD("AsyncResumeInfo", "DiagnosticIP", resumed_code),
+    FIELD("EEClass", "FieldDescList", class_fields),
     FIELD("EEClass", "MethodTable", class_type),
     FIELD("ParamTypeDesc", "TypeArg", parameter_type),
     FIELD(NULL, "ExecutionManagerCodeRangeMapAddress", code_map_global),
@@ -144,7 +179,19 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
     layout->has_module_override = layout->has_metadata_buffer = major <= 8;
     if (!layout->has_section_list) {
         layout->section.flags = 16;
+        layout->section.module = 32;
         layout->section.heap = 40;
+    }
+    layout->has_packed_field_rows = major <= 7;
+    if (major - OLDEST_VERSION < COUNT_OF(old_versions)) {
+        const struct old_row *old = &old_versions[major - OLDEST_VERSION];
+        layout->module.types = old->types;
+        layout->module.statics = old->statics;
+        layout->thread.store_slot = old->store_slot;
+        layout->thread.first = old->first_thread;
+        layout->thread.next = old->next_thread;
+        layout->thread.id = old->thread_id;
+        layout->thread.object_handle = old->thread_handle;
     }
     return true;
 }
@@ -190,6 +237,7 @@ const char *clr_layout_apply_descriptor(struct span json, struct clr_layout *lay
     bool is_renumbered = version == RENUMBERED_DESCRIPTOR;
     code_version += is_renumbered;
     layout->has_nibble_pointers = code_version == 2;
+    layout->links_whole_threads = is_renumbered;
     if (is_renumbered)
         layout->il_map_format = debug_version == 1 ? IL_MAP_WIDE : IL_MAP_UNKNOWN;
     return version <= RENUMBERED_DESCRIPTOR && code_version <= 2 && type_version == 1

@@ -10,10 +10,10 @@ struct clr_layout {
         uint32_t next, begin, end, section;
     } fragment;
     struct {
-        uint32_t begin, end, next, flags, heap;
+        uint32_t begin, end, next, flags, heap, module;
     } section;
     struct {
-        uint32_t map_base, nibble_map;
+        uint32_t end, map_base, nibble_map;
     } heap;
     struct {
         uint32_t debug_info, method, function_count, functions;
@@ -31,12 +31,30 @@ struct clr_layout {
         uint32_t type, token_range, size;
     } chunk;
     struct {
-        uint32_t flags, base_size, flags2, virtual_count, module, class, instance_info;
+        uint32_t flags, base_size, flags2, virtual_count, parent, module, auxiliary, class;
+        uint32_t instance_info;
     } type;
     struct {
         uint32_t anchor;           /* a pointer into its image: its base, or its name in metadata */
         uint32_t dynamic_metadata; /* 0 if it is not known */
+        uint32_t types;            /* its map from TypeDefs */
+        uint32_t statics;          /* up to .NET 8; then each type has its own */
     } module;
+    struct {
+        uint32_t size, references, values;
+    } statics; /* just before a type's auxiliary data */
+    struct {
+        uint32_t size, value_index; /* likewise */
+        uint32_t array;             /* in a thread's statics */
+    } thread_statics;
+    struct {
+        uint32_t store_slot, store_global; /* in g_dacTable, or among the descriptor's pointers */
+        uint32_t first;                    /* in the store */
+        uint32_t next, id, object_handle, statics;
+    } thread;
+    uint32_t resumed_code;      /* where a runtime-async method's ResumeInfo points into it */
+    uint32_t map_table;         /* in a module's map */
+    uint32_t class_fields;      /* an EEClass's FieldDescs */
     uint32_t class_type;        /* an EEClass's MethodTable */
     uint32_t parameter_type;    /* what a pointer type points to */
     uint32_t patchpoint_size;   /* without its locals */
@@ -47,6 +65,8 @@ struct clr_layout {
     bool has_section_list;       /* in place of the five-level map */
     bool has_module_override;    /* a MethodTable's module may be only the one that loaded it */
     bool has_metadata_buffer;    /* dynamic metadata lies behind a pointer, not after its size */
+    bool has_packed_field_rows;  /* a FieldDesc may have a hash above its row */
+    bool links_whole_threads;    /* and not their links */
     bool has_nibble_pointers;
 };
 

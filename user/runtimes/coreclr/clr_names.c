@@ -1,23 +1,15 @@
 #include "runtimes/coreclr/clr_names.h"
 
 #include "formats/assembly/spelling.h"
-
-#define HAS_COMPONENT_SIZE 0x80000000U
+#include "runtimes/coreclr/clr_types.h"
 
 enum {
     IS_TYPE_DESCRIPTOR = 2, /* a bit of a type handle */
     /* A MethodTable's flags. */
-    GENERICS_MASK = 0x30,
-    GENERICS_DEFINITION = 0x30,
     CATEGORY_MASK = 0xc0000,
     CATEGORY_ARRAY = 0x80000,
     ARRAY_IS_VECTOR = 0x20000,
     ARRAY_BASE_SIZE = 24,
-    /* Up to .NET 8: which optional slots a MethodTable has, in its second flags. */
-    SLOT_INTERFACES = 0x02,
-    SLOT_MODULE = 0x10,
-    FIXED_SLOTS = 2,
-    ROW_OVERFLOW = 0xffff,
     /* A MethodDesc's flags. */
     METHOD_KIND_MASK = 7,
     METHOD_INSTANTIATED = 5,
@@ -29,45 +21,7 @@ enum {
     MAX_SIGNATURE_SIZE = 16 * 1024,
 };
 
-/* Where a MethodTable's type is defined. */
-struct definition {
-    uint64_t module;
-    uint32_t token; /* its row is 0 if the runtime keeps it elsewhere */
-};
-
 static void add_type(struct speller *speller, uint64_t handle, struct buffer *out);
-
-/* The slots fill the two fixed places first, and then follow the chunks of the vtable. */
-static uint64_t module_slot(const struct clr *clr, uint64_t type, uint32_t flags2)
-{
-    uint64_t index = (uint64_t)__builtin_popcount(flags2 & (SLOT_MODULE - 1));
-    if (index == 1 && flags2 & SLOT_INTERFACES)
-        index = 0;
-    if (index >= FIXED_SLOTS)
-        index += (clr_uint(clr, type + clr->layout.type.virtual_count, 2) + 7) / 8;
-    return type + clr->layout.type.instance_info + index * sizeof(uint64_t);
-}
-
-/* False if it is no MethodTable: a real one's class points back to its canonical form. */
-static bool find_definition(const struct clr *clr, uint64_t type, struct definition *definition)
-{
-    const struct clr_layout *at = &clr->layout;
-    uint64_t class = clr_pointer(clr, type + at->type.class);
-    if (class & 3) {
-        type = class & ~(uint64_t)3;
-        class = clr_pointer(clr, type + at->type.class);
-    }
-    if (!type || clr_pointer(clr, class + at->class_type) != type)
-        return false;
-    uint32_t flags2 = (uint32_t)clr_uint(clr, type + at->type.flags2, 4);
-    uint32_t row = flags2 >> (at->has_module_override ? 16 : 8);
-    bool is_overridden = at->has_module_override && flags2 & SLOT_MODULE;
-    definition->module =
-        clr_pointer(clr, is_overridden ? module_slot(clr, type, flags2) : type + at->type.module);
-    definition->token =
-        TOKEN(TABLE_TYPE_DEF, at->has_module_override && row == ROW_OVERFLOW ? 0 : row);
-    return true;
-}
 
 static void read_handles(struct speller *speller, uint64_t handles, uint64_t count,
                          struct type_list *list)
@@ -81,28 +35,18 @@ static void read_handles(struct speller *speller, uint64_t handles, uint64_t cou
     }
 }
 
-/* A generic type has a dictionary for each generic base, and last its own, which starts with them.
- */
-static void read_class_arguments(struct speller *speller, uint64_t type,
-                                 struct type_list *arguments)
+static void read_class_arguments(struct speller *speller, uint64_t type, struct type_list *list)
 {
-    const struct clr *clr = speller->context;
-    uint64_t flags = clr_uint(clr, type + clr->layout.type.flags, 4),
-             generics = flags & GENERICS_MASK;
-    if (flags & HAS_COMPONENT_SIZE || generics == 0 || generics == GENERICS_DEFINITION)
-        return;
-    uint64_t dictionaries = clr_pointer(clr, type + clr->layout.type.instance_info);
-    uint64_t counts = clr_uint(clr, dictionaries - 4, 4), own = (counts & 0xffff) - 1;
-    speller->failed |= counts >> 16 == 0;
-    read_handles(speller, clr_pointer(clr, dictionaries + own * sizeof(uint64_t)), counts >> 16,
-                 arguments);
+    struct clr_arguments arguments = clr_type_arguments(speller->context, type);
+    speller->failed |= arguments.is_generic && !arguments.count;
+    read_handles(speller, arguments.handles, arguments.count, list);
 }
 
 static void add_class(struct speller *speller, uint64_t type, struct buffer *out)
 {
     const struct clr *clr = speller->context;
-    struct definition definition;
-    if (!find_definition(clr, type, &definition)) {
+    struct clr_definition definition;
+    if (!clr_find_definition(clr, type, &definition)) {
         speller->failed = true;
         return;
     }
@@ -189,41 +133,65 @@ static bool is_async_variant(const struct clr *clr, uint64_t descriptor, uint64_
     return clr_pointer(clr, data + at->async.signature);
 }
 
+struct clr_member clr_member_of(const struct clr *clr, uint64_t descriptor)
+{
+    const struct clr_layout *at = &clr->layout;
+    uint64_t chunk = descriptor - at->chunk.size -
+                     at->method.alignment * clr_uint(clr, descriptor + at->method.chunk_index, 1);
+    return (struct clr_member){clr_pointer(clr, chunk + at->chunk.type),
+                               read_method_token(clr, descriptor, chunk)};
+}
+
+/* Frees the spelling, which may have the method's own arguments. */
+static bool spell_defined(struct speller *speller, struct clr_member member,
+                          struct method_spelling *spelling, struct clr_method *method,
+                          struct buffer *out)
+{
+    const struct clr *clr = speller->context;
+    struct clr_definition owner;
+    method->token = member.token;
+    if (clr_find_definition(clr, member.type, &owner))
+        method->metadata = clr->find_metadata(clr->context, owner.module, member.token);
+    uint32_t declarer =
+        method->metadata ? metadata_method_owner(method->metadata, member.token) : 0;
+    bool is_whole = declarer && (!TOKEN_ROW(owner.token) || declarer == owner.token);
+    if (is_whole) {
+        read_class_arguments(speller, member.type, &spelling->class_arguments);
+        spell_member(speller, method->metadata, member.token, spelling);
+        spell_arguments(&spelling->class_arguments, &spelling->owner);
+        is_whole = spell_method(speller, spelling, out);
+    }
+    method_spelling_free(spelling);
+    return is_whole;
+}
+
 bool clr_spell_method(const struct clr *clr, uint64_t descriptor, struct clr_method *method,
                       struct buffer *out)
 {
     const struct clr_layout *at = &clr->layout;
     struct speller speller = {.add_type_handle = add_type, .context = (struct clr *)clr};
-    uint64_t chunk = descriptor - at->chunk.size -
-                     at->method.alignment * clr_uint(clr, descriptor + at->method.chunk_index, 1);
-    uint64_t type = clr_pointer(clr, chunk + at->chunk.type);
+    struct clr_member member = clr_member_of(clr, descriptor);
     uint64_t flags = clr_uint(clr, descriptor + at->method.flags, 2);
     uint64_t kind = flags & METHOD_KIND_MASK;
-    struct definition owner = {.module = clr_pointer(clr, type + at->type.module)};
     *method = (struct clr_method){0};
     if (kind == METHOD_DYNAMIC)
-        return spell_dynamic(&speller, descriptor, owner.module, method, out);
-    if (!find_definition(clr, type, &owner))
-        return false;
-
-    method->token = read_method_token(clr, descriptor, chunk);
-    method->metadata = clr->find_metadata(clr->context, owner.module, method->token);
-    uint32_t declarer =
-        method->metadata ? metadata_method_owner(method->metadata, method->token) : 0;
-    if (!declarer || (TOKEN_ROW(owner.token) && declarer != owner.token))
-        return false;
+        return spell_dynamic(&speller, descriptor, clr_pointer(clr, member.type + at->type.module),
+                             method, out);
     method->is_async_variant = is_async_variant(clr, descriptor, flags);
     struct method_spelling spelling = {.is_async_variant = method->is_async_variant};
-    read_class_arguments(&speller, type, &spelling.class_arguments);
     if (kind == METHOD_INSTANTIATED)
         read_handles(&speller, clr_pointer(clr, descriptor + at->method.arguments),
                      clr_uint(clr, descriptor + at->method.argument_count, 2),
                      &spelling.method_arguments);
-    spell_member(&speller, method->metadata, method->token, &spelling);
-    spell_arguments(&spelling.class_arguments, &spelling.owner);
-    bool is_whole = spell_method(&speller, &spelling, out);
-    method_spelling_free(&spelling);
-    return is_whole;
+    return spell_defined(&speller, member, &spelling, method, out);
+}
+
+bool clr_spell_member(const struct clr *clr, struct clr_member member, struct clr_method *method,
+                      struct buffer *out)
+{
+    struct speller speller = {.add_type_handle = add_type, .context = (struct clr *)clr};
+    *method = (struct clr_method){0};
+    return spell_defined(&speller, member, &(struct method_spelling){0}, method, out);
 }
 
 bool clr_spell_type(const struct clr *clr, uint64_t handle, struct buffer *out)

@@ -1,6 +1,7 @@
 /* Names CoreCLR's generated code and its types, from its memory. */
 #include "formats/csharp/method_name.h"
 #include "formats/csharp/type_name.h"
+#include "runtimes/coreclr/async/async.h"
 #include "runtimes/coreclr/clr_names.h"
 #include "runtimes/coreclr/coreclr.h"
 #include "runtimes/coreclr/live_runtime.h"
@@ -130,6 +131,7 @@ const struct code_namer coreclr_namer = {
     .find_il_offset = find_il_offset,
     .name_logged = frame_managed,
     .add_type = add_type,
+    .async = &coreclr_async_namer,
     .remedy = "DOTNET_PerfMapEnabled=1 in its environment would name them",
 };
 

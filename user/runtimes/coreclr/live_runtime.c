@@ -1,5 +1,6 @@
 #include "runtimes/coreclr/live_runtime.h"
 
+#include "runtimes/coreclr/async/async.h"
 #include "runtimes/coreclr/coreclr.h"
 
 enum {
@@ -9,7 +10,9 @@ enum {
 
 void live_runtime_free(void *state)
 {
-    VECTOR_FREE(&((struct live_runtime *)state)->sections);
+    struct live_runtime *runtime = state;
+    VECTOR_FREE(&runtime->sections);
+    async_reader_free(runtime->async);
 }
 
 /* For a debugger's sake, the runtime saves a Reflection.Emit module's metadata as each type is

@@ -10,6 +10,7 @@ struct live_runtime {
     struct clr clr;
     bool is_open;
     VECTOR(struct clr_section) sections; /* those that stay, sorted */
+    struct async_reader *async;          /* or NULL */
 };
 
 void live_runtime_free(void *state);

@@ -14,8 +14,10 @@ enum {
     SLOT_ALLOCATED_BYTES = 27,
     SLOT_COLLECT = 28,
     SLOT_CONDEMNED_GENERATION = 37,
+    SLOT_IS_IN_PROGRESS = 38,
     SLOT_GC_COUNT = 39,
     SLOT_FIX_CONTEXT = 43,
+    SLOT_SET_IN_PROGRESS = 45,
     SLOT_PUBLISH = 54,
     FEWEST_SLOTS = 80,
     WORD = sizeof(uint64_t),
@@ -205,6 +207,9 @@ static bool read_table(const struct binary *binary, uint64_t table, struct gc_he
         return false;
     *heap = (struct gc_heap){.settings = settings,
                              .publish = function_at(binary, table + SLOT_PUBLISH * WORD).start};
+    uint64_t flag = variable_of(binary, table + SLOT_SET_IN_PROGRESS * WORD);
+    if (uses(binary, function_at(binary, table + SLOT_IS_IN_PROGRESS * WORD), flag))
+        heap->pause_flag = flag;
     find_request(binary, table, heap);
     find_allocated(binary, table, heap);
     return true;
@@ -245,7 +250,7 @@ static void find_begins(const struct binary *binary, struct gc_heaps *heaps)
     }
 }
 
-void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found)
+static void find_heaps(const struct elf_image *image, bool needs_begins, struct gc_heaps *found)
 {
     struct binary binary;
     *found = (struct gc_heaps){0};
@@ -262,9 +267,19 @@ void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found)
     }
     if (!is_plain)
         found->count = 0;
-    if (found->count)
+    if (found->count && needs_begins)
         find_begins(&binary, found);
     binary_close(&binary);
+}
+
+void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found)
+{
+    find_heaps(image, true, found);
+}
+
+void gc_heaps_find_variables(const struct elf_image *image, struct gc_heaps *found)
+{
+    find_heaps(image, false, found);
 }
 
 /* The table of CoreLib's internal calls has each function just before its name. */

@@ -10,6 +10,7 @@ struct gc_heap {
     uint64_t request;        /* GarbageCollectGeneration: every GC is asked for through it; or 0 */
     uint64_t begin;          /* do_pre_gc: once for each GC, when its settings are final; or 0 */
     uint64_t publish;        /* PublishObject: each large or pinned object; or 0 */
+    uint64_t pause_flag;     /* set while the runtime is suspended; or 0 */
     bool request_lacks_heap; /* the compiler has dropped its first argument, which it never uses */
     /*
      * Two counts of bytes allocated, small and then large or pinned; or 0. Where `heaps` is set,
@@ -26,5 +27,7 @@ struct gc_heaps {
 };
 
 void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found);
+/* Much quicker, and without `begin`. */
+void gc_heaps_find_variables(const struct elf_image *image, struct gc_heaps *found);
 /* The address of the runtime's 32-bit count of exceptions; or 0. */
 uint64_t exception_counter_find(const struct elf_image *runtime);

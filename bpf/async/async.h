@@ -1,0 +1,65 @@
+/* Adds to a sample what awaits its code, and for which request it runs. */
+#pragma once
+
+#include "bpf/async/chain.h"
+#include "bpf/async/request.h"
+#include "bpf/async/root.h"
+
+static __always_inline bool async_is_in_pause(const struct async_walk *w)
+{
+    return read_int(w->process.pause_flags[0]) || read_int(w->process.pause_flags[1]);
+}
+
+/* A thread's record may have been freed since it was taught. */
+static __always_inline void async_find_thread(struct async_walk *w)
+{
+    __u32 id = own_thread_number();
+    const union async_fact *fact = async_fact(w, FACT_THREAD, id);
+    if (fact && read_int(fact->thread + w->process.thread_id) == id)
+        w->thread = fact->thread;
+    else
+        w->summary.flags |= ASYNC_THREAD_UNKNOWN;
+}
+
+/* Before the first frame. Returns whether anything is known of the process. */
+__noinline int async_begin(struct async_walk *w, __u32 pid)
+{
+    __u32 key = pid;
+    const struct async_process *process = bpf_map_lookup_elem(&async_processes, &key);
+    if (!w)
+        return false;
+    __builtin_memset(w, 0, __builtin_offsetof(struct async_walk, first_argument));
+    if (!process)
+        return false;
+    w->pid = pid;
+    w->process = *process;
+    w->is_seeking = true;
+    if (async_is_in_pause(w)) {
+        w->summary.flags = ASYNC_IN_PAUSE;
+    } else if (w->process.dispatcher.count || w->process.locals.count) {
+        async_find_thread(w);
+        w->dispatcher = async_follow(&w->process.dispatcher, w->thread);
+    }
+    return true;
+}
+
+/* After the last frame. A GC that has begun since the first may have moved what was read. */
+__noinline int async_end(struct async_walk *w)
+{
+    if (!w)
+        return false;
+    struct async_summary *summary = &w->summary;
+    if (!(summary->flags & ASYNC_IN_PAUSE)) {
+        async_follow_chain(w);
+        async_read_endpoint(w);
+        if (settings.reads_trace_ids)
+            async_read_ids(w);
+    }
+    bool has_read = summary->awaiter_count || summary->flags & (ASYNC_HAS_ENDPOINT | ASYNC_HAS_IDS);
+    if (has_read && (summary->flags & ASYNC_IN_PAUSE || async_is_in_pause(w))) {
+        summary->flags = ASYNC_IN_PAUSE;
+        summary->awaiter_count = summary->http_method = 0;
+        summary->endpoint = summary->route_hash = 0;
+    }
+    return summary->root || summary->flags || summary->awaiter_count;
+}

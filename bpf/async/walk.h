@@ -1,0 +1,144 @@
+/* The state of one sample's look at async code, and its look-ups in what user space has taught. */
+#pragma once
+
+#include "bpf/maps.h"
+
+enum {
+    BOX_WINDOW = 32, /* words before a state machine, in which its box must start */
+    MAX_BASES = 4,
+    MAX_SCANNED = 64,
+    AWAITER_LIMIT = 128, /* a power of two, for a mask */
+};
+
+struct async_walk {
+    struct async_summary summary;
+    __u64 is_seeking; /* the root */
+    __u64 thread, dispatcher, connection;
+    __u64 object, continuation; /* what the chain goes on with; the second comes first */
+    __u64 found;                /* by the last search */
+    /* A new walk clears all above. */
+    __u64 first_argument;       /* of the leaf, if it is still in its prologue */
+    __u32 pid;
+    struct async_process process;
+    struct async_type type; /* the last one that was looked up */
+    struct async_method method;
+    __u64 window[BOX_WINDOW];
+    __u64 awaiters[AWAITER_LIMIT];
+    __u64 ids[TRACE_ID_WORDS + SPAN_ID_WORDS];
+};
+
+static __always_inline const union async_fact *async_fact(const struct async_walk *w,
+                                                          enum fact_kind kind, __u64 id)
+{
+    struct fact_key key = {w->pid, kind, id};
+    return bpf_map_lookup_elem(&async_facts, &key);
+}
+
+static __always_inline __u32 read_int(__u64 address)
+{
+    __u32 value = 0;
+    unwind_read(address, &value, sizeof(value));
+    return value;
+}
+
+static __always_inline __u64 async_follow(const struct async_path *path, __u64 address)
+{
+    for (int i = 0; i < MAX_PATH_STEPS && i < path->count && address; i++)
+        address = read_word(address + path->offsets[i]);
+    return path->count ? address : 0;
+}
+
+static __always_inline void async_add(struct async_walk *w, __u64 address, __u64 tag)
+{
+    __u64 count = w->summary.awaiter_count;
+    if (count >= MAX_AWAITERS) {
+        w->summary.flags |= ASYNC_CUT;
+        return;
+    }
+    w->awaiters[count & (AWAITER_LIMIT - 1)] = AWAITER_ADDRESS(address) | tag << AWAITER_TAG_SHIFT;
+    w->summary.awaiter_count = count + 1;
+}
+
+/* Sets w->method. */
+__noinline int async_find_method(struct async_walk *w, __u64 address)
+{
+    const union async_fact *fact = w ? async_fact(w, FACT_CODE, address / CODE_GRANULE) : NULL;
+    __u64 offset = address % CODE_GRANULE;
+    for (int i = 0; fact && i < METHODS_PER_GRANULE; i++) {
+        if (offset >= fact->methods[i].begin && offset < fact->methods[i].end) {
+            w->method = fact->methods[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+static __always_inline bool async_recall_type(struct async_walk *w, __u64 handle)
+{
+    const union async_fact *fact = async_fact(w, FACT_TYPE, handle);
+    if (fact)
+        w->type = fact->type;
+    return fact;
+}
+
+/* Types that share their code have one canonical form, to which the others point with a tag. */
+static __always_inline __u64 async_canonical(const struct async_walk *w, __u64 handle)
+{
+    __u64 class = read_word(handle + w->process.type_class);
+    return class & 3 ? class & ~3ULL : handle;
+}
+
+/* Sets w->type. If the type is not known it returns false, and the nearest base stands in. */
+__noinline int async_find_type(struct async_walk *w, __u64 handle)
+{
+    if (!w)
+        return false;
+    w->type.kind = ASYNC_OTHER;
+    if (!handle)
+        return true;
+    if (async_recall_type(w, handle) || async_recall_type(w, async_canonical(w, handle)))
+        return true;
+    for (int i = 0; i < MAX_BASES; i++) {
+        handle = read_word(handle + w->process.type_parent);
+        if (!handle || async_recall_type(w, handle))
+            break;
+    }
+    return false;
+}
+
+/* Sets w->found if a word refers to an object of this kind. */
+__noinline int async_holds(struct async_walk *w, __u64 address, __u32 kind)
+{
+    __u64 object = read_word(address), handle = object ? read_word(object) : 0;
+    if (!w || !handle)
+        return false;
+    bool is_known = async_find_type(w, handle);
+    if (w->type.kind != kind)
+        return false;
+    if (!is_known)
+        async_add(w, handle, AWAITER_LESSON);
+    w->found = object;
+    return true;
+}
+
+/* The same for the first of several words. */
+__noinline int async_scan(struct async_walk *w, __u64 address, __u64 size, __u32 kind)
+{
+    for (__u64 at = 0; at < MAX_SCANNED * sizeof(__u64) && at < size; at += sizeof(__u64))
+        if (async_holds(w, address + at, kind))
+            return true;
+    return false;
+}
+
+/* The nearest request counts. */
+static __always_inline void async_seek_connection(struct async_walk *w, __u64 address, __u64 size)
+{
+    if (!w->connection && async_scan(w, address, size, ASYNC_CONNECTION))
+        w->connection = w->found;
+}
+
+static __always_inline __u64 async_size_of(const struct async_walk *w, __u64 object)
+{
+    /* A type's size counts the word before an object too. */
+    return read_int(read_word(object) + w->process.type_size) - sizeof(__u64);
+}

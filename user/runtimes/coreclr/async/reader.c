@@ -1,0 +1,241 @@
+/* Keeps what BPF knows of a process up to date. */
+#include "runtimes/coreclr/async/reader.h"
+
+#include "base/allowance.h"
+#include "base/clock.h"
+#include "runtimes/coreclr/async/async.h"
+#include "runtimes/coreclr/clr_threads.h"
+#include "runtimes/coreclr/clr_types.h"
+#include "runtimes/coreclr/coreclr.h"
+#include "runtimes/gc/gc_heap.h"
+
+#define FIRST_SURVEY (500 * MILLISECOND)
+#define SURVEY_STEP (5 * MILLISECOND)
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+#define LONGEST_INTERVAL SECOND
+#define USUAL_READING (MILLISECOND / 4)
+#define FIRST_ALLOWANCE SECOND
+#define TIME_SHARE 10 /* a tenth */
+#define REMEDY "try a newer dotprof"
+
+enum {
+    MAX_TYPES = 64 * 1024,
+    FEWEST_MISSED_SAMPLES = 10, /* of the CPU, for a note */
+    MISS_RATIO = 50,
+};
+
+void async_reader_free(struct async_reader *reader)
+{
+    if (!reader)
+        return;
+    id_map_free(&reader->surveyed);
+    id_map_free(&reader->lessons);
+    id_map_free(&reader->slots);
+    id_map_free_pointers(&reader->types);
+    async_endpoints_free(reader);
+    free(reader);
+}
+
+bool async_reader_is_overdrawn(struct async_reader *reader)
+{
+    bool is_overdrawn = reader->paid_off_at - clock_now() > FIRST_ALLOWANCE * TIME_SHARE;
+    reader->was_overdrawn |= is_overdrawn;
+    return is_overdrawn;
+}
+
+void async_reader_charge(struct async_reader *reader, int64_t started)
+{
+    int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - started - USUAL_READING;
+    add_debt(&reader->paid_off_at, clock_now(), cost * TIME_SHARE);
+}
+
+static void find_heaps(const struct module *module, void *heaps)
+{
+    gc_heaps_find_variables(&module->elf, heaps);
+}
+
+static bool is_standalone_gc(const struct module *module)
+{
+    return module->is_elf && !coreclr_is_in(module) &&
+           elf_image_export(&module->elf, "GC_Initialize");
+}
+
+static bool find_pause_flags(struct async_reader *reader)
+{
+    static const struct module_data_kind kind = {sizeof(struct gc_heaps), find_heaps, NULL};
+    const struct process *process = reader->names->process;
+    struct mapped_module gc = process_next_module(process, is_standalone_gc, &(size_t){0});
+    if (!gc.module)
+        gc = process_next_module(process, coreclr_is_in, &(size_t){0});
+    const struct gc_heaps *heaps = gc.module ? module_data(gc.module, &kind) : NULL;
+    bool is_found = heaps && heaps->count;
+    for (size_t i = 0; is_found && i < COUNT_OF(heaps->items); i++) {
+        uint64_t flag = heaps->items[i % heaps->count].pause_flag;
+        reader->facts.process.pause_flags[i] = gc.bias + flag;
+        is_found = flag;
+    }
+    return is_found;
+}
+
+struct async_reader *async_reader_of(struct process_names *names)
+{
+    struct live_runtime *runtime = live_runtime_open(names);
+    if (runtime && !runtime->async && (runtime->async = calloc(1, sizeof(*runtime->async))))
+        *runtime->async = (struct async_reader){.names = names,
+                                                .runtime = runtime,
+                                                .bpf = &names->async_facts,
+                                                .facts.reads_ids = names->context->reads_trace_ids};
+    return runtime ? runtime->async : NULL;
+}
+
+bool async_reader_type(struct async_reader *reader, uint64_t handle, struct type_facts *facts,
+                       bool *may_change)
+{
+    const struct clr *clr = &reader->runtime->clr;
+    struct type_facts *known = id_map_get_pointer(&reader->types, handle);
+    if (known) {
+        *facts = *known;
+        return true;
+    }
+    uint64_t setbacks = reader->names->process->setbacks;
+    if (!type_facts_read(clr, handle, facts) || reader->names->process->setbacks != setbacks)
+        return false;
+    reader->lacks_field |= facts->lacks_field;
+    if (clr_type_is_collectible(clr, handle)) {
+        *may_change = true;
+    } else if (reader->types.count < MAX_TYPES &&
+               (known = id_map_put_new(&reader->types, handle, sizeof(*known)))) {
+        *known = *facts;
+        async_facts_add_type(reader->bpf, handle, facts->type);
+    }
+    return true;
+}
+
+static void teach_type(void *reader, uint64_t handle)
+{
+    async_reader_type(reader, handle, &(struct type_facts){0}, &(bool){false});
+}
+
+/* The survey finds the modules that have no precompiled code. */
+static void find_precompiled_modules(struct async_reader *reader)
+{
+    const struct clr *clr = &reader->runtime->clr;
+    VECTOR_FOR_EACH (mapping, &reader->names->process->code.mappings) {
+        if (!mapping_is_file(mapping) ||
+            !process_facts_want_file(&reader->facts, span_basename(mapping_path(mapping))))
+            continue;
+        uint64_t module = live_runtime_section(reader->runtime, mapping->start).module;
+        if (module)
+            process_facts_offer_module(&reader->facts, module,
+                                       clr->find_metadata(clr->context, module, 0));
+    }
+}
+
+static bool update_process(struct async_reader *reader)
+{
+    struct process_facts before = reader->facts;
+    uint64_t setbacks = reader->names->process->setbacks;
+    bool is_new = process_facts_update(&reader->facts, &reader->runtime->clr, teach_type, reader);
+    if (reader->names->process->setbacks != setbacks)
+        reader->facts = before;
+    else if (is_new)
+        async_facts_set_process(reader->bpf, &reader->facts.process);
+    return is_new;
+}
+
+static void update_threads(struct async_reader *reader)
+{
+    const struct async_process *process = &reader->facts.process;
+    struct id_map threads = {0};
+    if (!process->dispatcher.count && !process->locals.count)
+        return;
+    clr_add_threads(&reader->runtime->clr, &threads);
+    async_facts_set_threads(reader->bpf, &threads);
+    id_map_free(&threads);
+    reader->wants_threads = false;
+}
+
+static void follow(struct async_reader *reader, int64_t longest)
+{
+    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool is_new = false;
+    if (!reader->is_open) {
+        reader->is_open = find_pause_flags(reader);
+        reader->problem = reader->is_open ? NULL : "dotprof does not recognise its GC; " REMEDY;
+    }
+    if (reader->is_open) {
+        find_precompiled_modules(reader);
+        is_new = async_methods_survey(reader, started + longest);
+        is_new |= update_process(reader);
+        if (is_new || reader->wants_threads)
+            update_threads(reader);
+    }
+    async_reader_charge(reader, started);
+    reader->followed_at = clock_now();
+    reader->interval = is_new                                    ? SHORTEST_INTERVAL
+                       : reader->interval < LONGEST_INTERVAL / 2 ? 2 * reader->interval
+                                                                 : LONGEST_INTERVAL;
+    reader->interval = reader->interval ? reader->interval : SHORTEST_INTERVAL;
+}
+
+void async_reader_follow(struct async_reader *reader, bool has_missed)
+{
+    if (clock_now() - reader->followed_at >= (has_missed ? SHORTEST_INTERVAL : reader->interval) &&
+        !async_reader_is_overdrawn(reader))
+        follow(reader, SURVEY_STEP);
+}
+
+static void prepare(struct process_names *names, bool can_take_long)
+{
+    struct async_reader *reader = async_reader_of(names);
+    if (reader && can_take_long && !reader->followed_at)
+        follow(reader, FIRST_SURVEY);
+    else if (reader)
+        async_reader_follow(reader, true);
+}
+
+static const char *lasting_cause(const struct async_reader *reader)
+{
+    if (reader->problem)
+        return reader->problem;
+    if (reader->bpf->is_full)
+        return "the kernel's table of async code is full; profile fewer processes";
+    if (reader->was_overdrawn)
+        return "reading its objects took more than a tenth of the time";
+    if (reader->has_met[LESSON_COLLECTIBLE])
+        return "their async methods are in assemblies that can be unloaded";
+    if (reader->has_met[LESSON_UNREADABLE] || reader->lacks_field)
+        return "dotprof does not recognise some of its async code; " REMEDY;
+    return NULL;
+}
+
+static void add_notes(struct process_names *names)
+{
+    struct async_reader *reader = names->state ? ((struct live_runtime *)names->state)->async : NULL;
+    if (!reader)
+        return;
+    const char *cause = lasting_cause(reader);
+    for (int event = 0; event < EVENT_COUNT; event++) {
+        uint64_t missed = reader->missed[event];
+        bool is_sampled = !events_include(PROBED_EVENTS, event) || event == EVENT_ALLOC;
+        if (missed && cause)
+            note_about(names->context->notes, NOTE_PHYSICAL_STACKS, names->process,
+                       "some stacks lack their async callers and their endpoint: %s", cause);
+        else if (missed * MISS_RATIO > reader->read[event] &&
+                 (!is_sampled || missed >= FEWEST_MISSED_SAMPLES))
+            note_about(names->context->notes, NOTE_PHYSICAL_STACKS, names->process,
+                       "%llu of its %s lack their async callers or their endpoint: they ran code "
+                       "that dotprof had not seen yet; a longer capture has a smaller share of them",
+                       (unsigned long long)missed, event_table[event].subject);
+        reader->read[event] = reader->missed[event] = 0;
+    }
+    if (reader->facts.problem)
+        note_about(names->context->notes, NOTE_PHYSICAL_STACKS, names->process,
+                   "async callers, endpoints or trace ids are missing: %s lacks a field that "
+                   "dotprof reads; " REMEDY,
+                   reader->facts.problem);
+    memset(reader->has_met, 0, sizeof(reader->has_met));
+    reader->was_overdrawn = false;
+}
+
+const struct async_namer coreclr_async_namer = {prepare, async_read_sample, add_notes};
