@@ -27,6 +27,7 @@ struct async_process {
     __u64 pause_flags[2]; /* of the workstation and the server GC: set while objects may move */
     __u64 endpoint_type;
     __u16 type_size, type_parent, type_class, class_type;
+    __u16 type_row, type_module;
     __u16 string_length, string_units;
     __u16 thread_id;                        /* in the runtime's record of a thread */
     struct async_path dispatcher, locals;   /* from there */
@@ -79,10 +80,13 @@ struct async_type {
 
 enum fact_kind {
     FACT_CODE,   /* by granule */
-    FACT_TYPE,   /* by handle */
+    FACT_TYPE,   /* by handle, or by DEFINITION_ID */
     FACT_THREAD, /* by the id that it has in its own namespace */
     FACT_KINDS,
 };
+
+/* For a generic type whose fields are in the same places, whatever its arguments are. */
+#define DEFINITION_ID(module, row) ((module) | (__u64)(row) << 48)
 
 struct fact_key {
     __u32 pid, kind;

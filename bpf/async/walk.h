@@ -98,6 +98,10 @@ __noinline int async_find_type(struct async_walk *w, __u64 handle)
         return true;
     if (async_recall_type(w, handle) || async_recall_type(w, async_canonical(w, handle)))
         return true;
+    if (w->process.type_row &&
+        async_recall_type(w, DEFINITION_ID(read_word(handle + w->process.type_module),
+                                           (__u16)read_int(handle + w->process.type_row))))
+        return true;
     for (int i = 0; i < MAX_BASES; i++) {
         handle = read_word(handle + w->process.type_parent);
         if (!handle || async_recall_type(w, handle))

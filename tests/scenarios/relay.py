@@ -36,6 +36,8 @@ PATTERNS = " ".join(name for name in EVERY_PATTERN if name != "Events")
 
 
 def start(lab, major, build=None, **settings):
+    """With two workers, a method could go on before its caller has begun to await it."""
+    settings = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerThreads": 1, **settings}
     program = toolchain.built("Relay", *([f"Build={build}"] if build else []))
     return lab.app(toolchain.host(major), program, **settings)
 
@@ -47,7 +49,9 @@ def short_name(frame):
 
 
 def chain_of(sample):
-    return [(short_name(frame), frame.line) for frame in sample.frames if short_name(frame)]
+    chain = [(short_name(frame), frame.line) for frame in sample.frames if short_name(frame)]
+    is_in_catch = [name for name, _ in chain[:2]] == ["Catch", "Catch"]  # its block, and itself
+    return chain[is_in_catch:]
 
 
 def true_chain(sample):

@@ -60,9 +60,9 @@ internal static class Sides
         var clock = Stopwatch.StartNew();
         do
         {
-            foreach (Func<bool, Task> pattern in patterns)
+            for (int i = 0; i < patterns.Length; i++)
             {
-                await pattern(true); // at: left
+                await patterns[i](true); // at: left
             }
         }
         while (clock.Elapsed.TotalSeconds < seconds);
@@ -75,9 +75,9 @@ internal static class Sides
         var clock = Stopwatch.StartNew();
         do
         {
-            foreach (Func<bool, Task> pattern in patterns)
+            for (int i = 0; i < patterns.Length; i++)
             {
-                await pattern(false); // at: right
+                await patterns[i](false); // at: right
             }
         }
         while (clock.Elapsed.TotalSeconds < seconds);

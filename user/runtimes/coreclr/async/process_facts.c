@@ -23,7 +23,7 @@ enum {
     ENDPOINT,
     PATTERN,
     TASK,
-    THREAD = TASK + 4, /* the first of those that only trace ids need */
+    THREAD = TASK + 6, /* the first of those that only trace ids need */
     CONTEXT,
     ACTIVITY,
 };
@@ -42,6 +42,8 @@ static const struct {
     {LIBRARY_CORE, "System.Action"},
     {LIBRARY_CORE, "System.Threading.Tasks.AwaitTaskContinuation"},
     {LIBRARY_CORE, "System.Runtime.CompilerServices.RuntimeAsyncTaskContinuation"},
+    {LIBRARY_CORE, "System.Runtime.CompilerServices.AsyncHelpers+RuntimeAsyncTask`1"},
+    {LIBRARY_CORE, "System.Collections.Generic.List`1"},
     [THREAD] = {LIBRARY_CORE, "System.Threading.Thread"},
     [CONTEXT] = {LIBRARY_CORE, "System.Threading.ExecutionContext"},
     [ACTIVITY] = {LIBRARY_DIAGNOSTICS, "System.Diagnostics.Activity"},
@@ -188,6 +190,8 @@ bool process_facts_update(struct process_facts *facts, const struct clr *clr,
     process->type_parent = (uint16_t)at->type.parent;
     process->type_class = (uint16_t)at->type.class;
     process->class_type = (uint16_t)at->class_type;
+    process->type_row = at->has_module_override ? 0 : (uint16_t)(at->type.flags2 + 1);
+    process->type_module = (uint16_t)at->type.module;
     process->thread_id = (uint16_t)at->thread.id;
     read_request(reading, process);
     read_ids(reading, process);

@@ -107,13 +107,25 @@ bool async_reader_type(struct async_reader *reader, uint64_t handle, struct type
                (known = id_map_put_new(&reader->types, handle, sizeof(*known)))) {
         *known = *facts;
         async_facts_add_type(reader->bpf, handle, facts->type);
+        /* Other boxes share this layout. */
+        if (facts->type.kind == ASYNC_OBJECT_BOX)
+            async_facts_add_type(reader->bpf, clr_type_canonical(clr, handle), facts->type);
     }
     return true;
 }
 
-static void teach_type(void *reader, uint64_t handle)
+/* The generic ones among these have the same layout for all arguments. */
+static void teach_type(void *context, uint64_t handle)
 {
-    async_reader_type(reader, handle, &(struct type_facts){0}, &(bool){false});
+    struct async_reader *reader = context;
+    struct type_facts facts;
+    struct clr_definition definition;
+    if (async_reader_type(reader, handle, &facts, &(bool){false}) &&
+        (facts.type.kind == ASYNC_RUNTIME_TASK || facts.type.kind == ASYNC_LIST) &&
+        clr_find_definition(&reader->runtime->clr, handle, &definition))
+        async_facts_add_type(reader->bpf,
+                             DEFINITION_ID(definition.module, TOKEN_ROW(definition.token)),
+                             facts.type);
 }
 
 /* The survey finds the modules that have no precompiled code. */
