@@ -34,12 +34,15 @@ CHAINS = {
 EVERY_PATTERN = sorted({chain[-1][0] if chain else name for name, chain in CHAINS.items()})
 PATTERNS = " ".join(name for name in EVERY_PATTERN if name != "Events")
 
+# The settings under which code stays as it was first compiled.
+TIERS = {"tier 0": {"TC_CallCountingDelayMs": "ffffff"}, "optimised": {"TieredCompilation": 0}}
 
-def start(lab, major, build=None, **settings):
+
+def start(lab, major, build=None, host=None, program=None, **settings):
     """With two workers, a method could go on before its caller has begun to await it."""
     settings = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerThreads": 1, **settings}
-    program = toolchain.built("Relay", *([f"Build={build}"] if build else []))
-    return lab.app(toolchain.host(major), program, **settings)
+    program = program or toolchain.built("Relay", *([f"Build={build}"] if build else []))
+    return lab.app(host or toolchain.host(major), program, **settings)
 
 
 def short_name(frame):
@@ -77,7 +80,10 @@ def verdict(sample):
         return "physical"
     if [name for name, _ in found] != [name for name, _ in truth[: len(found)]]:
         return "wrong"
-    lines = [(line, true) for (_, line), (_, true) in zip(found, truth) if true and line != true]
+    # The line of a method that is still in its call is the JIT's word, and may be a neighbour.
+    is_called = any("MoveNextAsync" in name for name in sample.stack)
+    pairs = list(zip(found, truth))[1 + is_called :]
+    lines = [(line, true) for (_, line), (_, true) in pairs if true and line != true]
     if any(line for line, _ in lines):
         return "wrong"
     return "whole" if len(found) == len(truth) and not lines else "short"

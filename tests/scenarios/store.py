@@ -29,6 +29,12 @@ class Store:
         requests = " ".join(REQUESTS[mark][0] for mark in marks)
         self.client.do(f"{self.addresses[version - 1]} {version} {seconds} {requests}")
 
+    def rehearse(self, seconds, *marks):
+        self.server.do("rehearse")
+        self.send(1, seconds, *(mark for mark in marks if mark != "Count"))
+        self.send(2, seconds, *marks)
+        self.server.do("")
+
 
 def mark_of(sample):
     match = re.fullmatch(r"Store\.Spin<Store\.(\w+)>\.Run\(int\)", sample.nearest("Store.Spin<") or "")

@@ -16,7 +16,7 @@ internal static class Program
 {
     private static void Main()
     {
-        Work.Kept = Known.Instance;
+        Known.Fill();
         Console.WriteLine("ready");
         while (Console.ReadLine() is string line)
         {
@@ -29,9 +29,10 @@ internal static class Program
             }
             else
             {
-                Run(words);
+                Work.IsRehearsal = words[0] == "rehearse";
+                Run(Work.IsRehearsal ? words[1..] : words);
             }
-            Console.WriteLine("done");
+            Console.WriteLine($"done {(long)typeof(Known).TypeHandle.Value:x}");
         }
     }
 
@@ -89,11 +90,21 @@ internal static class Work
 {
     public static object? Kept { get; set; }
 
+    /// <summary>Whether to run the same async code, with samples that belong to no side.</summary>
+    public static bool IsRehearsal { get; set; }
+
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    public static long On(bool isLeft, Action? action = null) => isLeft ? OnLeft(action) : OnRight(action);
+    public static long On(bool isLeft, Action? action = null) =>
+        IsRehearsal ? Spin(action) : isLeft ? OnLeft(action) : OnRight(action);
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static long OnLeft(Action? action) => 1 + Spin(action);
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static long OnRight(Action? action) => 2 + Spin(action);
 
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
-    private static long OnLeft(Action? action)
+    private static long Spin(Action? action)
     {
         action?.Invoke();
         long state = 1;
@@ -102,43 +113,5 @@ internal static class Work
             state = (state * 31) + (state >> 7) + i;
         }
         return state;
-    }
-
-    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
-    private static long OnRight(Action? action)
-    {
-        action?.Invoke();
-        long state = 2;
-        for (int i = 0; i < 200_000; i++)
-        {
-            state = (state * 37) + (state >> 5) + i;
-        }
-        return state;
-    }
-}
-
-/// <summary>What a reader of fields and statics must find.</summary>
-internal static class Known
-{
-    public static readonly Derived Instance = new();
-    public static long Number = Environment.TickCount64 > 0 ? 1234567 : 0;
-
-    internal class Base
-    {
-        public const int Constant = 5;
-        public static int Shared = 9;
-        public long Inherited = 77;
-    }
-
-    internal sealed class Derived : Base
-    {
-        public byte Small = 1;
-        public Pair Inner = new() { First = 11, Second = 22 };
-        public string Text = "known";
-    }
-
-    internal struct Pair
-    {
-        public long First, Second;
     }
 }

@@ -8,8 +8,19 @@ namespace Store;
 internal static class Spin<TEndpoint>
     where TEndpoint : struct
 {
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static long Run(int rounds) => 1 + Spin.For(rounds);
+}
+
+internal static class Spin
+{
+    /// <summary>Whether to run the same async code, with samples that show no endpoint's mark.</summary>
+    public static bool IsRehearsal { get; set; }
+
+    public static long Unless(Func<int, long> marked, int rounds) => IsRehearsal ? For(rounds) : marked(rounds);
+
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
-    public static long Run(int rounds)
+    public static long For(int rounds)
     {
         long state = 1;
         for (int i = 0; i < rounds * 100_000; i++)
@@ -23,7 +34,6 @@ internal static class Spin<TEndpoint>
 internal struct Heavy;
 internal struct Light;
 internal struct Now;
-internal struct Trouble;
 internal struct Order;
 internal struct Report;
 internal struct Count;
@@ -38,13 +48,13 @@ internal static class Handlers
 
     public static async Task<long> LightAsync(int id) => id + await PriceAsync(Spin<Light>.Run, 1);
 
-    public static long Now() => 1 + Spin<Now>.Run(3);
+    public static long Now() => 1 + Spin.Unless(Spin<Now>.Run, 3);
 
     /// <summary>The helper that all share.</summary>
     public static async Task<long> PriceAsync(Func<int, long> spin, int rounds)
     {
         await FetchAsync();
-        return spin(rounds);
+        return Spin.Unless(spin, rounds);
     }
 
     private static async Task FetchAsync() => await Task.Delay(1);
@@ -54,17 +64,22 @@ internal static class Handlers
         await FetchAsync();
         lock (Gate)
         {
-            Kept = new byte[300_000];
-            GC.Collect();
             Thread.Sleep(100);
-            try
-            {
-                throw new TimeoutException();
-            }
-            catch (TimeoutException)
-            {
-                Spin<Trouble>.Run(1);
-            }
+            Cause(1);
+        }
+    }
+
+    public static long Cause(int count)
+    {
+        Kept = new byte[300_000];
+        GC.Collect();
+        try
+        {
+            throw new TimeoutException();
+        }
+        catch (TimeoutException)
+        {
+            return count;
         }
     }
 }
@@ -80,7 +95,7 @@ public sealed class OrdersController : ControllerBase
 
     [HttpGet("search")]
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    public int Search() => Text.AsSpan().IndexOf('x');
+    public int Search() => Text.AsSpan().IndexOf('x'); // at: search
 
     private static readonly string Text = new('a', 8_000_000);
 }

@@ -30,7 +30,8 @@ app.MapControllerRoute("default", "{controller=Home}/{action=Index}/{id?}");
 app.MapGrpcService<Stock>();
 await app.StartAsync();
 Console.WriteLine("ready");
-while (Console.ReadLine() is not null)
+while (Console.ReadLine() is string line)
 {
+    Spin.IsRehearsal = line == "rehearse";
     Console.WriteLine($"done {string.Join(' ', app.Urls)}");
 }

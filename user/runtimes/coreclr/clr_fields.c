@@ -180,7 +180,8 @@ static bool is_with_references(struct clr_field field)
 static uint64_t statics_in_module(const struct clr *clr, struct clr_field field)
 {
     struct clr_definition definition;
-    if (clr_uint(clr, field.owner + clr->layout.type.flags, 4) & HAS_STATICS_APART ||
+    uint64_t flags = clr_uint(clr, field.owner + clr->layout.type.flags, 4);
+    if ((flags & HAS_STATICS_APART && !(flags & HAS_COMPONENT_SIZE)) ||
         !clr_find_definition(clr, field.owner, &definition))
         return 0;
     uint64_t block = clr_pointer(clr, definition.module + clr->layout.module.statics);

@@ -60,9 +60,9 @@ static const struct version_row {
 static const struct old_row {
     uint32_t types, statics, store_slot, first_thread, next_thread, thread_id, thread_handle;
 } old_versions[] = {
-    /* 6 */ {648, 1256, 17, 160, 192, 384, 440},
-    /* 7 */ {752, 1224, 17, 160, 184, 376, 432},
-    /* 8 */ {752, 1224, 16, 160, 184, 376, 432},
+    /* 6 */ {648, 1256, 17, 160, 240, 432, 440},
+    /* 7 */ {752, 1224, 17, 160, 232, 424, 432},
+    /* 8 */ {752, 1224, 16, 160, 232, 424, 432},
 };
 
 #define FIELD(type, name, member)                                                                  \

@@ -2,8 +2,6 @@
 
 #include "formats/assembly/members.h"
 
-#define HAS_COMPONENT_SIZE 0x80000000U
-
 enum {
     WORD = sizeof(uint64_t),
     /* A MethodTable's flags. */

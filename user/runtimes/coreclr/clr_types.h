@@ -3,6 +3,9 @@
 
 #include "runtimes/coreclr/clr.h"
 
+/* In a type's flags: it is a string or an array, and their low half is the size of an item. */
+#define HAS_COMPONENT_SIZE 0x80000000U
+
 /* Where a type is defined. */
 struct clr_definition {
     uint64_t module;

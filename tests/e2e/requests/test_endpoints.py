@@ -1,0 +1,112 @@
+"""Each sample of a request has its endpoint, in a stock ASP.NET Core service."""
+
+import gzip
+
+import pytest
+
+import store
+import toolchain
+from relay import TIERS
+from source_lines import marked
+from store import REQUESTS, Store
+
+MARKS = ["Heavy", "Light", "Now", "Order", "Report", "Count"]
+HANDLER = "Store.OrdersController.Search() [handler]"
+
+QUICK = [(8, "optimised", 1), (10, "tier 0", 0), (11, "optimised", 0)]
+EVERY = [(major, tier, gc) for major in (6, 8, 9, 10, 11) for tier in TIERS for gc in (0, 1)]
+CASES = QUICK + [pytest.param(*c, marks=pytest.mark.slow) for c in EVERY if c not in QUICK]
+
+
+def rehearse(service, capture, *marks):
+    for _ in range(2):
+        service.rehearse(0.2, *marks)
+        capture.await_passes()
+
+
+def check_ids(profile):
+    """The client numbers its requests' traces by their place in its list."""
+    marked_samples = profile.total("samples", store.mark_of)
+    right = 0
+    for sample in filter(store.mark_of, profile.samples):
+        if "trace_id" in sample.labels:
+            assert int(sample.labels["trace_id"][:16], 16) == MARKS.index(store.mark_of(sample))
+            assert len(sample.labels["trace_id"]) == 32 and int(sample.labels["span_id"], 16)
+            right += sample.values["samples"]
+    assert right >= 0.98 * marked_samples
+
+
+@pytest.mark.parametrize("major, tier, server", CASES)
+def test_labels(lab, major, tier, server):
+    pool = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerThreads": 1}
+    service = Store(lab, major, gcServer=server, **pool, **TIERS[tier])
+    service.rehearse(0, *MARKS)
+    with lab.recording("-p", service.pid, "-e", "cpu", "-F", 2999, "--trace-ids") as capture:
+        rehearse(service, capture, *MARKS)
+        service.send(1, 0.8, *MARKS[:-1])
+        service.send(2, 0.8, *MARKS)
+    profile = capture.profile
+    counts = profile.by("samples", store.verdict)
+    print(counts)
+    assert set(counts) <= {None, "right", "missing"}
+    assert counts["right"] >= 0.98 * (counts["right"] + counts["missing"])
+    right = profile.by("samples", lambda s: store.verdict(s) == "right" and store.mark_of(s))
+    assert set(right) - {False} == set(MARKS)
+    check_ids(profile)
+
+    # The two share a helper. The spinning shows the true shares, which are about 9 to 1.
+    def shares(key, names):
+        counts = profile.by("samples", lambda s: store.mark_of(s) and key(s))
+        return [counts[name] / sum(counts[each] for each in names) for name in names]
+
+    truth = shares(store.mark_of, ["Heavy", "Light"])
+    assert truth == pytest.approx([0.9, 0.1], abs=0.03)
+    endpoints = [REQUESTS[mark][1] for mark in ("Heavy", "Light")]
+    assert shares(lambda s: s.labels.get("endpoint"), endpoints) == pytest.approx(truth, abs=0.02)
+    handlers = [f"Store.Handlers.{mark}Async() [async]" for mark in ("Heavy", "Light")]
+    by_caller = shares(lambda s: next((name for name in s.stack if name in handlers), 0), handlers)
+    assert by_caller == pytest.approx(truth, abs=0.02)
+    assert b"secret" not in gzip.decompress(capture.path.read_bytes())
+
+
+@pytest.mark.parametrize("major", [10, pytest.param(8, marks=pytest.mark.slow), 11])
+def test_every_event(lab, major):
+    service = Store(lab, major, ThreadPool_ForceMinWorkerThreads=8, **TIERS["tier 0"])
+    service.rehearse(0.1, "Light")
+    options = ["-e", "all", "-F", 2999, "--max-overhead", "none"]
+    with lab.recording("-p", service.pid, *options) as capture:
+        rehearse(service, capture, "Light")
+        service.send(1, 0, "Trouble")
+        service.send(2, 0, "Trouble")
+
+    def by_endpoint(type):
+        totals = capture.profile.by(
+            type, lambda s: s.nearest("Store.Handlers.Trouble") and s.labels.get("endpoint", "none")
+        )
+        return totals[REQUESTS["Trouble"][1]], totals["none"]
+
+    # The first request is the first call of its handler.
+    for type in ("induced_gcs", "loh_objects", "exceptions"):
+        assert by_endpoint(type) == (8, 0), type
+    assert by_endpoint("gc_pauses") == (8, 0)
+    for type in ("alloc_space", "delay", "off_cpu"):
+        assert by_endpoint(type)[0] > 0, type
+
+
+def test_an_inlined_action_is_named(lab):
+    service = Store(lab, 10, **TIERS["optimised"])
+    service.rehearse(0, "Search")
+    with lab.recording("-p", service.pid, "-e", "cpu", "-F", 999) as capture:
+        rehearse(service, capture, "Search")
+    searching = [
+        sample
+        for sample in capture.profile.samples
+        if "endpoint" in sample.labels and "SpanHelpers." in sample.stack[0]
+        if sample.nearest("lambda_method")
+    ]
+    assert searching
+    for sample in searching:
+        place = sample.stack.index(sample.nearest("lambda_method"))
+        frame = sample.frames[place - 1]
+        assert (frame.name, frame.file, frame.line) == (HANDLER, *marked("search", "Store/Handlers.cs"))
+    assert toolchain.run(toolchain.RELEASE, "report", capture.path).count(HANDLER)
