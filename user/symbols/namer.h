@@ -46,6 +46,10 @@ struct file_namer {
     /* Names the functions that a summary needs to know in a stripped file. False when out of
      * memory. */
     bool (*add_landmarks)(const struct elf_image *file, struct symbol_table *symbols);
+    /* The same, by a second file in its directory. `companion` is NULL if that is not there. */
+    const char *companion_name;
+    bool (*add_entries)(const struct elf_image *file, const struct elf_image *companion,
+                        struct symbol_table *symbols);
     /* These three are for managed code among the native. The first notes what will have no name. */
     void (*check_managed)(const struct module *module, struct span path, bool has_symbols,
                           struct notes *notes);
