@@ -5,9 +5,11 @@
  * elf_facts writers FILE  the same of EventPipe
  * elf_facts heaps FILE   the GC's heaps: "SETTINGS REQUEST BEGIN PUBLISH LACKS_HEAP SMALL LARGE"
  * elf_facts pointers FILE  the relative relocations: "PLACE TARGET"
+ * elf_facts entries FILE [JIT_FILE]  the runtime's or the JIT's named entries: "ADDRESS NAME"
  */
 #include "formats/elf/relocations.h"
 #include "formats/machine_code/derived_rows.h"
+#include "runtimes/coreclr/entry_points.h"
 #include "runtimes/coreclr/event_pipe.h"
 #include "runtimes/gc/gc_heap.h"
 #include "system/file.h"
@@ -78,21 +80,40 @@ static void print_pointers(const struct elf_image *image)
         printf("%lu %lu\n", pointer.place, pointer.target);
 }
 
+static const char *jit_path;
+
+static void print_entries(const struct elf_image *image)
+{
+    SCOPED_BUFFER(bytes);
+    struct elf_image jit = {0};
+    struct symbol_table table = {0};
+    bool has_jit = jit_path && file_read_all(AT_FDCWD, jit_path, SIZE_MAX, &bytes) == 0 &&
+                   elf_image_open(buffer_span(&bytes), &jit);
+    if (elf_image_export(image, "getJit") ? entry_points_add_jit(image, &table)
+                                          : entry_points_add(image, has_jit ? &jit : NULL, &table))
+        VECTOR_FOR_EACH (symbol, &table.symbols)
+            printf("%lu %s\n", symbol->start, table.names.data + symbol->name_offset);
+    symbol_table_free(&table);
+    elf_image_close(&jit);
+}
+
 static const struct {
     const char *name;
     void (*print)(const struct elf_image *image);
 } facts[] = {
-    {"rows", print_rows},   {"probes", print_probes},     {"writers", print_writers},
-    {"heaps", print_heaps}, {"pointers", print_pointers}, {"derived", print_derived},
+    {"rows", print_rows},       {"probes", print_probes},     {"writers", print_writers},
+    {"heaps", print_heaps},     {"pointers", print_pointers}, {"derived", print_derived},
+    {"entries", print_entries},
 };
 
 int main(int count, char **arguments)
 {
     SCOPED_BUFFER(bytes);
     struct elf_image image;
-    if (count != 3 || file_read_all(AT_FDCWD, arguments[2], SIZE_MAX, &bytes) != 0 ||
+    if (count < 3 || file_read_all(AT_FDCWD, arguments[2], SIZE_MAX, &bytes) != 0 ||
         !elf_image_open(buffer_span(&bytes), &image))
         return 1;
+    jit_path = arguments[3];
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(arguments[1], facts[i].name) == 0)
             facts[i].print(&image);

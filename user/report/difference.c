@@ -5,6 +5,7 @@
 #include "report/stack_table.h"
 #include "report/summary.h"
 #include "report/view.h"
+#include "runtimes/known_frames.h"
 
 #include <math.h>
 
@@ -143,16 +144,23 @@ static void count_stack(struct changes *changes, const struct stack_row *stack,
     uint32_t type = 0;
     if (stack_table_kind(stacks, stack->frames[depth - 1]) == KIND_TYPE)
         type = stack->frames[--depth];
-    uint32_t chosen = stack->frames[depth - 1];
-    for (size_t i = 0; grouping != BY_LEAF && i < depth; i++) {
+    uint32_t leaf = 0, caller = 0, entry = 0;
+    for (size_t i = 0; i < depth; i++) {
         enum frame_kind kind = stack_table_kind(stacks, stack->frames[i]);
+        struct span name = stack_table_name(stacks, stack->frames[i]);
+        leaf = frame_charged(&entry, stack->frames[i],
+                             (struct frame_facts){.kind = (uint8_t)kind,
+                                                  .is_named = !frame_name_is_place(name),
+                                                  .is_entry = frame_is_entry(name)});
         if (kind == KIND_APPLICATION ||
-            (kind == KIND_FRAMEWORK && stack_table_kind(stacks, chosen) != KIND_APPLICATION))
-            chosen = stack->frames[i];
+            (kind == KIND_FRAMEWORK &&
+             (!caller || stack_table_kind(stacks, caller) != KIND_APPLICATION)))
+            caller = leaf;
         if (grouping == BY_EVERY_FRAME &&
             (has_application ? kind == KIND_APPLICATION : kind != KIND_PROCESS))
-            count(changes, stack, stack->frames[i], 0);
+            count(changes, stack, leaf, 0);
     }
+    uint32_t chosen = grouping == BY_CALLER && caller ? caller : leaf;
     if (grouping != BY_EVERY_FRAME)
         count(changes, stack, chosen, type);
 }

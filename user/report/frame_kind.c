@@ -36,6 +36,11 @@ const char *frame_name(const struct profile *profile, uint32_t location)
         profile, profile_function(profile, profile_location(profile, location).function).name);
 }
 
+bool frame_name_is_place(struct span name)
+{
+    return span_starts_with(name, "[") && span_ends_with(name, "]");
+}
+
 struct frame_facts frame_facts_of(const struct profile *profile, uint32_t location)
 {
     struct profile_location place = profile_location(profile, location);
@@ -48,10 +53,11 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
         .name = name_id,
         .inlined_into = place.inlined_into,
         .kind = (uint8_t)kind,
-        .is_named = !span_starts_with(name, "[") || !span_ends_with(name, "]"),
+        .is_named = !frame_name_is_place(name),
         .is_in_native_file = file.size && !span_starts_with(file, "[") && !kind_is_managed(kind),
         .is_collector = frame_is_collector(name),
         .is_compiler = frame_is_compiler(name, file),
+        .is_entry = frame_is_entry(name),
         .is_messenger =
             text_starts_with_any(name, "System.Runtime.EH. System.GC. System.ThrowHelper. "
                                        "System.Runtime.ExceptionServices."),
@@ -62,6 +68,14 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
 bool frame_is_managed(const struct profile *profile, uint32_t location)
 {
     return kind_is_managed(frame_facts_of(profile, location).kind);
+}
+
+uint32_t frame_charged(uint32_t *entry, uint32_t id, struct frame_facts frame)
+{
+    bool is_native = frame.kind == KIND_RUNTIME || frame.kind == KIND_NATIVE;
+    if (frame.is_entry || !is_native)
+        *entry = frame.is_entry ? id : 0;
+    return *entry && !frame.is_named ? *entry : id;
 }
 
 uint32_t responsible_frame(const struct frame_facts *frames, struct profile_sample sample)

@@ -10,6 +10,14 @@ struct function_sums {
     bool is_application;
 };
 
+static void add_total(struct function_sums *function, struct frame_facts frame, uint32_t sample,
+                      int64_t value)
+{
+    function->total += function->last_sample == sample ? 0 : value;
+    function->last_sample = sample;
+    function->is_application |= frame.kind == KIND_APPLICATION && frame.is_named;
+}
+
 /* By the id of each function's name; NULL when out of memory. */
 static struct function_sums *add_up(const struct view *view, size_t type)
 {
@@ -20,15 +28,15 @@ static struct function_sums *add_up(const struct view *view, size_t type)
     SAMPLES_FOR_EACH (id, profile, type) {
         struct profile_sample sample = profile_sample(profile, id);
         int64_t value = profile_values(profile, id)[type];
-        if (sample.location_count)
-            sums[view->frames[sample.locations[0]].name].self += value;
-        FRAMES_FOR_EACH (location, view, sample) {
-            struct function_sums *function = &sums[view->frames[location].name];
-            function->total += function->last_sample == id ? 0 : value;
-            function->last_sample = id;
-            function->is_application |=
-                view->frames[location].kind == KIND_APPLICATION && view->frames[location].is_named;
+        uint32_t entry = 0, shown = 0;
+        for (size_t i = sample.location_count; i-- > 0;) {
+            shown = frame_charged(&entry, sample.locations[i], view->frames[sample.locations[i]]);
+            for (uint32_t location = shown; location;
+                 location = view->frames[location].inlined_into)
+                add_total(&sums[view->frames[location].name], view->frames[location], id, value);
         }
+        if (shown)
+            sums[view->frames[shown].name].self += value;
     }
     return sums;
 }

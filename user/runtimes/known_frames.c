@@ -6,7 +6,12 @@ bool frame_is_runtimes_own(struct span name, struct span file)
 {
     return text_starts_with_any(
                file, "libcoreclr libclrjit libclrgc libhostfxr libhostpolicy libmono mono-sgen") ||
-           span_starts_with(name, "runtime: ");
+           frame_is_entry(name);
+}
+
+bool frame_is_entry(struct span name)
+{
+    return span_starts_with(name, "runtime: ");
 }
 
 bool frame_is_collector(struct span name)

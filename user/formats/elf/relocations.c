@@ -50,3 +50,27 @@ bool relocations_next(struct relocations *relocations, struct elf_pointer *point
 {
     return next_plain(&relocations->plain, pointer) || next_packed(relocations, pointer);
 }
+
+bool elf_pointers_read(const struct elf_image *image, struct elf_pointers *pointers)
+{
+    *pointers = (struct elf_pointers){0};
+    struct relocations relocations = relocations_of(image);
+    bool is_sorted = true;
+    uint64_t last = 0;
+    for (struct elf_pointer pointer; relocations_next(&relocations, &pointer);) {
+        if (!VECTOR_PUSH(&pointers->sorted, pointer))
+            return false;
+        is_sorted &= pointer.place >= last;
+        last = pointer.place;
+    }
+    if (!is_sorted)
+        VECTOR_SORT(&pointers->sorted, compare_first_u64);
+    return true;
+}
+
+uint64_t elf_pointers_at(const struct elf_pointers *pointers, uint64_t place)
+{
+    size_t rank = VECTOR_RANK(&pointers->sorted, place);
+    const struct elf_pointer *found = rank ? &pointers->sorted.items[rank - 1] : NULL;
+    return found && found->place == place ? found->target : 0;
+}

@@ -17,3 +17,13 @@ struct relocations {
 
 struct relocations relocations_of(const struct elf_image *image);
 bool relocations_next(struct relocations *relocations, struct elf_pointer *pointer);
+
+/* All of a file's pointers, by place. */
+struct elf_pointers {
+    VECTOR(struct elf_pointer) sorted;
+};
+
+/* False when out of memory. Free the vector either way. */
+bool elf_pointers_read(const struct elf_image *image, struct elf_pointers *pointers);
+/* The target of the pointer at a place; or 0. */
+uint64_t elf_pointers_at(const struct elf_pointers *pointers, uint64_t place);

@@ -109,6 +109,51 @@ bool functions_find(const struct elf_image *image, struct functions *functions)
            add_undescribed(image, text, functions);
 }
 
+const struct fde *functions_at(const struct functions *functions, uint64_t start)
+{
+    size_t rank = VECTOR_RANK(&functions->sorted, start);
+    const struct fde *found = rank ? &functions->sorted.items[rank - 1] : NULL;
+    return found && found->start == start ? found : NULL;
+}
+
+struct reference_search {
+    const struct id_map *wanted;
+    enum reference_kind kind;
+    bool is_found;
+};
+
+static void check_reference(uint64_t target, enum reference_kind kind, void *context)
+{
+    struct reference_search *search = context;
+    search->is_found |= kind == search->kind && id_map_get(search->wanted, target);
+}
+
+static bool add_referrers(const struct elf_image *image, const struct functions *functions,
+                          const struct id_map *wanted, enum reference_kind kind,
+                          struct functions *found)
+{
+    for (size_t i = 0; wanted->count && i < functions->sorted.count; i++) {
+        struct reference_search search = {wanted, kind, false};
+        references_visit(image, &functions->sorted.items[i], check_reference, &search);
+        if (search.is_found && !VECTOR_PUSH(&found->sorted, functions->sorted.items[i]))
+            return false;
+    }
+    return true;
+}
+
+bool functions_find_users(const struct elf_image *image, const struct functions *functions,
+                          const struct id_map *data, struct functions *direct,
+                          struct functions *callers)
+{
+    struct id_map starts = {0};
+    bool has_memory = add_referrers(image, functions, data, REFERENCE_DATA, direct);
+    VECTOR_FOR_EACH (function, &direct->sorted)
+        has_memory &= id_map_put(&starts, function->start, true);
+    has_memory = has_memory && add_referrers(image, functions, &starts, REFERENCE_CALL, callers);
+    id_map_free(&starts);
+    return has_memory;
+}
+
 struct call_search {
     uint64_t callee;
     bool is_called;

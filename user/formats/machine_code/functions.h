@@ -1,6 +1,7 @@
 /* The functions of a file's .text, without symbols. */
 #pragma once
 
+#include "base/id_map.h"
 #include "formats/elf/eh_frame.h"
 
 /* Sorted. Only each one's start and size are sure to be set. */
@@ -14,5 +15,14 @@ struct functions {
  * memory.
  */
 bool functions_find(const struct elf_image *image, struct functions *functions);
+/* The one that starts at an address; or NULL. */
+const struct fde *functions_at(const struct functions *functions, uint64_t start);
+/*
+ * Adds to `direct` those that refer to an address among the keys of `data`, and to `callers` those
+ * that call them. False when out of memory.
+ */
+bool functions_find_users(const struct elf_image *image, const struct functions *functions,
+                          const struct id_map *data, struct functions *direct,
+                          struct functions *callers);
 /* The start of the only function that calls another; or 0. */
 uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee);

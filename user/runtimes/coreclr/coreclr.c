@@ -1,6 +1,8 @@
 #include "runtimes/coreclr/coreclr.h"
 
 #include "runtimes/coreclr/clr.h"
+#include "runtimes/coreclr/entry_points.h"
+#include "runtimes/coreclr/jit_entry.h"
 #include "runtimes/dotnet_facts.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/gc_functions.h"
@@ -64,7 +66,11 @@ static const struct runtime old_coreclr = {
     .no_perf_map = "it writes none; start it with COMPlus_PerfMapEnabled=1",
 };
 
-static const struct file_namer file_namer = {.add_landmarks = gc_functions_add};
+static const struct file_namer file_namer = {.add_landmarks = gc_functions_add,
+                                             .companion_name = JIT_LIBRARY,
+                                             .add_entries = entry_points_add};
+static const struct file_namer jit_namer = {.add_landmarks = entry_points_add_jit};
+static const struct module_kind jit_kind = {.namer = &jit_namer};
 static const struct module_kind kind = {&coreclr, &file_namer, .hijacks = true};
 static const struct module_kind old_kind = {&old_coreclr, &file_namer, .hijacks = true};
 
@@ -78,7 +84,7 @@ static const struct module_kind *classify(const struct elf_image *file)
 {
     if (!elf_image_export(file, "g_dacTable") && (!elf_image_export(file, "coreclr_initialize") ||
                                                   elf_image_export(file, "mono_get_root_domain")))
-        return NULL;
+        return elf_image_export(file, "getJit") ? &jit_kind : NULL;
     unsigned major = clr_major_version(file);
     return major && major < FIRST_READABLE ? &old_kind : &kind;
 }

@@ -1,6 +1,7 @@
 #include "symbols/native/native_names.h"
 
 #include "base/clock.h"
+#include "process/mapped_files.h"
 #include "symbols/late_files.h"
 #include "symbols/native/native_details.h"
 #include "symbols/native/native_reader.h"
@@ -45,8 +46,16 @@ struct native_file {
     int64_t dwarf_lifetime; /* after its last use */
 };
 
+static void release_companion(struct native_file *file)
+{
+    if (file->reader.companion)
+        module_release(file->reader.companion);
+    file->reader.companion = NULL;
+}
+
 static void release_pending(struct native_file *file)
 {
+    release_companion(file);
     if (file->pending.count)
         module_release(file->reader.module);
     VECTOR_FOR_EACH (pending, &file->pending)
@@ -166,6 +175,7 @@ static void finish(struct job *job)
     notes_move(file->context->notes, &file->reader.notes);
     if (file->state == LEARNING) {
         file->is_known = true;
+        release_companion(file);
         check_managed(file);
     }
     struct cursor answers = cursor_over(buffer_span(&file->answers));
@@ -309,6 +319,19 @@ static struct native_file *find_file(struct native_names *names, struct symbol_c
     return file;
 }
 
+static void hold_companion(struct native_file *file, struct process *process)
+{
+    const struct file_namer *namer = file->reader.module->kind->namer;
+    if (file->is_known || !namer || !namer->companion_name)
+        return;
+    SCOPED_BUFFER(path);
+    buffer_printf(&path, "%.*s%s", SPAN_ARGS(span_directory(file->reader.path)),
+                  namer->companion_name);
+    const struct module *companion =
+        modules_open_path(file->context->modules, process, buffer_text(&path));
+    file->reader.companion = companion ? module_hold(companion) : NULL;
+}
+
 frame_id native_names_locate(struct native_names *names, struct symbol_context *context,
                              const struct frame_query *query, uint64_t address)
 {
@@ -326,8 +349,10 @@ frame_id native_names_locate(struct native_names *names, struct symbol_context *
         if (!file->is_busy || !VECTOR_PUSH(&file->pending, (struct pending_frame){address, frame}))
             return 0;
         model_hold_frame(model, frame);
-        if (file->pending.count == 1)
+        if (file->pending.count == 1) {
             module_hold(file->reader.module);
+            hold_companion(file, query->process);
+        }
         /* The slow start of a file is made at once, so that little is left for the end. */
         if (!file->is_known || file->has_found)
             advance(file);

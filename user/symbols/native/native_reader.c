@@ -54,6 +54,21 @@ static bool add_mini_debug(struct native_reader *reader, const struct elf_image 
     return has_memory;
 }
 
+static bool add_landmarks(struct native_reader *reader, const struct file_namer *namer,
+                          const struct elf_image *own)
+{
+    struct elf_image companion = {0};
+    bool has_companion = reader->companion && elf_image_open(reader->companion->bytes, &companion);
+    bool has_memory =
+        (!namer->add_landmarks || namer->add_landmarks(own, &reader->symbols)) &&
+        (!namer->add_entries ||
+         namer->add_entries(own, has_companion ? &companion : NULL, &reader->symbols));
+    elf_image_close(&companion);
+    if (reader->companion)
+        release_pages(reader->companion->bytes);
+    return has_memory;
+}
+
 static bool add_symbols(struct native_reader *reader, const struct elf_image *own)
 {
     const struct file_namer *namer = reader->module->kind->namer;
@@ -64,8 +79,7 @@ static bool add_symbols(struct native_reader *reader, const struct elf_image *ow
     reader->has_symtab = elf_image_section(fullest, ".symtab").bytes.size;
     return elf_image_add_functions(own, &reader->symbols) && add_mini_debug(reader, own) &&
            (fullest == own || elf_image_add_functions(fullest, &reader->symbols)) &&
-           (reader->has_symtab || !namer || !namer->add_landmarks ||
-            namer->add_landmarks(own, &reader->symbols));
+           (reader->has_symtab || !namer || add_landmarks(reader, namer, own));
 }
 
 void native_reader_learn(struct native_reader *reader)

@@ -14,6 +14,7 @@ enum detail {
 
 struct native_reader {
     const struct module *module;
+    const struct module *companion; /* see struct file_namer; held while it learns, or NULL */
     struct span path;
     struct debug_files debug;
     struct symbol_table symbols;

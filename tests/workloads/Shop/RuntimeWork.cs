@@ -1,0 +1,96 @@
+using System;
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Shop;
+
+internal static partial class Jobs
+{
+    /// <summary>Keeps the runtime's native code busy with one kind of work after another.</summary>
+    public static void WorkInRuntime(string kinds, double seconds)
+    {
+        foreach (string kind in kinds.Split(','))
+        {
+            Action<Stopwatch, double> work = kind switch
+            {
+                "allocate" => RuntimeWork.Allocate,
+                "throw" => RuntimeWork.Throw,
+                "lock" => RuntimeWork.Contend,
+                _ => RuntimeWork.Collect,
+            };
+            work(Stopwatch.StartNew(), seconds);
+        }
+    }
+}
+
+internal static class RuntimeWork
+{
+    private static readonly object Gate = new();
+
+    public static object? Last { get; private set; }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Allocate(Stopwatch clock, double seconds)
+    {
+        while (clock.Elapsed.TotalSeconds < seconds)
+        {
+            for (int i = 0; i < 1000; i++)
+            {
+                Last = new object();
+                Last = new byte[i];
+                Last = new string[i % 32];
+                Last = new string('x', i % 64);
+                Last = i;
+            }
+            Last = new byte[100_000];
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Throw(Stopwatch clock, double seconds)
+    {
+        while (clock.Elapsed.TotalSeconds < seconds)
+        {
+            Rethrows.Catch(Rethrows.Bare);
+        }
+    }
+
+    public static void Contend(Stopwatch clock, double seconds)
+    {
+        var rivals = new Thread[4];
+        for (int i = 0; i < rivals.Length; i++)
+        {
+            (rivals[i] = new Thread(() => Lock(clock, seconds))).Start();
+        }
+        Array.ForEach(rivals, rival => rival.Join());
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Collect(Stopwatch clock, double seconds)
+    {
+        while (clock.Elapsed.TotalSeconds < seconds)
+        {
+            GC.Collect();
+        }
+    }
+
+    /// <summary>It yields with the lock held, so that others wait even on one CPU.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void Lock(Stopwatch clock, double seconds)
+    {
+        while (clock.Elapsed.TotalSeconds < seconds)
+        {
+            for (int i = 0; i < 100; i++)
+            {
+                lock (Gate)
+                {
+                    if (Cpu.Spin(20) != 0 && i == 0)
+                    {
+                        Thread.Yield();
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+/* The tables of the functions that the core library calls in the runtime: QCalls and FCalls. */
+#pragma once
+
+#include "runtimes/coreclr/entry_names.h"
+#include "runtimes/coreclr/table_file.h"
+
+void qcalls_add(const struct table_file *file, struct entry_names *names);
+/* Returns the name of the FCall that allocates strings, whose function is chosen at start-up. */
+struct entry_name fcalls_add(const struct table_file *file, struct entry_names *names);
