@@ -109,7 +109,12 @@ static const struct kinds schema[TABLE_COUNT] = {
     [0x2b] = KINDS(METHOD_DEF_OR_REF, BLOB),
     [0x2c] = KINDS(0x2a, TYPE_DEF_OR_REF),
     [0x30] = KINDS(BLOB, GUID, BLOB, GUID),
-    [0x31] = KINDS(0x30, BLOB),
+    [0x31] = KINDS(0x30, BLOB), /* as many as the assembly has methods, so it stands for those */
+    [0x32] = KINDS(0x31, 0x35, 0x33, 0x34, U32, U32),
+    [0x33] = KINDS(U16, U16, STRING),
+    [0x34] = KINDS(STRING, BLOB),
+    [0x35] = KINDS(0x35, BLOB),
+    [0x36] = KINDS(0x31, 0x31),
 };
 
 static unsigned tag_bits(const struct kinds *targets)
@@ -146,7 +151,7 @@ static bool read_tables(struct span stream, struct metadata *metadata)
     if (wide_heaps & EXTRA_DATA_FLAG)
         cursor_skip(&cursor, 4);
 
-    for (unsigned i = 0; i <= TABLE_METHOD_DEBUG; i++) {
+    for (unsigned i = 0; i <= TABLE_STATE_MACHINE; i++) {
         struct metadata_table *table = &metadata->tables[i];
         if (table->count > MAX_ROWS || (table->count && !schema[i].count))
             return false;

@@ -17,6 +17,7 @@ enum table {
     TABLE_NESTED_CLASS = 0x29,
     TABLE_DOCUMENT = 0x30,
     TABLE_METHOD_DEBUG = 0x31,
+    TABLE_STATE_MACHINE = 0x36,
     TABLE_COUNT = 64,
 };
 
