@@ -1,6 +1,7 @@
 /* The target for the instruction decoders, and for the unwind rows that are derived with them. */
 #include "formats/machine_code/derived_rows.h"
 #include "formats/machine_code/instruction.h"
+#include "formats/machine_code/lead_in.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Code for one machine is a good source of odd instructions for the other. */
@@ -11,6 +12,12 @@ static void decode_all(instruction_decoder *decode, struct span code)
         decode(&cursor, (uint32_t)cursor.at);
         assert(cursor_left(&cursor) < left);
     }
+}
+
+static bool refuse(uint32_t offset, void *code)
+{
+    assert(offset < ((struct span *)code)->size);
+    return false;
 }
 
 /* The unwinder bisects the rows, and a derived one must lead up the stack. */
@@ -31,6 +38,8 @@ TARGET(derived_rows, BY_SECTION)
     if (elf_image_open(bytes, &file) && unwind_table_build(&file, &table)) {
         struct span text = span_head(elf_image_section(&file, ".text").bytes, 4096);
         decode_all(file.machine == EM_AARCH64 ? x86_decode : arm64_decode, text);
+        lead_in_find(&(struct lead_in_search){text, file.machine == EM_AARCH64, 1, refuse, &text},
+                     (uint32_t)text.size / 2);
         unwind_table_derive(&file, MAX_DERIVED_CODE, &table);
         check_rows(&table);
     }

@@ -89,7 +89,7 @@ static void locate_functions(const struct r2r *r2r, const struct r2r_methods *me
         r2r_is_call_thunk(r2r, rva);
         if (r2r_find_function(r2r, rva, &function) &&
             r2r_methods_find_entry(methods, function, &entry))
-            il_map_find_precompiled(r2r, entry, rva, &il_offset);
+            il_map_find_precompiled(r2r, entry, rva, &il_offset, &(bool){false});
     }
 }
 

@@ -12,9 +12,10 @@ typedef uint32_t text_id, frame_id, stack_id, labels_id;
 struct frame {
     uint64_t address; /* 0 for a named frame that is in no ELF file */
     text_id file, build_id, name, system_name, source;
-    uint32_t line;
-    frame_id inlined_into; /* the frame of the call, or 0 */
-    uint32_t space;        /* tells apart the files of frames that get their names later; or 0 */
+    uint32_t line : 31;
+    uint32_t is_at_call : 1; /* its statement makes one in IL, which may have been inlined */
+    frame_id inlined_into;   /* the frame of the call, or 0 */
+    uint32_t space;          /* tells apart the files of frames that get their names later; or 0 */
 };
 
 enum {

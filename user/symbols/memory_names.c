@@ -1,6 +1,7 @@
 #include "symbols/memory_names.h"
 
 #include "base/clock.h"
+#include "formats/machine_code/lead_in.h"
 #include "symbols/assemblies/source_lines.h"
 
 /*
@@ -12,16 +13,50 @@
 #define TIME_SHARE 10 /* a tenth */
 #define SETBACK_REST SECOND
 
+#ifdef __aarch64__
+#define IS_ARM64 true
+#else
+#define IS_ARM64 false
+#endif
+
+struct il_query {
+    struct process_names *names;
+    struct span map;
+    uint32_t il_offset;
+};
+
+static bool is_mapped(uint32_t native_offset, void *context)
+{
+    struct il_query *query = context;
+    return query->names->namer->find_il_offset(query->names, query->map, native_offset,
+                                               &query->il_offset);
+}
+
+/* Code that belongs to no statement counts as part of the one that leads to it. */
+static bool find_lead_in(struct il_query *query, const struct jit_method *method, uint32_t offset)
+{
+    char *code = method->size - 1 < MAX_LEAD_IN_CODE ? malloc(method->size) : NULL;
+    struct lead_in_search search = {
+        {code, method->size}, IS_ARM64, query->map.size, is_mapped, query};
+    bool is_found = code &&
+                    process_read(query->names->process, method->start, code, method->size) &&
+                    lead_in_find(&search, offset);
+    free(code);
+    return is_found;
+}
+
 static frame_id locate_in_method(struct process_names *names, const struct jit_method *method,
                                  uint64_t address)
 {
     struct image *image = images_get(names->loaded.images, method->image);
-    struct il_place place = {.token = method->token};
-    if (!image || !names->namer->find_il_offset(names, buffer_span(&method->il_map),
-                                                (uint32_t)(address - method->start), &place.offset))
+    struct il_query query = {names, buffer_span(&method->il_map), 0};
+    uint32_t offset = (uint32_t)(address - method->start);
+    bool is_lead_in = image && !is_mapped(offset, &query);
+    if (!image || (is_lead_in && !find_lead_in(&query, method, offset)))
         return method->frame;
-    return source_lines_locate(names->context->model, method->frame, image, place,
-                               &names->loaded.jitted_lines);
+    struct il_place place = {method->token, query.il_offset};
+    return source_lines_locate_code(names->context->model, method->frame, image, place, is_lead_in,
+                                    &names->loaded.jitted_lines);
 }
 
 /* `known` is the method last seen at the address, or NULL. */

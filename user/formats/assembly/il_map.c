@@ -1,6 +1,7 @@
 #include "formats/assembly/il_map.h"
 
 #include "formats/assembly/native_format.h"
+#include "formats/machine_code/lead_in.h"
 
 /* IL offsets are stored plus 3, to make room for these. */
 enum {
@@ -96,8 +97,20 @@ bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_
            cursor_left(&reader.bytes) <= MAX_PADDING;
 }
 
+struct query {
+    struct span bounds;
+    enum il_map_format format;
+    uint32_t il_offset;
+};
+
+static bool is_mapped(uint32_t native_offset, void *context)
+{
+    struct query *query = context;
+    return il_map_find(query->bounds, query->format, native_offset, &query->il_offset);
+}
+
 bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva,
-                             uint32_t *il_offset)
+                             uint32_t *il_offset, bool *is_lead_in)
 {
     /* Offsets in a split method run on from its hot part, which this does not follow. */
     if (r2r_function_is_cold(r2r, rva))
@@ -110,6 +123,17 @@ bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva
         cursor_seek(&cursor, origin - shared_with);
     enum il_map_format format = il_map_format_of(r2r);
     struct il_map_extent extent = il_map_extent(cursor_rest(&cursor), format);
-    return il_map_find(span_slice(cursor_rest(&cursor), extent.offset, extent.size), format,
-                       rva - r2r_function_start(r2r, entry), il_offset);
+    struct query query = {span_slice(cursor_rest(&cursor), extent.offset, extent.size), format, 0};
+    uint32_t start = r2r_function_start(r2r, entry), function;
+    bool is_found = is_mapped(rva - start, &query);
+    *is_lead_in = !is_found;
+    if (!is_found && query.bounds.size && r2r_find_function(r2r, rva, &function)) {
+        struct span code =
+            span_head(pe_from(r2r->pe, start), r2r_function_end(r2r, function) - start);
+        struct lead_in_search search = {code, r2r->architecture == R2R_ARM64, query.bounds.size,
+                                        is_mapped, &query};
+        is_found = lead_in_find(&search, rva - start);
+    }
+    *il_offset = query.il_offset;
+    return is_found;
 }

@@ -29,6 +29,9 @@ enum il_map_format il_map_format_of(const struct r2r *r2r);
 /* False where the code belongs to no statement. An epilogue gives IL_METHOD_END. */
 bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_offset,
                  uint32_t *il_offset);
-/* For an RVA within the method whose first function is entry. */
+/*
+ * For an RVA within the method whose first function is entry. Code that belongs to no statement
+ * counts as part of the one that leads to it, and sets *is_lead_in.
+ */
 bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva,
-                             uint32_t *il_offset);
+                             uint32_t *il_offset, bool *is_lead_in);

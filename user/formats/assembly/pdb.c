@@ -6,6 +6,9 @@ enum {
     MAX_CODEVIEW_ENTRIES = 4,
     MAX_EMBEDDED_SIZE = 256 << 20,
     MAX_PATH_SIZE = 4096,
+    MAX_STATE_MACHINES = 1 << 16,
+    STATE_MACHINE_BODY = 0, /* the columns of its table */
+    STATE_MACHINE_STARTER = 1,
     PORTABLE_VERSION = 0x504d,
 };
 
@@ -78,10 +81,24 @@ static bool read_point(struct cursor *points, uint32_t *line)
     return true;
 }
 
+/* The row of the MoveNext that an async method or an iterator only starts; or 0. */
+static uint32_t body_started_by(const struct metadata *pdb, uint32_t method_row)
+{
+    for (uint32_t i = 1; i <= pdb->tables[TABLE_STATE_MACHINE].count && i <= MAX_STATE_MACHINES;
+         i++)
+        if (metadata_cell(pdb, TOKEN(TABLE_STATE_MACHINE, i), STATE_MACHINE_STARTER) == method_row)
+            return metadata_cell(pdb, TOKEN(TABLE_STATE_MACHINE, i), STATE_MACHINE_BODY);
+    return 0;
+}
+
 uint32_t pdb_find_line(const struct metadata *pdb, uint32_t token, uint32_t il_offset,
                        struct buffer *file)
 {
     uint32_t row = TOKEN(TABLE_METHOD_DEBUG, TOKEN_ROW(token));
+    if (!metadata_blob(pdb, row, METHOD_DEBUG_POINTS).size) {
+        row = TOKEN(TABLE_METHOD_DEBUG, TOKEN_ROW(body_started_by(pdb, TOKEN_ROW(token))));
+        il_offset = 0;
+    }
     struct cursor points = cursor_over(metadata_blob(pdb, row, METHOD_DEBUG_POINTS));
     cursor_compressed(&points); /* the locals' signature */
     uint32_t document = metadata_cell(pdb, row, METHOD_DEBUG_DOCUMENT), found_document = 0,

@@ -17,6 +17,9 @@ bool pdb_add_embedded(const struct pe *pe, struct buffer *out);
 /* NULL, or why the bytes are not the PDB that is referred to. */
 const char *pdb_open(struct span bytes, const struct pdb_reference *reference,
                      struct metadata *pdb);
-/* The line of the statement at an IL offset of a MethodDef, and its file; or 0. */
+/*
+ * The line of the statement at an IL offset of a MethodDef, and its file; or 0. A hidden statement
+ * has the line of the one before. A method that only starts a state machine has that one's first.
+ */
 uint32_t pdb_find_line(const struct metadata *pdb, uint32_t token, uint32_t il_offset,
                        struct buffer *file);

@@ -55,8 +55,10 @@ static frame_id locate_method(struct loaded_images *loaded, struct image *image,
     if (!definer || is_starter || !source_lines_available(loaded, definer))
         return frame;
     loaded->precompiled_lines.sought += definer->pdb_bytes.size > 0;
-    return il_map_find_precompiled(&image->r2r, method->entry, rva, &place.offset)
-               ? source_lines_locate(model, frame, definer, place, &loaded->precompiled_lines)
+    bool is_lead_in;
+    return il_map_find_precompiled(&image->r2r, method->entry, rva, &place.offset, &is_lead_in)
+               ? source_lines_locate_code(model, frame, definer, place, is_lead_in,
+                                          &loaded->precompiled_lines)
                : frame;
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/assemblies/source_lines.h"
 
 #include "base/compression.h"
+#include "formats/assembly/il_code.h"
 #include "formats/assembly/pdb.h"
 
 enum {
@@ -133,6 +134,24 @@ frame_id source_lines_locate(struct model *model, frame_id frame, struct image *
     frame_id at_line = image->pdb_bytes.size ? locate(model, frame, image, key) : 0;
     count->found += at_line != 0;
     return at_line ? at_line : frame;
+}
+
+frame_id source_lines_locate_code(struct model *model, frame_id frame, struct image *image,
+                                  struct il_place place, bool is_lead_in, struct line_count *count)
+{
+    struct span code = il_code_of(&image->pe, &image->metadata, place.token);
+    struct il_statement statement = il_statement_at(code, place.offset);
+    /* A loop's plain condition needs no blocks of the JIT's own: they are its body's. */
+    if (is_lead_in && statement.ends_loop) {
+        place.offset = statement.loop_start;
+        statement = il_statement_at(code, place.offset);
+    }
+    if (frame && statement.has_call) {
+        struct frame calling = model_frame(model, frame);
+        calling.is_at_call = true;
+        frame = model_add_frame(model, calling);
+    }
+    return source_lines_locate(model, frame, image, place, count);
 }
 
 /* A method that the compiler made up has no lines, so a few misses mean nothing. */
