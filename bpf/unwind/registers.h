@@ -40,6 +40,7 @@ static __always_inline void registers_start_unwinder(const struct pt_regs *r, st
 #define ARGUMENT_1(r) ((r)->si)
 #define ARGUMENT_2(r) ((r)->dx)
 #define ARGUMENT_3(r) ((r)->cx)
+#define ARGUMENT_4(r) ((r)->r8)
 #define ARGUMENT_5(r) ((r)->r9)
 #define SEVENTH_ARGUMENT(r) read_word(FIRST_STACK_ARGUMENT(r))
 #define REGISTER_ARGUMENTS 6
