@@ -13,7 +13,10 @@ int on_cpu_timer(struct pt_regs *registers)
     if (registers_are_the_kernels(registers))
         sample_add_kernel_stack(s, registers);
     sample_add_user_stack(s);
-    sample_count(s);
+    if (find_compiled_method(s)) /* a dynamic method's handle can come to mean another */
+        sample_send(s);
+    else
+        sample_count(s);
     sample_end(s);
     return 0;
 }

@@ -21,11 +21,12 @@ enum probe_kind {
     PROBE_ALLOCATION,         /* (type handle, bytes that it stands for, object size, enum heap) */
     PROBE_PUBLISH,            /* (heap, large or pinned object) */
     PROBE_LARGE_OBJECT,       /* (type handle, size) */
-    PROBE_THROW,              /* (type name) */
+    PROBE_THROW,              /* (type name, _, _, _, flags), of which 4 is for `throw;` */
     PROBE_THROW_HANDLE,       /* (type handle) */
     PROBE_RETHROW, /* (stack walk, is rethrown, is new): any raise, of which `throw;` is neither */
     PROBE_WAIT_BEGIN, /* () */
     PROBE_WAIT_END,   /* () */
+    PROBE_COMPILE,    /* (_, _, address of the method's handle) */
 };
 
 ABI_INLINE enum event_kind probe_event(enum probe_kind kind)
@@ -57,6 +58,8 @@ ABI_INLINE enum event_kind probe_event(enum probe_kind kind)
     case PROBE_WAIT_BEGIN:
     case PROBE_WAIT_END:
         return EVENT_CONTENTION;
+    case PROBE_COMPILE:
+        return EVENT_JIT;
     }
     return EVENT_COUNT;
 }

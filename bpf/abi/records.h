@@ -19,6 +19,7 @@ enum event_kind {
     EVENT_EXCEPTIONS,
     EVENT_CONTENTION,
     EVENT_OFFCPU,
+    EVENT_JIT,
     EVENT_COUNT,
 };
 
@@ -94,13 +95,13 @@ struct sample_key {
     __u32 pid;
     __u8 event;
     __u8 flags;
-    __u16 detail; /* a GC's reason or an allocation's heap */
+    __u16 detail; /* a GC's reason, an allocation's heap, or whether it is a `throw;` */
     __u16 type_words;
     __u16 kernel_frames;
     __u16 user_frames;
     __u8 step;
     __u8 generation;
-    __u64 type_handle; /* where there are no words for the type */
+    __u64 type_handle; /* where there are no words for the type; or the method being compiled */
     __u64 object_size; /* of a large object */
     __u64 start_time;  /* tells reuses of a pid apart */
     __u64 start_stack; /* tells the programs that one process runs apart */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/events/allocation_flags.h"
+#include "bpf/events/jit.h"
 
 enum text_step {
     TEXT_GOES_ON,
@@ -52,6 +53,7 @@ enum {
     SUSPEND_FOR_GC = 1,
     SUSPEND_FOR_GC_PREPARATION = 6,
     GC_TYPE_BACKGROUND = 1,
+    THROWN_AGAIN = 4,
     SAMPLING_DISTANCE = 100 * 1024, /* AllocationSampled's mean, in bytes */
 };
 
@@ -189,13 +191,18 @@ __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
         key->type_handle = first;
         break;
     case PROBE_THROW:
+        key->detail = (ARGUMENT(r, 4) & THROWN_AGAIN) != 0;
         type_name = first;
         break;
     case PROBE_THROW_HANDLE:
         key->type_handle = first;
         break;
     case PROBE_RETHROW:
+        key->detail = true;
         return read_rethrow(s);
+    case PROBE_COMPILE:
+        learn_jit_caller(s);
+        return false;
     case PROBE_WAIT_BEGIN:
         key->step = STEP_WAIT_BEGIN;
         break;

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "formats/csharp/type_name.h"
+#include "runtimes/known_frames.h"
+#include "symbols/memory_names.h"
 
 static void add_type_name(const struct labelled_sample *sample, struct buffer *csharp)
 {
@@ -18,6 +20,34 @@ static void add_type_name(const struct labelled_sample *sample, struct buffer *c
         type_name_add_csharp(csharp, buffer_span(&name));
     if (!csharp->size)
         buffer_add_text(csharp, "[unknown]");
+}
+
+/* By `throw;`, or by ExceptionDispatchInfo.Throw, which is how an await raises one. */
+static bool is_rethrow(const struct labelled_sample *sample, const struct model *model)
+{
+    for (size_t i = 0; !sample->key->detail && i < sample->frame_count; i++) {
+        struct frame frame = model_frame(model, sample->frames[i]);
+        struct span name = model_text(model, frame.name);
+        if (frame_is_rethrower(name))
+            return true;
+        if (file_is_managed(model_text(model, frame.file)) && !frame_is_dispatcher(name) &&
+            !frame_is_stub(name))
+            return false;
+    }
+    return sample->key->detail;
+}
+
+static void add_cpu_labels(const struct labelled_sample *sample, struct model *model,
+                           struct sample_labels *labels)
+{
+    SCOPED_BUFFER(method);
+    const struct code_namer *namer = sample->target->names.namer;
+    struct type_query compiled = {.handle = sample->key->type_handle, .is_method = true};
+    if (compiled.handle && namer && namer->add_type)
+        memory_names_add_type(&sample->target->names, compiled, &method);
+    model_label_text(model, labels, "compiling", buffer_span(&method));
+    if (sample->frame_count && model_frame(model, sample->frames[0]).is_at_call)
+        model_label_text(model, labels, "at_call", span_from("true"));
 }
 
 void trace_labels_add(const struct labelled_sample *sample, const struct labels *given,
@@ -42,6 +72,10 @@ void trace_labels_add(const struct labelled_sample *sample, const struct labels 
         add_type_name(sample, &name);
         model_label_text(model, labels, "type", buffer_span(&name));
     }
+    if (event->type == THROWN_TYPE && is_rethrow(sample, model))
+        model_label_text(model, labels, "rethrown", span_from("true"));
+    if (key->event == EVENT_CPU)
+        add_cpu_labels(sample, model, labels);
     if (event->add_labels)
         event->add_labels(key, model, labels);
 }

@@ -32,6 +32,7 @@ struct encoder {
     int64_t part; /* of this service's profile */
     VECTOR(struct profile_label) labels;
     VECTOR(uint32_t) stack;
+    struct id_map folded_endpoints; /* of this service, by their names' ids */
 };
 
 /* Kernel threads are named like kworker/3:1, and each would be a series of its own. */
@@ -62,6 +63,17 @@ static uint32_t add_type_frame(struct profile *profile, uint32_t type)
     return profile_add_location(profile, (struct profile_location){.function = function});
 }
 
+/* These would make a series of each thread, type, request or method, or say nothing there. */
+static bool is_left_out(struct span key)
+{
+    static const char *const keys[] = {"thread",  "type",      "service_name", "trace_id",
+                                       "span_id", "compiling", "at_call"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (span_is(key, keys[i]))
+            return true;
+    return false;
+}
+
 /* The server makes a series of each set of text labels, and drops the numeric ones. */
 static bool reshape(struct encoder *encoder, struct profile_sample *sample)
 {
@@ -77,8 +89,9 @@ static bool reshape(struct encoder *encoder, struct profile_sample *sample)
         if (span_is(key, "process"))
             label.text =
                 profile_add_string(profile, family_of(profile_string(profile, label.text)));
-        if (label.text && !span_is(key, "thread") && !span_is(key, "type") &&
-            !span_is(key, "service_name"))
+        else if (span_is(key, "endpoint") && id_map_get(&encoder->folded_endpoints, label.text))
+            label.text = profile_add_text(profile, "other");
+        if (label.text && !is_left_out(key))
             is_whole = is_whole && VECTOR_PUSH(&encoder->labels, label);
     }
     *sample = (struct profile_sample){encoder->labels.items, encoder->labels.count,
@@ -148,7 +161,7 @@ static void encode_service(struct encoder *encoder, const struct member *members
     }
 }
 
-struct service_size {
+struct name_size {
     uint64_t samples;
     uint32_t name;
 };
@@ -164,11 +177,11 @@ static size_t run_length(const struct member *members, size_t count)
 /* Takes sorted members. Without memory for it, they stay as they are. */
 static void fold_small_services(struct profile *profile, struct member *members, size_t count)
 {
-    VECTOR(struct service_size) sizes = {0};
+    VECTOR(struct name_size) sizes = {0};
     struct id_map folded = {0};
     for (size_t at = 0, length; at < count; at += length) {
         length = run_length(members + at, count - at);
-        (void)VECTOR_PUSH(&sizes, (struct service_size){length, (uint32_t)members[at].service});
+        (void)VECTOR_PUSH(&sizes, (struct name_size){length, (uint32_t)members[at].service});
     }
     VECTOR_SORT(&sizes, compare_first_u64);
     for (size_t i = 0; i + MAX_SERVICES < sizes.count; i++)
@@ -182,13 +195,36 @@ static void fold_small_services(struct profile *profile, struct member *members,
     VECTOR_FREE(&sizes);
 }
 
-void pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *context)
+/* Those with the fewest samples are folded. Without memory for it, some stay as they are. */
+static void fold_small_endpoints(struct encoder *encoder, const struct member *members,
+                                 size_t count)
+{
+    VECTOR(struct name_size) sizes = {0};
+    struct id_map places = {0};
+    id_map_free(&encoder->folded_endpoints);
+    for (size_t i = 0; i < count; i++) {
+        struct profile_sample sample = profile_sample(encoder->profile, members[i].sample);
+        uint32_t name = profile_find_label(encoder->profile, sample, "endpoint").text;
+        uint64_t place = name ? id_map_get(&places, name) : 0;
+        if (place && place <= sizes.count)
+            sizes.items[place - 1].samples++;
+        else if (name && VECTOR_PUSH(&sizes, (struct name_size){1, name}))
+            id_map_put(&places, name, sizes.count);
+    }
+    VECTOR_SORT(&sizes, compare_first_u64);
+    for (size_t i = 0; i + MAX_PUSHED_ENDPOINTS < sizes.count; i++)
+        id_map_put(&encoder->folded_endpoints, sizes.items[i].name, true);
+    id_map_free(&places);
+    VECTOR_FREE(&sizes);
+}
+
+size_t pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *context)
 {
     size_t count = intern_count(&profile->samples);
     struct member *members = calloc(count + 1, sizeof(*members));
     if (!members) {
         sink(context, &(struct buffer){.failed = true});
-        return;
+        return 0;
     }
     for (uint32_t id = 1; id <= count; id++)
         members[id - 1] = (struct member){service_of(profile, profile_sample(profile, id)), id};
@@ -196,8 +232,11 @@ void pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *conte
     fold_small_services(profile, members, count);
 
     struct encoder encoder = {.profile = profile, .sink = sink, .context = context};
+    size_t folded = 0;
     for (size_t at = 0, length; at < count; at += length) {
         length = run_length(members + at, count - at);
+        fold_small_endpoints(&encoder, members + at, length);
+        folded += encoder.folded_endpoints.count;
         for (encoder.event = event_table; encoder.event < event_table + EVENT_COUNT;
              encoder.event++, encoder.part = 0)
             if (event_is_in(encoder.event, profile))
@@ -205,7 +244,9 @@ void pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *conte
     }
     VECTOR_FREE(&encoder.labels);
     VECTOR_FREE(&encoder.stack);
+    id_map_free(&encoder.folded_endpoints);
     free(members);
+    return folded;
 }
 
 /* A request ends with its gzip stream, and that ends with the size. */

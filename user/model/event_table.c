@@ -6,7 +6,8 @@
 _Static_assert((0 EVENT_TABLE(EVENT_BIT)) == ALL_EVENTS, "each event needs a row in EVENT_TABLE");
 
 #define TYPE_BIT(id, event, ...) | 1 << EVENT_##event
-_Static_assert((0 SAMPLE_TYPE_TABLE(TYPE_BIT)) == ALL_EVENTS, "each event needs a sample type");
+_Static_assert((LABELLING_EVENTS SAMPLE_TYPE_TABLE(TYPE_BIT)) == ALL_EVENTS,
+               "each event needs a sample type");
 
 const struct sample_type sample_types[VALUE_COUNT] = {
 #define X(id, its_event, its_name, its_unit, ...)                                                  \

@@ -61,7 +61,8 @@
       .route = "contention", .store_name = "lock") \
     X(OFFCPU, offcpu, FROM_KERNEL, .subject = "off-CPU times", \
       .leading = VALUE_OFF_CPU, .served = VALUE_OFF_CPU, \
-      .route = "offcpu", .store_name = "off_cpu")
+      .route = "offcpu", .store_name = "off_cpu") \
+    X(JIT, jit, FROM_PROBES, .subject = "names of the methods being compiled")
 // clang-format on
 
 enum value_id {
@@ -91,7 +92,7 @@ struct event_info {
     enum value_id leading;      /* a profile's default sample type, if this event is its first */
     enum value_id served;       /* the default sample type of its route */
     enum value_id counted;      /* what the runtime's own counter counts, if it has probes */
-    const char *route;          /* after /debug/pprof/ */
+    const char *route;          /* after /debug/pprof/; NULL for one of LABELLING_EVENTS */
     const char *store_name;     /* Pyroscope's __name__ */
     const char *period_name;    /* as Go's profiles have it; NULL for that of `served` */
 };
@@ -109,6 +110,7 @@ const struct sample_type *sample_type_named(const char *name);
 enum {
     ALL_EVENTS = (1 << EVENT_COUNT) - 1,
     PROBED_EVENTS = 0 EVENT_TABLE(EVENT_IF_PROBED),
+    LABELLING_EVENTS = 1 << EVENT_JIT, /* have no sample type, and only label CPU samples */
     SESSION_EVENTS = 0 EVENT_TABLE(EVENT_IF_SESSION),
 };
 

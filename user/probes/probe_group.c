@@ -45,6 +45,8 @@ void probe_group_free(struct probe_group *group)
 
 static void fill_gap(struct probe_group *group, struct progress now)
 {
+    if (events_include(LABELLING_EVENTS, group->event)) /* what its first hits told still holds */
+        return;
     if (!estimate_fill(&group->estimate, group->manager->sink, now))
         note_about(
             group->manager->notes, NOTE_EVENTS_MISSING, group->process,

@@ -10,6 +10,7 @@ enum grouping {
     BY_CALLER,       /* and by the type that was allocated or thrown */
     BY_WAITING_CODE, /* the application's callers first, then idle threads by name */
     BY_PAUSES,
+    BY_ORIGIN, /* as BY_CALLER, with rethrows apart */
 };
 
 /* A sample type without a section gets a table of functions. */
@@ -32,7 +33,7 @@ static const struct section sections[] = {
     {"Large object heap allocations", "large objects", VALUE_ALLOC_SPACE, BY_CALLER, .heap = "loh",
      .exact_type = "loh_space"},
     {"Allocations", "allocations", VALUE_ALLOC_SPACE, BY_CALLER, .count_type = "alloc_objects"},
-    {"Exceptions", "exceptions", VALUE_EXCEPTIONS, .grouping = BY_CALLER},
+    {"Exceptions", "exceptions", VALUE_EXCEPTIONS, .grouping = BY_ORIGIN},
     {"Lock waits", "lock waits", VALUE_DELAY, BY_CALLER, "contentions", .counted = "wait"},
     {"Off-CPU time, the application's code first", "off-CPU time", VALUE_OFF_CPU,
      .grouping = BY_WAITING_CODE},
@@ -160,6 +161,14 @@ static void add_generations(struct tables *tables, const struct section *section
     tables_end(tables, &ranking);
 }
 
+static void add_exceptions(struct tables *tables, const struct section *section, size_t type)
+{
+    if (!tables_add_exception_origins(tables, type))
+        add_section(tables, section, type, -1);
+    if (tables->view.totals[type])
+        tables_add_throwing_time(tables);
+}
+
 static int find_type(const struct profile *profile, const char *name)
 {
     return name ? profile_find_type(profile, name) : -1;
@@ -182,6 +191,8 @@ void tables_add_events(struct tables *tables, int only)
             tables_add_pauses(tables, (size_t)type);
         else if (section->grouping == BY_GENERATION)
             add_generations(tables, section, (size_t)type);
+        else if (section->grouping == BY_ORIGIN)
+            add_exceptions(tables, section, (size_t)type);
         else if (only >= 0 && only == count_type)
             add_section(tables, section, (size_t)count_type, -1);
         else

@@ -29,6 +29,7 @@ void filter_free(struct filter *filter)
     VECTOR_FREE(&filter->focus);
     VECTOR_FREE(&filter->ignore);
     VECTOR_FREE(&filter->pids);
+    label_filter_free(&filter->labels);
 }
 
 bool filter_add_pattern(struct filter *filter, const char *text, bool is_focus)
@@ -51,7 +52,8 @@ bool filter_add_pattern(struct filter *filter, const char *text, bool is_focus)
 
 bool filter_is_empty(const struct filter *filter)
 {
-    return !filter->pids.count && !filter->focus.count && !filter->ignore.count;
+    return !filter->pids.count && !filter->focus.count && !filter->ignore.count &&
+           !filter->labels.conditions.count;
 }
 
 static bool any_matches(const struct pattern *patterns, size_t count, const char *name)
@@ -105,13 +107,14 @@ static bool keeps(struct matcher *matcher, struct profile_sample sample)
     return has_pid && !(match & MATCH_IGNORE) && (!filter->focus.count || match & MATCH_FOCUS);
 }
 
-bool filter_apply(const struct filter *filter, struct profile *profile, size_t *kept)
+bool filter_apply(struct filter *filter, struct profile *profile, size_t *kept)
 {
     struct matcher matcher = {filter, profile, calloc(intern_count(&profile->strings) + 1, 1),
                               calloc(intern_count(&profile->locations) + 1, 1)};
     bool has_memory = matcher.strings && matcher.locations;
     for (uint32_t id = 1; has_memory && id <= intern_count(&profile->samples); id++) {
-        if (keeps(&matcher, profile_sample(profile, id)))
+        struct profile_sample sample = profile_sample(profile, id);
+        if (label_filter_keeps(&filter->labels, profile, sample) && keeps(&matcher, sample))
             *kept += profile_sample_counts(profile, id);
         else
             memset(profile_values(profile, id), 0, profile->type_count * sizeof(int64_t));

@@ -1,7 +1,7 @@
-/* Chooses samples by process and by what their stacks pass through. */
+/* Chooses samples by process, by label and by what their stacks pass through. */
 #pragma once
 
-#include "profile/profile.h"
+#include "report/label_filter.h"
 
 #include <regex.h>
 
@@ -15,6 +15,7 @@ struct pattern {
 struct filter {
     VECTOR(int64_t) pids;
     VECTOR(struct pattern) focus, ignore;
+    struct label_filter labels;
 };
 
 void filter_free(struct filter *filter);
@@ -22,4 +23,4 @@ void filter_free(struct filter *filter);
 bool filter_add_pattern(struct filter *filter, const char *text, bool is_focus);
 bool filter_is_empty(const struct filter *filter);
 /* Zeroes the values of the samples that it rejects. False when out of memory. */
-bool filter_apply(const struct filter *filter, struct profile *profile, size_t *kept);
+bool filter_apply(struct filter *filter, struct profile *profile, size_t *kept);

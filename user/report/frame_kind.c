@@ -17,13 +17,13 @@ static bool is_library(struct span name)
 
 static bool is_framework(struct span name, struct span file)
 {
-    return is_library(name) || is_library(file) || span_starts_with(name, "stub: ") ||
+    return is_library(name) || is_library(file) || frame_is_stub(name) ||
            span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
 }
 
 enum frame_kind frame_kind_of(struct span name, struct span file)
 {
-    if (span_ends_with(file, ".dll") || span_ends_with(file, ".exe") || span_is(file, "[jit]"))
+    if (file_is_managed(file))
         return is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
     if (span_starts_with(file, "[kernel"))
         return KIND_KERNEL;
@@ -58,6 +58,9 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
         .is_collector = frame_is_collector(name),
         .is_compiler = frame_is_compiler(name, file),
         .is_entry = frame_is_entry(name),
+        .is_thrower = frame_is_thrower(name),
+        .is_dispatcher = frame_is_dispatcher(name),
+        .is_stub = frame_is_stub(name),
         .is_messenger =
             text_starts_with_any(name, "System.Runtime.EH. System.GC. System.ThrowHelper. "
                                        "System.Runtime.ExceptionServices."),

@@ -19,7 +19,8 @@ struct frame_facts {
     uint32_t inlined_into; /* a location's id, or 0 */
     uint8_t kind;          /* enum frame_kind */
     bool is_named : 1, is_in_native_file : 1, is_collector : 1, is_compiler : 1, is_truncation : 1;
-    bool is_entry : 1;     /* of a stripped runtime */
+    bool is_entry : 1; /* of a stripped runtime */
+    bool is_thrower : 1, is_dispatcher : 1, is_stub : 1;
     bool is_messenger : 1; /* it only carries out a throw or a collection that its caller wants */
 };
 

@@ -35,6 +35,11 @@ static enum activity activity_of(const struct view *view, struct profile_sample 
     return by_leaf;
 }
 
+bool sample_is_in_jit(const struct view *view, struct profile_sample sample)
+{
+    return activity_of(view, sample) == ACTIVITY_JIT;
+}
+
 static void add_process(struct tables *tables, const struct ranked_row *row, size_t type)
 {
     SCOPED_BUFFER(columns);

@@ -83,6 +83,8 @@ static void add_cpu(struct tables *tables, int only)
     }
     tables_add_processes(tables, type);
     tables_add_functions(tables, type, "CPU", true);
+    tables_add_inlining_hints(tables, type);
+    tables_add_compilations(tables, type);
 }
 
 static void add_findings(struct tables *tables, int only)
@@ -97,6 +99,7 @@ static void add_findings(struct tables *tables, int only)
     for (size_t type = 0; type < profile->type_count; type++)
         if (!tables->is_shown[type] && (only < 0 || (size_t)only == type))
             tables_add_functions(tables, type, type_name(profile, type), true);
+    tables_add_endpoints(tables, only);
     if (tables->unseen.size) {
         screen_add_gap(&tables->screen);
         screen_print(&tables->screen, INK_PLAIN, "None seen: %s.", buffer_text(&tables->unseen));

@@ -24,11 +24,19 @@ void tables_add_functions(struct tables *tables, size_t type, const char *title,
 /* GCs, pauses, allocations, exceptions and waits: all, or those of one type unless it is -1. */
 void tables_add_events(struct tables *tables, int only);
 void tables_add_pauses(struct tables *tables, size_t type);
+/* By first throw. False, having added nothing, if no exception is labelled as rethrown. */
+bool tables_add_exception_origins(struct tables *tables, size_t type);
+/* These add nothing to a profile that has no sign of their subject. */
+void tables_add_throwing_time(struct tables *tables);
+void tables_add_compilations(struct tables *tables, size_t type);
+void tables_add_endpoints(struct tables *tables, int only);
+void tables_add_inlining_hints(struct tables *tables, size_t type);
 /* How many frames have names, and how many stacks are whole. */
 void tables_add_coverage(struct tables *tables);
 
 /* For the tables themselves. */
 
+bool sample_is_in_jit(const struct view *view, struct profile_sample sample);
 struct row_key process_key(const struct view *view, struct profile_sample sample);
 /* Starts the line "TITLE: TOTAL". */
 void tables_start(struct tables *tables, const char *title, size_t type, int64_t total);

@@ -14,6 +14,10 @@ enum label_key {
     KEY_HEAP,
     KEY_PAUSE,
     KEY_ESTIMATED,
+    KEY_RETHROWN,
+    KEY_COMPILING,
+    KEY_AT_CALL,
+    KEY_ENDPOINT,
     KEY_COUNT,
 };
 

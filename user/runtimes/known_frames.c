@@ -31,3 +31,47 @@ bool frame_is_class_library(struct span text)
 {
     return text_starts_with_any(text, "System. Interop. Mono. mscorlib.");
 }
+
+bool frame_is_stub(struct span name)
+{
+    return span_starts_with(name, "stub: ");
+}
+
+bool frame_is_handler(struct span name)
+{
+    return span_ends_with(name, " [handler]");
+}
+
+bool frame_is_compiled_lambda(struct span name)
+{
+    return span_ends_with(name, " [dynamic]") && span_contains(name, "lambda_method");
+}
+
+bool frame_is_thrower(struct span name)
+{
+    return span_is(name, "runtime: CORINFO_HELP_THROW") ||
+           span_is(name, "runtime: CORINFO_HELP_RETHROW") ||
+           span_is(name, "runtime: CORINFO_HELP_THROWEXACT") ||
+           text_starts_with_any(name, "IL_Throw IL_Rethrow");
+}
+
+bool frame_is_dispatcher(struct span name)
+{
+    return text_starts_with_any(name, "System.Runtime.EH. System.Runtime.StackFrameIterator. "
+                                      "System.Runtime.ExceptionServices.");
+}
+
+bool frame_is_rethrower(struct span name)
+{
+    return span_starts_with(name, "System.Runtime.ExceptionServices.ExceptionDispatchInfo.Throw(");
+}
+
+bool file_is_managed(struct span file)
+{
+    return span_ends_with(file, ".dll") || span_ends_with(file, ".exe") || span_is(file, "[jit]");
+}
+
+bool thread_is_for_tiering(const char *thread)
+{
+    return span_starts_with(span_from(thread), ".NET Tiered");
+}

@@ -11,3 +11,19 @@ bool frame_is_collector(struct span name);
 bool frame_is_compiler(struct span name, struct span file);
 /* For a name or a file: whether it is of the class library that comes with a runtime. */
 bool frame_is_class_library(struct span text);
+bool frame_is_stub(struct span name);
+/* The application's method that handles a request, put into a stack that lacks it. */
+bool frame_is_handler(struct span name);
+/* Code that was compiled from an expression tree. */
+bool frame_is_compiled_lambda(struct span name);
+
+/* The runtime's native function that managed code calls to throw. */
+bool frame_is_thrower(struct span name);
+/* The class library's code that carries out a throw, and the part of it that raises one again. */
+bool frame_is_dispatcher(struct span name);
+bool frame_is_rethrower(struct span name);
+
+/* For a path, or its last part. */
+bool file_is_managed(struct span file);
+/* For a thread's name: whether it compiles hot methods again, in the background. */
+bool thread_is_for_tiering(const char *thread);

@@ -105,6 +105,8 @@ static void write_quality(const struct metrics *metrics, struct buffer *out)
                        (double)metrics->losses.counts[kind]);
     write_labelled(out, "dotprof_losses_total", "kind", "process_metrics",
                    (double)metrics->processes.left_out);
+    write_labelled(out, "dotprof_losses_total", "kind", "endpoint_metrics",
+                   (double)metrics->processes.folded);
 }
 
 static void write_queues(const struct metrics_sources *sources, struct buffer *out)

@@ -1,8 +1,10 @@
 #include "serve/process_metrics.h"
 
 #include "base/clock.h"
+#include "base/message.h"
 #include "profile/excerpt.h"
 #include "report/frame_kind.h"
+#include "serve/endpoint_metrics.h"
 #include "serve/exposition.h"
 
 #include <errno.h>
@@ -24,6 +26,7 @@ struct tracked {
     int64_t alive_at;
     int64_t totals[VALUE_COUNT];
     int64_t pauses_within[COUNT_OF(pause_bounds)];
+    struct endpoint_metrics endpoints;
     char labels[];
 };
 
@@ -32,10 +35,17 @@ struct tracked {
         for (struct tracked * (each);                                                              \
              ((each) = id_map_next_pointer(&(metrics)->by_labels, &position));)
 
+static void tracked_free(struct process_metrics *metrics, struct tracked *tracked)
+{
+    metrics->endpoint_room += endpoint_metrics_size(&tracked->endpoints);
+    endpoint_metrics_free(&tracked->endpoints);
+    free(tracked);
+}
+
 void process_metrics_free(struct process_metrics *metrics)
 {
     TRACKED_FOR_EACH (each, metrics)
-        free(each);
+        tracked_free(metrics, each);
     id_map_free(&metrics->by_labels);
 }
 
@@ -96,6 +106,23 @@ static void add_sample(struct tracked *tracked, const struct profile *slice, uin
         tracked->pauses_within[i] += length / SECOND <= pause_bounds[i] ? pauses : 0;
 }
 
+/* A label of that name which the user has given is the process's, and no request's. */
+static void add_endpoint(struct process_metrics *metrics, struct tracked *tracked,
+                         const struct profile *slice, uint32_t id, const int *columns)
+{
+    const char *endpoint = profile_label_text(slice, profile_sample(slice, id), "endpoint");
+    if (!endpoint[0] || labels_get(metrics->given, "endpoint")[0])
+        return;
+    struct endpoint_totals values;
+    for (size_t i = 0; i < VALUE_COUNT; i++)
+        values.of[i] = value_at(slice, id, columns[i]);
+    if (!endpoint_metrics_add(&tracked->endpoints, endpoint, &values, &metrics->endpoint_room) &&
+        !metrics->folded++)
+        say("/metrics has room for %d endpoints of a process and %d in all; the rest count as "
+            "\"other\", and the profiles still have them all",
+            MAX_METERED_ENDPOINTS, MAX_ALL_ENDPOINTS);
+}
+
 static void forget_the_gone(struct process_metrics *metrics, int64_t now)
 {
     VECTOR(struct tracked *) gone = {0};
@@ -107,7 +134,7 @@ static void forget_the_gone(struct process_metrics *metrics, int64_t now)
     }
     VECTOR_FOR_EACH (each, &gone) {
         id_map_remove(&metrics->by_labels, hash_bytes(span_from((*each)->labels)));
-        free(*each);
+        tracked_free(metrics, *each);
     }
     VECTOR_FREE(&gone);
 }
@@ -130,6 +157,7 @@ void process_metrics_add(struct process_metrics *metrics, const struct profile *
                 continue;
             tracked->alive_at = now;
             add_sample(tracked, slice, id, columns);
+            add_endpoint(metrics, tracked, slice, id, columns);
         }
     }
     forget_the_gone(metrics, now);
@@ -163,6 +191,10 @@ void process_metrics_write(const struct process_metrics *metrics, struct buffer 
         exposition_add_family(out, type->metric, "counter", type->help);
         TRACKED_FOR_EACH (each, metrics)
             write_total(out, type->metric, each, id);
+        if (metrics->endpoint_room < MAX_ALL_ENDPOINTS || metrics->folded)
+            endpoint_metrics_write_family(id, out);
+        TRACKED_FOR_EACH (each, metrics)
+            endpoint_metrics_write(&each->endpoints, id, each->labels, out);
     }
     if (!(metrics->present >> VALUE_GC_PAUSES & 1))
         return;

@@ -115,7 +115,12 @@ static void queue(void *queue, struct buffer *request)
 
 void pusher_add(struct pusher *pusher, struct profile *profile)
 {
-    pyroscope_encode(profile, queue, pusher->queue);
+    bool has_folded = pyroscope_encode(profile, queue, pusher->queue);
+    if (has_folded && !pusher->has_folded)
+        say("a push has room for %d endpoints of a service; the least busy count as \"other\", and "
+            "the profiles still have them all",
+            MAX_PUSHED_ENDPOINTS);
+    pusher->has_folded |= has_folded;
 }
 
 bool pusher_close(struct pusher *pusher, int64_t deadline)

@@ -11,6 +11,7 @@ struct pusher {
     struct buffer url, host, tenant_header;
     struct http_client client;
     struct delivery_queue *queue;
+    bool has_folded; /* endpoints, and said so */
 };
 
 /* Says why on failure. The server need not be up. */

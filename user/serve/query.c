@@ -25,7 +25,8 @@ void query_read_path(struct query *query, const char *path)
     if (!cursor_accept(&rest, PROFILES_PATH))
         return;
     for (const struct event_info *event = event_table; event < event_table + EVENT_COUNT; event++)
-        if (span_is(cursor_rest(&rest), event->route) || span_is(cursor_rest(&rest), event->name))
+        if (event->route &&
+            (span_is(cursor_rest(&rest), event->route) || span_is(cursor_rest(&rest), event->name)))
             *query = (struct query){.page = PAGE_PROFILE, .event = event};
 }
 

@@ -88,6 +88,8 @@ void lines_add_text(struct buffer *out, const struct watched_event *event)
                       strcmp(text_label(event, "heap"), "poh") == 0 ? "pinned" : "large",
                       text_label(event, "type"),
                       quantity_of((double)number_label(event, "bytes"), "bytes").text);
+    if (text_label(event, "endpoint")[0])
+        buffer_printf(out, "  in %s", text_label(event, "endpoint"));
     buffer_add_byte(out, '\n');
     if (!event->gc || (event->gc->is_induced && event->gc->is_collection))
         add_stack_lines(out, event);

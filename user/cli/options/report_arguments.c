@@ -1,6 +1,7 @@
 #include "cli/options/report_arguments.h"
 
 #include "base/cursor.h"
+#include "cli/options/label_selection.h"
 #include "cli/options/suggestion.h"
 #include "cli/options/values.h"
 #include "model/event_table.h"
@@ -50,6 +51,11 @@ static bool read_ignore(const char *pattern, void *target)
     return filter_add_pattern(&arguments->filter, pattern, false) || fail("out of memory");
 }
 
+static bool read_label(const char *text, void *target)
+{
+    return label_selection_read(&((struct report_arguments *)target)->filter.labels, text);
+}
+
 static bool read_top(const char *text, void *target)
 {
     uint64_t top;
@@ -65,6 +71,9 @@ const struct option_spec selection_option_specs[] = {
      "samples cpu gc_triggers induced_gcs gcs gc_pauses gc_pause alloc_objects alloc_space "
      "loh_objects loh_space exceptions contentions delay off_cpu"},
     {"pid", 'p', "N[,N]", "only these processes", read_pids, NULL},
+    {"label", 0, "KEY=VALUE",
+     "only samples with this label, such as endpoint='GET /orders/{id}'; repeatable", read_label,
+     NULL},
     {"focus", 0, "PATTERN",
      "keep only stacks with a function, library or type that contains this text or matches this "
      "regular expression; repeatable",
@@ -206,15 +215,18 @@ bool report_check_selection(const struct report_arguments *arguments)
     const struct filter *filter = &arguments->filter;
     if (arguments->kept || filter_is_empty(filter))
         return true;
+    if (!label_selection_check(&filter->labels))
+        return false;
     VECTOR_FOR_EACH (pattern, &filter->focus)
         if (!pattern->regex)
             return fail("no sample matches; --focus '%s' was taken as plain text, not as a "
                         "regular expression",
                         pattern->text);
-    return fail("no sample is left by%s%s%s; dotprof report --top 100 lists the processes and "
+    return fail("no sample is left by%s%s%s%s; dotprof report --top 100 lists the processes and "
                 "functions",
-                filter->pids.count ? " --pid" : "", filter->focus.count ? " --focus" : "",
-                filter->ignore.count ? " --ignore" : "");
+                filter->pids.count ? " --pid" : "",
+                filter->labels.conditions.count ? " --label" : "",
+                filter->focus.count ? " --focus" : "", filter->ignore.count ? " --ignore" : "");
 }
 
 bool report_open_output(struct report_arguments *arguments, struct output *output)

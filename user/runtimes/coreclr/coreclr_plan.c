@@ -6,6 +6,7 @@
 #include "runtimes/coreclr/clr_layout.h"
 #include "runtimes/coreclr/coreclr.h"
 #include "runtimes/coreclr/event_pipe.h"
+#include "runtimes/coreclr/jit_entry.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/heap_plan.h"
 
@@ -33,6 +34,7 @@ struct findings {
     struct gc_heaps heaps;
     uint64_t exception_counter;
     uint64_t raise; /* the function that hears of every exception, and calls the event's writer */
+    uint64_t jit_entry;
     bool is_standalone_gc, walks_stacks, has_sizeless_ticks, has_silent_rethrows;
 };
 
@@ -43,9 +45,22 @@ struct part {
     uint64_t bias;
 };
 
+static uint64_t find_jit_entry(const struct module *module)
+{
+    if (coreclr_is_in(module) ? !jit_is_in(&module->elf)
+                              : !elf_image_export(&module->elf, "getJit"))
+        return 0;
+    struct table_file file;
+    const struct fde *entry = table_file_open(&file, &module->elf) ? jit_entry_find(&file) : NULL;
+    uint64_t start = entry ? entry->start : 0;
+    table_file_close(&file);
+    return start;
+}
+
 static void find(const struct module *module, void *findings)
 {
     struct findings *found = findings;
+    found->jit_entry = find_jit_entry(module);
     found->is_standalone_gc =
         !coreclr_is_in(module) && elf_image_export(&module->elf, "GC_Initialize");
     if (coreclr_is_in(module) || found->is_standalone_gc)
@@ -69,7 +84,7 @@ const struct module_data_kind coreclr_findings = {sizeof(struct findings), find,
 
 /* A standalone GC takes the place of the runtime's own. */
 static void find_parts(const struct planning *planning, struct process *process,
-                       struct part *runtime, struct part *gc)
+                       struct part *runtime, struct part *gc, struct part *jit)
 {
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         struct part part = {0};
@@ -82,6 +97,8 @@ static void find_parts(const struct planning *planning, struct process *process,
             *runtime = part;
         if (part.found->is_standalone_gc)
             *gc = part;
+        if (part.found->jit_entry && !jit->module)
+            *jit = part;
     }
     if (!gc->module)
         *gc = *runtime;
@@ -186,6 +203,16 @@ static void plan_contention(struct plan *plan, const struct part *runtime)
     contention->runtime_cost = CONTENTION_COST;
 }
 
+static void plan_compilations(struct plan *plan, const struct part *jit)
+{
+    if (jit->module)
+        plan_add_site(plan,
+                      (struct probe_site){PROBE_COMPILE, jit->module, jit->found->jit_entry, 0});
+    else
+        plan->events[EVENT_JIT].problem = "it has loaded no JIT that dotprof recognises; the CPU "
+                                          "samples still show the JIT's time";
+}
+
 static bool maps_an_application(const struct process *process)
 {
     SCOPED_BUFFER(maps);
@@ -211,8 +238,8 @@ static bool has_started(const struct process *process)
 
 void coreclr_plan(const struct planning *planning, struct process *process, struct plan *plan)
 {
-    struct part runtime = {0}, gc = {0};
-    find_parts(planning, process, &runtime, &gc);
+    struct part runtime = {0}, gc = {0}, jit = {0};
+    find_parts(planning, process, &runtime, &gc, &jit);
     if (!runtime.module)
         return;
     plan->has_started = has_started;
@@ -223,6 +250,7 @@ void coreclr_plan(const struct planning *planning, struct process *process, stru
     plan_allocations(plan, &runtime, planning->prefers_sampled);
     plan_exceptions(plan, &runtime);
     plan_contention(plan, &runtime);
+    plan_compilations(plan, &jit);
     for (int i = 0; i < EVENT_COUNT; i++)
         if (plan->events[i].runtime_cost && runtime.found->walks_stacks)
             plan->events[i].runtime_cost += STACK_WALK_COST;

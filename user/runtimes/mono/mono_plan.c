@@ -58,6 +58,8 @@ void mono_plan(const struct planning *planning, struct process *process, struct 
     struct event_plan *events = plan->events;
     if (!parts.runtime)
         return;
+    events[EVENT_JIT].problem =
+        "dotprof reads them only from CoreCLR; the CPU samples still show the JIT's time";
     add_site(plan, parts.profiler ? PROBE_GC_INDUCING : PROBE_GC_INDUCED, parts.runtime,
              "mono_gc_collect");
     if (!parts.profiler) {
