@@ -15,6 +15,7 @@
 
 enum {
     DEFAULT_FREQUENCY = 99,
+    JIT_FREQUENCY = 999, /* most methods take less than a millisecond to compile */
     MAX_FREQUENCY = 10000,
     DEFAULT_STACK_ENTRIES = 32 * 1024,
     MAX_STACK_ENTRIES = 16 << 20,
@@ -224,7 +225,8 @@ void capture_arguments_complete(struct capture_options *options, const char *eve
     if (options->overhead_limit == 0)
         options->overhead_limit = DEFAULT_OVERHEAD_LIMIT;
     if (!options->frequency)
-        options->frequency = DEFAULT_FREQUENCY;
+        options->frequency = options->events == 1U << EVENT_JIT ? JIT_FREQUENCY : DEFAULT_FREQUENCY;
+    options->events |= options->events & LABELLING_EVENTS ? 1U << EVENT_CPU : 0;
     if (!options->stack_entries)
         options->stack_entries = DEFAULT_STACK_ENTRIES;
     if (!options->sleeper_entries)
