@@ -44,10 +44,8 @@ __noinline int async_begin(struct async_walk *w, __u32 pid)
 }
 
 /* After the last frame. A GC that has begun since the first may have moved what was read. */
-__noinline int async_end(struct async_walk *w)
+static __always_inline bool async_end(struct async_walk *w)
 {
-    if (!w)
-        return false;
     struct async_summary *summary = &w->summary;
     if (!(summary->flags & ASYNC_IN_PAUSE)) {
         async_follow_chain(w);

@@ -4,7 +4,7 @@
 #include "bpf/async/walk.h"
 
 enum {
-    MAX_HOPS = 4 * MAX_AWAITERS,
+    MAX_HOPS = 3 * MAX_AWAITERS,
     LIST_ITEMS_TRIED = 4,
     STATE_RUNNING = -1,
     MAX_STATE = 0xffff - AWAITER_WAITING,
@@ -60,10 +60,8 @@ __noinline int async_choose_item(struct async_walk *w, __u64 array)
     return false;
 }
 
-__noinline int async_leave_continuation(struct async_walk *w)
+static __always_inline bool async_leave_continuation(struct async_walk *w)
 {
-    if (!w)
-        return false;
     __u64 continuation = w->continuation;
     __u64 code = async_follow(&w->process.continuation_code, continuation);
     w->continuation = read_word(continuation + w->process.continuation_next);
@@ -107,12 +105,10 @@ __noinline int async_hop(struct async_walk *w)
     return true;
 }
 
-__noinline int async_follow_chain(struct async_walk *w)
+static __always_inline void async_follow_chain(struct async_walk *w)
 {
     for (int i = 0; i < MAX_HOPS; i++)
         if (!async_hop(w))
-            return true;
-    if (w)
-        w->summary.flags |= ASYNC_CUT;
-    return false;
+            return;
+    w->summary.flags |= ASYNC_CUT;
 }
