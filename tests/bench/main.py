@@ -6,14 +6,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lab import Lab
+from logical import logical
 from own_cost import crowd, floors, idle, scale, serve
 from rivals import latency, record, target, walk
 from storms import storms, watch
 
-PARTS = {
-    part.__name__: part
-    for part in (floors, serve, record, target, walk, latency, idle, crowd, scale, storms, watch)
-}
+ALL = floors, serve, record, target, walk, logical, latency, idle, crowd, scale, storms, watch
+PARTS = {part.__name__: part for part in ALL}
 
 
 @contextmanager

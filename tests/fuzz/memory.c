@@ -3,8 +3,14 @@
  * a size, and bytes padded to a word. A seed holds just the pieces that naming one address read.
  */
 #include "formats/assembly/pe.h"
+#include "formats/machine_code/this_slot.h"
+#include "runtimes/coreclr/async/endpoint.h"
+#include "runtimes/coreclr/async/process_facts.h"
+#include "runtimes/coreclr/async/type_facts.h"
 #include "runtimes/coreclr/clr_code.h"
+#include "runtimes/coreclr/clr_fields.h"
 #include "runtimes/coreclr/clr_names.h"
+#include "runtimes/coreclr/clr_threads.h"
 #include "runtimes/coreclr/stubs.h"
 #include "runtimes/mono/mono_code.h"
 #include "runtimes/mono/mono_name.h"
@@ -74,19 +80,25 @@ static const struct metadata *find_metadata(void *context, uint64_t module, uint
 /* Each of these reads its header, and returns whether it found a name. */
 typedef bool walker(struct cursor header, struct clr clr);
 
+static bool read_coreclr(struct cursor *header, struct clr *clr)
+{
+    uint64_t version = cursor_u64(header);
+    clr->code_map = cursor_u64(header);
+    clr->thread_store = cursor_u64(header);
+    clr->is_arm64 = version >> 8 & 1;
+    if (!clr_layout_for_version(version & 0xf, &clr->layout))
+        return false;
+    clr->layout.has_nibble_pointers = version >> 9 & 1;
+    for (size_t at = 0; at < LAYOUT_SIZE; at += 4)
+        *(uint32_t *)((char *)&clr->layout + at) = cursor_u32(header) & 0xffff;
+    return clr->layout.method.token_bits - 1 < 16; /* as clr_open insists */
+}
+
 static bool walk_coreclr(struct cursor header, struct clr clr)
 {
-    uint64_t address = cursor_u64(&header), version = cursor_u64(&header);
-    clr.code_map = cursor_u64(&header);
-    clr.is_arm64 = version >> 8 & 1;
-    if (!clr_layout_for_version(version & 0xf, &clr.layout))
+    uint64_t address = cursor_u64(&header);
+    if (!read_coreclr(&header, &clr))
         return false;
-    clr.layout.has_nibble_pointers = version >> 9 & 1;
-    for (size_t at = 0; at < LAYOUT_SIZE; at += 4)
-        *(uint32_t *)((char *)&clr.layout + at) = cursor_u32(&header) & 0xffff;
-    if (clr.layout.method.token_bits - 1 >= 16) /* as clr_open insists */
-        return false;
-
     SCOPED_BUFFER(name);
     SCOPED_BUFFER(map);
     struct clr_method method;
@@ -102,6 +114,35 @@ static bool walk_coreclr(struct cursor header, struct clr clr)
     if (is_named)
         fuzz_respell(&name);
     return is_named;
+}
+
+static void teach_type(void *clr, uint64_t type)
+{
+    type_facts_read(clr, type, &(struct type_facts){0});
+}
+
+/* From the type of a method in the core library, which is the companion. */
+static bool walk_async(struct cursor header, struct clr clr)
+{
+    uint64_t address = cursor_u64(&header), handler;
+    if (!read_coreclr(&header, &clr))
+        return false;
+    SCOPED_BUFFER(bytes);
+    struct clr_section section = clr_find_section(&clr, address);
+    struct clr_code code = clr_code_at(&clr, clr_next_code(&clr, &section, address));
+    uint64_t type = clr_member_of(&clr, code.method).type;
+    remote_add_bytes(&clr.memory, code.start, THIS_SLOT_REACH, &bytes);
+    this_slot_find(buffer_span(&bytes), clr.is_arm64);
+    struct process_facts facts = {.modules[LIBRARY_CORE] = clr_core_module(&clr, type),
+                                  .reads_ids = true};
+    process_facts_update(&facts, &clr, teach_type, &clr);
+    uint64_t empty = clr_static_address(&clr, facts.types[0].handle, "Empty");
+    clr_add_string(&clr, clr_pointer(&clr, empty), 9, &bytes, &(uint32_t){0});
+    endpoint_read(&clr, clr_pointer(&clr, empty), 0, &bytes, &handler);
+    struct id_map threads = {0};
+    clr_add_threads(&clr, &threads);
+    id_map_free(&threads);
+    return type_facts_read(&clr, type, &(struct type_facts){0});
 }
 
 static bool walk_mono(struct cursor header, struct clr clr)
@@ -166,6 +207,11 @@ TARGET(coreclr_memory, AS_MEMORY)
     replay(bytes, walk_coreclr);
 }
 
+TARGET(async_memory, AS_MEMORY)
+{
+    replay(bytes, walk_async);
+}
+
 TARGET(mono_memory, AS_MEMORY)
 {
     replay(bytes, walk_mono);
@@ -197,9 +243,10 @@ static walker *open_runtime(const char *kind, const struct elf_image *file, uint
         header, clr_major_version(file) | clr.is_arm64 << 8 | clr.layout.has_nibble_pointers << 9,
         8);
     buffer_add_uint(header, clr.code_map, 8);
+    buffer_add_uint(header, clr.thread_store, 8);
     buffer_add(header, span_head(SPAN_OF(clr.layout), LAYOUT_SIZE));
     buffer_add_uint(header, 0, -header->size % 8);
-    return walk_coreclr;
+    return strcmp(kind, "async") == 0 ? walk_async : walk_coreclr;
 }
 
 int fuzz_record(char **arguments)

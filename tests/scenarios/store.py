@@ -25,9 +25,12 @@ class Store:
         self.addresses = self.server.do("").split()
         self.pid = self.server.pid
 
-    def send(self, version, seconds, *marks):
+    def job(self, version, seconds, *marks):
         requests = " ".join(REQUESTS[mark][0] for mark in marks)
-        self.client.do(f"{self.addresses[version - 1]} {version} {seconds} {requests}")
+        return f"{self.addresses[version - 1]} {version} {seconds} {requests}"
+
+    def send(self, version, seconds, *marks):
+        self.client.do(self.job(version, seconds, *marks))
 
     def rehearse(self, seconds, *marks):
         self.server.do("rehearse")

@@ -53,6 +53,10 @@ def check_guest(guest, machine, kernel_directory):
         < 0.02 * count(BURN) + 20
     )
 
+    inner, outer = (f"Shop.Awaited.{name}Async() [async]" for name in ("Inner", "Outer"))
+    awaited = host.total("samples", lambda sample: sample.stack[-2:] == [inner, outer])
+    assert awaited > 0.5 * count(inner) > 25
+
     assert count(*CHAIN, "_start") > 100
     assert count("burn", "compare", "qsort_r", "main", "_start") > 100
     assert count("burn", "handle", "main", "_start") > 100

@@ -36,7 +36,7 @@ insmod /loop.ko
 truncate -s 200M /disk
 losetup /dev/loop0 /disk
 timeout 3 sh -c 'while dd if=/dev/loop0 of=/dev/null iflag=direct bs=4k 2>/dev/null; do :; done'
-printf '%s\n' "Collect 12 0" "Allocate 3" "AllocateLarge 2" "Throw 4 0" "WaitForLock Monitor 1 900" "Burn 3" ShowShapes IsServerGc >&3
+printf '%s\n' "Collect 12 0" "Allocate 3" "AllocateLarge 2" "Throw 4 0" "WaitForLock Monitor 1 900" "Burn 3" "BurnAwaited 2" ShowShapes IsServerGc >&3
 await False /answers
 sleep 2
 kill -INT "$profiler"
