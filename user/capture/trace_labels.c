@@ -65,8 +65,7 @@ void trace_labels_add(const struct labelled_sample *sample, const struct labels 
     VECTOR_FOR_EACH (pair, &process->labels.pairs)
         model_label_text(model, labels, pair->key, span_from(pair->value));
     VECTOR_FOR_EACH (pair, &given->pairs)
-        if (!labels_get(&process->labels, pair->key)[0])
-            model_label_text(model, labels, pair->key, span_from(pair->value));
+        model_label_text(model, labels, pair->key, span_from(pair->value));
     if (event->type != NO_TYPE) {
         SCOPED_BUFFER(name);
         add_type_name(sample, &name);

@@ -101,9 +101,13 @@ const frame_id *model_stack(const struct model *model, stack_id id, size_t *coun
 static void add_label(struct model *model, struct sample_labels *labels, const char *key,
                       struct sample_label label)
 {
-    if ((label.text || label.number) && labels->count < MAX_LABELS &&
-        (label.key = model_add_text(model, span_from(key))))
-        labels->items[labels->count++] = label;
+    if ((!label.text && !label.number) || labels->count == MAX_LABELS ||
+        !(label.key = model_add_text(model, span_from(key))))
+        return;
+    for (size_t i = 0; i < labels->count; i++)
+        if (labels->items[i].key == label.key)
+            return;
+    labels->items[labels->count++] = label;
 }
 
 void model_label_text(struct model *model, struct sample_labels *labels, const char *key,

@@ -72,7 +72,7 @@ uint32_t model_space(struct model *model, uint32_t *space);
 stack_id model_add_stack(struct model *model, const frame_id *leaf_first, size_t count);
 const frame_id *model_stack(const struct model *model, stack_id id, size_t *count);
 
-/* An empty text or a zero adds no label. */
+/* An empty text or a zero adds no label, and neither does a key that is there already. */
 void model_label_text(struct model *model, struct sample_labels *labels, const char *key,
                       struct span text);
 void model_label_number(struct model *model, struct sample_labels *labels, const char *key,

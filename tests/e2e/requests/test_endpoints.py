@@ -110,3 +110,11 @@ def test_an_inlined_action_is_named(lab):
         frame = sample.frames[place - 1]
         assert (frame.name, frame.file, frame.line) == (HANDLER, *marked("search", "Store/Handlers.cs"))
     assert toolchain.run(toolchain.RELEASE, "report", capture.path).count(HANDLER)
+
+
+def test_a_label_that_the_user_gives_stays(lab):
+    service = Store(lab, 10)
+    service.rehearse(0, "Now")
+    with lab.recording("-p", service.pid, "-e", "cpu", "--label", "endpoint=blue") as capture:
+        service.send(1, 0.3, "Now")
+    assert {sample.labels["endpoint"] for sample in capture.profile.samples} == {"blue"}
