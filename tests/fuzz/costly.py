@@ -27,7 +27,7 @@ def symbols(count):
     return (u32(1) + u16(0x12, 1) + u64(TEXT, 1)) * count
 
 
-@case("probes", "gc_heap", "mono_file")
+@case("probes", "gc_heap", "mono_file", "entry_points")
 def overlapping_functions():
     frames = eh_frame((TEXT + i, 2**17 - i) for i in range(10_000))
     return elf({".text": (TEXT, bytes(2**17)), ".eh_frame": frames, "__tracepoints": bytes(8)})
@@ -55,7 +55,7 @@ def many_segments():
     return elf({".rela.dyn": u64(8, 8, 8) * 30_000}, spare_segments=60_000)
 
 
-@case("probes", "gc_heap")
+@case("probes", "gc_heap", "entry_points")
 def packed_relocations_of_more_words_than_the_file_has():
     parts = {".data": (TEXT, u64(TEXT) * 64), "__tracepoints": (8, bytes(8))}
     return elf({**parts, ".relr.dyn": u64(TEXT, 2**64 - 1) * 2**15})
@@ -83,6 +83,17 @@ def table_of_methods_without_an_end():
 def tracepoints_without_an_end():
     parts = {"__tracepoints": (8, bytes(8)), "__tracepoints_strings": b"a" * 2**23}
     return elf({**parts, ".rela.dyn": u64(8, 8, 0) * 30_000})
+
+
+@case("entry_points")
+def classes_that_share_one_endless_list():
+    names, table, count = 0x1000, 0x10000, 10_000
+    rows = [(table + 24 * i + 16, names) for i in range(300)]
+    classes = table + 24 * 300
+    for at in range(classes, classes + 24 * count, 24):
+        rows += [(at, names), (at + 8, names), (at + 16, table)]
+    parts = {".rodata": (names, b"System\0"), ".data": (table, bytes(24 * (300 + count)))}
+    return elf({**parts, ".rela.dyn": b"".join(u64(at, 8, to) for at, to in rows)})
 
 
 @case("pe")

@@ -136,6 +136,14 @@ def look_alike(scratch, *more_flags):
     return library.read_bytes()
 
 
+def look_alike_tables(scratch, *more_flags):
+    library = scratch / "look_alike_tables.so"
+    flags = "-O1 -fno-inline -fno-ipa-ra -shared -fPIC -Wl,-z,noseparate-code,-z,norelro".split()
+    source = ROOT / "tests/fuzz/look_alike_tables.c"
+    toolchain.run("gcc", *flags, *more_flags, source, "-o", library)
+    return library.read_bytes()
+
+
 def add_native(scratch):
     plain = look_alike(scratch)
     parts = {name: part for name, part in crafted.sections_of(plain).items() if part[0]}
@@ -148,6 +156,9 @@ def add_native(scratch):
     for platform in ("/usr/lib/x86_64-linux-gnu/libc.so.6", toolchain.native()):
         address, frames = crafted.sections_of(Path(platform).read_bytes())[".eh_frame"]
         add("eh_frame", crafted.elf({".eh_frame": (address, frames[:6000])}))
+    tables = look_alike_tables(scratch)
+    as_arm64 = tables[:18] + crafted.u16(183) + tables[20:]
+    add("entry_points", tables, as_arm64, look_alike_tables(scratch, "-Wl,-z,pack-relative-relocs"))
     add("derived_rows", *files)
     for libc, machine in ((musl.LIBC, 62), (Path("/usr/aarch64-linux-gnu/lib/libc.so.6"), 183)):
         address, code = crafted.sections_of(libc.read_bytes())[".text"]
@@ -166,6 +177,12 @@ def add_profiles():
     made.add(
         ["Main()"], loh_objects=1, loh_space=10**5, bytes=10**5, type="int[]", estimated="true"
     )
+    labelled = synthetic_profiles.MadeUp([*synthetic_profiles.CPU, "exceptions/count"])
+    thrower = ("runtime: CORINFO_HELP_THROW", synthetic_profiles.RUNTIME)
+    labelled.burn(["Main()", thrower], 5, endpoint="GET /", compiling="Pay()")
+    labelled.burn(["Main()"], 5, at_call="true").burn(["Pay() [handler]"], 5)
+    labelled.add(["Main()"], exceptions=3, type="Late", rethrown="true", endpoint="GET /")
+    add("report", labelled.add(["Pay()"], exceptions=1, type="Late").plain())
     other = (
         synthetic_profiles.MadeUp(seconds=5).burn(["Main()", ("memcpy", "libc.so.6")], 9).plain()
     )

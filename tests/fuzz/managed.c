@@ -1,11 +1,21 @@
 /* Targets for .NET's files. */
 #include "formats/assembly/bundle.h"
+#include "formats/assembly/il_code.h"
 #include "formats/assembly/il_map.h"
 #include "formats/assembly/pdb.h"
 #include "formats/assembly/r2rmap.h"
 #include "formats/assembly/r2rmap_writer.h"
 #include "runtimes/mono/mono_aot.h"
 #include "tests/fuzz/fuzz.h"
+
+static void read_il(const struct pe *pe)
+{
+    struct metadata metadata;
+    uint32_t count =
+        metadata_open(pe_metadata(pe), &metadata) ? metadata.tables[TABLE_METHOD_DEF].count : 0;
+    for (uint32_t row = 1; row <= count; row += fuzz_stride(count))
+        il_statement_at(il_code_of(pe, &metadata, TOKEN(TABLE_METHOD_DEF, row)), row % 8);
+}
 
 static void read_pe(struct span bytes, bool is_loaded)
 {
@@ -23,6 +33,7 @@ static void read_pe(struct span bytes, bool is_loaded)
     fuzz_touch(reference.file_name);
     fuzz_touch(reference.checksum);
     pdb_add_embedded(&pe, &embedded);
+    read_il(&pe);
 }
 
 TARGET(pe, IN_PLACE)

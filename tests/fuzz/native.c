@@ -3,6 +3,7 @@
 #include "formats/elf/unwind_table.h"
 #include "formats/machine_code/functions.h"
 #include "runtimes/coreclr/clr.h"
+#include "runtimes/coreclr/entry_points.h"
 #include "runtimes/coreclr/event_pipe.h"
 #include "runtimes/coreclr/tracepoints.h"
 #include "runtimes/dotnet_host.h"
@@ -77,6 +78,14 @@ ELF_TARGET(gc_heap)
     gc_heaps_find(file, &heaps);
     exception_counter_find(file);
     gc_functions_add(file, &table);
+    symbol_table_free(&table);
+}
+
+ELF_TARGET(entry_points)
+{
+    struct symbol_table table = {0};
+    entry_points_add(file, file, &table);
+    entry_points_add_jit(file, &table);
     symbol_table_free(&table);
 }
 

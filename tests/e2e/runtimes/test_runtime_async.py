@@ -56,6 +56,10 @@ def test_names_and_lines(lab, code):
     }
     assert profile.by("induced_gcs", place) == {(FAIL, line("collects")): 5}
     assert profile.by("exceptions", place) == {(FAIL, line("throws")): 5, (RUN, line("awaits")): 5}
+    assert profile.by("exceptions", lambda s: (place(s)[0], s.labels.get("rethrown"))) == {
+        (FAIL, None): 5,
+        (RUN, "true"): 5,
+    }
     assert "stub: IL_STUB_AsyncResume" in profile.names()
 
 

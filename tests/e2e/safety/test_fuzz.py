@@ -22,6 +22,7 @@ SHORT_RUNS = {
     "descriptor": (60, 900),
     "eh_frame": (240, 300),
     "elf": (210, 1000),
+    "entry_points": (400, 500),
     "gc_heap": (330, 300),
     "ipc": (30, 2000),
     "jitdump": (160, 400),

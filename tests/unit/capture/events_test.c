@@ -181,7 +181,10 @@ TEST(each_event_has_all_that_its_kind_needs)
     for (enum event_kind event = 0; event < EVENT_COUNT; event++) {
         const struct event_info *info = &event_table[event];
         const struct event_ops *ops = event_ops[event];
-        assert_true(info->subject && info->route && info->store_name);
+        assert_non_null(info->subject);
+        if (events_include(LABELLING_EVENTS, event))
+            continue;
+        assert_true(info->route && info->store_name);
         assert_int_equal(sample_types[info->leading].event, event);
         assert_int_equal(sample_types[info->served].event, event);
         assert_true(ops->weigh || (ops->on_step && ops->state_size && ops->forget));

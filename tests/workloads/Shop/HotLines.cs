@@ -28,7 +28,7 @@ internal static class HotLines
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static async Task<long> HashAsync(int steps)
     {
-        await Task.CompletedTask;
+        await Task.CompletedTask; // at: first of HashAsync
         long state = steps;
         for (int i = 0; i < steps; i++)
         {

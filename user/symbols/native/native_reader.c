@@ -77,9 +77,12 @@ static bool add_symbols(struct native_reader *reader, const struct elf_image *ow
                      elf_image_section(fullest, ".zdebug_info").bytes.size;
     reader->detail = has_dwarf ? DETAIL_DWARF : DETAIL_DEMANGLING;
     reader->has_symtab = elf_image_section(fullest, ".symtab").bytes.size;
+    /* .NET 7 keeps a table with nothing but its exports. */
+    bool is_stripped = elf_image_section(fullest, ".symtab").bytes.size <=
+                       elf_image_section(own, ".dynsym").bytes.size;
     return elf_image_add_functions(own, &reader->symbols) && add_mini_debug(reader, own) &&
            (fullest == own || elf_image_add_functions(fullest, &reader->symbols)) &&
-           (reader->has_symtab || !namer || add_landmarks(reader, namer, own));
+           (!is_stripped || !namer || add_landmarks(reader, namer, own));
 }
 
 void native_reader_learn(struct native_reader *reader)
