@@ -25,6 +25,7 @@ enum {
 
 enum {
     FIRST_SIZED_TICK_VERSION = 6,
+    FIRST_READABLE_VERSION = 6,
     FIRST_STACKLESS_VERSION = 9,
     FIRST_SILENT_RETHROW_VERSION = 9,
 };
@@ -35,7 +36,7 @@ struct findings {
     uint64_t exception_counter;
     uint64_t raise; /* the function that hears of every exception, and calls the event's writer */
     uint64_t jit_entry;
-    bool is_standalone_gc, walks_stacks, has_sizeless_ticks, has_silent_rethrows;
+    bool is_standalone_gc, walks_stacks, has_sizeless_ticks, has_silent_rethrows, hides_methods;
 };
 
 /* A mapped file with the runtime or a GC in it. */
@@ -74,6 +75,7 @@ static void find(const struct module *module, void *findings)
     unsigned major = clr_major_version(&module->elf);
     found->walks_stacks = major && major < FIRST_STACKLESS_VERSION;
     found->has_sizeless_ticks = major && major < FIRST_SIZED_TICK_VERSION;
+    found->hides_methods = major && major < FIRST_READABLE_VERSION;
     found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
     uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
     if (found->has_silent_rethrows && writer)
@@ -203,9 +205,12 @@ static void plan_contention(struct plan *plan, const struct part *runtime)
     contention->runtime_cost = CONTENTION_COST;
 }
 
-static void plan_compilations(struct plan *plan, const struct part *jit)
+static void plan_compilations(struct plan *plan, const struct part *runtime, const struct part *jit)
 {
-    if (jit->module)
+    if (runtime->found->hides_methods)
+        plan->events[EVENT_JIT].problem =
+            "dotprof reads them only from .NET 6; the CPU samples still show the JIT's time";
+    else if (jit->module)
         plan_add_site(plan,
                       (struct probe_site){PROBE_COMPILE, jit->module, jit->found->jit_entry, 0});
     else
@@ -250,7 +255,7 @@ void coreclr_plan(const struct planning *planning, struct process *process, stru
     plan_allocations(plan, &runtime, planning->prefers_sampled);
     plan_exceptions(plan, &runtime);
     plan_contention(plan, &runtime);
-    plan_compilations(plan, &jit);
+    plan_compilations(plan, &runtime, &jit);
     for (int i = 0; i < EVENT_COUNT; i++)
         if (plan->events[i].runtime_cost && runtime.found->walks_stacks)
             plan->events[i].runtime_cost += STACK_WALK_COST;

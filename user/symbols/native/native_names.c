@@ -55,7 +55,6 @@ static void release_companion(struct native_file *file)
 
 static void release_pending(struct native_file *file)
 {
-    release_companion(file);
     if (file->pending.count)
         module_release(file->reader.module);
     VECTOR_FOR_EACH (pending, &file->pending)
