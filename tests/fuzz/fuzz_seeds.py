@@ -10,6 +10,7 @@ from pathlib import Path
 import crafted
 import kiosk
 import musl
+import relay
 import synthetic_profiles
 import toolchain
 from crafted import u16, u32, u64
@@ -23,6 +24,8 @@ def companion(target):
     """The file that a target reads beside its input."""
     if target == "native_aot_memory":
         return kiosk.native_aot(10)
+    if target == "async_memory":
+        return toolchain.framework(10) / "System.Private.CoreLib.dll"
     return toolchain.built("Shop")
 
 
@@ -56,6 +59,7 @@ def add_images(scratch):
     add("pe", image, crafted.with_embedded_pdb(pdb))
     add("metadata", image[image.index(b"BSJB") :])
     add("pdb", pdb)
+    add("members", image, toolchain.built("Checkout").read_bytes())
     add("bundle", *(crafted.bundle({"a/A.dll": b"MZ", "B.pdb": b"BSJB"}, v) for v in (1, 2, 6)))
 
 
@@ -74,6 +78,14 @@ def add_coreclr(lab, major):
         add("procfs", Path(f"/proc/{app.pid}/{name}").read_bytes()[:2000])
     runtime = (toolchain.framework(major) / "libcoreclr.so").read_bytes()
     add("descriptor", *re.findall(rb'\{"version":\d,[^\0]*', runtime))
+
+
+def add_async(lab):
+    app = relay.start(lab, 10, PerfMapEnabled=3)
+    app.do(f"0 {relay.PATTERNS}")
+    rows = next(lab.directory.glob(f"perf-{app.pid}.map")).read_bytes().splitlines()[:-1]
+    boxes = [int(row.split()[0], 16) for row in rows if re.search(rb"Box`1.*::MoveNext", row)]
+    record("async", app, "libcoreclr.so", boxes[::6])
 
 
 def add_mono(lab):
@@ -204,6 +216,7 @@ def make_all(lab, majors):
     add_images(lab.directory)
     for major in majors:
         add_coreclr(lab, major)
+    add_async(lab)
     add_mono(lab)
     add_native_aot(lab)
     add_native(lab.directory)

@@ -1,7 +1,9 @@
 /* Targets for .NET's files. */
+#include "formats/assembly/awaits.h"
 #include "formats/assembly/bundle.h"
 #include "formats/assembly/il_code.h"
 #include "formats/assembly/il_map.h"
+#include "formats/assembly/members.h"
 #include "formats/assembly/pdb.h"
 #include "formats/assembly/r2rmap.h"
 #include "formats/assembly/r2rmap_writer.h"
@@ -68,6 +70,27 @@ TARGET(metadata, IN_PLACE)
     fuzz_touch(metadata_assembly_name(&metadata));
     spell_members(&metadata, TABLE_METHOD_DEF);
     spell_members(&metadata, TABLE_MEMBER_REF);
+}
+
+TARGET(members, IN_PLACE)
+{
+    struct pe pe;
+    struct metadata metadata;
+    if (!pe_open(bytes, false, &pe) || !metadata_open(pe_metadata(&pe), &metadata))
+        return;
+    uint32_t count = metadata.tables[TABLE_TYPE_DEF].count;
+    for (uint32_t row = 1; row <= count; row += fuzz_stride(count)) {
+        SCOPED_BUFFER(name);
+        uint32_t type = TOKEN(TABLE_TYPE_DEF, row), offset = 0;
+        members_add_type_name(&metadata, type, &name);
+        members_type_is(&metadata, type, buffer_span(&name));
+        members_find_field(&metadata, type, span_from(STATE_FIELD));
+        fuzz_touch(members_enum_name(&metadata, type, 1));
+        uint32_t method = members_find_method(&metadata, type, span_from("MoveNext"));
+        awaits_find_next(&pe, &metadata, method, &offset);
+        awaits_find(&pe, &metadata, method, 0, &offset);
+    }
+    members_find_type(&metadata, span_from("Shop.Jobs"));
 }
 
 TARGET(pdb, IN_PLACE)

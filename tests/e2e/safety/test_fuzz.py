@@ -15,6 +15,7 @@ from lab import Lab, wait_until
 
 # The edges that a target must reach, which it cannot if its seeds are turned away; and its runs.
 SHORT_RUNS = {
+    "async_memory": (450, 30),
     "bundle": (140, 2000),
     "coreclr_file": (220, 2000),
     "coreclr_memory": (700, 300),
@@ -26,6 +27,7 @@ SHORT_RUNS = {
     "gc_heap": (330, 300),
     "ipc": (30, 2000),
     "jitdump": (160, 400),
+    "members": (200, 100),
     "metadata": (530, 90),
     "mono_aot": (210, 200),
     "mono_file": (380, 1000),

@@ -10,13 +10,17 @@ namespace Relay;
 internal static class Patterns
 {
     private static readonly object Gate = new();
+    private static readonly Func<bool, Task>[] Steps = [Yielding];
     private static TaskCompletionSource? waiting;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static async Task Plain(bool side)
     {
         await Task.Delay(0);
-        await Yielding(side); // at: plain
+        foreach (Func<bool, Task> step in Steps)
+        {
+            await step(side); // at: plain
+        }
         await Task.Yield();
     }
 

@@ -7,6 +7,7 @@ enum {
     LOAD_ZERO = 0x16,
     LOAD_BYTE = 0x1f,
     LOAD_INT = 0x20,
+    CALL = 0x28,
     STORE_FIELD = 0x7d,
 };
 
@@ -34,4 +35,28 @@ bool awaits_find(const struct pe *pe, const struct metadata *metadata, uint32_t 
             return true;
     }
     return false;
+}
+
+static bool is_await(const struct metadata *metadata, uint32_t callee)
+{
+    if (TOKEN_TABLE(callee) == TABLE_METHOD_SPEC)
+        callee = metadata_reference(metadata, callee, METHOD_SPEC_METHOD);
+    struct span name = TOKEN_TABLE(callee) == TABLE_MEMBER_REF
+                           ? metadata_string(metadata, callee, MEMBER_REF_NAME)
+                           : span_from("");
+    return span_is(name, "Await") || span_ends_with(name, "AwaitAwaiter");
+}
+
+void awaits_find_next(const struct pe *pe, const struct metadata *metadata, uint32_t method,
+                      uint32_t *il_offset)
+{
+    struct cursor code = cursor_at(il_code_of(pe, metadata, method), *il_offset);
+    while (cursor_left(&code)) {
+        uint32_t at = (uint32_t)code.at;
+        struct il_instruction next = il_read(&code);
+        if (next.opcode == CALL && is_await(metadata, (uint32_t)next.operand)) {
+            *il_offset = at;
+            return;
+        }
+    }
 }

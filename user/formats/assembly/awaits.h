@@ -1,4 +1,4 @@
-/* Finds an await in the IL of an async method's state machine. */
+/* Finds an await in the IL of an async method. */
 #pragma once
 
 #include "formats/assembly/metadata.h"
@@ -10,3 +10,6 @@
 /* Where the method MoveNext stores that number, which is just after the await's statement. */
 bool awaits_find(const struct pe *pe, const struct metadata *metadata, uint32_t method,
                  uint32_t state, uint32_t *il_offset);
+/* In a runtime-async method: moves an offset on to the next await, if there is one. */
+void awaits_find_next(const struct pe *pe, const struct metadata *metadata, uint32_t method,
+                      uint32_t *il_offset);

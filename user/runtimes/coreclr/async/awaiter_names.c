@@ -1,4 +1,4 @@
-/* Gives a suspended state machine the frame that it has when it runs, at the line of its await. */
+/* Gives a suspended method the frame that it has when it runs, at the line of its await. */
 #include "formats/assembly/awaits.h"
 #include "formats/assembly/members.h"
 #include "runtimes/coreclr/async/reader.h"
@@ -43,5 +43,28 @@ frame_id async_awaiter_frame(struct async_reader *reader, uint64_t word,
         return 0;
     if (!may_change)
         model_remember(model, &reader->awaiter_space, word, frame);
+    return frame;
+}
+
+/* Optimised code maps an await to where the IL's stack was last empty, which may be a line before.
+ */
+frame_id async_suspended_frame(struct async_reader *reader, const struct async_sample *sample,
+                               uint64_t address)
+{
+    struct process_names *names = reader->names;
+    struct model *model = names->context->model;
+    frame_id frame = model_recall(model, reader->awaiter_space, address);
+    if (frame || !(frame = sample->locate(sample->context, address)))
+        return frame;
+    const struct jit_method *method = jit_cache_find(&names->methods, address);
+    struct image *image =
+        method && !method->can_be_freed ? images_get(names->loaded.images, method->image) : NULL;
+    struct il_place place = {.token = image ? method->token : 0};
+    if (!image || !names->namer->find_il_offset(names, buffer_span(&method->il_map),
+                                                (uint32_t)(address - method->start), &place.offset))
+        return frame;
+    awaits_find_next(&image->pe, &image->metadata, place.token, &place.offset);
+    frame = source_lines_locate(model, method->frame, image, place, &(struct line_count){0});
+    model_remember(model, &reader->awaiter_space, address, frame);
     return frame;
 }

@@ -96,7 +96,7 @@ static bool add_awaiter(struct reading *reading, uint64_t word)
     bool may_change = false;
     frame_id frame;
     if (tag == AWAITER_CODE) {
-        frame = sample->locate(sample->context, address);
+        frame = async_suspended_frame(reading->reader, sample, address);
         if (!(reading->summary.flags & ASYNC_HAS_ENDPOINT) &&
             async_role_of(reading->model, frame) == ROLE_REQUEST_LOOP)
             teach(reading, address, ROLE_REQUEST_LOOP);

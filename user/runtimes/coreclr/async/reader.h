@@ -62,6 +62,10 @@ bool async_methods_survey(struct async_reader *reader, int64_t until);
 frame_id async_awaiter_frame(struct async_reader *reader, uint64_t word,
                              const struct type_facts *facts, bool may_change);
 
+/* The frame of a runtime-async method that is suspended at an address; or 0. */
+frame_id async_suspended_frame(struct async_reader *reader, const struct async_sample *sample,
+                               uint64_t address);
+
 /* endpoint_names.c */
 
 /* Sets the sample's endpoint and handler. False if they cannot be read. */
