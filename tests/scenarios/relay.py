@@ -34,15 +34,15 @@ CHAINS = {
 EVERY_PATTERN = sorted({chain[-1][0] if chain else name for name, chain in CHAINS.items()})
 PATTERNS = " ".join(name for name in EVERY_PATTERN if name != "Events")
 
+# With two, a method could go on before its caller has begun to await it.
+ONE_WORKER = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerThreads": 1}
 # The settings under which code stays as it was first compiled.
 TIERS = {"tier 0": {"TC_CallCountingDelayMs": "ffffff"}, "optimised": {"TieredCompilation": 0}}
 
 
 def start(lab, major, build=None, host=None, program=None, **settings):
-    """With two workers, a method could go on before its caller has begun to await it."""
-    settings = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerThreads": 1, **settings}
     program = program or toolchain.built("Relay", *([f"Build={build}"] if build else []))
-    return lab.app(host or toolchain.host(major), program, **settings)
+    return lab.app(host or toolchain.host(major), program, **ONE_WORKER, **settings)
 
 
 def short_name(frame):

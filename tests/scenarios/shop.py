@@ -45,6 +45,21 @@ FAULTS = {
     "Divide": "DivideByZero",
 }
 
+SINGLE = "PublishSingleFile=true"
+CONTAINED = "SelfContained=true"
+READY = "PublishReadyToRun=true"
+COMPRESSED = "EnableCompressionInSingleFile=true"
+DEPLOYMENTS = {
+    "self-contained": [CONTAINED],
+    "single-dependent": [SINGLE, "SelfContained=false", READY],
+    "single": [SINGLE, CONTAINED, "DebugType=embedded"],
+    "single-compressed": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=false"],
+    "single-composite": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=true"],
+    "single-6": [SINGLE, CONTAINED, "PublishFor=net6.0"],
+    "single-compressed-8": [SINGLE, CONTAINED, COMPRESSED, "PublishFor=net8.0"],
+    "single-11": [SINGLE, CONTAINED, *toolchain.for_runtime(11)],
+}
+
 
 def renamed_shop(lab):
     """A copy whose name no other process has."""

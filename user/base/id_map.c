@@ -96,14 +96,19 @@ void id_map_remove(struct id_map *map, uint64_t key)
     }
 }
 
-uint64_t id_map_next(const struct id_map *map, size_t *position)
+struct id_entry id_map_next_entry(const struct id_map *map, size_t *position)
 {
     while (*position < map->capacity) {
-        uint64_t value = map->entries[(*position)++].value;
-        if (value)
-            return value;
+        struct id_entry entry = map->entries[(*position)++];
+        if (entry.value)
+            return entry;
     }
-    return 0;
+    return (struct id_entry){0};
+}
+
+uint64_t id_map_next(const struct id_map *map, size_t *position)
+{
+    return id_map_next_entry(map, position).value;
 }
 
 void *id_map_put_new(struct id_map *map, uint64_t key, size_t size)

@@ -37,6 +37,9 @@ void *id_map_put_new(struct id_map *map, uint64_t key, size_t size);
 /* Walks the values from *position = 0 until it returns 0. The map must not change meanwhile. */
 uint64_t id_map_next(const struct id_map *map, size_t *position);
 
+/* The same with the keys. The last has a value of 0. */
+struct id_entry id_map_next_entry(const struct id_map *map, size_t *position);
+
 static inline void *id_map_next_pointer(const struct id_map *map, size_t *position)
 {
     return (void *)(uintptr_t)id_map_next(map, position);

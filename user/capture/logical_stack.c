@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/frame_kind.h"
+#include "runtimes/known_frames.h"
 #include "symbols/frame_names.h"
 
 #define IN_PAUSE "async: callers not read during a GC pause"
@@ -15,14 +16,14 @@ static bool is_application(const struct model *model, frame_id id)
 {
     struct frame frame = model_frame(model, id);
     struct span name = model_text(model, frame.name);
-    return !span_starts_with(name, "[") &&
+    return !frame_name_is_place(name) &&
            frame_kind_of(name, span_basename(model_text(model, frame.file))) == KIND_APPLICATION;
 }
 
 /* ASP.NET Core compiles such a method for each handler, and the JIT may inline the handler there. */
 static bool is_invoker(struct span name, struct span caller)
 {
-    return span_starts_with(name, "lambda_method") &&
+    return frame_is_compiled_lambda(name) &&
            text_starts_with_any(caller, "Microsoft.AspNetCore.Mvc.Infrastructure. "
                                         "Microsoft.Extensions.Internal.ObjectMethodExecutor "
                                         "Microsoft.AspNetCore.Http.RequestDelegateFactory "

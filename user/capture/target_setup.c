@@ -223,9 +223,9 @@ static void prepare(struct target_setup *setup, struct target *target)
             retries_postpone(setup, target);
         target->files_changed = false;
     }
-    /* On a whole host, a process waits for its first sample. */
+    /* A fork runs no managed code. On a whole host, a process waits for its first sample. */
     const struct async_namer *async = process_names_async(&target->names);
-    if (async && (!scope_is_everything(scope) || target->names.state))
+    if (async && target->runtime_stack && (!scope_is_everything(scope) || target->names.state))
         async->prepare(&target->names, !setup->recording_since);
 }
 

@@ -59,6 +59,7 @@ void async_facts_free(struct async_facts *facts)
     if (facts->has_process)
         bpf_map_delete_elem(bpf_map__fd(facts->programs->bpf->maps.async_processes), &facts->pid);
     facts->has_process = false;
+    id_map_free(&facts->threads);
     for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
         forget(facts, kind, &(struct id_map){0});
 }
@@ -121,12 +122,18 @@ void async_facts_add_type(struct async_facts *facts, uint64_t handle, struct asy
     put(facts, key_of(facts, FACT_TYPE, handle), &fact);
 }
 
-void async_facts_set_threads(struct async_facts *facts, const struct id_map *threads)
+void async_facts_set_threads(struct async_facts *facts, struct id_map threads)
 {
-    forget(facts, FACT_THREAD, threads);
+    forget(facts, FACT_THREAD, &threads);
     union async_fact fact;
     memset(&fact, 0, sizeof(fact));
-    for (size_t i = 0; i < threads->capacity; i++)
-        if ((fact.thread = threads->entries[i].value))
-            put(facts, key_of(facts, FACT_THREAD, threads->entries[i].key), &fact);
+    size_t position = 0;
+    for (struct id_entry entry; (entry = id_map_next_entry(&threads, &position)).value;) {
+        fact.thread = entry.value;
+        if (id_map_get(&facts->threads, entry.key) != entry.value ||
+            !id_map_get(&facts->taught[FACT_THREAD], entry.key))
+            put(facts, key_of(facts, FACT_THREAD, entry.key), &fact);
+    }
+    id_map_free(&facts->threads);
+    facts->threads = threads;
 }

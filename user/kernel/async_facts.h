@@ -10,6 +10,7 @@ struct async_facts {
     struct programs *programs;
     int pid;
     struct id_map taught[FACT_KINDS]; /* each id, by itself */
+    struct id_map threads;            /* their records, as they were last set */
     bool has_process;
     bool is_full; /* something could not be taught */
 };
@@ -30,5 +31,5 @@ bool async_facts_have_spare_room(const struct async_facts *facts);
 void async_facts_set_process(struct async_facts *facts, const struct async_process *process);
 void async_facts_add_code(struct async_facts *facts, struct async_code code);
 void async_facts_add_type(struct async_facts *facts, uint64_t handle, struct async_type type);
-/* `threads` has the record of each by its id, and replaces the ones before. */
-void async_facts_set_threads(struct async_facts *facts, const struct id_map *threads);
+/* Takes a map with the record of each by its id, in place of the one before. */
+void async_facts_set_threads(struct async_facts *facts, struct id_map threads);

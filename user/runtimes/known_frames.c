@@ -39,7 +39,7 @@ bool frame_is_stub(struct span name)
 
 bool frame_is_handler(struct span name)
 {
-    return span_ends_with(name, " [handler]");
+    return span_ends_with(name, HANDLER_MARK);
 }
 
 bool frame_is_compiled_lambda(struct span name)

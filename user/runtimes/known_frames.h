@@ -12,6 +12,7 @@ bool frame_is_compiler(struct span name, struct span file);
 /* For a name or a file: whether it is of the class library that comes with a runtime. */
 bool frame_is_class_library(struct span text);
 bool frame_is_stub(struct span name);
+#define HANDLER_MARK " [handler]"
 /* The application's method that handles a request, put into a stack that lacks it. */
 bool frame_is_handler(struct span name);
 /* Code that was compiled from an expression tree. */

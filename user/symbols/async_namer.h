@@ -7,9 +7,6 @@
 
 struct process_names;
 
-/* Ends the name of an endpoint's method, in a stack that does not show it. */
-#define HANDLER_MARK " [handler]"
-
 struct async_sample {
     enum event_kind event;
     const frame_id *frames; /* the physical user stack, leaf first */

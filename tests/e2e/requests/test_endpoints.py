@@ -5,8 +5,10 @@ import gzip
 import pytest
 
 import store
-import toolchain
-from relay import TIERS
+from pyroscope import Pyroscope
+from relay import ONE_WORKER, TIERS
+from reports import dotprof, table
+from serving import serve
 from source_lines import marked
 from store import REQUESTS, Store
 
@@ -38,8 +40,7 @@ def check_ids(profile):
 
 @pytest.mark.parametrize("major, tier, server", CASES)
 def test_labels(lab, major, tier, server):
-    pool = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerThreads": 1}
-    service = Store(lab, major, gcServer=server, **pool, **TIERS[tier])
+    service = Store(lab, major, gcServer=server, **ONE_WORKER, **TIERS[tier])
     service.rehearse(0, *MARKS)
     with lab.recording("-p", service.pid, "-e", "cpu", "-F", 2999, "--trace-ids") as capture:
         rehearse(service, capture, *MARKS)
@@ -66,6 +67,7 @@ def test_labels(lab, major, tier, server):
     handlers = [f"Store.Handlers.{mark}Async() [async]" for mark in ("Heavy", "Light")]
     by_caller = shares(lambda s: next((name for name in s.stack if name in handlers), 0), handlers)
     assert by_caller == pytest.approx(truth, abs=0.02)
+    assert table(capture.summary, "By endpoint")[2].endswith("% GET /heavy/{id}")
     assert b"secret" not in gzip.decompress(capture.path.read_bytes())
 
 
@@ -109,7 +111,7 @@ def test_an_inlined_action_is_named(lab):
         place = sample.stack.index(sample.nearest("lambda_method"))
         frame = sample.frames[place - 1]
         assert (frame.name, frame.file, frame.line) == (HANDLER, *marked("search", "Store/Handlers.cs"))
-    assert toolchain.run(toolchain.RELEASE, "report", capture.path).count(HANDLER)
+    assert HANDLER in dotprof("report", capture.path, "--label", "endpoint=GET /orders/search")
 
 
 def test_a_label_that_the_user_gives_stays(lab):
@@ -118,3 +120,24 @@ def test_a_label_that_the_user_gives_stays(lab):
     with lab.recording("-p", service.pid, "-e", "cpu", "--label", "endpoint=blue") as capture:
         service.send(1, 0.3, "Now")
     assert {sample.labels["endpoint"] for sample in capture.profile.samples} == {"blue"}
+
+
+def test_metrics_and_pushes(lab):
+    service = Store(lab, 10, **TIERS["tier 0"])
+    service.rehearse(0, "Now")
+    with Pyroscope() as store_of_profiles:
+        options = ["--listen", 0, "-F", 499, "--trace-ids", "--push", store_of_profiles.url]
+        server = serve(lab, "-p", service.pid, *options)
+        for _ in range(2):
+            service.send(1, 0.2, "Now")
+            server.profile()
+        service.send(1, 0, "Trouble")
+        server.profile()
+        metrics = server.metrics()
+        server.stop()
+    assert metrics("dotprof_endpoint_cpu_seconds_total", endpoint="GET /now") > 0
+    assert metrics("dotprof_endpoint_induced_gcs_total", endpoint="DELETE /trouble") == 4
+    pushed = store_of_profiles.by("gc", "induced_gcs", lambda _, s: s.labels.get("endpoint"))
+    assert pushed == {"DELETE /trouble": 4}
+    keys = {k for push in store_of_profiles.pushes for s in push.profile.samples for k in s.labels}
+    assert "trace_id" not in keys

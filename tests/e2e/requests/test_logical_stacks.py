@@ -4,9 +4,13 @@ import shutil
 
 import pytest
 
+import musl
 import relay
 import toolchain
+from lab import OWN_NAMESPACE, App
 from relay import IN_PAUSE, PATTERNS, TIERS, verdicts
+from resources import children
+from shop import DEPLOYMENTS
 
 POOL = "System.Threading.ThreadPoolWorkQueue.Dispatch()"
 
@@ -68,6 +72,30 @@ def test_precompiled_code(lab):
     toolchain.crossgen(10, toolchain.built("Relay"), "-O", "-o", directory / "Relay.dll")
     app = relay.start(lab, 10, program=directory / "Relay.dll", TieredCompilation=0)
     check_chains(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
+
+
+def test_on_musl(lab):
+    program = toolchain.built("Relay", "Build=runtime-async")
+    app = App(musl.start(lab, 11, program, **relay.ONE_WORKER, **TIERS["tier 0"]))
+    check_chains(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
+
+
+def test_threads_have_other_ids_in_a_container(lab):
+    command = [toolchain.host(11), toolchain.built("Relay", "Build=runtime-async")]
+    app = lab.app(*OWN_NAMESPACE, *command, **relay.ONE_WORKER, **TIERS["tier 0"])
+    (app.pid,) = children(app.pid)
+    check_chains(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
+
+
+@pytest.mark.parametrize("name", ["single", "single-compressed"])
+def test_single_files(lab, name):
+    app = lab.app(toolchain.published(name, *DEPLOYMENTS[name]) / "Shop")
+    with lab.recording("-p", app.pid, "-e", "cpu", "-F", 999) as capture:
+        for _ in range(2):
+            app.do("BurnAwaited 0.1")
+            capture.await_passes()
+    chain = [f"Shop.Awaited.{name}Async() [async]" for name in ("Inner", "Outer")]
+    assert capture.profile.total("samples", lambda sample: sample.stack[-2:] == chain)
 
 
 @pytest.mark.parametrize("major, build", [(8, None), (11, "runtime-async")])

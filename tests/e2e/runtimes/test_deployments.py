@@ -5,23 +5,8 @@ import shutil
 import pytest
 
 import toolchain
-from shop import assert_shapes_are_named, record
+from shop import DEPLOYMENTS, assert_shapes_are_named, record
 from source_lines import assert_lines
-
-SINGLE = "PublishSingleFile=true"
-CONTAINED = "SelfContained=true"
-READY = "PublishReadyToRun=true"
-COMPRESSED = "EnableCompressionInSingleFile=true"
-DEPLOYMENTS = {
-    "self-contained": [CONTAINED],
-    "single-dependent": [SINGLE, "SelfContained=false", READY],
-    "single": [SINGLE, CONTAINED, "DebugType=embedded"],
-    "single-compressed": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=false"],
-    "single-composite": [SINGLE, CONTAINED, COMPRESSED, READY, "PublishReadyToRunComposite=true"],
-    "single-6": [SINGLE, CONTAINED, "PublishFor=net6.0"],
-    "single-compressed-8": [SINGLE, CONTAINED, COMPRESSED, "PublishFor=net8.0"],
-    "single-11": [SINGLE, CONTAINED, *toolchain.for_runtime(11)],
-}
 
 
 # A composite of the whole framework takes minutes to compile.

@@ -14,7 +14,7 @@ internal static class Awaited
 
     private static async Task<long> InnerAsync(double seconds)
     {
-        await Task.Delay(500);
+        await Task.Delay(50 + (int)(seconds * 200));
         return Jobs.Recurse(1, seconds);
     }
 }

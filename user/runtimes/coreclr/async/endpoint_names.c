@@ -2,6 +2,7 @@
 #include "runtimes/coreclr/async/endpoint.h"
 #include "runtimes/coreclr/async/reader.h"
 #include "runtimes/coreclr/clr_names.h"
+#include "runtimes/known_frames.h"
 #include "symbols/assemblies/source_lines.h"
 
 enum {

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "runtimes/coreclr/async/reader.h"
+#include "runtimes/known_frames.h"
 
 #define SERVICES "System.Runtime.CompilerServices."
 #define RESUMPTION_STUB "stub: IL_STUB_AsyncResume"
@@ -23,6 +24,21 @@ static struct span name_at(const struct reading *reading, size_t index)
     const struct async_sample *sample = reading->sample;
     frame_id frame = index < sample->frame_count ? sample->frames[index] : 0;
     return model_text(reading->model, model_frame(reading->model, frame).name);
+}
+
+static bool is_managed_at(const struct reading *reading, size_t index)
+{
+    struct frame frame = model_frame(reading->model, reading->sample->frames[index]);
+    return file_is_managed(model_text(reading->model, frame.file));
+}
+
+/* The runtime has no record of the GC's threads, or of those that run only native code. */
+static bool runs_managed_code(const struct reading *reading)
+{
+    for (size_t i = 0; i < reading->sample->frame_count; i++)
+        if (is_managed_at(reading, i))
+            return true;
+    return false;
 }
 
 static bool is_dispatcher(struct span name)
@@ -161,9 +177,7 @@ static size_t count_kept(const struct reading *reading, size_t start)
     size_t index = start;
     while (index > 0 && is_plumbing(name_at(reading, index)))
         index--;
-    struct frame frame = model_frame(reading->model, reading->sample->frames[index]);
-    bool is_managed = span_ends_with(model_text(reading->model, frame.file), ".dll");
-    return 1 + (is_managed && !is_plumbing(name_at(reading, index)) ? index : start);
+    return 1 + (is_managed_at(reading, index) && !is_plumbing(name_at(reading, index)) ? index : start);
 }
 
 /* Between two methods, a dispatcher may have handed its chain to another thread. */
@@ -242,9 +256,8 @@ void async_read_sample(struct process_names *names, struct async_sample *sample)
     add_id(cursor_take(&trailer, SPAN_ID_WORDS * 8UL), sample->span_id);
     async_reader_charge(reader, started);
 
-    /* Threads of the GC and of native code are never known. */
-    bool is_new_thread = reading.summary.flags & ASYNC_THREAD_UNKNOWN && reading.is_async;
-    reader->wants_threads |= reading.summary.flags & ASYNC_THREAD_UNKNOWN;
+    bool is_new_thread = reading.summary.flags & ASYNC_THREAD_UNKNOWN && runs_managed_code(&reading);
+    reader->wants_threads |= is_new_thread;
     reader->read[sample->event] += reading.is_async;
     reader->missed[sample->event] += reading.has_missed;
     async_reader_follow(reader, reading.has_missed || is_new_thread);

@@ -162,8 +162,7 @@ static void update_threads(struct async_reader *reader)
     if (!process->dispatcher.count && !process->locals.count)
         return;
     clr_add_threads(&reader->runtime->clr, &threads);
-    async_facts_set_threads(reader->bpf, &threads);
-    id_map_free(&threads);
+    async_facts_set_threads(reader->bpf, threads);
     reader->wants_threads = false;
 }
 
@@ -178,16 +177,17 @@ static void follow(struct async_reader *reader, int64_t longest)
     if (reader->is_open) {
         find_precompiled_modules(reader);
         is_new = async_methods_survey(reader, started + longest);
-        is_new |= update_process(reader);
-        if (is_new || reader->wants_threads)
+        bool has_new_types = update_process(reader);
+        is_new |= has_new_types;
+        if (has_new_types || reader->wants_threads)
             update_threads(reader);
     }
     async_reader_charge(reader, started);
     reader->followed_at = clock_now();
-    reader->interval = is_new                                    ? SHORTEST_INTERVAL
-                       : reader->interval < LONGEST_INTERVAL / 2 ? 2 * reader->interval
-                                                                 : LONGEST_INTERVAL;
-    reader->interval = reader->interval ? reader->interval : SHORTEST_INTERVAL;
+    if (is_new || !reader->interval)
+        reader->interval = SHORTEST_INTERVAL;
+    else if (reader->interval < LONGEST_INTERVAL)
+        reader->interval *= 2;
 }
 
 void async_reader_follow(struct async_reader *reader, bool has_missed)
