@@ -2,12 +2,13 @@
 
 import pytest
 
+import matrix
 import toolchain
 from shop import BURN, HEAVY, LIGHT
 from toolchain import RUNTIMES
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.runtimes(RUNTIMES, in_ci=(6, 8, 11))
 def test_three_to_one(lab, major):
     app = lab.shop(major)
     app.do("Burn 0.3")

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import matrix
 import toolchain
 from lab import MISSING
 from shop import ENTER, STORMS, assert_rethrows_are_counted, caller, renamed_shop
@@ -55,8 +56,7 @@ def test_passive_counts_are_exact(lab, major, settings):
     assert capture.profile.by("loh_space", key) == {row: n * row[3] for row, n in expected.items()}
 
 
-@pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.gc_modes(RUNTIMES, both_in_ci=(10,))
 def test_exceptions_and_lock_waits(lab, major, server):
     app = lab.shop(major, gcServer=server)
     kinds = ["Monitor", "Lock"] if major >= 9 else ["Monitor"]
@@ -115,7 +115,7 @@ def test_a_wait_that_never_ends_counts_until_the_capture_does(lab):
 
 
 @pytest.mark.alone  # the naps are sampled, and load makes a few of them very long
-@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
+@matrix.runtimes([6, 8, 9, 10, 11], in_ci=(8, 11))
 def test_known_sleeps(lab, major):
     app = lab.shop(major)
     app.do("Sleep 1 1")

@@ -5,21 +5,19 @@ import signal
 
 import pytest
 
+import matrix
 import toolchain
 from altered_runtimes import altered_shop, runtime_code
 from lab import MISSING
 from shop import SWEEP, TRIM
 from toolchain import RUNTIMES
 
-GC_MODES = pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
-
 
 def caller(sample):
     return sample.nearest("Shop.")
 
 
-@GC_MODES
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.gc_modes(RUNTIMES)
 def test_induced_gcs_are_exact(lab, major, server):
     app = lab.shop(major, gcServer=server)
     assert app.do("IsServerGc") == str(bool(server))
@@ -34,8 +32,7 @@ def test_induced_gcs_are_exact(lab, major, server):
     assert not capture.notes(*MISSING)
 
 
-@GC_MODES
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.gc_modes(RUNTIMES)
 def test_allocations_by_type_and_caller(lab, major, server):
     app = lab.shop(major, gcServer=server)
     capture = lab.record_job(app, "Allocate 400")
@@ -83,7 +80,7 @@ def changed_bytes(code, pid):
     return sum(a != b for a, b in zip(code, runtime_code(pid), strict=True))
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.runtimes(RUNTIMES, in_ci=(6, 8, 10, 11))
 def test_process_is_left_as_it_was(lab, major):
     app, bystander = lab.shop(major), lab.shop(major)
     code, files = runtime_code(app.pid), set(lab.directory.iterdir())

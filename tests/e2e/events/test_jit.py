@@ -2,10 +2,10 @@
 
 import re
 
-import pytest
-
+import matrix
 import toolchain
 from reports import table
+from toolchain import RUNTIMES
 
 
 def method_of(sample):
@@ -16,9 +16,7 @@ def is_in_jit(sample):
     return "runtime: JIT" in sample.stack
 
 
-@pytest.mark.parametrize(
-    "major", [8, 11, *(pytest.param(major, marks=pytest.mark.slow) for major in (6, 7, 9, 10))]
-)
+@matrix.runtimes(RUNTIMES, in_ci=[8, 11])
 def test_time_by_method(lab, major):
     app = lab.shop(major)
     app.do("Compile 1")

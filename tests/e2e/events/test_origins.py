@@ -2,9 +2,9 @@
 
 import re
 
-import pytest
-
+import matrix
 from reports import table
+from toolchain import RUNTIMES
 
 TIMEOUT, FORMAT = "System.TimeoutException", "System.FormatException"
 
@@ -14,9 +14,7 @@ def site(sample):
     return method, sample.labels.get("rethrown")
 
 
-@pytest.mark.parametrize(
-    "major", [8, 10, 11, *(pytest.param(major, marks=pytest.mark.slow) for major in (6, 7, 9))]
-)
+@matrix.runtimes(RUNTIMES, in_ci=[8, 10, 11])
 def test_rethrows_are_labelled(lab, major):
     app = lab.shop(major)
     with lab.recording("-p", app.pid, "-e", "exceptions", "--max-overhead", 100) as capture:
@@ -41,7 +39,7 @@ def test_rethrows_are_labelled(lab, major):
     assert "spent on throwing" not in capture.summary
 
 
-@pytest.mark.parametrize("major", [10, *(pytest.param(m, marks=pytest.mark.slow) for m in (8, 11))])
+@matrix.runtimes([8, 10, 11], in_ci=[10])
 def test_time_spent_on_throwing(lab, major):
     app = lab.shop(major, TieredCompilation=0)
     app.do("WorkInRuntime throw 0.02")

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 import pytest
 
+import matrix
 import toolchain
 from lab import TIMEOUT, wait_until
 
 REASONS = {0: "alloc_small", 1: "induced", 4: "alloc_large", 5: "out_of_space_soh"}
 REASONS |= {6: "out_of_space_loh", 7: "induced_not_forced", 10: "induced_compacting"}
-GC_MODES = pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
 
 
 def totals(app):
@@ -44,8 +44,7 @@ def grouped(lines, kind, key):
     return counts
 
 
-@GC_MODES
-@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
+@matrix.gc_modes([6, 8, 9, 10, 11], both_in_ci=(10, 11))
 def test_gcs_equal_dotnet_traces(lab, major, server):
     app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     lines = Counter()
@@ -81,8 +80,7 @@ def test_gcs_equal_dotnet_traces(lab, major, server):
         assert sample.nearest("Shop."), "\n".join([str(sample.labels), *sample.stack])
 
 
-@GC_MODES
-@pytest.mark.parametrize("major", [7, 8, 9, 10, 11])
+@matrix.gc_modes([7, 8, 9, 10, 11], both_in_ci=(10, 11))
 def test_pauses_equal_the_runtimes_total(lab, major, server):
     app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     app.do("Churn 1")

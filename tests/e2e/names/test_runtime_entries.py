@@ -5,6 +5,7 @@ import re
 import pytest
 
 import fuzz_seeds
+import matrix
 import toolchain
 from reports import table
 from shop import record
@@ -39,9 +40,7 @@ def entry_of(sample):
             entry = frame.name
 
 
-@pytest.mark.parametrize(
-    "major", [8, 10, 11, *(pytest.param(major, marks=pytest.mark.slow) for major in (6, 7, 9))]
-)
+@matrix.runtimes(RUNTIMES, in_ci=[8, 10, 11])
 def test_loops_have_named_entries(lab, major):
     app = lab.shop(major, TieredCompilation=0)
     app.do(f"WorkInRuntime {','.join(LOOPS)} 0.02")  # compiling is no part of the loops

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import matrix
 import toolchain
 from lab import read_line, wait_until
 from real_programs import compiler_command
@@ -75,7 +76,7 @@ def test_stacks_equal_gdbs(lab, job):
     assert all(a - b in (0, 1) for a, b in zip(ours, theirs))
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.runtimes(RUNTIMES, in_ci=(6, 8, 10, 11))
 def test_managed_code_called_back_from_qsort(lab, major):
     profile = record(lab, lab.shop(major), "ShowShapes").profile
     samples = [
@@ -86,7 +87,7 @@ def test_managed_code_called_back_from_qsort(lab, major):
     assert profile.under("[truncated]") <= 0.005
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.runtimes(RUNTIMES, in_ci=(6, 8, 10, 11))
 def test_optimized_methods_keep_their_callers(lab, major):
     """Heavy and Light are so small that they get no frame pointer."""
     profile = record(lab, lab.shop(major, TieredCompilation=0), "Burn 1").profile
@@ -127,10 +128,10 @@ def activities(capture):
     return {name: float(share) for share, name in re.findall(r"([\d.]+)%  (\w+)", rows)}
 
 
-@pytest.mark.parametrize("server", [0, 1], ids=["workstation", "server"])
-@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
+@matrix.gc_modes(RUNTIMES, both_in_ci=())
 def test_gc_and_jit_time_are_told_apart(lab, major, server):
-    app = lab.shop(major, gcServer=server, ReadyToRun=0)
+    # Without tier-up, which would go on compiling for the first job during the second.
+    app = lab.shop(major, gcServer=server, ReadyToRun=0, TC_CallCountingDelayMs="FFFFF")
     assert activities(record(lab, app, "UseLibraries"))["JIT"] > 50
     collecting = record(lab, app, "CollectLargeHeap 1 0")
     assert activities(collecting)["GC"] > 80

@@ -1,0 +1,25 @@
+"""Which cells of a test's matrix CI has time for. `scripts/test -m slow` runs the others."""
+
+import pytest
+
+
+def runtimes(majors, in_ci):
+    """Gives a test its `major`."""
+    marks = {major: [] if major in in_ci else pytest.mark.slow for major in majors}
+    return pytest.mark.parametrize("major", [pytest.param(m, marks=marks[m]) for m in majors])
+
+
+def gc_modes(majors, both_in_ci=(8, 10, 11)):
+    """Gives a test its `major` and `server`. In CI, the other runtimes take turns at the modes."""
+    others = [major for major in majors if major not in both_in_ci]
+    cells = [
+        pytest.param(
+            major,
+            server,
+            id=f"{major}-{mode}",
+            marks=pytest.mark.slow if major in others and others.index(major) % 2 != server else [],
+        )
+        for major in majors
+        for server, mode in enumerate(["workstation", "server"])
+    ]
+    return pytest.mark.parametrize("major, server", cells)
