@@ -12,7 +12,7 @@ HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBRARIES := -lbpf -ldw -lelf -llzma -lz -liberty -ljansson -lseccomp -pthread
 
-SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/runtimes/coreclr/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
 SANITIZED := $(SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/*/*.c)

@@ -3,7 +3,7 @@
 #include "formats/elf/unwind_table.h"
 #include "formats/machine_code/functions.h"
 #include "runtimes/coreclr/clr.h"
-#include "runtimes/coreclr/entry_points.h"
+#include "runtimes/coreclr/entries/entry_points.h"
 #include "runtimes/coreclr/event_pipe.h"
 #include "runtimes/coreclr/tracepoints.h"
 #include "runtimes/dotnet_host.h"

@@ -9,7 +9,7 @@
  */
 #include "formats/elf/relocations.h"
 #include "formats/machine_code/derived_rows.h"
-#include "runtimes/coreclr/entry_points.h"
+#include "runtimes/coreclr/entries/entry_points.h"
 #include "runtimes/coreclr/event_pipe.h"
 #include "runtimes/gc/gc_heap.h"
 #include "system/file.h"

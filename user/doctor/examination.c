@@ -53,7 +53,7 @@ static void examine_events(struct examiner *examiner, struct process *process,
     for (int i = 0; i < EVENT_COUNT; i++) {
         const struct event_plan *event = &plan.events[i];
         struct finding *finding = &examined->events[i];
-        /* Without sites or a problem, the runtime has no such events, as NativeAOT has no JIT. */
+        /* Without sites or a problem, the runtime has no such events, as one without a JIT. */
         if (!(PROBED_EVENTS >> i & 1) || (!event->sites.count && !event->problem))
             continue;
         *finding = (struct finding){.verdict = !event->sites.count ? VERDICT_BLOCKED

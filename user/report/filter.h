@@ -1,7 +1,7 @@
 /* Chooses samples by process, by label and by what their stacks pass through. */
 #pragma once
 
-#include "report/label_filter.h"
+#include "report/labels/label_filter.h"
 
 #include <regex.h>
 

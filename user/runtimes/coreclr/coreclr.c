@@ -1,8 +1,8 @@
 #include "runtimes/coreclr/coreclr.h"
 
 #include "runtimes/coreclr/clr.h"
-#include "runtimes/coreclr/entry_points.h"
-#include "runtimes/coreclr/jit_entry.h"
+#include "runtimes/coreclr/entries/entry_points.h"
+#include "runtimes/coreclr/entries/jit_entry.h"
 #include "runtimes/dotnet_facts.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/gc_functions.h"

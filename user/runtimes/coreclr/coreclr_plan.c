@@ -5,8 +5,8 @@
 #include "process/procfs.h"
 #include "runtimes/coreclr/clr_layout.h"
 #include "runtimes/coreclr/coreclr.h"
+#include "runtimes/coreclr/entries/jit_entry.h"
 #include "runtimes/coreclr/event_pipe.h"
-#include "runtimes/coreclr/jit_entry.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/heap_plan.h"
 

@@ -2,9 +2,9 @@
  * It is the first in the JIT's table of virtual functions. The third, getVersionIdentifier, does
  * nothing but copy a GUID to its second argument.
  */
-#include "runtimes/coreclr/jit_entry.h"
+#include "runtimes/coreclr/entries/jit_entry.h"
 
-#include "runtimes/coreclr/entry_names.h"
+#include "runtimes/coreclr/entries/entry_names.h"
 
 enum {
     LONGEST_COPY = 32,

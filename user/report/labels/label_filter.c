@@ -1,4 +1,4 @@
-#include "report/label_filter.h"
+#include "report/labels/label_filter.h"
 
 #include <stdio.h>
 #include <strings.h>

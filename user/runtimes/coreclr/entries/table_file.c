@@ -1,4 +1,4 @@
-#include "runtimes/coreclr/table_file.h"
+#include "runtimes/coreclr/entries/table_file.h"
 
 #include <ctype.h>
 

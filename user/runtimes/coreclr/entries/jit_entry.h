@@ -1,7 +1,7 @@
 /* The function through which the runtime has every method compiled: CILJit::compileMethod. */
 #pragma once
 
-#include "runtimes/coreclr/table_file.h"
+#include "runtimes/coreclr/entries/table_file.h"
 
 #define JIT_LIBRARY "libclrjit.so"
 

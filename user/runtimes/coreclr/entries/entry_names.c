@@ -1,4 +1,4 @@
-#include "runtimes/coreclr/entry_names.h"
+#include "runtimes/coreclr/entries/entry_names.h"
 
 enum {
     MAX_ENTRIES = 1 << 14, /* a runtime has about 900 */

@@ -2,7 +2,7 @@
  * The fixed table has a word for each helper: its function, or 0, or a small number n. That stands
  * for word n - 1 of the dynamic table, in which start-up installs faster functions.
  */
-#include "runtimes/coreclr/jit_helpers.h"
+#include "runtimes/coreclr/entries/jit_helpers.h"
 
 #include "formats/machine_code/constant_calls.h"
 

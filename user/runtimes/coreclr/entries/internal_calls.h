@@ -1,8 +1,8 @@
 /* The tables of the functions that the core library calls in the runtime: QCalls and FCalls. */
 #pragma once
 
-#include "runtimes/coreclr/entry_names.h"
-#include "runtimes/coreclr/table_file.h"
+#include "runtimes/coreclr/entries/entry_names.h"
+#include "runtimes/coreclr/entries/table_file.h"
 
 void qcalls_add(const struct table_file *file, struct entry_names *names);
 /* Returns the name of the FCall that allocates strings, whose function is chosen at start-up. */

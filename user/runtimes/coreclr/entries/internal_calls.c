@@ -1,4 +1,4 @@
-#include "runtimes/coreclr/internal_calls.h"
+#include "runtimes/coreclr/entries/internal_calls.h"
 
 #include "base/allowance.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
 /* The functions of the runtime that compiled code calls: to allocate, throw, cast and so on. */
 #pragma once
 
-#include "runtimes/coreclr/entry_names.h"
-#include "runtimes/coreclr/table_file.h"
+#include "runtimes/coreclr/entries/entry_names.h"
+#include "runtimes/coreclr/entries/table_file.h"
 
 /* The names are in the JIT's file, which may be the same. `string_allocator` is fcalls_add's. */
 void jit_helpers_add(const struct table_file *runtime, const struct table_file *jit,

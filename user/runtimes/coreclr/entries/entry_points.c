@@ -1,13 +1,16 @@
-#include "runtimes/coreclr/entry_points.h"
+#include "runtimes/coreclr/entries/entry_points.h"
 
-#include "runtimes/coreclr/internal_calls.h"
-#include "runtimes/coreclr/jit_entry.h"
-#include "runtimes/coreclr/jit_helpers.h"
+#include "runtimes/coreclr/entries/internal_calls.h"
+#include "runtimes/coreclr/entries/jit_entry.h"
+#include "runtimes/coreclr/entries/jit_helpers.h"
 
 /* Such as "@(#)Version 8.0.3126.42015 @Commit: 1219a4...". */
 static struct span build_of(const struct elf_image *file)
 {
-    struct cursor text = cursor_at(file->bytes, span_find(file->bytes, "@(#)Version "));
+    static const char mark[] = "@(#)Version ";
+    struct span data = elf_image_section(file, ".data").bytes;
+    struct span bytes = span_contains(data, mark) ? data : file->bytes;
+    struct cursor text = cursor_at(bytes, span_find(bytes, mark));
     return cursor_string(&text);
 }
 
