@@ -163,6 +163,16 @@ def test_jit_time(tmp_path):
     ]
 
 
+def test_little_jit_time_gives_way_to_other_events(tmp_path):
+    for types, options, is_shown in [
+        (TYPES, [], False),
+        (TYPES, ["-t", "cpu"], True),
+        (CPU, [], True),
+    ]:
+        profile = MadeUp(types).burn([MAIN], 99).burn([MAIN, UNNAMED], 1, compiling=PAY)
+        assert (PAY in dotprof("report", *options, profile.save(tmp_path / "file"))) == is_shown
+
+
 LAMBDA = ("lambda_method97(Closure, object, object[]) [dynamic]", "[jit]")
 
 

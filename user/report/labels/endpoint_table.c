@@ -4,6 +4,7 @@
 
 enum {
     MAX_COLUMNS = 3,
+    KEPT_ROWS = 3, /* however full the screen is */
     SHARE_SCALE = 1000000,
 };
 
@@ -92,9 +93,11 @@ static void add_endpoint(struct tables *tables, const struct endpoints *endpoint
         buffer_add_text(&line, "  in  ");
         add_process_name(&line, profile_string(profile, row->key.process), row->key.pid);
     }
+    double weight = row < endpoints->ranking.rows.items + KEPT_ROWS
+                        ? INFINITY
+                        : 3 * percent_of((double)row->value, SHARE_SCALE);
     screen_add_row(&tables->screen,
-                   (struct screen_row){.figures = buffer_text(&line),
-                                       .weight = 3 * percent_of((double)row->value, SHARE_SCALE)});
+                   (struct screen_row){.figures = buffer_text(&line), .weight = weight});
     tables->screen.text.failed |= line.failed;
 }
 

@@ -2,6 +2,11 @@
 
 #include "runtimes/known_frames.h"
 
+enum {
+    LEAST_PERCENT = 2, /* of the CPU time, for the tables to take room from other events */
+    CPU_TYPES = 2,
+};
+
 struct compilations {
     struct ranking methods;
     int64_t total;
@@ -23,6 +28,13 @@ static void add_table(struct tables *tables, struct compilations *compilations, 
     for (size_t i = 0; i < screen_row_limit(&tables->screen, USUAL_ROWS, ranking->rows.count); i++)
         tables_add_row(tables, &ranking->rows.items[i], type, compilations->total, "", weight);
     tables_end(tables, ranking);
+}
+
+static bool is_worth_room(const struct tables *tables, int64_t time, size_t type)
+{
+    const struct report_options *options = tables->screen.options;
+    return options->top || options->type || tables->view.profile->type_count <= CPU_TYPES ||
+           percent_of((double)time, (double)tables->view.totals[type]) >= LEAST_PERCENT;
 }
 
 void tables_add_compilations(struct tables *tables, size_t type)
@@ -47,10 +59,15 @@ void tables_add_compilations(struct tables *tables, size_t type)
             unknown += value;
         }
     }
-    bool has_any = waited.total || background.total;
+    int64_t known = waited.total + background.total;
+    if (!known || !is_worth_room(tables, known, type)) {
+        tables_end(tables, &waited.methods);
+        tables_end(tables, &background.methods);
+        return;
+    }
     add_table(tables, &waited, "JIT time that the application waited for, by method", type);
     add_table(tables, &background, "JIT time in the background, for tier-up, by method", type);
-    if (!has_any || !unknown)
+    if (!unknown)
         return;
     screen_print(&tables->screen, INK_PLAIN, "The method is not known for another %s of JIT time.",
                  quantity_of((double)unknown, type_unit(profile, type)).text);
