@@ -91,6 +91,32 @@ static __always_inline void async_set_root(struct async_walk *w, const struct un
     w->is_seeking = false;
 }
 
+static __always_inline void async_enter_dispatcher(struct async_walk *w)
+{
+    __u64 task = read_word(w->dispatcher + w->process.dispatcher_task);
+    w->continuation = read_word(w->dispatcher + w->process.dispatcher_next);
+    async_find_type(w, task ? read_word(task) : 0);
+    w->object = w->type.kind == ASYNC_OTHER ? 0 : read_word(task + w->type.next);
+}
+
+/* For a frame of w->method. Returns which kind of root it is. */
+static __always_inline enum async_root async_look_at(struct async_walk *w, __u64 this, __u64 frame)
+{
+    enum async_role role = w->method.role;
+    if (role == ROLE_TASK)
+        return async_task_is_awaited(w, this) ? ROOT_TASK : ROOT_NONE;
+    if (role == ROLE_REQUEST_LOOP) {
+        async_find_type(w, read_word(this));
+        if (!w->connection && w->type.kind == ASYNC_CONNECTION)
+            w->connection = this;
+    } else if (this - frame >= STACK_REACH) {
+        return async_machine_was_resumed(w, this) ? ROOT_MACHINE : ROOT_NONE;
+    } else if (role == ROLE_REQUEST_MACHINE) {
+        async_seek_connection(w, this, REQUEST_MACHINE_SIZE);
+    }
+    return ROOT_NONE;
+}
+
 /*
  * For the frame that the unwinder has just left, which had this address and frame pointer. Returns
  * whether it is of async code that its physical caller has really called.
@@ -100,10 +126,7 @@ __noinline int async_visit(struct async_walk *w, struct unwinder *u, __u64 addre
     if (!w || !u)
         return false;
     if (w->dispatcher && w->dispatcher < u->sp) {
-        w->continuation = read_word(w->dispatcher + w->process.dispatcher_next);
-        __u64 task = read_word(w->dispatcher + w->process.dispatcher_task);
-        async_find_type(w, task ? read_word(task) : 0);
-        w->object = w->type.kind == ASYNC_OTHER ? 0 : read_word(task + w->type.next);
+        async_enter_dispatcher(w);
         async_set_root(w, u, ROOT_DISPATCHER);
         return false;
     }
@@ -119,20 +142,8 @@ __noinline int async_visit(struct async_walk *w, struct unwinder *u, __u64 addre
         this = w->first_argument;
         bp = u->sp;
     }
-
-    enum async_role role = w->method.role;
-    if (role == ROLE_REQUEST_LOOP) {
-        async_find_type(w, read_word(this));
-        if (!w->connection && w->type.kind == ASYNC_CONNECTION)
-            w->connection = this;
-    } else if (role == ROLE_TASK) {
-        if (async_task_is_awaited(w, this))
-            async_set_root(w, u, ROOT_TASK);
-    } else if (this - bp >= STACK_REACH) {
-        if (async_machine_was_resumed(w, this))
-            async_set_root(w, u, ROOT_MACHINE);
-    } else if (role == ROLE_REQUEST_MACHINE) {
-        async_seek_connection(w, this, REQUEST_MACHINE_SIZE);
-    }
-    return w->is_seeking;
+    enum async_root root = async_look_at(w, this, bp);
+    if (root)
+        async_set_root(w, u, root);
+    return !root;
 }

@@ -17,7 +17,7 @@ struct async_walk {
     __u64 object, continuation; /* what the chain goes on with; the second comes first */
     __u64 found;                /* by the last search */
     /* A new walk clears all above. */
-    __u64 first_argument;       /* of the leaf, if it is still in its prologue */
+    __u64 first_argument; /* of the leaf, if it is still in its prologue */
     __u32 pid;
     struct async_process process;
     struct async_type type; /* the last one that was looked up */

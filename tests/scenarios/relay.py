@@ -47,7 +47,9 @@ def start(lab, major, build=None, host=None, program=None, **settings):
 
 def short_name(frame):
     """None for a frame that is no step of a chain, such as one that only starts an async method."""
-    match = re.fullmatch(r"Relay\.(?:Patterns|Sides)\.(\w+)(?:<.*>)?\(.*\)( \[async\])?", frame.name)
+    match = re.fullmatch(
+        r"Relay\.(?:Patterns|Sides)\.(\w+)(?:<.*>)?\(.*\)( \[async\])?", frame.name
+    )
     return match[1] if match and (match[2] or match[1] == "InRun") else None
 
 

@@ -40,7 +40,9 @@ class Store:
 
 
 def mark_of(sample):
-    match = re.fullmatch(r"Store\.Spin<Store\.(\w+)>\.Run\(int\)", sample.nearest("Store.Spin<") or "")
+    match = re.fullmatch(
+        r"Store\.Spin<Store\.(\w+)>\.Run\(int\)", sample.nearest("Store.Spin<") or ""
+    )
     return match and match[1]
 
 

@@ -50,8 +50,9 @@ static void print_value(const struct clr *clr, uint64_t type, const char *name, 
 int main(int count, char **arguments)
 {
     static struct live_process live;
-    struct live_runtime *runtime =
-        count == 3 && live_process_open(&live, arguments[1]) ? live_runtime_open(&live.names) : NULL;
+    struct live_runtime *runtime = count == 3 && live_process_open(&live, arguments[1])
+                                       ? live_runtime_open(&live.names)
+                                       : NULL;
     uint64_t handle = runtime ? strtoull(arguments[2], NULL, 16) : 0;
     struct clr_definition own;
     if (!runtime || !clr_find_definition(&runtime->clr, handle, &own))

@@ -20,7 +20,8 @@ static bool is_application(const struct model *model, frame_id id)
            frame_kind_of(name, span_basename(model_text(model, frame.file))) == KIND_APPLICATION;
 }
 
-/* ASP.NET Core compiles such a method for each handler, and the JIT may inline the handler there. */
+/* ASP.NET Core compiles such a method for each handler, and the JIT may inline the handler there.
+ */
 static bool is_invoker(struct span name, struct span caller)
 {
     return frame_is_compiled_lambda(name) &&

@@ -10,8 +10,8 @@ struct capture_options {
     struct scope scope;
     unsigned events;
     unsigned frequency;
-    bool is_passive;       /* no process is contacted */
-    bool prefers_sampled;  /* AllocationSampled to AllocationTick */
+    bool is_passive;      /* no process is contacted */
+    bool prefers_sampled; /* AllocationSampled to AllocationTick */
     bool has_physical_stacks, reads_trace_ids;
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
     int64_t poll_interval; /* nanoseconds between two looks at the buffers */

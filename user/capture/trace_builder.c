@@ -87,9 +87,9 @@ static void add_async(struct builder *builder, size_t first, struct span address
     builder->may_change |= sample.may_change;
     logical_stack_add_labels(builder->model, &sample, labels);
     if (names->context->has_logical_stacks)
-        builder->frame_count = first + logical_stack_apply(builder->model, &sample,
-                                                           builder->frames + first,
-                                                           &builder->is_truncated);
+        builder->frame_count =
+            first + logical_stack_apply(builder->model, &sample, builder->frames + first,
+                                        &builder->is_truncated);
 }
 
 struct trace trace_build(struct symbolizer *symbolizer, struct target *target,

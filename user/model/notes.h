@@ -36,7 +36,7 @@
     X(NOTE_OPEN_FILES, "open-files")                                                               \
     X(NOTE_OUT_OF_MEMORY, "out-of-memory")                                                         \
     X(NOTE_PARSER_FAILED, "parser-failed")                                                         \
-    X(NOTE_PHYSICAL_STACKS, "physical-stacks") \
+    X(NOTE_PHYSICAL_STACKS, "physical-stacks")                                                     \
     X(NOTE_PROBES_MOVED, "probes-moved")                                                           \
     X(NOTE_SESSION_OPEN, "session-open")                                                           \
     X(NOTE_SYMBOL_CACHE, "symbol-cache")                                                           \

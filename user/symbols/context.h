@@ -36,7 +36,7 @@ struct symbol_context {
     struct notes *notes;
     struct model *model;
     struct symbol_places places;
-    uint32_t generation; /* from 1 */
+    uint32_t generation;             /* from 1 */
     struct programs *async_programs; /* to teach; NULL if no async code is read */
     bool has_logical_stacks, reads_trace_ids;
     /* Of the workers. */

@@ -6,8 +6,9 @@
 void process_names_init(struct process_names *names, struct symbol_context *context,
                         struct images *images, struct process *process)
 {
-    *names = (struct process_names){
-        .context = context, .process = process, .async_facts = {context->async_programs, process->pid}};
+    *names = (struct process_names){.context = context,
+                                    .process = process,
+                                    .async_facts = {context->async_programs, process->pid}};
     loaded_images_init(&names->loaded, images, context, process);
     jit_logs_init(&names->logs, uses_source(context, SOURCE_PERF_MAP),
                   uses_source(context, SOURCE_JITDUMP));

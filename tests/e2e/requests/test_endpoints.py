@@ -110,7 +110,10 @@ def test_an_inlined_action_is_named(lab):
     for sample in searching:
         place = sample.stack.index(sample.nearest("lambda_method"))
         frame = sample.frames[place - 1]
-        assert (frame.name, frame.file, frame.line) == (HANDLER, *marked("search", "Store/Handlers.cs"))
+        assert (frame.name, frame.file, frame.line) == (
+            HANDLER,
+            *marked("search", "Store/Handlers.cs"),
+        )
     assert HANDLER in dotprof("report", capture.path, "--label", "endpoint=GET /orders/search")
 
 

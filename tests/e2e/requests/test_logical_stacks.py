@@ -157,7 +157,11 @@ def test_code_that_can_be_unloaded_has_physical_stacks_and_a_note(lab, major):
 def test_a_field_that_is_not_there_gives_physical_stacks_and_a_note(lab):
     root = lab.directory / "runtime"
     toolchain.run("cp", "-rs", toolchain.host(10).parent, root)
-    for path in [root / "dotnet", *root.rglob("libcoreclr.so"), *root.rglob("System.Private.CoreLib.dll")]:
+    for path in [
+        root / "dotnet",
+        *root.rglob("libcoreclr.so"),
+        *root.rglob("System.Private.CoreLib.dll"),
+    ]:
         data = path.read_bytes()
         path.unlink()
         path.write_bytes(data.replace(b"\0m_continuationObject\0", b"\0m_continuationObjecx\0"))

@@ -13,6 +13,7 @@ PRICE = "Checkout.Cart.PriceAsync() [async]"
 HOLD = "Checkout.Cart.HoldAsync<int>() [async]"
 FAIL = "Checkout.Cart.FailAsync() [async]"
 RUN = "Checkout.Cart.RunAsync() [async]"
+PHYSICAL = ["--stacks", "physical"]  # these have the stubs that resume a method
 QUOTE = "Checkout.Cart.Quote(int)"
 
 
@@ -32,7 +33,7 @@ def precompiled(lab):
 
 
 def record(lab, app):
-    capture = lab.record_job(app, "", "-e", "cpu,gc,exceptions", "-F", 499)
+    capture = lab.record_job(app, "", "-e", "cpu,gc,exceptions", "-F", 499, *PHYSICAL)
     assert capture.profile.under("[truncated]") <= 0.005
     return capture.profile
 
@@ -65,8 +66,9 @@ def test_names_and_lines(lab, code):
 
 def test_resumption_stubs_keep_their_names_when_read_late(lab):
     app = lab.app(toolchain.host(11), toolchain.built("Checkout"))
-    with lab.recording("-p", app.pid, "-e", "cpu") as capture, lab.stopped(capture.process):
-        app.do("")
+    with lab.recording("-p", app.pid, "-e", "cpu", *PHYSICAL) as capture:
+        with lab.stopped(capture.process):
+            app.do("")
     assert capture.profile.under("stub: IL_STUB_AsyncResume") > 0.8
 
 

@@ -168,8 +168,8 @@ struct clr_code clr_find_code(const struct clr *clr, const struct clr_section *h
                               uint64_t address)
 {
     uint64_t start = find_start(clr, heap, address);
-    struct clr_code code = start >= heap->begin && start <= address ? clr_code_at(clr, start)
-                                                                    : (struct clr_code){0};
+    struct clr_code code =
+        start >= heap->begin && start <= address ? clr_code_at(clr, start) : (struct clr_code){0};
     return code.kind != CODE_METHOD || address - start < code.size ? code : (struct clr_code){0};
 }
 

@@ -13,7 +13,7 @@ enum clr_section_kind {
 struct clr_section {
     uint64_t begin, end;
     enum clr_section_kind kind;
-    bool is_collectible; /* its code can be freed, and the address used again */
+    bool is_collectible;                 /* its code can be freed, and the address used again */
     uint64_t heap, map_base, nibble_map; /* of a JIT heap */
     uint64_t module;                     /* of an image */
 };

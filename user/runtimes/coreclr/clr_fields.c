@@ -195,11 +195,12 @@ uint64_t clr_static_address(const struct clr *clr, uint64_t type, const char *na
     if (!field.is_static || field.is_thread_static)
         return 0;
     uint64_t info = clr_pointer(clr, field.owner + at->type.auxiliary) - at->statics.size;
-    uint64_t base = at->module.statics
-                        ? statics_in_module(clr, field)
-                        : clr_pointer(clr, info + (is_with_references(field) ? at->statics.references
-                                                                             : at->statics.values)) &
-                              ~(uint64_t)STATICS_NOT_INITIALIZED;
+    uint64_t base =
+        at->module.statics
+            ? statics_in_module(clr, field)
+            : clr_pointer(clr, info + (is_with_references(field) ? at->statics.references
+                                                                 : at->statics.values)) &
+                  ~(uint64_t)STATICS_NOT_INITIALIZED;
     return base ? base + field.offset : 0;
 }
 

@@ -14,8 +14,8 @@ static frame_id locate(struct async_reader *reader, uint64_t machine, uint64_t t
     SCOPED_BUFFER(file);
     uint32_t type;
     const struct metadata *metadata = clr_type_metadata(clr, machine, &type);
-    struct il_place place = {.token = metadata ? members_find_method(metadata, type, span_from("MoveNext"))
-                                      : 0};
+    struct il_place place = {
+        .token = metadata ? members_find_method(metadata, type, span_from("MoveNext")) : 0};
     struct clr_member member = {clr_type_canonical(clr, machine), place.token};
     if (!place.token || !clr_spell_member(clr, member, &(struct clr_method){0}, &name))
         return 0;

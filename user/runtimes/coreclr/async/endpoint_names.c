@@ -61,7 +61,8 @@ static frame_id locate_handler(struct async_reader *reader, uint64_t descriptor)
         return 0;
     struct image *image = image_of(method.metadata);
     image_add_file_name(image, &file);
-    struct frame frame = model_frame(model, frame_managed(model, buffer_span(&name), buffer_span(&file)));
+    struct frame frame =
+        model_frame(model, frame_managed(model, buffer_span(&name), buffer_span(&file)));
     buffer_truncate(&name, 0);
     buffer_printf(&name, "%.*s" HANDLER_MARK, SPAN_ARGS(model_text(model, frame.name)));
     frame.name = frame.name ? model_add_text(model, buffer_span(&name)) : 0;

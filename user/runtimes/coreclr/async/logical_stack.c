@@ -52,7 +52,8 @@ static bool is_resumer(struct span name)
 {
     return is_dispatcher(name) ||
            (span_starts_with(name, SERVICES) && span_contains(name, "StateMachineBox<") &&
-            (span_contains(name, ">.MoveNext(") || span_contains(name, ">.ExecutionContextCallback(")));
+            (span_contains(name, ">.MoveNext(") ||
+             span_contains(name, ">.ExecutionContextCallback(")));
 }
 
 static void teach(struct reading *reading, uint64_t address, enum async_role role)
@@ -90,8 +91,9 @@ static enum start find_start(struct reading *reading, size_t *index)
         enum async_role role = async_role_of(reading->model, sample->frames[*index]);
         reading->is_async |= role;
         /* On arm64 a frame's own variables seem to be in its caller's. */
-        if (summary->root == ROOT_DISPATCHER ? is_dispatcher(name) && summary->root_frame - *index <= 1
-                                             : summary->root && summary->root_frame == *index)
+        if (summary->root == ROOT_DISPATCHER
+                ? is_dispatcher(name) && summary->root_frame - *index <= 1
+                : summary->root && summary->root_frame == *index)
             return START_AT_ROOT;
         if (is_resumer(name))
             return START_AT_RESUMER;
@@ -177,7 +179,8 @@ static size_t count_kept(const struct reading *reading, size_t start)
     size_t index = start;
     while (index > 0 && is_plumbing(name_at(reading, index)))
         index--;
-    return 1 + (is_managed_at(reading, index) && !is_plumbing(name_at(reading, index)) ? index : start);
+    return 1 +
+           (is_managed_at(reading, index) && !is_plumbing(name_at(reading, index)) ? index : start);
 }
 
 /* Between two methods, a dispatcher may have handed its chain to another thread. */
@@ -204,9 +207,10 @@ static bool read_stack(struct reading *reading, struct span words)
     }
     add_awaiters(reading, words);
     reading->is_async |= start != START_OF_THREAD;
-    bool is_sure = start == START_AT_ROOT &&
-                   (is_dispatched ? runs_a_method(reading, index)
-                                  : summary->root == ROOT_TASK || take_own_box(reading, index, words));
+    bool is_sure =
+        start == START_AT_ROOT &&
+        (is_dispatched ? runs_a_method(reading, index)
+                       : summary->root == ROOT_TASK || take_own_box(reading, index, words));
     if (is_sure && (summary->root != ROOT_TASK || sample->awaiter_count)) {
         sample->kept = count_kept(reading, index);
         return true;
@@ -242,8 +246,8 @@ void async_read_sample(struct process_names *names, struct async_sample *sample)
     struct span summary = cursor_take(&trailer, sizeof(reading.summary));
     if (summary.size)
         memcpy(&reading.summary, summary.data, summary.size);
-    struct span words = span_head(cursor_take(&trailer, reading.summary.awaiter_count * 8UL),
-                                  MAX_AWAITERS * 8UL);
+    struct span words =
+        span_head(cursor_take(&trailer, reading.summary.awaiter_count * 8UL), MAX_AWAITERS * 8UL);
     if (reading.summary.root && async_reader_is_overdrawn(reader)) {
         reader->missed[sample->event]++;
         return;
@@ -256,7 +260,8 @@ void async_read_sample(struct process_names *names, struct async_sample *sample)
     add_id(cursor_take(&trailer, SPAN_ID_WORDS * 8UL), sample->span_id);
     async_reader_charge(reader, started);
 
-    bool is_new_thread = reading.summary.flags & ASYNC_THREAD_UNKNOWN && runs_managed_code(&reading);
+    bool is_new_thread =
+        reading.summary.flags & ASYNC_THREAD_UNKNOWN && runs_managed_code(&reading);
     reader->wants_threads |= is_new_thread;
     reader->read[sample->event] += reading.is_async;
     reader->missed[sample->event] += reading.has_missed;

@@ -54,7 +54,8 @@ static enum lesson teach(struct async_reader *reader, struct async_code code, ui
     return lesson;
 }
 
-/* From the method's first function to its last funclet. The frame has been named by these tables. */
+/* From the method's first function to its last funclet. The frame has been named by these tables.
+ */
 static struct async_code find_precompiled(struct async_reader *reader, uint64_t base,
                                           uint64_t address)
 {
@@ -67,7 +68,8 @@ static struct async_code find_precompiled(struct async_reader *reader, uint64_t 
     else
         loaded_images_recall(loaded, base, &image);
     uint32_t last, first, other;
-    if (!image || !image->has_code || r2r_function_is_cold(&image->r2r, (uint32_t)(address - base)) ||
+    if (!image || !image->has_code ||
+        r2r_function_is_cold(&image->r2r, (uint32_t)(address - base)) ||
         !r2r_find_function(&image->r2r, (uint32_t)(address - base), &last) ||
         !r2r_methods_find_entry(&image->methods, last, &first))
         return (struct async_code){0};

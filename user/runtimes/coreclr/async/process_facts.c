@@ -93,7 +93,6 @@ static uint16_t offset_in(struct reading reading, size_t index, const char *name
     return offset;
 }
 
-
 static struct async_path path_of(bool is_known, const uint32_t *offsets, uint32_t count)
 {
     struct async_path path = {.count = (uint16_t)count};
@@ -203,7 +202,8 @@ void process_facts_add_http_method(const struct process_facts *facts, const stru
 {
     uint64_t module = facts->modules[LIBRARY_SERVER];
     const struct metadata *metadata = module ? clr->find_metadata(clr->context, module, 0) : NULL;
-    struct span type = span_from("Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpMethod");
+    struct span type =
+        span_from("Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpMethod");
     struct span name = metadata
                            ? members_enum_name(metadata, members_find_type(metadata, type), method)
                            : span_from("");

@@ -123,9 +123,8 @@ static void teach_type(void *context, uint64_t handle)
     if (async_reader_type(reader, handle, &facts, &(bool){false}) &&
         (facts.type.kind == ASYNC_RUNTIME_TASK || facts.type.kind == ASYNC_LIST) &&
         clr_find_definition(&reader->runtime->clr, handle, &definition))
-        async_facts_add_type(reader->bpf,
-                             DEFINITION_ID(definition.module, TOKEN_ROW(definition.token)),
-                             facts.type);
+        async_facts_add_type(
+            reader->bpf, DEFINITION_ID(definition.module, TOKEN_ROW(definition.token)), facts.type);
 }
 
 /* The survey finds the modules that have no precompiled code. */
@@ -223,7 +222,8 @@ static const char *lasting_cause(const struct async_reader *reader)
 
 static void add_notes(struct process_names *names)
 {
-    struct async_reader *reader = names->state ? ((struct live_runtime *)names->state)->async : NULL;
+    struct async_reader *reader =
+        names->state ? ((struct live_runtime *)names->state)->async : NULL;
     if (!reader)
         return;
     const char *cause = lasting_cause(reader);
@@ -235,10 +235,11 @@ static void add_notes(struct process_names *names)
                        "some stacks lack their async callers and their endpoint: %s", cause);
         else if (missed * MISS_RATIO > reader->read[event] &&
                  (!is_sampled || missed >= FEWEST_MISSED_SAMPLES))
-            note_about(names->context->notes, NOTE_PHYSICAL_STACKS, names->process,
-                       "%llu of its %s lack their async callers or their endpoint: they ran code "
-                       "that dotprof had not seen yet; a longer capture has a smaller share of them",
-                       (unsigned long long)missed, event_table[event].subject);
+            note_about(
+                names->context->notes, NOTE_PHYSICAL_STACKS, names->process,
+                "%llu of its %s lack their async callers or their endpoint: they ran code "
+                "that dotprof had not seen yet; a longer capture has a smaller share of them",
+                (unsigned long long)missed, event_table[event].subject);
         reader->read[event] = reader->missed[event] = 0;
     }
     if (reader->facts.problem)
