@@ -49,7 +49,7 @@ void async_reader_charge(struct async_reader *reader, int64_t started);
 
 /* methods.c */
 
-enum async_role async_role_of(const struct model *model, frame_id frame);
+enum async_role async_role_of(const struct model *model, frame_id id);
 /* The method around an address. */
 enum lesson async_methods_teach(struct async_reader *reader, uint64_t address,
                                 enum async_role role);
