@@ -144,3 +144,14 @@ def test_metrics_and_pushes(lab):
     assert pushed == {"DELETE /trouble": 4}
     keys = {k for push in store_of_profiles.pushes for s in push.profile.samples for k in s.labels}
     assert "trace_id" not in keys
+
+
+@pytest.mark.parametrize("major", [10, 11])
+def test_no_label_is_another_requests_among_many_threads_and_gcs(lab, major):
+    service = Store(lab, major, GCgen0size=40000, ThreadPool_ForceMinWorkerThreads=8)
+    with lab.recording("-p", service.pid, "-e", "cpu", "-F", 2999) as capture:
+        service.rehearse(0, *MARKS)
+        capture.await_passes()
+        service.send(1, 0.7, *MARKS[:-1])
+        service.send(2, 0.7, *MARKS)
+    assert set(capture.profile.by("samples", store.verdict)) - {"missing"} == {None, "right"}

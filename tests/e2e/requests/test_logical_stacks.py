@@ -67,6 +67,14 @@ def test_from_the_first_sample_while_the_jit_works(lab, major, build):
     check_chains(capture.profile)
 
 
+@pytest.mark.parametrize("major, build", [(10, None), (11, "runtime-async")])
+def test_no_chain_is_wrong_among_many_threads_and_gcs(lab, major, build):
+    program = toolchain.built("Relay", *([f"Build={build}"] if build else []))
+    app = lab.app(toolchain.host(major), program, GCgen0size=40000, **TIERS["tier 0"])
+    counts = verdicts(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
+    assert counts["whole"] > 0.5 * counts.total() and counts["wrong"] < 0.001 * counts.total()
+
+
 def test_precompiled_code(lab):
     directory = shutil.copytree(toolchain.built("Relay").parent, lab.directory / "app")
     toolchain.crossgen(10, toolchain.built("Relay"), "-O", "-o", directory / "Relay.dll")
