@@ -35,7 +35,7 @@ frame_id async_awaiter_frame(struct async_reader *reader, uint64_t word,
 {
     struct model *model = reader->names->context->model;
     frame_id frame = model_recall(model, reader->awaiter_space, word);
-    if (frame)
+    if (frame || !async_reader_has_time(reader))
         return frame;
     uint64_t setbacks = reader->names->process->setbacks;
     frame = locate(reader, facts->machine, word >> AWAITER_TAG_SHIFT);

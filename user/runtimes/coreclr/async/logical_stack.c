@@ -8,6 +8,7 @@
 #include "runtimes/coreclr/async/reader.h"
 #include "runtimes/known_frames.h"
 
+#define LONGEST_READING SECOND /* a process can lay out its types so that each takes long */
 #define SERVICES "System.Runtime.CompilerServices."
 #define RESUMPTION_STUB "stub: IL_STUB_AsyncResume"
 
@@ -59,7 +60,7 @@ static bool is_resumer(struct span name)
 static void teach(struct reading *reading, uint64_t address, enum async_role role)
 {
     struct async_reader *reader = reading->reader;
-    if (reader->is_open && !async_reader_is_overdrawn(reader))
+    if (reader->is_open && !async_reader_is_overdrawn(reader) && async_reader_has_time(reader))
         reader->has_met[async_methods_teach(reader, address, role)] = true;
 }
 
@@ -252,7 +253,7 @@ void async_read_sample(struct process_names *names, struct async_sample *sample)
         reader->missed[sample->event]++;
         return;
     }
-    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t started = async_reader_begin(reader, LONGEST_READING);
     if (read_stack(&reading, words) && reading.summary.flags & ASYNC_HAS_ENDPOINT &&
         !async_endpoint_name(reader, &reading.summary, sample))
         reading.has_missed = sample->may_change = true;

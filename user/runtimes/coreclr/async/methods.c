@@ -13,6 +13,7 @@ enum {
     MAX_METHODS = 128 * 1024,
     MAX_FUNCLETS = 256,
     METHODS_PER_CLOCK = 64,
+    RANGES_PER_CLOCK = 8,
 };
 
 enum async_role async_role_of(const struct model *model, frame_id id)
@@ -37,12 +38,12 @@ static enum lesson teach(struct async_reader *reader, struct async_code code, ui
     if (lesson || !code.size || reader->lessons.count >= MAX_METHODS ||
         !remote_add_bytes(&clr->memory, code.start,
                           code.size < THIS_SLOT_REACH ? code.size : THIS_SLOT_REACH, &prologue))
-        return lesson ? lesson : LESSON_UNREADABLE;
+        return lesson;
     struct this_slot slot = this_slot_find(buffer_span(&prologue), clr->is_arm64);
     uint64_t first_slot = method ? id_map_get(&reader->slots, method) : 0;
     code.is_replacement = !clr->is_arm64 && this_slot_is_inherited(buffer_span(&prologue));
     if (code.is_replacement && !first_slot) /* the survey may still come to the first code */
-        return LESSON_TAUGHT;
+        return LESSON_LATER;
     if (method && slot.stored && !first_slot)
         id_map_put(&reader->slots, method, (uint64_t)(SLOT_BIAS + slot.words));
     code.slot = code.is_replacement ? (int32_t)first_slot - SLOT_BIAS : slot.words;
@@ -150,9 +151,9 @@ static void survey_method(struct survey *survey, const struct clr_code *code)
         async_reader_type(survey->reader, member.type, &(struct type_facts){0}, &(bool){false});
 }
 
-static bool may_go_on(struct survey *survey)
+static bool may_go_on(struct survey *survey, size_t steps_per_clock)
 {
-    if (++survey->count % METHODS_PER_CLOCK == 0 &&
+    if (++survey->count % steps_per_clock == 0 &&
         clock_read(CLOCK_THREAD_CPUTIME_ID) > survey->until)
         survey->until = 0;
     return survey->until && survey->reader->names->process->setbacks == survey->setbacks &&
@@ -165,7 +166,8 @@ static bool survey_heap(struct survey *survey, const struct clr_section *heap)
     uint64_t before = id_map_get(&survey->reader->surveyed, heap->begin);
     uint64_t from = before ? before : heap->map_base > heap->begin ? heap->map_base : heap->begin;
     uint64_t first = from;
-    for (uint64_t start; may_go_on(survey) && (start = clr_next_code(survey->clr, heap, from));) {
+    for (uint64_t start; may_go_on(survey, METHODS_PER_CLOCK) &&
+                         (start = clr_next_code(survey->clr, heap, from));) {
         struct clr_code code = clr_code_at(survey->clr, start);
         if (code.kind == CODE_METHOD)
             survey_method(survey, &code);
@@ -188,7 +190,8 @@ bool async_methods_survey(struct async_reader *reader, int64_t until)
     VECTOR_FOR_EACH (mapping, &process->code.mappings) {
         /* Without W^X, neighbouring heaps and stubs are one mapping. */
         for (uint64_t at = mapping->start > done ? mapping->start : done;
-             !mapping_is_file(mapping) && at < mapping->end && may_go_on(&survey);) {
+             !mapping_is_file(mapping) && at < mapping->end &&
+             may_go_on(&survey, RANGES_PER_CLOCK);) {
             struct clr_section section = live_runtime_section(reader->runtime, at);
             if (section.kind == SECTION_JIT_HEAP && !section.is_collectible)
                 is_new |= survey_heap(&survey, &section);

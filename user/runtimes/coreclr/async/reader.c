@@ -43,6 +43,18 @@ bool async_reader_is_overdrawn(struct async_reader *reader)
     return is_overdrawn;
 }
 
+int64_t async_reader_begin(struct async_reader *reader, int64_t longest)
+{
+    int64_t now = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    reader->busy_until = now + longest;
+    return now;
+}
+
+bool async_reader_has_time(const struct async_reader *reader)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID) < reader->busy_until;
+}
+
 void async_reader_charge(struct async_reader *reader, int64_t started)
 {
     int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - started - USUAL_READING;
@@ -98,7 +110,8 @@ bool async_reader_type(struct async_reader *reader, uint64_t handle, struct type
         return true;
     }
     uint64_t setbacks = reader->names->process->setbacks;
-    if (!type_facts_read(clr, handle, facts) || reader->names->process->setbacks != setbacks)
+    if (!async_reader_has_time(reader) || !type_facts_read(clr, handle, facts) ||
+        reader->names->process->setbacks != setbacks)
         return false;
     reader->lacks_field |= facts->lacks_field;
     if (clr_type_is_collectible(clr, handle)) {
@@ -135,6 +148,8 @@ static void find_precompiled_modules(struct async_reader *reader)
         if (!mapping_is_file(mapping) ||
             !process_facts_want_file(&reader->facts, span_basename(mapping_path(mapping))))
             continue;
+        if (!async_reader_has_time(reader))
+            return;
         uint64_t module = live_runtime_section(reader->runtime, mapping->start).module;
         if (module)
             process_facts_offer_module(&reader->facts, module,
@@ -167,7 +182,7 @@ static void update_threads(struct async_reader *reader)
 
 static void follow(struct async_reader *reader, int64_t longest)
 {
-    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t started = async_reader_begin(reader, longest + FIRST_ALLOWANCE);
     bool is_new = false;
     if (!reader->is_open) {
         reader->is_open = find_pause_flags(reader);

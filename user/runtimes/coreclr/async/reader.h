@@ -6,9 +6,10 @@
 #include "runtimes/coreclr/async/type_facts.h"
 #include "runtimes/coreclr/live_runtime.h"
 
-/* Why BPF was not taught a method. */
+/* What came of teaching BPF a method. */
 enum lesson {
-    LESSON_TAUGHT = 1,
+    LESSON_LATER, /* it could not be read now */
+    LESSON_TAUGHT,
     LESSON_COLLECTIBLE,
     LESSON_UNREADABLE,
     LESSON_COUNT,
@@ -22,6 +23,7 @@ struct async_reader {
     const char *problem; /* why nothing is taught, with the remedy; or NULL */
     bool is_open, wants_threads;
     int64_t paid_off_at;           /* for time that its reading took */
+    int64_t busy_until;            /* the CPU time at which the present work has to stop */
     int64_t followed_at, interval; /* of following the process */
     struct id_map surveyed;        /* by a JIT heap's start: where to go on */
     struct id_map lessons;         /* by the start of a method's code */
@@ -44,8 +46,10 @@ void async_reader_follow(struct async_reader *reader, bool has_missed);
 bool async_reader_type(struct async_reader *reader, uint64_t handle, struct type_facts *facts,
                        bool *may_change);
 bool async_reader_is_overdrawn(struct async_reader *reader);
-/* For the CPU time since `started`. */
+/* Work that reads the process lies between these two. It may take so much CPU time. */
+int64_t async_reader_begin(struct async_reader *reader, int64_t longest);
 void async_reader_charge(struct async_reader *reader, int64_t started);
+bool async_reader_has_time(const struct async_reader *reader);
 
 /* methods.c */
 
