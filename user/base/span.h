@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
+#include <strings.h>
 
 struct span {
     const char *data;
@@ -36,6 +37,11 @@ static inline struct span span_after(struct span span, size_t offset)
 static inline bool span_equals(struct span a, struct span b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool span_equals_in_any_case(struct span a, struct span b)
+{
+    return a.size == b.size && (a.size == 0 || strncasecmp(a.data, b.data, a.size) == 0);
 }
 
 static inline bool span_is(struct span span, const char *text)

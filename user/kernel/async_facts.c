@@ -25,11 +25,12 @@ static size_t count_own(const struct async_facts *facts)
 
 static void put(struct async_facts *facts, struct fact_key key, const union async_fact *fact)
 {
+    if (!key.id)
+        return;
     struct id_map *taught = &facts->taught[key.kind];
     bool is_new = !id_map_get(taught, key.id);
-    if (!key.id || (is_new && (count_own(facts) >= MOST_OF_A_PROCESS ||
-                               !id_map_put(taught, key.id, key.id)))) {
-        facts->is_full |= key.id != 0;
+    if (is_new && (count_own(facts) >= MOST_OF_A_PROCESS || !id_map_put(taught, key.id, key.id))) {
+        facts->is_full = true;
     } else if (bpf_map_update_elem(facts_map(facts), &key, fact, BPF_ANY) == 0) {
         facts->programs->async_fact_count += is_new;
     } else if (is_new) {

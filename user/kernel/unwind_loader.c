@@ -292,8 +292,5 @@ void unwind_loader_sweep(struct unwind_loader *loader)
 
 void unwind_loader_free(struct unwind_loader *loader)
 {
-    size_t position = 0;
-    for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));)
-        free(table);
-    id_map_free(&loader->tables);
+    id_map_free_pointers(&loader->tables);
 }

@@ -1,6 +1,5 @@
 #include "serve/endpoint_metrics.h"
 
-#include "base/clock.h"
 #include "serve/exposition.h"
 
 #define OTHER "other"
@@ -56,13 +55,12 @@ void endpoint_metrics_write(const struct endpoint_metrics *metrics, enum value_i
 {
     SCOPED_BUFFER(name);
     add_name(&name, id);
-    double unit = strcmp(sample_types[id].unit, "nanoseconds") == 0 ? SECOND : 1;
     for (uint32_t i = 0; i < metrics->totals.count; i++) {
         SCOPED_BUFFER(all);
         buffer_add_text(&all, labels);
         exposition_add_label(&all, "endpoint", intern_get(&metrics->names, i + 1).data);
-        exposition_add_value(out, buffer_text(&name), buffer_text(&all),
-                             (double)metrics->totals.items[i].of[id] / unit);
+        exposition_add_total(out, buffer_text(&name), buffer_text(&all), id,
+                             metrics->totals.items[i].of[id]);
         out->failed |= name.failed || all.failed;
     }
 }

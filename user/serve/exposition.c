@@ -1,5 +1,7 @@
 #include "serve/exposition.h"
 
+#include "base/clock.h"
+
 void exposition_add_family(struct buffer *out, const char *name, const char *type, const char *help)
 {
     buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
@@ -9,6 +11,13 @@ void exposition_add_value(struct buffer *out, const char *name, const char *labe
 {
     buffer_printf(out, "%s%s%s%s %.15g\n", name, labels[0] ? "{" : "", labels, labels[0] ? "}" : "",
                   value);
+}
+
+void exposition_add_total(struct buffer *out, const char *name, const char *labels,
+                          enum value_id id, int64_t total)
+{
+    double unit = strcmp(sample_types[id].unit, "nanoseconds") == 0 ? SECOND : 1;
+    exposition_add_value(out, name, labels, (double)total / unit);
 }
 
 /* A profile's texts have no line breaks. */

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <strings.h>
 
 enum {
     IDLE_SECONDS = 60,
@@ -25,8 +24,7 @@ bool socket_address_read(const char *text, union socket_address *address)
     uint64_t port = cursor_decimal(&digits);
     if (digits.failed || cursor_left(&digits) || port > UINT16_MAX || host.size > INET6_ADDRSTRLEN)
         return false;
-    if (!host.size ||
-        (host.size == strlen("localhost") && strncasecmp(text, "localhost", host.size) == 0))
+    if (!host.size || span_equals_in_any_case(host, span_from("localhost")))
         host = span_from("127.0.0.1");
     bool is_v6 = span_starts_with(host, "[") && span_ends_with(host, "]");
     char number[INET6_ADDRSTRLEN + 1];

@@ -167,8 +167,7 @@ void process_metrics_add(struct process_metrics *metrics, const struct profile *
 static void write_total(struct buffer *out, const char *metric, const struct tracked *tracked,
                         enum value_id id)
 {
-    double unit = strcmp(sample_types[id].unit, "nanoseconds") == 0 ? SECOND : 1;
-    exposition_add_value(out, metric, tracked->labels, (double)tracked->totals[id] / unit);
+    exposition_add_total(out, metric, tracked->labels, id, tracked->totals[id]);
 }
 
 static void write_histogram(struct buffer *out, const struct tracked *tracked)

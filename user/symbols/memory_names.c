@@ -1,5 +1,6 @@
 #include "symbols/memory_names.h"
 
+#include "base/allowance.h"
 #include "base/clock.h"
 #include "formats/machine_code/lead_in.h"
 #include "symbols/assemblies/source_lines.h"
@@ -111,10 +112,7 @@ static bool is_overdrawn(const struct process_names *names)
 static void charge(struct process_names *names, int64_t started, bool has_name)
 {
     int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - started - (has_name ? USUAL_LOOK_UP : 0);
-    int64_t now = clock_now();
-    if (cost > 0)
-        names->paid_off_at =
-            (names->paid_off_at > now ? names->paid_off_at : now) + cost * TIME_SHARE;
+    add_debt(&names->paid_off_at, clock_now(), cost * TIME_SHARE);
 }
 
 void memory_names_add_type(struct process_names *names, struct type_query type,

@@ -4,20 +4,14 @@
 #include "base/cursor.h"
 
 #include <ctype.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define PREFIX "DOTPROF_"
 
-static bool is_alike(struct span a, struct span b)
-{
-    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
-}
-
 static bool is_one_of(struct span word, const char *words)
 {
     for (struct cursor cursor = cursor_over(span_from(words)); cursor_left(&cursor);)
-        if (is_alike(cursor_word(&cursor), word))
+        if (span_equals_in_any_case(cursor_word(&cursor), word))
             return true;
     return false;
 }

@@ -4,7 +4,6 @@
 #include "base/cursor.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #define LONGEST_DURATION (1e9 * SECOND)
 #define LARGEST_QUANTITY 0x1p62
@@ -38,8 +37,7 @@ static const struct unit frequency_units[] = {{1, {"hz"}}, {1000, {"khz"}}, {0}}
 
 bool value_is(struct span text, const char *word)
 {
-    return text.size == strlen(word) &&
-           (!text.size || strncasecmp(text.data, word, text.size) == 0);
+    return span_equals_in_any_case(text, span_from(word));
 }
 
 bool value_ends_with(struct span text, const char *ending)

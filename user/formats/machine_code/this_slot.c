@@ -1,5 +1,7 @@
 #include "formats/machine_code/this_slot.h"
 
+#include "formats/machine_code/arm64_addresses.h"
+
 enum {
     WORD = 8,
     PUSH_BP = 0x55,
@@ -21,12 +23,6 @@ static struct this_slot find_in_x86(struct span code)
     return (struct this_slot){0};
 }
 
-static int32_t signed_field(uint32_t instruction, unsigned shift, unsigned bits)
-{
-    int32_t value = (int32_t)(instruction >> shift & ((1U << bits) - 1));
-    return value >> (bits - 1) ? value - (1 << bits) : value;
-}
-
 static struct this_slot find_in_arm64(struct span code)
 {
     for (struct cursor cursor = cursor_over(code); cursor_left(&cursor) >= 4;) {
@@ -39,9 +35,10 @@ static struct this_slot find_in_arm64(struct span code)
         if ((instruction & 0xffc00000) == 0xf9000000 && is_first) /* str */
             return (struct this_slot){(int32_t)(instruction >> 10 & 0xfff), stored};
         if ((instruction & 0xffe00c00) == 0xf8000000 && is_first) /* stur */
-            return (struct this_slot){signed_field(instruction, 12, 9) / WORD, stored};
+            return (struct this_slot){(int32_t)sign_extended(instruction >> 12, 9) / WORD, stored};
         if ((instruction & 0xffc00000) == 0xa9000000 && (is_first || is_second)) /* stp */
-            return (struct this_slot){signed_field(instruction, 15, 7) + !is_first, stored};
+            return (struct this_slot){(int32_t)sign_extended(instruction >> 15, 7) + !is_first,
+                                      stored};
     }
     return (struct this_slot){0};
 }

@@ -79,38 +79,42 @@ static void add_origin(struct tables *tables, struct counts *counts, const struc
     tables->screen.text.failed |= column.failed;
 }
 
-bool tables_add_exception_origins(struct tables *tables, size_t type)
+static void add_table(struct tables *tables, struct counts *counts, size_t type)
 {
     struct screen *screen = &tables->screen;
-    struct counts counts = {0};
-    count(&tables->view, type, &counts);
-    bool has_rethrows = counts.rethrows, has_unthrown = false;
-    if (has_rethrows) {
-        add_unthrown(&counts);
-        ranking_sort(&counts.origins);
-        tables_start(tables,
-                     counts.is_estimated ? "Exceptions by origin, estimated where marked ~"
-                                         : "Exceptions by origin",
-                     type, counts.total);
-        if (counts.rethrows)
-            screen_print(screen, INK_PLAIN, ", and %s rethrow%s",
-                         quantity_of((double)counts.rethrows, "count").text,
-                         counts.rethrows == 1 ? "" : "s");
-        screen_end_line(screen);
-        screen_print(screen, INK_FAINT, "%21s%s", "", "rethrows of the type");
-        screen_end_line(screen);
-    }
-    size_t rows =
-        has_rethrows ? screen_row_limit(screen, USUAL_ROWS, counts.origins.rows.count) : 0;
+    add_unthrown(counts);
+    ranking_sort(&counts->origins);
+    tables_start(tables,
+                 counts->is_estimated ? "Exceptions by origin, estimated where marked ~"
+                                      : "Exceptions by origin",
+                 type, counts->total);
+    if (counts->rethrows)
+        screen_print(screen, INK_PLAIN, ", and %s rethrow%s",
+                     quantity_of((double)counts->rethrows, "count").text,
+                     counts->rethrows == 1 ? "" : "s");
+    screen_end_line(screen);
+    screen_print(screen, INK_FAINT, "%21s%s", "", "rethrows of the type");
+    screen_end_line(screen);
+    bool has_unthrown = false;
+    size_t rows = screen_row_limit(screen, USUAL_ROWS, counts->origins.rows.count);
     for (size_t i = 0; i < rows; i++) {
-        add_origin(tables, &counts, &counts.origins.rows.items[i], type);
-        has_unthrown |= counts.origins.rows.items[i].parts[IS_RETHROW_SITE];
+        add_origin(tables, counts, &counts->origins.rows.items[i], type);
+        has_unthrown |= counts->origins.rows.items[i].parts[IS_RETHROW_SITE];
     }
     if (has_unthrown) {
         screen_print(screen, INK_FAINT,
                      "  * raised here by an await or a rethrow, with few or no first throws seen");
         screen_end_line(screen);
     }
+}
+
+bool tables_add_exception_origins(struct tables *tables, size_t type)
+{
+    struct counts counts = {0};
+    count(&tables->view, type, &counts);
+    bool has_rethrows = counts.rethrows;
+    if (has_rethrows)
+        add_table(tables, &counts, type);
     tables_end(tables, &counts.origins);
     tables_end(tables, &counts.rethrow_sites);
     tables_end(tables, &counts.types);

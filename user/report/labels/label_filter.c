@@ -1,7 +1,6 @@
 #include "report/labels/label_filter.h"
 
 #include <stdio.h>
-#include <strings.h>
 
 enum {
     MAX_SEEN = 1000,
@@ -31,17 +30,12 @@ bool label_filter_add(struct label_filter *filter, struct span key, struct span 
     return VECTOR_PUSH(&filter->conditions, condition);
 }
 
-static bool is_same(struct span a, struct span b)
-{
-    return a.size == b.size && (!a.size || strncasecmp(a.data, b.data, a.size) == 0);
-}
-
 bool label_is_http_method(struct span text)
 {
     static const char *const methods[] = {"GET",   "POST", "PUT",    "DELETE",
                                           "PATCH", "HEAD", "OPTIONS"};
     for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (is_same(text, span_from(methods[i])))
+        if (span_equals_in_any_case(text, span_from(methods[i])))
             return true;
     return false;
 }
@@ -61,11 +55,12 @@ static struct endpoint read_endpoint(struct span text)
 /* An endpoint's method may be left out, and so may the slashes around its route. */
 static bool matches(const struct label_condition *condition, struct span value)
 {
-    if (!value.size || !condition->value.size || !is_same(condition->key, span_from("endpoint")))
-        return is_same(condition->value, value);
+    if (!value.size || !condition->value.size ||
+        !span_equals_in_any_case(condition->key, span_from("endpoint")))
+        return span_equals_in_any_case(condition->value, value);
     struct endpoint wanted = read_endpoint(condition->value), found = read_endpoint(value);
-    return (!wanted.method.size || is_same(wanted.method, found.method)) &&
-           is_same(wanted.route, found.route);
+    return (!wanted.method.size || span_equals_in_any_case(wanted.method, found.method)) &&
+           span_equals_in_any_case(wanted.route, found.route);
 }
 
 /* A message can do without those that there is no room for. */
@@ -82,7 +77,7 @@ static bool meets(struct label_condition *condition, const struct profile *profi
     struct span value = span_from("");
     for (size_t i = 0; i < sample.label_count && !value.size; i++) {
         struct profile_label label = sample.labels[i];
-        if (!is_same(condition->key, span_from(profile_string(profile, label.key))))
+        if (!span_equals_in_any_case(condition->key, span_from(profile_string(profile, label.key))))
             continue;
         snprintf(number, sizeof(number), "%lld", (long long)label.number);
         value = span_from(label.text ? profile_string(profile, label.text) : number);
@@ -101,8 +96,8 @@ bool label_filter_keeps(struct label_filter *filter, const struct profile *profi
     VECTOR_FOR_EACH (condition, &filter->conditions) {
         bool is_met = false;
         VECTOR_FOR_EACH (alternative, &filter->conditions)
-            is_met |=
-                is_same(alternative->key, condition->key) && meets(alternative, profile, sample);
+            is_met |= span_equals_in_any_case(alternative->key, condition->key) &&
+                      meets(alternative, profile, sample);
         keeps &= is_met;
         for (size_t i = 0; !condition->was_met && i < sample.label_count; i++)
             remember(&filter->seen_keys, span_from(profile_string(profile, sample.labels[i].key)));

@@ -7,10 +7,6 @@
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/gc_functions.h"
 
-enum {
-    FIRST_READABLE = 6,
-};
-
 static void describe(struct modules *modules, struct process *process, struct span path,
                      struct runtime_facts *facts)
 {
@@ -77,6 +73,12 @@ static const struct module_kind old_kind = {&old_coreclr, &file_namer, .hijacks 
 bool coreclr_is_in(const struct module *module)
 {
     return module->kind == &kind || module->kind == &old_kind;
+}
+
+bool coreclr_is_standalone_gc(const struct module *module)
+{
+    return module->is_elf && !coreclr_is_in(module) &&
+           elf_image_export(&module->elf, "GC_Initialize");
 }
 
 /* .NET Core 3.1 has no g_dacTable, and MonoVM has the same entry point. */

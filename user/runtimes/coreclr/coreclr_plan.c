@@ -25,7 +25,6 @@ enum {
 
 enum {
     FIRST_SIZED_TICK_VERSION = 6,
-    FIRST_READABLE_VERSION = 6,
     FIRST_STACKLESS_VERSION = 9,
     FIRST_SILENT_RETHROW_VERSION = 9,
 };
@@ -62,8 +61,7 @@ static void find(const struct module *module, void *findings)
 {
     struct findings *found = findings;
     found->jit_entry = find_jit_entry(module);
-    found->is_standalone_gc =
-        !coreclr_is_in(module) && elf_image_export(&module->elf, "GC_Initialize");
+    found->is_standalone_gc = coreclr_is_standalone_gc(module);
     if (coreclr_is_in(module) || found->is_standalone_gc)
         gc_heaps_find(&module->elf, &found->heaps);
     if (!coreclr_is_in(module))
@@ -75,7 +73,7 @@ static void find(const struct module *module, void *findings)
     unsigned major = clr_major_version(&module->elf);
     found->walks_stacks = major && major < FIRST_STACKLESS_VERSION;
     found->has_sizeless_ticks = major && major < FIRST_SIZED_TICK_VERSION;
-    found->hides_methods = major && major < FIRST_READABLE_VERSION;
+    found->hides_methods = major && major < FIRST_READABLE;
     found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
     uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
     if (found->has_silent_rethrows && writer)

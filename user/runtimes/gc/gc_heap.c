@@ -4,7 +4,6 @@
  */
 #include "runtimes/gc/gc_heap.h"
 
-#include "base/id_map.h"
 #include "formats/elf/relocations.h"
 #include "formats/machine_code/arguments.h"
 #include "formats/machine_code/functions.h"
@@ -29,9 +28,8 @@ enum {
 
 struct binary {
     const struct elf_image *image;
-    struct id_map pointers; /* by place */
+    struct elf_pointers pointers;
     struct functions functions;
-    struct id_map sizes; /* of functions, by start */
     struct elf_section data, bss, got;
 };
 
@@ -41,28 +39,27 @@ static bool binary_open(struct binary *binary, const struct elf_image *image)
                               .data = elf_image_section(image, ".data"),
                               .bss = elf_image_section(image, ".bss"),
                               .got = elf_image_section(image, ".got")};
-    bool has_memory = functions_find(image, &binary->functions);
-    struct relocations relocations = relocations_of(image);
-    for (struct elf_pointer pointer; has_memory && relocations_next(&relocations, &pointer);)
-        has_memory =
-            !pointer.target || id_map_put(&binary->pointers, pointer.place, pointer.target);
-    VECTOR_FOR_EACH (function, &binary->functions.sorted)
-        has_memory = has_memory && id_map_put(&binary->sizes, function->start, function->size);
-    return has_memory;
+    return functions_find(image, &binary->functions) && elf_pointers_read(image, &binary->pointers);
 }
 
 static void binary_close(struct binary *binary)
 {
-    id_map_free(&binary->pointers);
-    id_map_free(&binary->sizes);
+    VECTOR_FREE(&binary->pointers.sorted);
     VECTOR_FREE(&binary->functions.sorted);
+}
+
+/* Of the function that starts at an address; or 0. */
+static uint64_t size_at(const struct binary *binary, uint64_t start)
+{
+    const struct fde *function = functions_at(&binary->functions, start);
+    return function ? function->size : 0;
 }
 
 /* The function that a place points to; its size is 0 if there is none. */
 static struct fde function_at(const struct binary *binary, uint64_t place)
 {
-    uint64_t start = id_map_get(&binary->pointers, place);
-    uint64_t size = id_map_get(&binary->sizes, start);
+    uint64_t start = elf_pointers_at(&binary->pointers, place);
+    uint64_t size = size_at(binary, start);
     return (struct fde){.start = size ? start : 0, .size = size};
 }
 
@@ -73,7 +70,7 @@ static bool holds(struct elf_section section, uint64_t address)
 
 static uint64_t through_got(const struct binary *binary, uint64_t address)
 {
-    return holds(binary->got, address) ? id_map_get(&binary->pointers, address) : address;
+    return holds(binary->got, address) ? elf_pointers_at(&binary->pointers, address) : address;
 }
 
 /* The distinct variables that a function uses, or the large functions that it calls. */
@@ -90,7 +87,7 @@ static void add_target(uint64_t target, enum reference_kind kind, void *context)
     const struct binary *binary = targets->binary;
     target = through_got(binary, target);
     bool is_wanted = kind == REFERENCE_CALL
-                         ? id_map_get(&binary->sizes, target) >= SMALLEST_REQUEST
+                         ? size_at(binary, target) >= SMALLEST_REQUEST
                          : holds(binary->data, target) || holds(binary->bss, target);
     for (size_t i = 0; i < targets->count; i++)
         is_wanted &= targets->items[i] != target;
@@ -189,8 +186,7 @@ static void find_request(const struct binary *binary, uint64_t table, struct gc_
 {
     struct targets callees =
         targets_of(binary, function_at(binary, table + SLOT_COLLECT * WORD), REFERENCE_CALL);
-    struct fde request = {.start = callees.items[0],
-                          .size = id_map_get(&binary->sizes, callees.items[0])};
+    struct fde request = {.start = callees.items[0], .size = size_at(binary, callees.items[0])};
     uint32_t generation = first_multiplied_argument(binary->image, &request);
     heap->request = callees.count == 1 && generation != UNKNOWN_ARGUMENT ? request.start : 0;
     heap->request_lacks_heap = generation == 0;

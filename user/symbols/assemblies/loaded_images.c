@@ -21,17 +21,9 @@ void loaded_images_init(struct loaded_images *loaded, struct images *images,
     *loaded = (struct loaded_images){.images = images, .context = context, .process = process};
 }
 
-static void forget_all(struct loaded_images *loaded)
-{
-    size_t position = 0;
-    for (void *each; (each = id_map_next_pointer(&loaded->remembered, &position));)
-        free(each);
-    id_map_free(&loaded->remembered);
-}
-
 void loaded_images_free(struct loaded_images *loaded)
 {
-    forget_all(loaded);
+    id_map_free_pointers(&loaded->remembered);
     id_map_free(&loaded->offered);
     address_space_free(&loaded->mappings);
 }
@@ -115,7 +107,7 @@ static bool loaded_image_is_current(const struct loaded_images *loaded, struct l
 void loaded_images_remember(struct loaded_images *loaded, uint64_t key, struct loaded_image found)
 {
     if (loaded->remembered.count == MAX_REMEMBERED)
-        forget_all(loaded);
+        id_map_free_pointers(&loaded->remembered);
     struct remembered_image *known = id_map_get_pointer(&loaded->remembered, key);
     if (known || (known = id_map_put_new(&loaded->remembered, key, sizeof(*known))))
         *known = (struct remembered_image){found.image ? found.image->id : 0, found.mvid_address};

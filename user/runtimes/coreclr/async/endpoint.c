@@ -4,8 +4,6 @@
 #include "bpf/abi/async.h"
 #include "runtimes/coreclr/clr_fields.h"
 
-#include <strings.h>
-
 #define PROPERTY(name) "<" name ">k__BackingField"
 #define ACTION_TYPE "Microsoft.AspNetCore.Mvc.Controllers.ControllerActionDescriptor"
 
@@ -52,9 +50,9 @@ static bool add_action_part(const struct clr *clr, uint64_t action, struct span 
     for (size_t i = 0; action && i < COUNT_OF(parts); i++) {
         SCOPED_BUFFER(units);
         uint32_t length;
-        size_t size = strlen(parts[i][0]);
-        if (parameter.size < size || strncasecmp(parameter.data, parts[i][0], size) != 0 ||
-            !strchr("=:", (int)span_uint(parameter, size, 1)) ||
+        struct span name = span_from(parts[i][0]);
+        if (!span_equals_in_any_case(span_head(parameter, name.size), name) ||
+            !strchr("=:", (int)span_uint(parameter, name.size, 1)) ||
             !clr_add_string(clr, clr_read_field(clr, action, parts[i][1]), MAX_ROUTE_UNITS, &units,
                             &length))
             continue;

@@ -14,11 +14,6 @@ struct known_endpoint {
     char name[];
 };
 
-void async_endpoints_free(struct async_reader *reader)
-{
-    id_map_free_pointers(&reader->endpoints);
-}
-
 /* An endpoint that the GC has moved is another. */
 static uint64_t key_of(const struct async_summary *summary)
 {
@@ -40,7 +35,7 @@ static const struct known_endpoint *read_endpoint(struct async_reader *reader,
         reader->names->process->setbacks != setbacks)
         return NULL;
     if (reader->endpoints.count >= MAX_ENDPOINTS)
-        async_endpoints_free(reader);
+        id_map_free_pointers(&reader->endpoints);
     struct known_endpoint *known =
         id_map_put_new(&reader->endpoints, key_of(summary), sizeof(*known) + name.size + 1);
     if (known) {

@@ -9,7 +9,6 @@
 #include "runtimes/known_frames.h"
 
 #define LONGEST_READING SECOND /* a process can lay out its types so that each takes long */
-#define SERVICES "System.Runtime.CompilerServices."
 #define RESUMPTION_STUB "stub: IL_STUB_AsyncResume"
 
 struct reading {

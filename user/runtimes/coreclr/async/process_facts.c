@@ -6,8 +6,6 @@
 
 #include <ctype.h>
 
-#define LOCALS "System.Threading.AsyncLocalValueMap+"
-
 static const char *const assemblies[LIBRARY_COUNT] = {
     [LIBRARY_CORE] = "System.Private.CoreLib",
     [LIBRARY_SERVER] = "Microsoft.AspNetCore.Server.Kestrel.Core",
@@ -33,16 +31,16 @@ static const struct {
     const char *name;
 } wanted[] = {
     [STRING] = {LIBRARY_CORE, "System.String"},
-    [CONTINUATION] = {LIBRARY_CORE, "System.Runtime.CompilerServices.Continuation"},
-    [DISPATCHER] = {LIBRARY_CORE, "System.Runtime.CompilerServices.AsyncDispatcherInfo"},
+    [CONTINUATION] = {LIBRARY_CORE, SERVICES "Continuation"},
+    [DISPATCHER] = {LIBRARY_CORE, SERVICES "AsyncDispatcherInfo"},
     [CONNECTION] = {LIBRARY_SERVER, CONNECTION_TYPE},
     [ENDPOINT] = {LIBRARY_ROUTING, "Microsoft.AspNetCore.Routing.RouteEndpoint"},
     [PATTERN] = {LIBRARY_ROUTING, "Microsoft.AspNetCore.Routing.Patterns.RoutePattern"},
     [TASK] = {LIBRARY_CORE, "System.Threading.Tasks.Task"},
     {LIBRARY_CORE, "System.Action"},
     {LIBRARY_CORE, "System.Threading.Tasks.AwaitTaskContinuation"},
-    {LIBRARY_CORE, "System.Runtime.CompilerServices.RuntimeAsyncTaskContinuation"},
-    {LIBRARY_CORE, "System.Runtime.CompilerServices.AsyncHelpers+RuntimeAsyncTask`1"},
+    {LIBRARY_CORE, SERVICES "RuntimeAsyncTaskContinuation"},
+    {LIBRARY_CORE, SERVICES "AsyncHelpers+RuntimeAsyncTask`1"},
     {LIBRARY_CORE, "System.Collections.Generic.List`1"},
     [THREAD] = {LIBRARY_CORE, "System.Threading.Thread"},
     [CONTEXT] = {LIBRARY_CORE, "System.Threading.ExecutionContext"},

@@ -32,7 +32,7 @@ void async_reader_free(struct async_reader *reader)
     id_map_free(&reader->lessons);
     id_map_free(&reader->slots);
     id_map_free_pointers(&reader->types);
-    async_endpoints_free(reader);
+    id_map_free_pointers(&reader->endpoints);
     free(reader);
 }
 
@@ -66,17 +66,11 @@ static void find_heaps(const struct module *module, void *heaps)
     gc_heaps_find_variables(&module->elf, heaps);
 }
 
-static bool is_standalone_gc(const struct module *module)
-{
-    return module->is_elf && !coreclr_is_in(module) &&
-           elf_image_export(&module->elf, "GC_Initialize");
-}
-
 static bool find_pause_flags(struct async_reader *reader)
 {
     static const struct module_data_kind kind = {sizeof(struct gc_heaps), find_heaps, NULL};
     const struct process *process = reader->names->process;
-    struct mapped_module gc = process_next_module(process, is_standalone_gc, &(size_t){0});
+    struct mapped_module gc = process_next_module(process, coreclr_is_standalone_gc, &(size_t){0});
     if (!gc.module)
         gc = process_next_module(process, coreclr_is_in, &(size_t){0});
     const struct gc_heaps *heaps = gc.module ? module_data(gc.module, &kind) : NULL;
@@ -184,10 +178,8 @@ static void follow(struct async_reader *reader, int64_t longest)
 {
     int64_t started = async_reader_begin(reader, longest + FIRST_ALLOWANCE);
     bool is_new = false;
-    if (!reader->is_open) {
+    if (!reader->is_open)
         reader->is_open = find_pause_flags(reader);
-        reader->problem = reader->is_open ? NULL : "dotprof does not recognise its GC; " REMEDY;
-    }
     if (reader->is_open) {
         find_precompiled_modules(reader);
         is_new = async_methods_survey(reader, started + longest);
@@ -222,8 +214,8 @@ static void prepare(struct process_names *names, bool can_take_long)
 
 static const char *lasting_cause(const struct async_reader *reader)
 {
-    if (reader->problem)
-        return reader->problem;
+    if (reader->followed_at && !reader->is_open)
+        return "dotprof does not recognise its GC; " REMEDY;
     if (reader->bpf->is_full)
         return "the kernel's table of async code is full; profile fewer processes";
     if (reader->was_overdrawn)

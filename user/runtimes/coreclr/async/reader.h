@@ -20,8 +20,8 @@ struct async_reader {
     struct live_runtime *runtime;
     struct async_facts *bpf;
     struct process_facts facts;
-    const char *problem; /* why nothing is taught, with the remedy; or NULL */
-    bool is_open, wants_threads;
+    bool is_open; /* its GC is recognised, so that BPF may be taught */
+    bool wants_threads;
     int64_t paid_off_at;           /* for time that its reading took */
     int64_t busy_until;            /* the CPU time at which the present work has to stop */
     int64_t followed_at, interval; /* of following the process */
@@ -75,7 +75,6 @@ frame_id async_suspended_frame(struct async_reader *reader, const struct async_s
 /* Sets the sample's endpoint and handler. False if they cannot be read. */
 bool async_endpoint_name(struct async_reader *reader, const struct async_summary *summary,
                          struct async_sample *sample);
-void async_endpoints_free(struct async_reader *reader);
 
 /* logical_stack.c */
 

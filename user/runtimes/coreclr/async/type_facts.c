@@ -5,9 +5,7 @@
 #include "formats/assembly/spelling.h"
 #include "runtimes/coreclr/clr_fields.h"
 
-#define SERVICES "System.Runtime.CompilerServices."
 #define TASKS "System.Threading.Tasks."
-#define LOCALS "System.Threading.AsyncLocalValueMap+"
 #define TASK_NEXT "m_continuationObject"
 #define PROMISE_NEXT "<>v__promiseOfValueOrEnd._continuationState"
 

@@ -4,6 +4,8 @@
 #include "bpf/abi/async.h"
 #include "runtimes/coreclr/clr.h"
 
+#define SERVICES "System.Runtime.CompilerServices."
+#define LOCALS "System.Threading.AsyncLocalValueMap+"
 #define CONNECTION_TYPE "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpProtocol"
 #define REQUEST_LOOP "ProcessRequests"
 
