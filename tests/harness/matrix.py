@@ -3,6 +3,11 @@
 import pytest
 
 
+def cells(every, in_ci):
+    """Tuples of parameters: those for CI, and then the others of `every`, as slow."""
+    return in_ci + [pytest.param(*c, marks=pytest.mark.slow) for c in every if c not in in_ci]
+
+
 def runtimes(majors, in_ci):
     """Gives a test its `major`."""
     marks = {major: [] if major in in_ci else pytest.mark.slow for major in majors}

@@ -40,8 +40,12 @@ ONE_WORKER = {"ThreadPool_ForceMinWorkerThreads": 1, "ThreadPool_ForceMaxWorkerT
 TIERS = {"tier 0": {"TC_CallCountingDelayMs": "ffffff"}, "optimised": {"TieredCompilation": 0}}
 
 
+def built(build=None):
+    return toolchain.built("Relay", *([f"Build={build}"] if build else []))
+
+
 def start(lab, major, build=None, host=None, program=None, **settings):
-    program = program or toolchain.built("Relay", *([f"Build={build}"] if build else []))
+    program = program or built(build)
     return lab.app(host or toolchain.host(major), program, **ONE_WORKER, **settings)
 
 

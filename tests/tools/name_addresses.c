@@ -10,7 +10,7 @@
 int main(int count, char **arguments)
 {
     static struct live_process live;
-    if (count != 2 || !live_process_open(&live, arguments[1]))
+    if (count != 2 || !live_process_open_managed(&live, arguments[1]))
         return 1;
     const struct model *model = &live.model;
     for (char text[64]; fgets(text, sizeof(text), stdin);) {
@@ -19,8 +19,7 @@ int main(int count, char **arguments)
                                     .time = (uint64_t)clock_now()};
         query.mapping = address_space_find(&live.process.code, query.address);
         frame_id id = symbolizer_locate(&live.symbolizer, &live.names, &query);
-        for (symbolizer_resolve(&live.symbolizer); symbolizer_is_busy(&live.symbolizer, 0);)
-            workers_wait(&live.workers, INT64_MAX);
+        live_process_resolve(&live);
         struct frame frame = model_frame(model, id);
         printf("%s\t%s\t%s\n", model_text(model, frame.name).data,
                model_text(model, frame.system_name).data, model_text(model, frame.file).data);

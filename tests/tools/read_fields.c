@@ -50,7 +50,7 @@ static void print_value(const struct clr *clr, uint64_t type, const char *name, 
 int main(int count, char **arguments)
 {
     static struct live_process live;
-    struct live_runtime *runtime = count == 3 && live_process_open(&live, arguments[1])
+    struct live_runtime *runtime = count == 3 && live_process_open_managed(&live, arguments[1])
                                        ? live_runtime_open(&live.names)
                                        : NULL;
     uint64_t handle = runtime ? strtoull(arguments[2], NULL, 16) : 0;

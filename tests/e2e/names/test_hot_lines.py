@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import matrix
 import toolchain
 from shop import record
 from source_lines import marked
@@ -17,7 +18,8 @@ TIERS = {
     "optimized": (5000, {"TieredCompilation": 0}),
     "precompiled": (5000, NO_TIER_UP),
 }
-IN_CI = {(8, "tier1"), (10, "osr"), (10, "tier0"), (11, "precompiled"), (11, "optimized")}
+EVERY = [(major, tier) for major in (8, 10, 11) for tier in TIERS]
+IN_CI = [(8, "tier1"), (10, "osr"), (10, "tier0"), (11, "precompiled"), (11, "optimized")]
 LOOPS = ["HashAsync", "TotalAsync", "DrawAsync"]
 
 
@@ -29,14 +31,7 @@ def start(lab, major, tier):
     return lab.app(toolchain.host(major), program, **TIERS[tier][1])
 
 
-@pytest.mark.parametrize(
-    "major, tier",
-    [
-        pytest.param(major, tier, marks=[] if (major, tier) in IN_CI else pytest.mark.slow)
-        for major in (8, 10, 11)
-        for tier in TIERS
-    ],
-)
+@pytest.mark.parametrize("major, tier", matrix.cells(EVERY, IN_CI))
 def test_own_time_has_lines(lab, major, tier):
     app = start(lab, major, tier)
     app.do(f"RunHotLines {TIERS[tier][0]} 0.3")

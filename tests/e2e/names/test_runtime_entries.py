@@ -8,11 +8,10 @@ import fuzz_seeds
 import matrix
 import toolchain
 from reports import table
-from shop import record
+from shop import DEPLOYMENTS, record
 from toolchain import RUNTIMES
 
 HELP = "CORINFO_HELP_"
-SINGLE_FILE = ["PublishSingleFile=true", "SelfContained=true", "DebugType=embedded"]
 LOOPS = {"allocate": "Allocate", "throw": "Throw", "lock": "Lock", "collect": "Collect"}
 # As the runtime's source has them. From .NET 11 a lock is managed code, which spins in the runtime.
 COLLECT = {6: "GC._Collect", 7: "GCInterface_Collect"}
@@ -92,7 +91,7 @@ def test_a_shared_function_has_all_its_names_or_none(tmp_path):
 
 
 def test_single_file_host(lab):
-    program = toolchain.published("single", *SINGLE_FILE) / "Shop"
+    program = toolchain.published("single", *DEPLOYMENTS["single"]) / "Shop"
     jobs = ["Compile 5", "WorkInRuntime throw 0.2"]
     capture = record(lab, lab.app(program), *jobs, options=["-e", "jit"])
     compiling = capture.profile.by(

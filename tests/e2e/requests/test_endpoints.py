@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+import matrix
 import store
 from pyroscope import Pyroscope
 from relay import ONE_WORKER, TIERS
@@ -17,7 +18,7 @@ HANDLER = "Store.OrdersController.Search() [handler]"
 
 QUICK = [(8, "optimised", 1), (10, "tier 0", 0), (11, "optimised", 0)]
 EVERY = [(major, tier, gc) for major in (6, 8, 9, 10, 11) for tier in TIERS for gc in (0, 1)]
-CASES = QUICK + [pytest.param(*c, marks=pytest.mark.slow) for c in EVERY if c not in QUICK]
+CASES = matrix.cells(EVERY, in_ci=QUICK)
 
 
 def rehearse(service, capture, *marks):

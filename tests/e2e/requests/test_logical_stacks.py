@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import matrix
 import musl
 import relay
 import toolchain
@@ -48,7 +49,7 @@ QUICK = [
 ]
 BUILDS = [(major, None) for major in toolchain.RUNTIMES] + [(8, "debug"), (11, "runtime-async")]
 EVERY = [(*build, tier, server) for build in BUILDS for tier in TIERS for server in (0, 1)]
-CASES = QUICK + [pytest.param(*c, marks=pytest.mark.slow) for c in EVERY if c not in QUICK]
+CASES = matrix.cells(EVERY, in_ci=QUICK)
 
 
 @pytest.mark.parametrize("major, build, tier, server", CASES)
@@ -69,8 +70,7 @@ def test_from_the_first_sample_while_the_jit_works(lab, major, build):
 
 @pytest.mark.parametrize("major, build", [(10, None), (11, "runtime-async")])
 def test_no_chain_is_wrong_among_many_threads_and_gcs(lab, major, build):
-    program = toolchain.built("Relay", *([f"Build={build}"] if build else []))
-    app = lab.app(toolchain.host(major), program, GCgen0size=40000, **TIERS["tier 0"])
+    app = lab.app(toolchain.host(major), relay.built(build), GCgen0size=40000, **TIERS["tier 0"])
     counts = verdicts(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
     assert counts["whole"] > 0.5 * counts.total() and counts["wrong"] < 0.001 * counts.total()
 
@@ -83,13 +83,13 @@ def test_precompiled_code(lab):
 
 
 def test_on_musl(lab):
-    program = toolchain.built("Relay", "Build=runtime-async")
+    program = relay.built("runtime-async")
     app = App(musl.start(lab, 11, program, **relay.ONE_WORKER, **TIERS["tier 0"]))
     check_chains(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
 
 
 def test_threads_have_other_ids_in_a_container(lab):
-    command = [toolchain.host(11), toolchain.built("Relay", "Build=runtime-async")]
+    command = [toolchain.host(11), relay.built("runtime-async")]
     app = lab.app(*OWN_NAMESPACE, *command, **relay.ONE_WORKER, **TIERS["tier 0"])
     (app.pid,) = children(app.pid)
     check_chains(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)

@@ -1,46 +1,17 @@
-#include "process/procfs.h"
-#include "symbols/symbolizer.h"
+#include "tests/tools/live_process.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 /* Names the tests' own process. */
-struct bench {
-    struct model model;
-    struct notes notes;
-    struct workers workers;
-    struct modules modules;
-    struct symbol_options options;
-    struct symbolizer symbolizer;
-    struct process process;
-    struct process_names names;
-};
-
-static void read_code(struct bench *bench)
+static void bench_open(struct live_process *bench)
 {
-    SCOPED_BUFFER(maps);
-    address_space_free(&bench->process.code);
-    assert_true(procfs_read(bench->process.directory, "maps", &maps));
-    assert_true(
-        address_space_read(&bench->process.code, buffer_span(&maps), true, &bench->modules.paths));
+    *bench = (struct live_process){0};
+    assert_true(live_process_open(bench, getpid(), NULL));
 }
 
-static void bench_open(struct bench *bench)
-{
-    *bench = (struct bench){0};
-    modules_init(&bench->modules, &bench->notes, NULL, &bench->workers);
-    assert_true(workers_open(&bench->workers));
-    assert_true(
-        symbolizer_init(&bench->symbolizer, &bench->options, &bench->modules, &bench->model, NULL));
-    process_init(&bench->process, getpid());
-    assert_true(process_open(&bench->process));
-    read_code(bench);
-    process_names_init(&bench->names, &bench->symbolizer.context, &bench->symbolizer.images,
-                       &bench->process);
-}
-
-static void bench_close(struct bench *bench)
+static void bench_close(struct live_process *bench)
 {
     process_names_close(&bench->names);
     process_free(&bench->process);
@@ -51,40 +22,34 @@ static void bench_close(struct bench *bench)
     model_free(&bench->model);
 }
 
-static frame_id locate(struct bench *bench, uintptr_t address)
+static frame_id locate(struct live_process *bench, uintptr_t address)
 {
     struct frame_query query = {.process = &bench->process, .address = address};
     query.mapping = address_space_find(&bench->process.code, address);
     return symbolizer_locate(&bench->symbolizer, &bench->names, &query);
 }
 
-static void resolve(struct bench *bench)
-{
-    for (symbolizer_resolve(&bench->symbolizer); symbolizer_is_busy(&bench->symbolizer, 0);)
-        workers_wait(&bench->workers, INT64_MAX);
-}
-
-static const char *name_of(struct bench *bench, frame_id frame)
+static const char *name_of(struct live_process *bench, frame_id frame)
 {
     return model_text(&bench->model, model_frame(&bench->model, frame).name).data;
 }
 
 TEST(frames_are_named_as_they_come)
 {
-    struct bench bench;
+    struct live_process bench;
     bench_open(&bench);
     frame_id first = locate(&bench, (uintptr_t)unit_random);
     assert_string_equal(name_of(&bench, first), "[unit-tests]");
-    resolve(&bench);
+    live_process_resolve(&bench);
     frame_id second = locate(&bench, (uintptr_t)unit_register);
-    resolve(&bench);
+    live_process_resolve(&bench);
     assert_string_equal(name_of(&bench, first), "unit_random");
     assert_string_equal(name_of(&bench, second), "unit_register");
     assert_int_equal(locate(&bench, (uintptr_t)unit_random), first);
     bench_close(&bench);
 }
 
-static void open_other_files(struct bench *bench, int count)
+static void open_other_files(struct live_process *bench, int count)
 {
     while (count-- > 0) {
         int fd = memfd_create("other", MFD_CLOEXEC);
@@ -96,10 +61,10 @@ static void open_other_files(struct bench *bench, int count)
 /* libc's debug file is compressed, which libelf undoes in place. */
 TEST(files_that_are_not_mapped_are_closed_once_there_are_many_and_their_frames_stay)
 {
-    struct bench bench;
+    struct live_process bench;
     bench_open(&bench);
     frame_id first = locate(&bench, (uintptr_t)getppid);
-    resolve(&bench);
+    live_process_resolve(&bench);
     const size_t open_after[] = {1 + 30, 1};
     for (size_t round = 0; round < COUNT_OF(open_after); round++) {
         open_other_files(&bench, 30);
@@ -107,14 +72,14 @@ TEST(files_that_are_not_mapped_are_closed_once_there_are_many_and_their_frames_s
         modules_sweep(&bench.modules);
         assert_int_equal(bench.modules.by_id.count, open_after[round]);
     }
-    read_code(&bench);
+    assert_true(live_process_read_code(&bench));
     open_other_files(&bench, 60);
     modules_sweep(&bench.modules);
     assert_int_equal(bench.modules.by_id.count, 0);
     assert_string_equal(name_of(&bench, first), "getppid");
 
     frame_id again = locate(&bench, (uintptr_t)getppid);
-    resolve(&bench);
+    live_process_resolve(&bench);
     assert_string_equal(name_of(&bench, again), "getppid");
     assert_int_equal(model_frame(&bench.model, again).line, model_frame(&bench.model, first).line);
     bench_close(&bench);
