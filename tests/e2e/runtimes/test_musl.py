@@ -81,7 +81,8 @@ def test_new_threads(lab):
 def test_events_and_names(lab, major):
     jobs = ["UseLibraries", "ShowShapes", "Collect 5 3", "AllocateLarge 2", "Throw 4 0", "Fault 3"]
     jobs += ["WaitForLock Monitor 1 300", "Spawn 20", "CollectLargeHeap 0.5 2"]
-    options = ["-e", "all", "--max-overhead", "none"]
+    # Only a physical stack of async code goes back to its thread's start.
+    options = ["-e", "all", "--max-overhead", "none", "--stacks", "physical"]
     profile = record(lab, musl.shop(lab, major), *jobs, options=options).profile
     assert profile.share(is_whole) >= 0.995
     assert SHAPES - profile.names() == set()

@@ -64,6 +64,7 @@ def test_names_and_lines(lab, code):
     assert "stub: IL_STUB_AsyncResume" in profile.names()
 
 
+@pytest.mark.alone  # the job lasts a second, so under load the JIT's fixed cost is a larger share
 def test_resumption_stubs_keep_their_names_when_read_late(lab):
     app = lab.app(toolchain.host(11), toolchain.built("Checkout"))
     with lab.recording("-p", app.pid, "-e", "cpu", *PHYSICAL) as capture:

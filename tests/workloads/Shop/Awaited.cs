@@ -1,3 +1,4 @@
+using System.Diagnostics;
 using System.Threading.Tasks;
 
 namespace Shop;
@@ -12,9 +13,15 @@ internal static class Awaited
 {
     public static async Task<long> OuterAsync(double seconds) => 1 + await InnerAsync(seconds);
 
+    /// <summary>It does not call Burn, whose samples must all have Main as their root.</summary>
     private static async Task<long> InnerAsync(double seconds)
     {
         await Task.Delay(50 + (int)(seconds * 200));
-        return Jobs.Recurse(1, seconds);
+        long sum = 0;
+        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < seconds;)
+        {
+            sum += Cpu.Spin(300_000);
+        }
+        return sum;
     }
 }

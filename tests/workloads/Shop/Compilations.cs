@@ -26,15 +26,20 @@ internal static partial class Jobs
         var methods = new Func<long, long>[count];
         for (int i = 0; i < count; i++)
         {
-            methods[i] = Compilations.Define($"Hot{i}", 200).CreateDelegate<Func<long, long>>();
+            methods[i] = Compilations.Define($"Hot{i}", 600).CreateDelegate<Func<long, long>>();
             methods[i](0);
         }
-        long goal = JitInfo.GetCompiledMethodCount() + count;
-        var clock = Stopwatch.StartNew();
-        while (JitInfo.GetCompiledMethodCount() < goal || clock.Elapsed.TotalSeconds < 0.6)
+        long compiled = JitInfo.GetCompiledMethodCount(), goal = compiled + count;
+        // The first of their new versions is a cheap one, with counters. So it goes on until the JIT is quiet.
+        for (var quiet = Stopwatch.StartNew(); compiled < goal || quiet.Elapsed.TotalSeconds < 0.4;)
         {
             Array.ForEach(methods, method => method(1));
             Thread.Sleep(1);
+            if (JitInfo.GetCompiledMethodCount() != compiled)
+            {
+                compiled = JitInfo.GetCompiledMethodCount();
+                quiet.Restart();
+            }
         }
     }
 }
