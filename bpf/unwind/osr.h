@@ -54,17 +54,17 @@ UNWIND_FUNCTION int unwind_is_frame(struct unwinder *u, __u64 address)
     __u32 next;
     return u && unwind_read(address, frame, sizeof(frame)) && frame[0] == u->bp &&
            unwind_follows_call(frame[1]) &&
-           !(unwind_read(frame[1], &next, sizeof(next)) && (next & 0xffffff) == 0xe38b49);
+           !(unwind_read(frame[1], &next, sizeof(next)) && (next & 0xffffff) == MOV_SP_R11);
 }
 
 /* The size of the instructions at an address that make room for locals, or 0. */
 UNWIND_INLINE __u64 osr_allocation_size(__u64 code)
 {
-    return (code & 0xff) == 0x50               ? 1                /* push rax */
-           : (code & 0xffffff) == 0xec8348     ? 4                /* sub rsp, n */
-           : (code & 0xffffff) == 0xec8148     ? 7                /* the same, long */
-           : (code & 0xffffffff) == 0x249c8d4c ? STACK_PROBE_SIZE /* lea r11; call; mov rsp, r11 */
-                                               : 0;
+    return (code & 0xff) == 0x50            ? 1 /* push rax */
+           : (code & 0xffffff) == 0xec8348  ? 4 /* sub rsp, n */
+           : (code & 0xffffff) == 0xec8148  ? 7 /* the same, long */
+           : (code & 0xffffffff) == LEA_R11 ? STACK_PROBE_SIZE
+                                            : 0;
 }
 
 /*

@@ -21,6 +21,10 @@ enum {
     /* lea rbp, [rsp + offset], up to the offset */
     LEA_BP_SHORT = 0x246c8d48,
     LEA_BP_LONG = 0x24ac8d48,
+    /* A large frame is made by: lea r11, [rsp + offset]; call stack_probe; mov rsp, r11 */
+    LEA_R11 = 0x249c8d4c,
+    MOV_SP_R11 = 0xe38b49,
+    SHORT_CALL_SIZE = 5,
 };
 
 enum played {
@@ -225,6 +229,16 @@ UNWIND_INLINE int play_frame_set(struct unwinder *u, __s64 offset)
     return PLAYED_TO_CALLER;
 }
 
+/* At "mov rsp, r11". Precompiled code calls the probe through a cell, which takes a byte more. */
+UNWIND_INLINE int play_large_frame(struct unwinder *u)
+{
+    __u64 lea, call = u->probe_pc - SHORT_CALL_SIZE;
+    bool is_found =
+        (unwind_read(call - sizeof(lea), &lea, sizeof(lea)) && (__u32)lea == LEA_R11) ||
+        (unwind_read(call - 1 - sizeof(lea), &lea, sizeof(lea)) && (__u32)lea == LEA_R11);
+    return is_found ? play_move(u, 3, (__s32)(lea >> 32)) : PLAYED_TO_NOTHING;
+}
+
 UNWIND_INLINE int play_stack_or_ordinary(struct unwinder *u, __u64 code)
 {
     __u64 three = code & 0xffffff, four = code & 0xffffffff;
@@ -238,6 +252,8 @@ UNWIND_INLINE int play_stack_or_ordinary(struct unwinder *u, __u64 code)
         return play_move(u, 4, (__s64)(__s8)(code >> 24) * (three == 0xc48348 ? 1 : -1));
     if (three == 0xc48148 || three == 0xec8148)
         return play_move(u, 7, (__s64)(__s32)(code >> 24) * (three == 0xc48148 ? 1 : -1));
+    if (three == MOV_SP_R11)
+        return play_large_frame(u);
     if (three == 0xec8b48 || three == 0xe58948) /* mov rbp, rsp */
         return play_frame_set(u, 0);
     if (four == LEA_BP_SHORT || four == LEA_BP_LONG)

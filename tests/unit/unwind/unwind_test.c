@@ -36,6 +36,26 @@ TEST(every_instruction_of_a_jitted_method_finds_its_caller)
     }
 }
 
+TEST(every_instruction_of_a_large_frames_prologue_finds_its_caller)
+{
+    const struct span calls[] = {BYTES("\xe8\0\0\0\0"), BYTES("\xff\x15\0\0\0\0")};
+    const uint64_t entry_sp = STACK + 0x408, size = 0x200, caller_bp = STACK + 0x800;
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        /* push rbp; lea r11, [rsp - size]; call; mov rsp, r11; lea rbp, [rsp + size] */
+        const uint64_t after = 9 + calls[i].size, offsets[] = {0, 1, 9, after, after + 3};
+        const uint64_t pushed[] = {0, 8, 8, 8, 8 + size};
+        for (size_t j = 0; j < COUNT_OF(offsets); j++) {
+            struct unwinder u = start(CODE + offsets[j], entry_sp - pushed[j], caller_bp);
+            put(CODE, BYTES("\x55\x4c\x8d\x9c\x24\0\xfe\xff\xff"));
+            put(CODE + 9, calls[i]);
+            put(CODE + after, BYTES("\x49\x8b\xe3\x48\x8d\xac\x24\0\x02\0\0"));
+            put_word(entry_sp, CALLER);
+            put_word(entry_sp + size, CALLER); /* left by some other call */
+            assert_in_caller(&u, entry_sp + 8, caller_bp);
+        }
+    }
+}
+
 TEST(a_frame_pointer_that_points_down_ends_the_walk)
 {
     struct unwinder u = start(CODE, STACK + 0x100, STACK);
