@@ -23,7 +23,7 @@ bool followed_cgroups_check(struct followed_cgroups *cgroups)
 void followed_cgroups_note(const struct followed_cgroups *cgroups, struct notes *notes)
 {
     for (size_t i = 0; i < cgroups->scope->cgroups.count; i++)
-        if (!cgroups->ids[i])
+        if (!cgroup_present_id(&cgroups->scope->cgroups.items[i]))
             note(notes, NOTE_CGROUP_GONE,
                  "the cgroup %s was removed; dotprof profiles it again if it comes back",
                  buffer_text(&cgroups->scope->cgroups.items[i].directory));

@@ -72,7 +72,7 @@ def test_from_the_first_sample_while_the_jit_works(lab, major, build):
 def test_no_chain_is_wrong_among_many_threads_and_gcs(lab, major, build):
     app = lab.app(toolchain.host(major), relay.built(build), GCgen0size=40000, **TIERS["tier 0"])
     counts = verdicts(record(lab, app, f"0.7 {PATTERNS}", "-e", "cpu", "-F", 2999).profile)
-    assert counts["whole"] > 0.5 * counts.total() and counts["wrong"] < 0.001 * counts.total()
+    assert counts["whole"] > 0.5 * counts.total() and not counts["wrong"]
 
 
 def test_precompiled_code(lab):
