@@ -1,6 +1,6 @@
-/* The entry points: the CPU timer, the runtime's functions, the scheduler, fork and exec. */
-#include "bpf/events/off_cpu.h"
+/* The entry points: the CPU timer, the runtime's functions, the scheduler, and the threads. */
 #include "bpf/events/runtime.h"
+#include "bpf/threads.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -83,25 +83,69 @@ int on_runtime_event(struct pt_regs *registers)
 SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
-    end_time_off_cpu(BPF_CORE_READ((struct task_struct *)context->args[2], pid));
-    __u32 flags = BPF_CORE_READ((struct task_struct *)context->args[1], flags);
-    if (flags & PF_EXITING) /* should the end of its last sleep have been missed */
-        end_time_off_cpu((__u32)bpf_get_current_pid_tgid());
-    if (flags & (PF_EXITING | PF_KTHREAD))
+    __u32 next = BPF_CORE_READ((struct task_struct *)context->args[2], pid);
+    struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &next);
+    if (sleeper)
+        sleeper->arrived = bpf_ktime_get_ns();
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (task->flags & PF_EXITING)
+        forget_sleeper(task->pid);
+    if (task->flags & (PF_EXITING | PF_KTHREAD))
         return 0;
-    /* dotprof's own going to sleep would wake it. */
-    __u32 pid = sample_pid(), weight = pid && pid != settings.own_pid ? weigh_switch() : 0;
-    struct scratch *s = sample_begin(EVENT_OFFCPU, weight ? pid : 0);
-    if (!s)
+    __u32 pid = pid_in_scope(bpf_get_current_task());
+    if (pid && pid != settings.own_pid) /* dotprof's own going to sleep would wake it */
+        begin_wait(pid, (__u8)context->args[0]);
+    return 0;
+}
+
+SEC("raw_tp/sched_wakeup")
+int on_wakeup(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = (struct task_struct *)context->args[0];
+    __u32 thread_id = BPF_CORE_READ(task, pid);
+    struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &thread_id);
+    if (sleeper && sleeper->since && !sleeper->woke)
+        become_runnable(sleeper, task, bpf_ktime_get_ns());
+    return 0;
+}
+
+/* One of these two runs in a thread that is back on the CPU; kernel/resume_hook.h says where. */
+SEC("raw_tp")
+int on_resume(struct bpf_raw_tracepoint_args *context)
+{
+    end_wait(context);
+    return 0;
+}
+
+SEC("kprobe")
+int on_resume_probe(struct pt_regs *registers)
+{
+    end_wait(registers);
+    return 0;
+}
+
+/* Only the capture thread reads the iterator. */
+struct thread_record listed_thread;
+__u64 listed_frames[MAX_KERNEL_FRAMES];
+
+SEC("iter/task")
+int list_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task || task->flags & (PF_EXITING | PF_KTHREAD))
         return 0;
-    s->sample.key.step = STEP_WAIT_BEGIN;
-    s->sample.key.flags = weight > 1 ? SAMPLE_ESTIMATED : 0;
-    s->sample.weights.count = weight;
-    sample_add_kernel_stack(s, context);
-    sample_add_user_stack(s);
-    if (begin_time_off_cpu(s->sample.thread_id, pid))
-        sample_send(s);
-    sample_end(s);
+    __u64 address = 0; /* as a number, which a global function can take */
+    bpf_probe_read_kernel(&address, sizeof(address), &(struct task_struct *){task});
+    __u32 pid = pid_in_scope(address);
+    if (!pid || pid == settings.own_pid || !describe_thread(task, pid, &listed_thread))
+        return 0;
+    long size = thread_query.wants_stacks && !listed_thread.is_on_cpu
+                    ? bpf_get_task_stack(task, listed_frames, sizeof(listed_frames), 0)
+                    : 0;
+    __u64 frames = size > 0 ? (__u64)size / sizeof(__u64) & MAX_KERNEL_FRAMES : 0;
+    listed_thread.sample.key.kernel_frames = frames;
+    bpf_seq_write(context->meta->seq, &listed_thread, sizeof(listed_thread));
+    bpf_seq_write(context->meta->seq, listed_frames, frames * sizeof(__u64));
     return 0;
 }
 
@@ -129,6 +173,8 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 {
     __u32 pid = visible_pid((struct task_struct *)context->args[0]);
     bpf_map_delete_elem(&unwind_processes, &pid);
+    if ((__u32)context->args[1] != (__u32)bpf_get_current_pid_tgid()) /* it took the first's id */
+        forget_sleeper(context->args[1]);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/abi/probes.h"
 #include "bpf/abi/records.h"
 #include "bpf/abi/scope.h"
+#include "bpf/abi/threads.h"
 #include "bpf/abi/unwind_tables.h"
 
 #include <bpf/bpf_helpers.h>
@@ -17,10 +18,19 @@
         __type(value, value_type);                                                                 \
     } name SEC(".maps")
 
+/* A thread whose time off the CPU is followed. Each time is 0 until it has come. */
+struct sleeper {
+    __u64 since, woke, arrived;
+    __u64 place;                   /* see place_of */
+    __u64 queue, throttled_before; /* its cgroup's run queue, and that one's count when it woke */
+    __u32 pid;
+    __u32 began_in_pause; /* of a GC */
+};
+
 HASH_MAP(stacks, struct chunk_key, struct chunk);
 HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is sent */
 HASH_MAP(scope_pids, __u32, __u32);
-HASH_MAP(sleepers, __u32, __u32); /* the pids of the threads whose time off the CPU is sampled */
+HASH_MAP(sleepers, __u32, struct sleeper);
 HASH_MAP(unwind_processes, __u32, struct unwind_process);
 HASH_MAP(async_processes, __u32, struct async_process);
 HASH_MAP(async_facts, struct fact_key, union async_fact);
@@ -50,6 +60,9 @@ struct {
 
 const volatile struct settings settings;
 volatile __u32 recording;
+volatile __u64 recording_since;
+volatile __u64 waits_seen_before; /* user space may have counted a part of those that began then */
+volatile struct thread_query thread_query;
 volatile __u32 epoch;
 volatile __u32 is_reader_asleep;
 volatile __u32 has_sent; /* since the last reading; a hint that saves the reader a poll */

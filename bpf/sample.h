@@ -9,14 +9,6 @@ static __always_inline bool unwind_read(__u64 address, void *to, __u32 size)
     return bpf_probe_read_user(to, size, (const void *)address) == 0;
 }
 
-/* 0 if it cannot be read. */
-static __always_inline __u64 read_word(__u64 address)
-{
-    __u64 word = 0;
-    unwind_read(address, &word, sizeof(word));
-    return word;
-}
-
 static __always_inline const union unwind_page *unwind_page(__u32 index)
 {
     return bpf_map_lookup_elem(&unwind_pages, &index);
@@ -28,36 +20,40 @@ static __always_inline __u64 *unwind_memo(__u32 hash)
     return bpf_map_lookup_elem(&unwind_memos, &hash);
 }
 
-#define UNWIND_FUNCTION __noinline
-#include "bpf/unwind/registers.h"
-#include "bpf/unwind/step.h"
+static __always_inline const struct unwind_process *unwind_process_of(__u32 pid)
+{
+    return bpf_map_lookup_elem(&unwind_processes, &pid);
+}
 
-#include "bpf/async/async.h"
+static __always_inline const struct async_process *async_process_of(__u32 pid)
+{
+    return bpf_map_lookup_elem(&async_processes, &pid);
+}
+
+static __always_inline const union async_fact *async_fact_of(const struct fact_key *key)
+{
+    return bpf_map_lookup_elem(&async_facts, key);
+}
+
+static __always_inline __u32 async_thread_number(void)
+{
+    return own_number(BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid));
+}
+
+static __always_inline void copy_words(__u64 *to, const void *from, __u64 count)
+{
+    bpf_probe_read_kernel(to, count * sizeof(__u64), from);
+}
+
+#define UNWIND_FUNCTION __noinline
+#define READS_ASYNC settings.reads_async
+#define READS_TRACE_IDS settings.reads_trace_ids
+#include "bpf/user_stack.h"
 
 enum {
     SCRATCH_SLOTS = 8,
     RING_HEADER_SIZE = 8,
-    KEY_WORDS = sizeof(struct sample_key) / 8,
-    /* A power of two above any sample, so that a mask proves an index to the verifier. */
-    WORD_LIMIT = 1024,
     MAX_CHUNKS = WORD_LIMIT / CHUNK_WORDS + 1,
-};
-
-_Static_assert(KEY_WORDS + MAX_TYPE_WORDS + MAX_KERNEL_FRAMES + MAX_USER_FRAMES + MAX_ASYNC_WORDS <
-                   WORD_LIMIT,
-               "a sample fits the scratch");
-
-struct scratch {
-    __u64 users;
-    __u64 last_id;
-    __u64 word_count;
-    __u64 words_left;     /* to be stored in chunks */
-    struct pt_regs entry; /* at a probed function */
-    struct unwinder unwinder;
-    struct async_walk async;
-    struct chunk_key chunk_key;
-    struct sample_record sample;
-    __u64 words[WORD_LIMIT + MAX_KERNEL_FRAMES];
 };
 
 struct {
@@ -90,7 +86,21 @@ static __always_inline struct scratch *claim_scratch(__u32 pid)
 /* 0 if the current task is not to be recorded. */
 static __always_inline __u32 sample_pid(void)
 {
-    return recording ? current_pid_in_scope() : 0;
+    return recording ? pid_in_scope(bpf_get_current_task()) : 0;
+}
+
+/* For a zeroed sample. */
+static __always_inline void sample_describe(struct sample_record *sample, struct task_struct *task,
+                                            enum event_kind event, __u32 pid)
+{
+    sample->epoch = epoch;
+    sample->thread_id = task->pid;
+    sample->weights.count = 1;
+    sample->key.pid = pid;
+    sample->key.event = event;
+    sample->key.start_time = task->group_leader->start_time;
+    sample->key.start_stack = task->mm->start_stack; /* 0 without an mm */
+    bpf_core_read_str(sample->key.thread, sizeof(sample->key.thread), &task->comm);
 }
 
 /* NULL for a pid of 0. Otherwise sample_end must follow. */
@@ -99,23 +109,10 @@ static __always_inline struct scratch *sample_begin(enum event_kind event, __u32
     struct scratch *s = pid ? claim_scratch(pid) : NULL;
     if (!s)
         return NULL;
-    struct task_struct *task = bpf_get_current_task_btf();
     s->word_count = 0;
     __builtin_memset(&s->sample, 0, sizeof(s->sample));
-    s->sample.epoch = epoch;
-    s->sample.thread_id = (__u32)bpf_get_current_pid_tgid();
-    s->sample.weights.count = 1;
-    s->sample.key.pid = pid;
-    s->sample.key.event = event;
-    s->sample.key.start_time = task->group_leader->start_time;
-    s->sample.key.start_stack = task->mm->start_stack; /* 0 without an mm */
-    bpf_get_current_comm(s->sample.key.thread, sizeof(s->sample.key.thread));
+    sample_describe(&s->sample, bpf_get_current_task_btf(), event, pid);
     return s;
-}
-
-static __always_inline void sample_add_word(struct scratch *s, __u64 word)
-{
-    s->words[s->word_count++ & (WORD_LIMIT - 1)] = word;
 }
 
 static __always_inline void sample_add_kernel_stack(struct scratch *s, void *context)
@@ -128,40 +125,6 @@ static __always_inline void sample_add_kernel_stack(struct scratch *s, void *con
     }
     s->sample.key.kernel_frames = (__u64)size / sizeof(__u64);
     s->word_count += s->sample.key.kernel_frames;
-}
-
-__noinline int sample_add_user_frame(struct scratch *s)
-{
-    if (!s)
-        return UNWIND_LOST;
-    struct unwinder *u = &s->unwinder;
-    __u64 address = unwind_frame_address(u), bp = u->bp;
-    int result = unwind_step(u);
-    if (settings.reads_async && s->async.is_seeking && async_visit(&s->async, u, address, bp))
-        address |= FRAME_PASSED;
-    sample_add_word(s, address);
-    s->sample.key.user_frames++;
-    return result;
-}
-
-/* There is room for as many words as a kernel stack has. */
-static __always_inline void sample_add_words(struct scratch *s, const void *words, __u64 count)
-{
-    bpf_probe_read_kernel(&s->words[s->word_count & (WORD_LIMIT - 1)],
-                          (count & MAX_KERNEL_FRAMES) * sizeof(__u64), words);
-    s->word_count += count;
-}
-
-__noinline int sample_add_async(struct scratch *s)
-{
-    if (!s || !async_end(&s->async))
-        return false;
-    const struct async_walk *w = &s->async;
-    sample_add_words(s, &w->summary, sizeof(w->summary) / sizeof(__u64));
-    sample_add_words(s, w->awaiters, w->summary.awaiter_count);
-    if (w->summary.flags & ASYNC_HAS_IDS)
-        sample_add_words(s, w->ids, TRACE_ID_WORDS + SPAN_ID_WORDS);
-    return true;
 }
 
 enum {
@@ -189,41 +152,19 @@ __noinline int load_user_registers(struct scratch *s)
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs r;
     if (!s || task->flags & PF_KTHREAD || !s->sample.key.start_stack ||
-        bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !registers_pc(&r))
+        bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task)) || !r.REGISTER_PC)
         return USER_MODE_NONE;
-    /* Field by field: a compound literal would take half of BPF's stack. */
-    struct unwinder *u = &s->unwinder;
-    __builtin_memset(u, 0, __builtin_offsetof(struct unwinder, recent));
-    registers_start_unwinder(&r, u);
-    u->pc = pc_before_copy(task, u->pc);
-    u->start_stack = s->sample.key.start_stack;
-    u->interrupted = true;
-    s->async.first_argument = ARGUMENT(&r, 0);
+    r.REGISTER_PC = pc_before_copy(task, r.REGISTER_PC);
+    sample_start_unwinder(s, &r);
     return registers_are_64_bit(&r) ? USER_MODE_64_BIT : USER_MODE_32_BIT;
 }
 
 static __always_inline void sample_add_user_stack(struct scratch *s)
 {
     int mode = load_user_registers(s);
-    if (mode == USER_MODE_NONE)
-        return;
-    __u32 pid = s->sample.key.pid;
-    const struct unwind_process *process = bpf_map_lookup_elem(&unwind_processes, &pid);
-    if (process)
-        s->unwinder.process = *process;
-    bool has_async = settings.reads_async && async_begin(&s->async, pid);
-
-    int result = sample_add_user_frame(s);
-    if (mode != USER_MODE_64_BIT)
-        result = UNWIND_LOST;
-    for (int i = 1; i < MAX_USER_FRAMES && result == UNWIND_GOES_ON; i++)
-        result = sample_add_user_frame(s);
-    if (result == UNWIND_UNREADABLE)
+    if (mode != USER_MODE_NONE &&
+        sample_walk_user_stack(s, mode == USER_MODE_64_BIT) == UNWIND_UNREADABLE)
         count(COUNTER_STACK_READ);
-    if (result != UNWIND_COMPLETE)
-        s->sample.key.flags |= SAMPLE_TRUNCATED;
-    if (has_async)
-        sample_add_async(s);
 }
 
 /* Takes the next chunk from the root end, so that stacks share their callers. */
@@ -315,8 +256,9 @@ static __always_inline void sample_count(struct scratch *s)
     __u64 id = chunk ? chunk->id : 0;
     if (chunk && chunk->was_sent && !bpf_map_lookup_elem(&uncounted, &id)) {
         __sync_fetch_and_add(&chunk->repeats.count, s->sample.weights.count);
-        __sync_fetch_and_add(&chunk->repeats.bytes, s->sample.weights.bytes);
-        __sync_fetch_and_add(&chunk->repeats.objects, s->sample.weights.objects);
+        for (int i = 0; i < WAIT_PARTS; i++) /* or the bytes and the objects */
+            if (s->sample.weights.times[i])
+                __sync_fetch_and_add(&chunk->repeats.times[i], s->sample.weights.times[i]);
         return;
     }
     s->sample.stack_id = id;

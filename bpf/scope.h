@@ -18,10 +18,9 @@ static __always_inline struct upid *number_at(struct pid *pid, __u64 level)
     return (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
 }
 
-/* The current thread's number in its own namespace. */
-static __always_inline __u32 own_thread_number(void)
+/* Its number in its own namespace. */
+static __always_inline __u32 own_number(struct pid *pid)
 {
-    struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
     struct upid *number = number_at(pid, BPF_CORE_READ(pid, level));
     return BPF_CORE_READ(number, nr);
 }
@@ -68,9 +67,9 @@ __noinline int cgroup_is_within(__u64 cgroup_address, __u64 ancestor_id)
 }
 
 /* A task has one cgroup in each mounted hierarchy, v1 or v2. */
-__noinline int current_is_in_cgroup(__u64 hierarchy, __u64 id)
+__noinline int task_is_in_cgroup(__u64 task, __u64 hierarchy, __u64 id)
 {
-    struct css_set *set = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), cgroups);
+    struct css_set *set = BPF_CORE_READ((struct task_struct *)task, cgroups);
     struct list_head *head = __builtin_preserve_access_index(&set->cgrp_links), *node = head;
     __u32 link_offset = __builtin_preserve_field_info(((struct cgrp_cset_link *)0)->cgrp_link,
                                                       BPF_FIELD_BYTE_OFFSET);
@@ -86,17 +85,17 @@ __noinline int current_is_in_cgroup(__u64 hierarchy, __u64 id)
     return false;
 }
 
-/* The current process's id if it is in scope, otherwise 0. */
-__noinline int current_pid_in_scope(void)
+/* The id of a task's process if it is in scope, otherwise 0. */
+__noinline int pid_in_scope(__u64 task_address)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = visible_number(task->group_leader->thread_pid);
+    struct task_struct *task = (struct task_struct *)task_address;
+    __u32 pid = visible_pid(task);
     if (!pid || settings.everything || bpf_map_lookup_elem(&scope_pids, &pid))
         return (int)pid;
     if (settings.name_count && has_scope_name(task))
         return (int)pid;
     for (__u32 i = 0; i < MAX_SCOPE_CGROUPS && i < settings.cgroup_count; i++)
-        if (current_is_in_cgroup(settings.hierarchies[i], cgroup_ids[i]))
+        if (task_is_in_cgroup(task_address, settings.hierarchies[i], cgroup_ids[i]))
             return (int)pid;
     return 0;
 }

@@ -36,18 +36,7 @@ enum {
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 
-/* Kernel ABI: these need no relocation. */
-#ifdef __TARGET_ARCH_arm64
-struct pt_regs {
-    __u64 regs[31], sp, pc, pstate;
-};
-#else
-struct pt_regs {
-    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    __u64 orig_ax, ip, cs, flags, sp, ss;
-};
-#endif
-
+/* Kernel ABI: it needs no relocation. */
 struct bpf_raw_tracepoint_args {
     __u64 args[3];
 };
@@ -113,8 +102,29 @@ struct uprobe_task {
     unsigned long xol_vaddr;
 };
 
+struct cfs_rq {
+    int throttle_count;
+    __u64 throttled_clock_self_time; /* from Linux 6.6 */
+    __u64 throttled_clock_pelt_time; /* from 5.19 */
+    __u64 throttled_clock_task_time;
+};
+
+struct sched_entity {
+    __u64 sum_exec_runtime, prev_sum_exec_runtime;
+    struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+    __u64 last_arrival;
+};
+
 struct task_struct {
+    unsigned int __state; // NOLINT(bugprone-reserved-identifier)
     unsigned int flags;
+    int on_cpu;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    unsigned long nvcsw, nivcsw;
     int pid;
     struct mm_struct *mm;
     struct task_struct *group_leader;
@@ -123,6 +133,15 @@ struct task_struct {
     char comm[16];
     struct css_set *cgroups;
     struct uprobe_task *utask;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

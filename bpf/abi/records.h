@@ -33,12 +33,14 @@ enum step {
     STEP_GC_AT_ONCE, /* a start with the stack; this thread's request, if any, counts instead */
     STEP_WAIT_BEGIN, /* with the stack */
     STEP_WAIT_END,
+    STEP_WAIT_SO_FAR, /* with the stack, and the times of a wait that goes on */
+    STEP_WAIT_REST,   /* the same at its end; the times are those of the whole wait */
 };
 
 ABI_INLINE int step_has_stack(enum step step)
 {
     return step == STEP_WHOLE || step == STEP_GC_REQUEST || step == STEP_GC_AT_ONCE ||
-           step == STEP_WAIT_BEGIN;
+           step == STEP_WAIT_BEGIN || step == STEP_WAIT_SO_FAR || step == STEP_WAIT_REST;
 }
 
 /* Whether a GC's pause has begun or is about to. */
@@ -72,22 +74,38 @@ enum sample_flag {
 };
 
 enum counter {
-    COUNTER_RING_FULL,     /* samples lost */
-    COUNTER_NO_SCRATCH,    /* samples lost */
-    COUNTER_STACKS_FULL,   /* samples sent one by one instead of counted */
-    COUNTER_STACK_READ,    /* stacks cut short by unreadable memory */
-    COUNTER_EVENT_READ,    /* events without a type or a size */
-    COUNTER_KERNEL_STACK,  /* samples without their kernel frames */
-    COUNTER_SCOPE_FULL,    /* descendants of the command that are not followed */
-    COUNTER_SLEEPERS_FULL, /* off-CPU samples lost */
+    COUNTER_RING_FULL,         /* samples lost */
+    COUNTER_NO_SCRATCH,        /* samples lost */
+    COUNTER_STACKS_FULL,       /* samples sent one by one instead of counted */
+    COUNTER_STACK_READ,        /* stacks cut short by unreadable memory */
+    COUNTER_EVENT_READ,        /* events without a type or a size */
+    COUNTER_KERNEL_STACK,      /* samples without their kernel frames */
+    COUNTER_SCOPE_FULL,        /* descendants of the command that are not followed */
+    COUNTER_SLEEPERS_FULL,     /* off-CPU samples lost */
+    COUNTER_WAITS_UNSEEN,      /* off-CPU samples lost */
+    COUNTER_LONG_WAITS_PASSED, /* over, for the cost limit */
     COUNTER_COUNT,
 };
+
+/* Of a time off the CPU. */
+enum wait_part {
+    PART_BLOCKED,
+    PART_RUNNABLE,
+    PART_THROTTLED,
+    WAIT_PARTS,
+};
+
+#define EXACT_WAIT 10000000ULL /* nanoseconds; only shorter waits are sampled */
 
 /* What a sample adds to its stack. */
 struct weights {
     __u64 count;
-    __u64 bytes;
-    __u64 objects;
+    union {
+        struct {
+            __u64 bytes, objects;
+        };
+        __u64 times[WAIT_PARTS];
+    };
 };
 
 /* With the words that follow it, all that tells one counted stack from another. */
@@ -95,14 +113,18 @@ struct sample_key {
     __u32 pid;
     __u8 event;
     __u8 flags;
-    __u16 detail; /* a GC's reason, an allocation's heap, or whether it is a `throw;` */
+    /* A GC's reason, an allocation's heap, whether it is a `throw;`, or a wait began in a pause. */
+    __u16 detail;
     __u16 type_words;
     __u16 kernel_frames;
     __u16 user_frames;
     __u8 step;
     __u8 generation;
     __u64 type_handle; /* where there are no words for the type; or the method being compiled */
-    __u64 object_size; /* of a large object */
+    union {
+        __u64 object_size; /* of a large object */
+        __u64 wait_start;  /* of a wait that comes in steps */
+    };
     __u64 start_time;  /* tells reuses of a pid apart */
     __u64 start_stack; /* tells the programs that one process runs apart */
     char thread[COMM_SIZE];

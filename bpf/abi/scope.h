@@ -18,9 +18,11 @@ struct settings {
     __u32 own_pid;
     __u32 everything;
     __u32 sends_large_objects; /* each one, and not only the first of a stack */
-    __u32 walks_per_period;    /* of off-CPU stacks on one CPU, before they are thinned out */
-    __u32 ring_quota;          /* bytes of one process between two readings */
-    __u32 sleeper_quota;       /* threads of one process */
+    __u32 follows_waits;
+    __u32 ends_waits_late; /* where a system call returns, for lack of a better hook */
+    __u32 time_per_cost;   /* the inverse of --max-overhead */
+    __u32 ring_quota;      /* bytes of one process between two readings */
+    __u32 sleeper_quota;   /* threads of one process */
     __u32 reads_async, reads_trace_ids;
     __u32 name_count;
     __u32 cgroup_count;
@@ -41,6 +43,4 @@ struct process_quota {
 
 enum {
     QUOTA_COUNT = 4096,
-    OFFCPU_PERIOD = 100 * 1000 * 1000, /* nanoseconds */
-    OFFCPU_PLACES = 4096,
 };

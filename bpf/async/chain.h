@@ -11,7 +11,7 @@ enum {
 };
 
 /* `machine` is where the offset of the state counts from. Returns the state. */
-static __always_inline __s32 async_add_machine(struct async_walk *w, __u64 handle, __u64 machine)
+UNWIND_INLINE __s32 async_add_machine(struct async_walk *w, __u64 handle, __u64 machine)
 {
     __s32 state = w->type.state ? (__s32)read_int(machine + w->type.state) : STATE_RUNNING;
     async_add(w, handle,
@@ -19,7 +19,7 @@ static __always_inline __s32 async_add_machine(struct async_walk *w, __u64 handl
     return state;
 }
 
-static __always_inline void async_enter_box(struct async_walk *w, __u64 handle, __u64 box)
+UNWIND_INLINE void async_enter_box(struct async_walk *w, __u64 handle, __u64 box)
 {
     bool is_root = !w->summary.awaiter_count && w->summary.root == ROOT_MACHINE;
     __s32 state = async_add_machine(w, handle, box);
@@ -28,7 +28,7 @@ static __always_inline void async_enter_box(struct async_walk *w, __u64 handle, 
         async_seek_connection(w, box + w->type.connection, sizeof(__u64));
 }
 
-__noinline int async_enter_machine(struct async_walk *w, __u64 machine)
+UNWIND_FUNCTION int async_enter_machine(struct async_walk *w, __u64 machine)
 {
     __u64 handle = read_word(machine);
     if (!w || !handle)
@@ -44,7 +44,7 @@ __noinline int async_enter_machine(struct async_walk *w, __u64 machine)
 }
 
 /* Of several that wait for one task, the first has most likely started it. */
-__noinline int async_choose_item(struct async_walk *w, __u64 array)
+UNWIND_FUNCTION int async_choose_item(struct async_walk *w, __u64 array)
 {
     if (!w)
         return false;
@@ -60,7 +60,7 @@ __noinline int async_choose_item(struct async_walk *w, __u64 array)
     return false;
 }
 
-static __always_inline bool async_leave_continuation(struct async_walk *w)
+UNWIND_INLINE bool async_leave_continuation(struct async_walk *w)
 {
     __u64 continuation = w->continuation;
     __u64 code = async_follow(&w->process.continuation_code, continuation);
@@ -75,7 +75,7 @@ static __always_inline bool async_leave_continuation(struct async_walk *w)
 }
 
 /* False at the chain's end. */
-__noinline int async_hop(struct async_walk *w)
+UNWIND_FUNCTION int async_hop(struct async_walk *w)
 {
     if (!w)
         return false;
@@ -105,7 +105,7 @@ __noinline int async_hop(struct async_walk *w)
     return true;
 }
 
-static __always_inline void async_follow_chain(struct async_walk *w)
+UNWIND_INLINE void async_follow_chain(struct async_walk *w)
 {
     for (int i = 0; i < MAX_HOPS; i++)
         if (!async_hop(w))

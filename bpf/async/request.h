@@ -4,7 +4,7 @@
 #include "bpf/async/walk.h"
 
 /* `left` counts the units from the address on. */
-__noinline int async_hash_route_word(struct async_walk *w, __u64 address, __u64 left)
+UNWIND_FUNCTION int async_hash_route_word(struct async_walk *w, __u64 address, __u64 left)
 {
     __u64 word = read_word(address); /* a string is padded to whole words */
     if (!w)
@@ -17,7 +17,7 @@ __noinline int async_hash_route_word(struct async_walk *w, __u64 address, __u64 
 
 /* User space reads the route's text. Objects move, so the hash tells it that it has the right one.
  */
-__noinline int async_read_endpoint(struct async_walk *w)
+UNWIND_FUNCTION int async_read_endpoint(struct async_walk *w)
 {
     if (!w || !w->connection)
         return false;
@@ -39,15 +39,14 @@ __noinline int async_read_endpoint(struct async_walk *w)
     return true;
 }
 
-static __always_inline bool async_read_id(const struct async_walk *w, __u64 field, __u64 *to,
-                                          __u32 words)
+UNWIND_INLINE bool async_read_id(const struct async_walk *w, __u64 field, __u64 *to, __u32 words)
 {
     __u64 text = read_word(field);
     return read_int(text + w->process.string_length) == words * 4 &&
            unwind_read(text + w->process.string_units, to, words * sizeof(__u64));
 }
 
-__noinline int async_read_ids(struct async_walk *w)
+UNWIND_FUNCTION int async_read_ids(struct async_walk *w)
 {
     __u64 locals = w ? async_follow(&w->process.locals, w->thread) : 0;
     if (!locals)

@@ -10,7 +10,7 @@ enum {
 };
 
 /* A real type's class points back to it. */
-__noinline int async_is_type(struct async_walk *w, __u64 handle)
+UNWIND_FUNCTION int async_is_type(struct async_walk *w, __u64 handle)
 {
     if (!w || !handle || handle % sizeof(__u64))
         return false;
@@ -20,7 +20,7 @@ __noinline int async_is_type(struct async_walk *w, __u64 handle)
 }
 
 /* Whether the object around a state machine starts so many words before it. */
-__noinline int async_starts_object(struct async_walk *w, __u64 words, int is_thorough)
+UNWIND_FUNCTION int async_starts_object(struct async_walk *w, __u64 words, int is_thorough)
 {
     if (!w)
         return false;
@@ -34,7 +34,7 @@ __noinline int async_starts_object(struct async_walk *w, __u64 words, int is_tho
 }
 
 /* Sets w->found to the box that a state machine is in, or to itself if it is an object; or to 0. */
-__noinline int async_find_object(struct async_walk *w, __u64 machine)
+UNWIND_FUNCTION int async_find_object(struct async_walk *w, __u64 machine)
 {
     if (!w)
         return false;
@@ -56,7 +56,7 @@ __noinline int async_find_object(struct async_walk *w, __u64 machine)
 }
 
 /* Whether a state machine that is not on the stack was resumed. If so, sets w->object. */
-static __always_inline bool async_machine_was_resumed(struct async_walk *w, __u64 machine)
+UNWIND_INLINE bool async_machine_was_resumed(struct async_walk *w, __u64 machine)
 {
     if (w->summary.flags & ASYNC_IN_PAUSE)
         return true;
@@ -74,7 +74,7 @@ static __always_inline bool async_machine_was_resumed(struct async_walk *w, __u6
 }
 
 /* A task that nothing waits for may be run by the very thread that needs it. */
-static __always_inline bool async_task_is_awaited(struct async_walk *w, __u64 task)
+UNWIND_INLINE bool async_task_is_awaited(struct async_walk *w, __u64 task)
 {
     if (w->summary.flags & ASYNC_IN_PAUSE)
         return true;
@@ -83,15 +83,15 @@ static __always_inline bool async_task_is_awaited(struct async_walk *w, __u64 ta
     return w->object;
 }
 
-static __always_inline void async_set_root(struct async_walk *w, const struct unwinder *u,
-                                           enum async_root root)
+UNWIND_INLINE void async_set_root(struct async_walk *w, const struct unwinder *u,
+                                  enum async_root root)
 {
     w->summary.root = root;
     w->summary.root_frame = u->depth - 1;
     w->is_seeking = false;
 }
 
-static __always_inline void async_enter_dispatcher(struct async_walk *w)
+UNWIND_INLINE void async_enter_dispatcher(struct async_walk *w)
 {
     __u64 task = read_word(w->dispatcher + w->process.dispatcher_task);
     w->continuation = read_word(w->dispatcher + w->process.dispatcher_next);
@@ -100,7 +100,7 @@ static __always_inline void async_enter_dispatcher(struct async_walk *w)
 }
 
 /* For a frame of w->method. Returns which kind of root it is. */
-static __always_inline enum async_root async_look_at(struct async_walk *w, __u64 this, __u64 frame)
+UNWIND_INLINE enum async_root async_look_at(struct async_walk *w, __u64 this, __u64 frame)
 {
     enum async_role role = w->method.role;
     if (role == ROLE_TASK)
@@ -121,7 +121,7 @@ static __always_inline enum async_root async_look_at(struct async_walk *w, __u64
  * For the frame that the unwinder has just left, which had this address and frame pointer. Returns
  * whether it is of async code that its physical caller has really called.
  */
-__noinline int async_visit(struct async_walk *w, struct unwinder *u, __u64 address, __u64 bp)
+UNWIND_FUNCTION int async_visit(struct async_walk *w, struct unwinder *u, __u64 address, __u64 bp)
 {
     if (!w || !u)
         return false;

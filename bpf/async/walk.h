@@ -1,7 +1,16 @@
-/* The state of one sample's look at async code, and its look-ups in what user space has taught. */
+/*
+ * The state of one sample's look at async code, and its look-ups in what user space has taught.
+ *
+ * Like the unwinder, this folder compiles as BPF and as plain C. Whoever includes it also defines:
+ *   const struct async_process *async_process_of(__u32 pid)
+ *   const union async_fact *async_fact_of(const struct fact_key *key)
+ *   __u32 async_thread_number(void), that of the sample's thread in its own namespace
+ *   READS_TRACE_IDS
+ */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/abi/async.h"
+#include "bpf/unwind/unwinder.h"
 
 enum {
     BOX_WINDOW = 32, /* words before a state machine, in which its box must start */
@@ -27,28 +36,36 @@ struct async_walk {
     __u64 ids[TRACE_ID_WORDS + SPAN_ID_WORDS];
 };
 
-static __always_inline const union async_fact *async_fact(const struct async_walk *w,
-                                                          enum fact_kind kind, __u64 id)
+UNWIND_INLINE const union async_fact *async_fact(const struct async_walk *w, enum fact_kind kind,
+                                                 __u64 id)
 {
     struct fact_key key = {w->pid, kind, id};
-    return bpf_map_lookup_elem(&async_facts, &key);
+    return async_fact_of(&key);
 }
 
-static __always_inline __u32 read_int(__u64 address)
+/* These give 0 for what cannot be read. */
+UNWIND_INLINE __u64 read_word(__u64 address)
+{
+    __u64 word = 0;
+    unwind_read(address, &word, sizeof(word));
+    return word;
+}
+
+UNWIND_INLINE __u32 read_int(__u64 address)
 {
     __u32 value = 0;
     unwind_read(address, &value, sizeof(value));
     return value;
 }
 
-static __always_inline __u64 async_follow(const struct async_path *path, __u64 address)
+UNWIND_INLINE __u64 async_follow(const struct async_path *path, __u64 address)
 {
     for (int i = 0; i < MAX_PATH_STEPS && i < path->count && address; i++)
         address = read_word(address + path->offsets[i]);
     return path->count ? address : 0;
 }
 
-static __always_inline void async_add(struct async_walk *w, __u64 address, __u64 tag)
+UNWIND_INLINE void async_add(struct async_walk *w, __u64 address, __u64 tag)
 {
     __u64 count = w->summary.awaiter_count;
     if (count >= MAX_AWAITERS) {
@@ -60,7 +77,7 @@ static __always_inline void async_add(struct async_walk *w, __u64 address, __u64
 }
 
 /* Sets w->method. */
-__noinline int async_find_method(struct async_walk *w, __u64 address)
+UNWIND_FUNCTION int async_find_method(struct async_walk *w, __u64 address)
 {
     const union async_fact *fact = w ? async_fact(w, FACT_CODE, address / CODE_GRANULE) : NULL;
     __u64 offset = address % CODE_GRANULE;
@@ -73,7 +90,7 @@ __noinline int async_find_method(struct async_walk *w, __u64 address)
     return false;
 }
 
-static __always_inline bool async_recall_type(struct async_walk *w, __u64 handle)
+UNWIND_INLINE bool async_recall_type(struct async_walk *w, __u64 handle)
 {
     const union async_fact *fact = async_fact(w, FACT_TYPE, handle);
     if (fact)
@@ -82,14 +99,14 @@ static __always_inline bool async_recall_type(struct async_walk *w, __u64 handle
 }
 
 /* Types that share their code have one canonical form, to which the others point with a tag. */
-static __always_inline __u64 async_canonical(const struct async_walk *w, __u64 handle)
+UNWIND_INLINE __u64 async_canonical(const struct async_walk *w, __u64 handle)
 {
     __u64 class = read_word(handle + w->process.type_class);
     return class & 3 ? class & ~3ULL : handle;
 }
 
 /* Sets w->type. If the type is not known it returns false, and the nearest base stands in. */
-__noinline int async_find_type(struct async_walk *w, __u64 handle)
+UNWIND_FUNCTION int async_find_type(struct async_walk *w, __u64 handle)
 {
     if (!w)
         return false;
@@ -111,7 +128,7 @@ __noinline int async_find_type(struct async_walk *w, __u64 handle)
 }
 
 /* Sets w->found if a word refers to an object of this kind. */
-__noinline int async_holds(struct async_walk *w, __u64 address, __u32 kind)
+UNWIND_FUNCTION int async_holds(struct async_walk *w, __u64 address, __u32 kind)
 {
     __u64 object = read_word(address), handle = object ? read_word(object) : 0;
     if (!w || !handle)
@@ -126,7 +143,7 @@ __noinline int async_holds(struct async_walk *w, __u64 address, __u32 kind)
 }
 
 /* The same for the first of several words. */
-__noinline int async_scan(struct async_walk *w, __u64 address, __u64 size, __u32 kind)
+UNWIND_FUNCTION int async_scan(struct async_walk *w, __u64 address, __u64 size, __u32 kind)
 {
     for (__u64 at = 0; at < MAX_SCANNED * sizeof(__u64) && at < size; at += sizeof(__u64))
         if (async_holds(w, address + at, kind))
@@ -135,13 +152,13 @@ __noinline int async_scan(struct async_walk *w, __u64 address, __u64 size, __u32
 }
 
 /* The nearest request counts. */
-static __always_inline void async_seek_connection(struct async_walk *w, __u64 address, __u64 size)
+UNWIND_INLINE void async_seek_connection(struct async_walk *w, __u64 address, __u64 size)
 {
     if (!w->connection && async_scan(w, address, size, ASYNC_CONNECTION))
         w->connection = w->found;
 }
 
-static __always_inline __u64 async_size_of(const struct async_walk *w, __u64 object)
+UNWIND_INLINE __u64 async_size_of(const struct async_walk *w, __u64 object)
 {
     /* A type's size counts the word before an object too. */
     return read_int(read_word(object) + w->process.type_size) - sizeof(__u64);

@@ -1,91 +1,155 @@
 /*
- * Chooses which context switches get their stack walked. A place that blocks often is thinned out
- * first, so that a rare long wait elsewhere is still seen. Each walk stands for those passed over.
+ * Follows each thread from when it leaves the CPU until it is back. Only then is its stack walked:
+ * the length of the wait is known, and the stack is still the same.
  */
 #pragma once
 
-#include "bpf/sample.h"
+#include "bpf/events/wait_choice.h"
 
 enum {
-    WALKS_PER_STRIDE = 32, /* at one place, before its stride doubles */
-    LONGEST_STRIDE_BITS = 20,
+    TASK_RUNNING = 0,
 };
 
-struct switch_count {
-    __u64 period;
-    __u32 count;
-    __u32 phase; /* random, so that a rhythm in the workload cannot always hide a stack */
-};
-
-/* The last one counts the CPU's walks. */
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct switch_count);
-} switch_counts SEC(".maps");
-
-static __always_inline struct switch_count *find_switch_count(__u32 index, __u64 period)
+/* How long the CPU limit has held back a run queue, in the times that have ended. */
+static __always_inline __u64 time_throttled(__u64 address)
 {
-    struct switch_count *switches = bpf_map_lookup_elem(&switch_counts, &index);
-    if (switches && switches->period != period)
-        *switches = (struct switch_count){.period = period, .phase = bpf_get_prandom_u32()};
-    return switches;
-}
-
-/* How many switches this one stands for; 0 if it is passed over. */
-__noinline int weigh_switch(void)
-{
-    struct pt_regs *user = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    __u64 sp = 0, period = bpf_ktime_get_ns() / OFFCPU_PERIOD;
-    bpf_probe_read_kernel(&sp, sizeof(sp), &user->sp);
-    __u64 hash = (sp ^ bpf_get_current_pid_tgid()) * 0x9e3779b97f4a7c15;
-    struct switch_count *place = find_switch_count((hash >> 32) % OFFCPU_PLACES, period);
-    struct switch_count *walks = find_switch_count(OFFCPU_PLACES, period);
-    if (!place || !walks)
-        return 0;
-
-    __u32 seen = place->count++, stride = 1;
-    for (int i = 0; i < LONGEST_STRIDE_BITS && seen >= WALKS_PER_STRIDE * (2 * stride - 1); i++)
-        stride *= 2;
-    if ((seen + place->phase) & (stride - 1))
-        return 0;
-    /* Many busy places together: halve the chance again for each quota that the CPU has used. */
-    __u32 quotas = walks->count / settings.walks_per_period;
-    __u32 odds = 1U << (quotas < 10 ? quotas : 10);
-    if (bpf_get_prandom_u32() & (odds - 1))
-        return 0;
-    walks->count++;
-    return (int)(stride * odds);
-}
-
-__noinline int begin_time_off_cpu(__u32 thread_id, __u32 pid)
-{
-    __u32 key = thread_id, value = pid;
-    if (bpf_map_lookup_elem(&sleepers, &key))
-        return true;
-    if (quota_of(pid)->sleepers >= settings.sleeper_quota ||
-        bpf_map_update_elem(&sleepers, &key, &value, BPF_NOEXIST)) {
-        count(COUNTER_SLEEPERS_FULL);
-        return false;
-    }
-    __sync_fetch_and_add(&quota_of(pid)->sleepers, 1);
-    return true;
-}
-
-/* For a thread that is about to run again. */
-__noinline int end_time_off_cpu(__u32 thread_id)
-{
-    __u32 key = thread_id;
-    const __u32 *pid = bpf_map_lookup_elem(&sleepers, &key);
-    if (!pid)
-        return 0;
-    struct sample_record end = {.epoch = epoch,
-                                .thread_id = thread_id,
-                                .key = {.pid = *pid, .event = EVENT_OFFCPU, .step = STEP_WAIT_END}};
-    if (bpf_map_delete_elem(&sleepers, &key) == 0)
-        __sync_fetch_and_add(&quota_of(end.key.pid)->sleepers, -1);
-    if (recording)
-        send_record(&end, 0, true);
+    struct cfs_rq *queue = (struct cfs_rq *)address;
+    if (bpf_core_field_exists(queue->throttled_clock_self_time))
+        return BPF_CORE_READ(queue, throttled_clock_self_time);
+    if (bpf_core_field_exists(queue->throttled_clock_pelt_time))
+        return BPF_CORE_READ(queue, throttled_clock_pelt_time);
+    if (bpf_core_field_exists(queue->throttled_clock_task_time))
+        return BPF_CORE_READ(queue, throttled_clock_task_time);
     return 0;
+}
+
+static __always_inline bool is_throttled(__u64 address)
+{
+    struct cfs_rq *queue = (struct cfs_rq *)address;
+    return bpf_core_field_exists(queue->throttle_count) && BPF_CORE_READ(queue, throttle_count);
+}
+
+static __always_inline void become_runnable(struct sleeper *sleeper, struct task_struct *task,
+                                            __u64 now)
+{
+    __u64 queue = 0;
+    if (bpf_core_field_exists(task->se.cfs_rq))
+        queue = (__u64)BPF_CORE_READ(task, se.cfs_rq);
+    sleeper->queue = queue;
+    sleeper->throttled_before = time_throttled(queue);
+    sleeper->woke = now;
+}
+
+/* NULL if there is no room. */
+static __always_inline struct sleeper *add_sleeper(__u32 thread_id, __u32 pid)
+{
+    struct sleeper first = {.pid = pid};
+    if (quota_of(pid)->sleepers >= settings.sleeper_quota ||
+        bpf_map_update_elem(&sleepers, &thread_id, &first, BPF_NOEXIST))
+        return NULL;
+    __sync_fetch_and_add(&quota_of(pid)->sleepers, 1);
+    return bpf_map_lookup_elem(&sleepers, &thread_id);
+}
+
+static __always_inline void forget_sleeper(__u32 thread_id)
+{
+    const struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &thread_id);
+    __u32 pid = sleeper ? sleeper->pid : 0;
+    if (sleeper && bpf_map_delete_elem(&sleepers, &thread_id) == 0)
+        __sync_fetch_and_add(&quota_of(pid)->sleepers, -1);
+}
+
+/* Stays the same for as long as a thread is in the kernel. */
+static __always_inline __u64 place_of(struct task_struct *task)
+{
+    struct pt_regs *user = (struct pt_regs *)bpf_task_pt_regs(task);
+    __u64 sp = 0, pc = 0;
+    bpf_probe_read_kernel(&sp, sizeof(sp), &user->sp);
+    bpf_probe_read_kernel(&pc, sizeof(pc), &user->REGISTER_PC);
+    return sp ^ pc << 16;
+}
+
+/* For the current thread, which is leaving the CPU. */
+__noinline int begin_wait(__u32 pid, int was_preempted)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 thread_id = task->pid;
+    struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &thread_id);
+    if (!sleeper && !(sleeper = add_sleeper(thread_id, pid))) {
+        count(COUNTER_SLEEPERS_FULL);
+        return 0;
+    }
+    __u64 now = bpf_ktime_get_ns(), place = place_of(task);
+    bool is_runnable = was_preempted || task->__state == TASK_RUNNING;
+    bool is_unreported = sleeper->since && sleeper->arrived;
+    sleeper->arrived = 0;
+    if (is_unreported && sleeper->place == place) { /* a system call can wait more than once */
+        sleeper->woke = is_runnable ? sleeper->woke : 0;
+        return 0;
+    }
+    if (is_unreported && recording)
+        count(COUNTER_WAITS_UNSEEN);
+    sleeper->place = place;
+    sleeper->woke = 0;
+    sleeper->since = now;
+    sleeper->began_in_pause = !is_runnable && settings.reads_async && gc_is_in_pause(pid);
+    if (is_runnable)
+        become_runnable(sleeper, task, now);
+    return 0;
+}
+
+/* Divides a wait, up to a time, into the parts of enum wait_part. */
+static __always_inline void measure_wait(const struct sleeper *sleeper, __u64 until,
+                                         struct sample_record *sample)
+{
+    __u64 since = sleeper->since > recording_since ? sleeper->since : recording_since;
+    until = until > since ? until : since;
+    __u64 woke = !sleeper->woke || sleeper->woke > until ? until
+                 : sleeper->woke > since                 ? sleeper->woke
+                                                         : since;
+    __u64 queued = until - woke;
+    __u64 throttled = queued ? time_throttled(sleeper->queue) - sleeper->throttled_before : 0;
+    if (throttled > queued || (queued && !sleeper->arrived && is_throttled(sleeper->queue)))
+        throttled = queued;
+    sample->weights.times[PART_BLOCKED] = woke - since;
+    sample->weights.times[PART_RUNNABLE] = queued - throttled;
+    sample->weights.times[PART_THROTTLED] = throttled;
+    sample->key.detail = sleeper->began_in_pause;
+}
+
+/* For the current thread, which is back on the CPU. */
+static __always_inline void end_wait(void *context)
+{
+    __u32 thread_id = (__u32)bpf_get_current_pid_tgid();
+    struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &thread_id);
+    if (!sleeper || !sleeper->since || !sleeper->arrived)
+        return;
+    __u64 since = sleeper->since, start = bpf_ktime_get_ns(), length = sleeper->arrived - since;
+    bool was_seen = since < waits_seen_before; /* so a part of it may be counted already */
+    __u64 weight = !recording ? 0 : was_seen ? length : weigh_wait(length, start);
+    if (weight && settings.ends_waits_late &&
+        sleeper->place != place_of(bpf_get_current_task_btf())) {
+        count(COUNTER_WAITS_UNSEEN);
+        weight = 0;
+    }
+    struct scratch *s = sample_begin(EVENT_OFFCPU, weight ? sleeper->pid : 0);
+    if (s)
+        measure_wait(sleeper, sleeper->arrived, &s->sample);
+    sleeper->since = 0;
+    if (!s)
+        return;
+    if (weight > length)
+        scale_wait(&s->sample, length, weight);
+    if (!settings.ends_waits_late)
+        sample_add_kernel_stack(s, context);
+    sample_add_user_stack(s);
+    if (was_seen) {
+        s->sample.key.step = STEP_WAIT_REST;
+        s->sample.key.wait_start = since;
+        sample_send(s);
+    } else {
+        sample_count(s);
+    }
+    sample_end(s);
+    charge_walk(length, start);
 }

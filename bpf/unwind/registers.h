@@ -1,6 +1,7 @@
 /* What the programs need of a CPU's registers. Arguments are those at a function's entry. */
 #pragma once
 
+#include "bpf/abi/registers.h"
 #include "bpf/unwind/unwinder.h"
 
 #ifdef __TARGET_ARCH_arm64
@@ -10,30 +11,25 @@
 #define REGISTER_ARGUMENTS 8
 #define FIRST_STACK_ARGUMENT(r) ((r)->sp)
 
-static __always_inline __u64 registers_pc(const struct pt_regs *r)
-{
-    return r->pc;
-}
-
-static __always_inline bool registers_are_the_kernels(const struct pt_regs *r)
+UNWIND_INLINE bool registers_are_the_kernels(const struct pt_regs *r)
 {
     return (r->pstate & 0xf) != 0;
 }
 
-static __always_inline bool registers_are_64_bit(const struct pt_regs *r)
+UNWIND_INLINE bool registers_are_64_bit(const struct pt_regs *r)
 {
     return !(r->pstate & 0x10);
 }
 
 /* Whether a method is about to return, and has its caller's frame pointer again. */
-static __always_inline bool frame_pointer_is_restored(__u64 pc)
+UNWIND_INLINE bool frame_pointer_is_restored(__u64 pc)
 {
     __u32 code[2] = {0};
     unwind_read(pc - sizeof(code[0]), code, sizeof(code));
     return code[1] == 0xd65f03c0 || (code[0] & 0xfe407fff) == 0xa8407bfd; /* ret; ldp x29, x30 */
 }
 
-static __always_inline void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
+UNWIND_INLINE void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
 {
     u->pc = r->pc;
     u->sp = r->sp;
@@ -54,33 +50,28 @@ static __always_inline void registers_start_unwinder(const struct pt_regs *r, st
 #define REGISTER_ARGUMENTS 6
 #define FIRST_STACK_ARGUMENT(r) ((r)->sp + 8)
 
-static __always_inline __u64 registers_pc(const struct pt_regs *r)
-{
-    return r->ip;
-}
-
-static __always_inline bool registers_are_the_kernels(const struct pt_regs *r)
+UNWIND_INLINE bool registers_are_the_kernels(const struct pt_regs *r)
 {
     return (r->cs & 3) == 0;
 }
 
-static __always_inline bool registers_are_64_bit(const struct pt_regs *r)
+UNWIND_INLINE bool registers_are_64_bit(const struct pt_regs *r)
 {
     return (r->cs & 0xffff) == 0x33;
 }
 
-static __always_inline bool frame_pointer_is_restored(__u64 pc)
+UNWIND_INLINE bool frame_pointer_is_restored(__u64 pc)
 {
     __u8 code = 0;
     return unwind_read(pc, &code, sizeof(code)) && code == 0xc3; /* ret */
 }
 
-static __always_inline void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
+UNWIND_INLINE void registers_start_unwinder(const struct pt_regs *r, struct unwinder *u)
 {
     const __u64 *in_dwarf_order[REGISTER_COUNT] = {
         &r->ax, &r->dx, &r->cx,  &r->bx,  &r->si,  &r->di,  &r->bp,  &r->sp,
         &r->r8, &r->r9, &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15};
-#pragma unroll
+#pragma GCC unroll 16
     for (int i = 0; i < REGISTER_COUNT; i++)
         u->registers[i] = *in_dwarf_order[i];
     u->pc = r->ip;

@@ -1,9 +1,12 @@
 """Reads pprof files, sharing no code with dotprof."""
 
 import gzip
+import json
 from collections import Counter, defaultdict
 from copy import copy
 from dataclasses import dataclass
+
+VITALS = "# vitals "
 
 
 def read_varint(data, at):
@@ -79,7 +82,10 @@ class Profile:
         self.default_type = self.text(message, 14)
         self.duration = number(message, 10) / 1e9
         self.period = number(message, 12)
-        self.comments = [self.strings[index] for index in message[13]]
+        comments = [self.strings[index] for index in message[13]]
+        self.comments = [text for text in comments if not text.startswith(VITALS)]
+        vitals = [json.loads(text[len(VITALS) :]) for text in comments if text.startswith(VITALS)]
+        self.vitals = {each["labels"]["pid"]: each for each in vitals}
         frames = self.read_frames(message)
         self.samples = [self.read_sample(m, frames) for m in map(read_message, message[2])]
 

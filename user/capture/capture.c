@@ -80,7 +80,7 @@ static void check_for_lost_records(struct capture *capture)
         uint32_t own = programs_lost_records(programs, target->process.pid);
         if (own != target->records_known_lost)
             capture->lost_waits +=
-                event_states_forget(&target->events, ALL_EVENTS, &capture->model);
+                event_states_forget(&target->events, PROBED_EVENTS, &capture->model);
         target->records_known_lost = own;
     }
 }
@@ -162,6 +162,10 @@ static void follow_cpus(struct capture *capture)
 
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
+    const int64_t due[] = {open_waits_look(&capture->open_waits),
+                           vitals_watch_poll(&capture->vitals)};
+    for (size_t i = 0; i < COUNT_OF(due); i++)
+        deadline = due[i] < deadline ? due[i] : deadline;
     wait_for_work(capture, deadline, wake_fd);
     follow_cpus(capture);
     run_pass(capture);
@@ -242,12 +246,15 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
     recorder_init(&capture->recorder, &capture->setup, cpu_period);
     scan(capture);
     target_setup_expect_command(&capture->setup);
+    if (captures(options, EVENT_OFFCPU))
+        open_waits_start(&capture->open_waits, &capture->setup);
     wait_until_ready(capture, stop_fd);
+    vitals_watch_start(&capture->vitals, &capture->setup, options->poll_interval);
 
     capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =
         clock_now();
     capture->wall_offset = clock_read(CLOCK_REALTIME) - capture->slice_end;
-    programs_set_recording(programs, true);
+    programs_start_recording(programs, capture->slice_end);
     return capture;
 }
 
@@ -282,6 +289,8 @@ void capture_free(struct capture *capture)
     target_setup_end(&capture->setup);
     active_targets_free(&capture->active);
     recorder_free(&capture->recorder);
+    open_waits_free(&capture->open_waits);
+    vitals_watch_free(&capture->vitals);
     profile_sink_free(&capture->profile_sink);
     reader_close(&capture->reader);
     probe_pool_wait(&capture->probes.pool);

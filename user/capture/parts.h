@@ -5,7 +5,9 @@
 #include "capture/capture.h"
 #include "capture/followed_cgroups.h"
 #include "capture/live_queue.h"
+#include "capture/open_waits.h"
 #include "capture/recorder.h"
+#include "capture/vitals_watch.h"
 #include "kernel/reader.h"
 #include "profile/profile_sink.h"
 
@@ -26,6 +28,8 @@ struct capture {
     struct followed_cgroups cgroups;
     struct active_targets active;
     struct recorder recorder;
+    struct open_waits open_waits;
+    struct vitals_watch vitals;
     int64_t last_cpu_check;
     int64_t slice_start, slice_end; /* on the monotonic clock */
     int64_t wall_offset;            /* from that clock, as it was at the start */

@@ -54,6 +54,18 @@ static void expect_repeats(struct recorder *recorder, const struct sample_record
     stack->is_sent_each_time |= may_change;
 }
 
+static void emit(const struct recorder *recorder, struct observation seen,
+                 const struct weights *weights, struct event_context context)
+{
+    const struct event_ops *ops = event_ops[seen.event];
+    if (ops->emit) {
+        ops->emit(seen, weights, context);
+        return;
+    }
+    seen.values = ops->weigh(weights, recorder->cpu_period);
+    event_emit(context, &seen);
+}
+
 void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words)
 {
     struct target_setup *setup = recorder->setup;
@@ -89,8 +101,7 @@ void recorder_add(struct recorder *recorder, const struct sample_record *record,
     if (record->stack_id)
         expect_repeats(recorder, record, &seen, may_change);
     seen.flags |= seen.flags & OBSERVED_ESTIMATE ? 0 : OBSERVED_SINGLE;
-    seen.values = event_ops[seen.event]->weigh(&record->weights, recorder->cpu_period);
-    event_emit(context, &seen);
+    emit(recorder, seen, &record->weights, context);
 }
 
 static void forget(struct recorder *recorder, struct counted_stack *stack)
@@ -112,15 +123,14 @@ static void add_repeats(void *context, uint64_t id, const struct weights *repeat
         return;
     }
     if (repeats->count)
-        event_emit((struct event_context){probes->model, probes->sink},
-                   &(struct observation){
-                       .event = stack->event,
-                       .flags = stack->flags,
-                       .time = stack->since,
-                       .duration = recorder->collected_at - stack->since,
-                       .pid = stack->pid,
-                       .trace = stack->trace,
-                       .values = event_ops[stack->event]->weigh(repeats, recorder->cpu_period)});
+        emit(recorder,
+             (struct observation){.event = stack->event,
+                                  .flags = stack->flags,
+                                  .time = stack->since,
+                                  .duration = recorder->collected_at - stack->since,
+                                  .pid = stack->pid,
+                                  .trace = stack->trace},
+             repeats, (struct event_context){probes->model, probes->sink});
     forget(recorder, stack);
 }
 

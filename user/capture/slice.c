@@ -58,6 +58,8 @@ static void write_slice(struct capture *capture, struct profile_sink *sink, stru
 
 void capture_take_slice(struct capture *capture, struct profile *into)
 {
+    vitals_watch_take(&capture->vitals, into);
+    open_waits_report(&capture->open_waits);
     /* Records that come after the slice's end belong to the next. */
     capture->reader.batch.holds_back = true;
     end_slice(capture);
@@ -104,7 +106,9 @@ static void await_sessions_and_names(struct capture *capture)
 
 void capture_finish(struct capture *capture, struct profile *into)
 {
-    programs_set_recording(&capture->programs, false);
+    vitals_watch_take(&capture->vitals, into);
+    open_waits_report(&capture->open_waits);
+    programs_stop_recording(&capture->programs);
     capture->probes.pool.is_closing = true;
     end_slice(capture);
     await_sessions_and_names(capture);
@@ -116,6 +120,8 @@ void capture_finish(struct capture *capture, struct profile *into)
     write_slice(capture, &capture->profile_sink, into);
     /* The profile has it all, and writing that takes memory too. */
     recorder_free(&capture->recorder);
+    open_waits_free(&capture->open_waits);
+    vitals_watch_free(&capture->vitals);
     workers_finish(&capture->workers);
     if (capture->workers.unfinished == capture->probes.pool.unfinished &&
         !capture->probes.pool.attaching) {

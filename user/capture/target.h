@@ -32,6 +32,7 @@ struct target {
     struct unwind_lease unwinding;
     struct probe_set *probes; /* or NULL */
     struct event_states events;
+    struct watched_process *watched; /* which struct vitals_watch owns; or NULL */
 };
 
 /* Where an event of this process leaves its observations. */

@@ -1,5 +1,6 @@
 #include "capture/trace_builder.h"
 
+#include "base/text.h"
 #include "capture/logical_stack.h"
 #include "capture/trace_labels.h"
 
@@ -23,11 +24,22 @@ static void add_marker(struct builder *builder, const char *name)
     add_frame(builder, frame_unnamed(builder->model, span_from(""), span_from(name), 0));
 }
 
+/* What lies between the scheduler and dotprof's program at the end of a wait. */
+static bool is_hook(const struct model *model, frame_id frame)
+{
+    return text_starts_with_any(model_text(model, model_frame(model, frame).name),
+                                "bpf_ __bpf_ __traceiter_ trace_ finish_task_switch __switch_to");
+}
+
 static void add_kernel_frames(struct builder *builder, struct cursor frames)
 {
-    for (uint64_t is_caller = 0; cursor_left(&frames); is_caller = 1)
-        add_frame(builder, symbolizer_locate_in_kernel(builder->symbolizer,
-                                                       cursor_u64(&frames) - is_caller));
+    bool is_wait = builder->record->key.event == EVENT_OFFCPU;
+    for (uint64_t is_caller = 0; cursor_left(&frames); is_caller = 1) {
+        frame_id frame =
+            symbolizer_locate_in_kernel(builder->symbolizer, cursor_u64(&frames) - is_caller);
+        if (!is_wait || builder->frame_count || !is_hook(builder->model, frame))
+            add_frame(builder, frame);
+    }
 }
 
 /* False if the walk left the process's code: what follows such a frame is noise. */

@@ -50,22 +50,29 @@ static void add_cpu_labels(const struct labelled_sample *sample, struct model *m
         model_label_text(model, labels, "at_call", span_from("true"));
 }
 
-void trace_labels_add(const struct labelled_sample *sample, const struct labels *given,
-                      struct sample_labels *labels)
+void trace_labels_add_process(struct model *model, const struct process *process,
+                              struct span thread, const struct labels *given,
+                              struct sample_labels *labels)
 {
-    struct model *model = sample->target->names.context->model;
-    const struct process *process = &sample->target->process;
-    const struct sample_key *key = sample->key;
-    const struct event_ops *event = event_ops[key->event];
     model_label_number(model, labels, "pid", process->pid);
     model_label_text(model, labels, "process", span_from(process_name(process)));
-    model_label_text(model, labels, "thread",
-                     (struct span){key->thread, strnlen(key->thread, COMM_SIZE)});
+    model_label_text(model, labels, "thread", thread);
     model_label_text(model, labels, "container_id", span_from(process->container_id));
     VECTOR_FOR_EACH (pair, &process->labels.pairs)
         model_label_text(model, labels, pair->key, span_from(pair->value));
     VECTOR_FOR_EACH (pair, &given->pairs)
         model_label_text(model, labels, pair->key, span_from(pair->value));
+}
+
+void trace_labels_add(const struct labelled_sample *sample, const struct labels *given,
+                      struct sample_labels *labels)
+{
+    struct model *model = sample->target->names.context->model;
+    const struct sample_key *key = sample->key;
+    const struct event_ops *event = event_ops[key->event];
+    trace_labels_add_process(model, &sample->target->process,
+                             (struct span){key->thread, strnlen(key->thread, COMM_SIZE)}, given,
+                             labels);
     if (event->type != NO_TYPE) {
         SCOPED_BUFFER(name);
         add_type_name(sample, &name);

@@ -14,3 +14,7 @@ struct labelled_sample {
 /* `given` are the user's labels. */
 void trace_labels_add(const struct labelled_sample *sample, const struct labels *given,
                       struct sample_labels *labels);
+/* Only those that say whose it is. The thread's name may be empty. */
+void trace_labels_add_process(struct model *model, const struct process *process,
+                              struct span thread, const struct labels *given,
+                              struct sample_labels *labels);

@@ -19,9 +19,14 @@ struct event_ops {
     /* Adds the labels that only this event has. */
     void (*add_labels)(const struct sample_key *key, struct model *model,
                        struct sample_labels *labels);
+    /* Returns the labels of a trace, now that its frames have the names that they will keep. */
+    labels_id (*finish_labels)(struct model *model, struct trace trace);
     /* For records of STEP_WHOLE, and their repeats. `cpu_period` is the time between two CPU
      * samples. */
     struct values (*weigh)(const struct weights *weights, int64_t cpu_period);
+    /* In place of that, where a record makes several observations. */
+    void (*emit)(struct observation seen, const struct weights *weights,
+                 struct event_context context);
 
     /* The rest is for an event that comes in steps. Each process has a state, which starts zeroed.
      */
@@ -44,6 +49,12 @@ extern const struct event_ops *const event_ops[EVENT_COUNT];
 static inline void event_emit(struct event_context context, const struct observation *observation)
 {
     context.sink->add(context.sink, context.model, observation);
+}
+
+/* Tells a time off the CPU that comes in steps from all others. */
+static inline uint64_t wait_id(const struct sample_record *step)
+{
+    return step->key.wait_start ^ (uint64_t)step->thread_id << 42;
 }
 
 /* The states of one process's events. A zeroed one has nothing under way. */

@@ -16,6 +16,11 @@ static const char *const meanings[LOSS_COUNT] = {
         "descendants of the command were not profiled: too many ran at once; use --cgroup",
     [COUNTER_SLEEPERS_FULL] =
         "off-CPU samples were lost: too many threads slept at once; raise --max-sleepers",
+    [COUNTER_WAITS_UNSEEN] =
+        "times off the CPU are missing: dotprof could not run at their end; a kernel before 6.16 "
+        "needs kprobes for those that are not in a system call",
+    [COUNTER_LONG_WAITS_PASSED] = "waits of 10 ms or more were passed over, and others stand for "
+                                  "them: there were too many for --max-overhead; raise it",
     [LOSS_TASK_EVENTS] =
         "reports of new processes and mappings were lost, so short-lived processes may lack "
         "names; give dotprof more CPU time",
@@ -35,6 +40,8 @@ const char *loss_name(int kind)
         [COUNTER_KERNEL_STACK] = "kernel_stack",
         [COUNTER_SCOPE_FULL] = "scope_full",
         [COUNTER_SLEEPERS_FULL] = "sleepers_full",
+        [COUNTER_WAITS_UNSEEN] = "waits_unseen",
+        [COUNTER_LONG_WAITS_PASSED] = "long_waits_sampled",
         [LOSS_TASK_EVENTS] = "changes",
         [LOSS_MEMORY] = "memory",
         [LOSS_WAITS] = "waits",

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    WALK_COST = 15000, /* nanoseconds, for a kernel and a user stack */
     MOST_RENEWALS = 8, /* of one process in an epoch */
 };
 
@@ -40,8 +39,8 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     settings.own_pid = (__u32)getpid();
     settings.ring_quota = quota_in(options->ring_size);
     settings.sleeper_quota = quota_in(options->sleeper_entries);
-    settings.walks_per_period =
-        1 + (__u32)(options->overhead_limit * OFFCPU_PERIOD / WALK_COST / 2);
+    settings.follows_waits = events_include(options->events, EVENT_OFFCPU);
+    settings.time_per_cost = (__u32)(1 / options->overhead_limit);
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
     bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
@@ -55,11 +54,14 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     }
     bpf_program__set_autoload(bpf->progs.on_cpu_timer, events_include(options->events, EVENT_CPU));
     bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
-    bpf_program__set_autoload(bpf->progs.on_switch, events_include(options->events, EVENT_OFFCPU));
-    if (events_include(options->events, EVENT_OFFCPU)) {
+    bpf_program__set_autoload(bpf->progs.on_switch, settings.follows_waits);
+    bpf_program__set_autoload(bpf->progs.on_wakeup, settings.follows_waits);
+    bpf_program__set_autoload(bpf->progs.on_resume, false);
+    bpf_program__set_autoload(bpf->progs.on_resume_probe, false);
+    bpf_program__set_autoload(bpf->progs.list_threads,
+                              settings.follows_waits || options->lists_threads);
+    if (settings.follows_waits)
         bpf_map__set_max_entries(bpf->maps.sleepers, options->sleeper_entries);
-        bpf_map__set_max_entries(bpf->maps.switch_counts, OFFCPU_PLACES + 1);
-    }
     return true;
 }
 
@@ -90,7 +92,12 @@ bool programs_load(struct programs *programs, struct program_options options)
         options.events & PROBED_EVENTS && uprobe_links_can_be_for_processes();
     if (programs->links_processes)
         uprobe_links_adapt(programs->bpf);
+    bool follows_waits = events_include(options.events, EVENT_OFFCPU);
+    if (follows_waits)
+        resume_hook_choose(&programs->resume_hook, programs->bpf);
     int error = dotprof_bpf__load(programs->bpf);
+    if (!error && follows_waits)
+        error = resume_hook_attach(&programs->resume_hook, programs->bpf);
     if (!error)
         error = dotprof_bpf__attach(programs->bpf);
     if (error == -EPERM)
@@ -107,14 +114,26 @@ bool programs_load(struct programs *programs, struct program_options options)
 void programs_close(struct programs *programs)
 {
     perf_events_close(&programs->timers);
+    resume_hook_close(&programs->resume_hook);
     dotprof_bpf__destroy(programs->bpf);
     dotprof_bpf__destroy(programs->for_threads);
     programs->bpf = programs->for_threads = NULL;
 }
 
-void programs_set_recording(struct programs *programs, bool is_on)
+void programs_start_recording(struct programs *programs, int64_t now)
 {
-    programs->bpf->bss->recording = is_on;
+    programs->bpf->bss->recording_since = (__u64)now;
+    programs->bpf->bss->recording = true;
+}
+
+void programs_stop_recording(struct programs *programs)
+{
+    programs->bpf->bss->recording = false;
+}
+
+void programs_see_waits(struct programs *programs, int64_t began_before)
+{
+    programs->bpf->bss->waits_seen_before = (__u64)began_before;
 }
 
 void programs_begin_epoch(struct programs *programs)

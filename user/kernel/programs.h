@@ -4,6 +4,7 @@
 #include "base/span.h"
 #include "bpf/abi/scope.h"
 #include "kernel/perf_events.h"
+#include "kernel/resume_hook.h"
 #include "model/event_table.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 struct program_options {
     struct settings settings; /* its scope, sends_large_objects, and what is read */
     unsigned events, frequency;
+    bool lists_threads; /* also without offcpu */
     double overhead_limit;
     uint32_t stack_entries, sleeper_entries, ring_size;
 };
@@ -24,6 +26,7 @@ struct program_options {
 struct programs {
     struct dotprof_bpf *bpf;
     struct perf_events timers;
+    struct resume_hook resume_hook;
     uint8_t renewals[QUOTA_COUNT]; /* in this epoch */
     size_t async_fact_count;
     /* See uprobe_links.h. */
@@ -37,7 +40,11 @@ bool programs_load(struct programs *programs, struct program_options options);
 bool programs_restart_timers(struct programs *programs, unsigned frequency);
 void programs_close(struct programs *programs);
 
-void programs_set_recording(struct programs *programs, bool is_on);
+/* Waits that are under way count from `now`. */
+void programs_start_recording(struct programs *programs, int64_t now);
+void programs_stop_recording(struct programs *programs);
+/* Has the end of each such wait sent, as STEP_WAIT_REST, and not counted. */
+void programs_see_waits(struct programs *programs, int64_t began_before);
 /* In a new epoch each stack is sent again, and the counts of earlier ones stand still. */
 void programs_begin_epoch(struct programs *programs);
 uint32_t programs_epoch(const struct programs *programs);

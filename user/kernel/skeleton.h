@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/abi/probes.h"
+#include "bpf/abi/threads.h"
 #include "bpf/abi/unwind_tables.h"
 #include "kernel/programs.h"
 

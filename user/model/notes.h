@@ -37,6 +37,7 @@
     X(NOTE_OUT_OF_MEMORY, "out-of-memory")                                                         \
     X(NOTE_PARSER_FAILED, "parser-failed")                                                         \
     X(NOTE_PHYSICAL_STACKS, "physical-stacks")                                                     \
+    X(NOTE_POOL_UNREAD, "pool-unread")                                                             \
     X(NOTE_PROBES_MOVED, "probes-moved")                                                           \
     X(NOTE_SESSION_OPEN, "session-open")                                                           \
     X(NOTE_SYMBOL_CACHE, "symbol-cache")                                                           \

@@ -63,7 +63,7 @@ bool procfs_read(int directory, const char *name, struct buffer *out)
 
 struct task_stat {
     struct procfs_stat stat;
-    bool is_first, is_ending;
+    bool is_first, is_ending, is_runnable;
 };
 
 static bool read_task_stat(int directory, const char *path, struct task_stat *task)
@@ -79,7 +79,9 @@ static bool read_task_stat(int directory, const char *path, struct task_stat *ta
     snprintf(task->stat.name, sizeof(task->stat.name), "%.*s", SPAN_ARGS(name));
     struct cursor cursor = cursor_at(text, name_end + 1);
     for (int field = STAT_STATE; field < STAT_EXIT_SIGNAL; field++) {
-        if (field == STAT_FLAGS)
+        if (field == STAT_STATE)
+            task->is_runnable = span_is(cursor_word(&cursor), "R");
+        else if (field == STAT_FLAGS)
             task->is_ending = cursor_decimal(&cursor) & (TASK_IS_EXITING | TASK_WAS_KILLED);
         else if (field == STAT_START_TIME)
             task->stat.age = clock_read(CLOCK_BOOTTIME) -
@@ -225,6 +227,29 @@ int64_t procfs_thread_age(int directory, const char *name)
     SCOPED_FD thread = procfs_open_thread(directory, name, &id);
     snprintf(path, sizeof(path), "task/%d/stat", id);
     return read_task_stat(thread, path, &task) ? task.stat.age : 0;
+}
+
+struct thread_count {
+    bool (*is_wanted)(struct span name);
+    int count;
+};
+
+static bool count_if_runnable(int parent, const char *entry, void *context)
+{
+    struct thread_count *threads = context;
+    struct task_stat task;
+    char path[NAME_MAX + sizeof("/stat")];
+    snprintf(path, sizeof(path), "%s/stat", entry);
+    threads->count += read_task_stat(parent, path, &task) && task.is_runnable &&
+                      threads->is_wanted(span_from(task.stat.name));
+    return false;
+}
+
+int procfs_count_runnable_threads(int directory, bool (*is_wanted)(struct span name))
+{
+    struct thread_count threads = {is_wanted, 0};
+    procfs_find_entry(directory, "task", count_if_runnable, &threads);
+    return threads.count;
 }
 
 int procfs_open(int pid)

@@ -40,3 +40,5 @@ bool procfs_find_descriptor(int directory, procfs_link_visitor *visit, void *con
 bool procfs_has_thread(int directory, const char *name);
 /* Of the oldest live thread with a name, in nanoseconds; 0 if there is none. */
 int64_t procfs_thread_age(int directory, const char *name);
+/* Those that run or wait for a CPU, among the threads whose names pass a test. */
+int procfs_count_runnable_threads(int directory, bool (*is_wanted)(struct span name));

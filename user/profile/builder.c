@@ -44,10 +44,35 @@ static uint32_t add_location(struct profile_builder *builder, const struct model
     return added;
 }
 
+/* False when out of memory. */
+static bool add_labels(struct profile_builder *builder, const struct model *model, labels_id id,
+                       struct profile_label *labels, size_t *count)
+{
+    struct sample_labels given;
+    model_labels(model, id, &given);
+    bool has_keys = true;
+    for (const struct sample_label *label = given.items; label < given.items + given.count;
+         label++) {
+        uint32_t key = add_string(builder, model, label->key);
+        labels[(*count)++] =
+            (struct profile_label){key, add_string(builder, model, label->text), label->number};
+        has_keys &= key != 0;
+    }
+    return has_keys;
+}
+
+bool profile_builder_add_vitals(struct profile_builder *builder, const struct model *model,
+                                labels_id labels, const struct vitals *figures)
+{
+    _Static_assert((int)MAX_LABELS <= (int)MAX_VITALS_LABELS, "all labels fit");
+    struct process_vitals vitals = {.figures = *figures};
+    return add_labels(builder, model, labels, vitals.labels, &vitals.label_count) &&
+           profile_add_vitals(builder->profile, &vitals, true);
+}
+
 uint32_t profile_builder_add(struct profile_builder *builder, const struct model *model,
                              struct trace trace, bool is_estimate)
 {
-    struct sample_labels given;
     struct profile_label labels[MAX_LABELS + 1];
     struct profile_sample sample = {.labels = labels};
     const frame_id *frames = model_stack(model, trace.stack, &sample.location_count);
@@ -57,15 +82,7 @@ uint32_t profile_builder_add(struct profile_builder *builder, const struct model
         builder->stack.items[i] = add_location(builder, model, frames[i]);
     sample.locations = builder->stack.items;
 
-    model_labels(model, trace.labels, &given);
-    bool has_keys = true;
-    for (const struct sample_label *label = given.items; label < given.items + given.count;
-         label++) {
-        uint32_t key = add_string(builder, model, label->key);
-        labels[sample.label_count++] =
-            (struct profile_label){key, add_string(builder, model, label->text), label->number};
-        has_keys &= key != 0;
-    }
+    bool has_keys = add_labels(builder, model, trace.labels, labels, &sample.label_count);
     if (is_estimate) {
         uint32_t key = profile_add_text(builder->profile, "estimated");
         uint32_t text = profile_add_text(builder->profile, "true");

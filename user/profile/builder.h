@@ -17,3 +17,6 @@ void profile_builder_free(struct profile_builder *builder);
 /* The sample's id; 0 when out of memory. An estimate gets the label `estimated`. */
 uint32_t profile_builder_add(struct profile_builder *builder, const struct model *model,
                              struct trace trace, bool is_estimate);
+/* False when out of memory. */
+bool profile_builder_add_vitals(struct profile_builder *builder, const struct model *model,
+                                labels_id labels, const struct vitals *figures);

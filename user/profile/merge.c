@@ -65,6 +65,22 @@ static void merge_comments(struct profile_copier *copier)
     id_map_free(&present);
 }
 
+/* Before the times are merged. Those beyond the limit are left out. */
+static void merge_vitals(struct profile_copier *copier)
+{
+    bool is_later = profile_end_time(copier->from) >= profile_end_time(copier->into);
+    VECTOR_FOR_EACH (vitals, &copier->from->vitals) {
+        struct process_vitals copy = *vitals;
+        for (size_t i = 0; i < copy.label_count; i++) {
+            copy.labels[i].key = profile_copy_string(copier, copy.labels[i].key);
+            copy.labels[i].text = profile_copy_string(copier, copy.labels[i].text);
+        }
+        copier->failed |= copy.figures.known &&
+                          !profile_add_vitals(copier->into, &copy, is_later) &&
+                          copier->into->vitals.count < MAX_VITALS;
+    }
+}
+
 static void merge_times(struct profile *into, const struct profile *from)
 {
     int64_t into_end = profile_end_time(into), from_end = profile_end_time(from);
@@ -86,6 +102,7 @@ bool profile_merge(struct profile *into, const struct profile *from)
     merge_types(&copier, columns);
     merge_samples(&copier, columns);
     merge_comments(&copier);
+    merge_vitals(&copier);
     merge_times(into, from);
     profile_copier_free(&copier);
     return !copier.failed;

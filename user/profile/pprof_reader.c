@@ -1,8 +1,10 @@
 #include "profile/pprof_reader.h"
 
+#include "base/allowance.h"
 #include "base/gunzip.h"
 #include "formats/elf/demangle.h"
 #include "profile/pprof_fields.h"
+#include "profile/vitals_comment.h"
 
 /* These bound the memory and the work that a small file can ask for. */
 enum {
@@ -37,6 +39,7 @@ struct reader {
     VECTOR(uint32_t) stack;
     int64_t values[MAX_SAMPLE_TYPES], magnitudes[MAX_SAMPLE_TYPES];
     size_t value_count, depth, frame_count, entry_count;
+    uint64_t vitals_allowance; /* in bytes: a file can list one comment many times */
     bool has_time;
 };
 
@@ -164,6 +167,10 @@ static void read_comments(struct reader *reader, struct cursor indexes)
     while (cursor_left(&indexes) && !reader->error) {
         uint32_t comment = string_at(reader, cursor_uleb128(&indexes));
         count_entry(reader);
+        struct span text = intern_get(&reader->profile->strings, comment);
+        if (span_starts_with(text, "#") && spend(&reader->vitals_allowance, text.size) &&
+            vitals_comment_read(reader->profile, text))
+            continue;
         expect(reader, !comment || VECTOR_PUSH(&reader->profile->comments, comment), no_memory);
     }
     expect(reader, !indexes.failed, malformed);
@@ -365,7 +372,7 @@ static void read_pass(struct reader *reader, struct span plain,
 static const char *read_plain(struct span plain, struct profile *profile)
 {
     /* Fields come in any order, and refer to each other. */
-    struct reader reader = {.profile = profile};
+    struct reader reader = {.profile = profile, .vitals_allowance = plain.size};
     read_pass(&reader, plain, read_string);
     expect(&reader, reader.strings.count, "is cut short, or is not a pprof profile");
     read_pass(&reader, plain, read_table);

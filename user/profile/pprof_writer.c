@@ -2,6 +2,7 @@
 
 #include "base/compression.h"
 #include "profile/pprof_fields.h"
+#include "profile/vitals_comment.h"
 
 static void add_value_type(struct buffer *out, unsigned field, struct profile_value_type type)
 {
@@ -116,6 +117,20 @@ static void add_functions(struct buffer *out, const struct profile *profile)
     }
 }
 
+/* Their strings come last. */
+static void add_vitals(struct buffer *out, const struct profile *profile)
+{
+    uint64_t index = intern_count(&profile->strings) + 1 + COUNT_OF(known_units);
+    VECTOR_FOR_EACH (vitals, &profile->vitals) {
+        if (!vitals->figures.known)
+            continue;
+        SCOPED_BUFFER(comment);
+        vitals_comment_write(profile, vitals, &comment);
+        wire_add_message(out, PROFILE_STRING, &comment);
+        wire_add_number(out, PROFILE_COMMENT, index++);
+    }
+}
+
 void pprof_write_plain(const struct profile *profile, struct buffer *out)
 {
     uint32_t *location_ids = number_locations(profile);
@@ -134,6 +149,7 @@ void pprof_write_plain(const struct profile *profile, struct buffer *out)
         wire_add_bytes(out, PROFILE_STRING, intern_get(&profile->strings, id));
     for (size_t i = 0; i < COUNT_OF(known_units); i++)
         wire_add_bytes(out, PROFILE_STRING, span_from(known_units[i].unit));
+    add_vitals(out, profile);
     wire_add_number(out, PROFILE_TIME, (uint64_t)profile->start_time);
     wire_add_number(out, PROFILE_DURATION, (uint64_t)profile->duration);
     add_value_type(out, PROFILE_PERIOD_TYPE, profile->period_type);

@@ -12,6 +12,8 @@ void profile_free(struct profile *profile)
     intern_free(&profile->samples);
     VECTOR_FREE(&profile->values);
     VECTOR_FREE(&profile->comments);
+    VECTOR_FREE(&profile->vitals);
+    id_map_free(&profile->vitals_by_labels);
     id_map_free(&profile->label_units);
 }
 
@@ -80,6 +82,22 @@ uint32_t profile_add_sample(struct profile *profile, struct profile_sample sampl
     while (profile->values.count < id * profile->type_count)
         profile->values.items[profile->values.count++] = 0;
     return id;
+}
+
+bool profile_add_vitals(struct profile *profile, const struct process_vitals *vitals, bool is_later)
+{
+    uint64_t key = hash_bytes((struct span){(const char *)vitals->labels,
+                                            vitals->label_count * sizeof(vitals->labels[0])});
+    uint64_t number = id_map_get(&profile->vitals_by_labels, key);
+    if (!number)
+        return profile->vitals.count < MAX_VITALS && VECTOR_RESERVE(&profile->vitals, 1) &&
+               id_map_put(&profile->vitals_by_labels, key, profile->vitals.count + 1) &&
+               VECTOR_PUSH(&profile->vitals, *vitals);
+    struct vitals *known = &profile->vitals.items[number - 1].figures;
+    struct vitals both = is_later ? *known : vitals->figures;
+    vitals_merge(&both, is_later ? &vitals->figures : known);
+    *known = both;
+    return true;
 }
 
 const char *profile_string(const struct profile *profile, uint32_t id)

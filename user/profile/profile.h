@@ -6,9 +6,12 @@
 #pragma once
 
 #include "base/intern.h"
+#include "model/vitals.h"
 
 enum {
     MAX_SAMPLE_TYPES = 64,
+    MAX_VITALS = 16 * 1024,
+    MAX_VITALS_LABELS = 32,
 };
 
 /* A start and a duration up to this can be added. */
@@ -45,13 +48,21 @@ struct profile_sample {
     size_t location_count;
 };
 
+struct process_vitals {
+    struct profile_label labels[MAX_VITALS_LABELS];
+    size_t label_count;
+    struct vitals figures;
+};
+
 struct profile {
     struct intern strings, mappings, functions, locations, samples;
     struct profile_value_type types[MAX_SAMPLE_TYPES];
     size_t type_count;
     VECTOR(int64_t) values; /* type_count for each sample */
     VECTOR(uint32_t) comments;
-    struct id_map label_units; /* by key, where a file that was read gave one */
+    VECTOR(struct process_vitals) vitals;
+    struct id_map vitals_by_labels; /* by their hash: its number, from 1 */
+    struct id_map label_units;      /* by key, where a file that was read gave one */
     struct profile_value_type period_type;
     uint32_t default_type;
     int64_t period, start_time, duration;
@@ -70,6 +81,9 @@ uint32_t profile_add_location(struct profile *profile, struct profile_location l
 bool profile_add_type(struct profile *profile, struct profile_value_type type);
 /* A new sample's values are zero. */
 uint32_t profile_add_sample(struct profile *profile, struct profile_sample sample);
+/* Merges them with those of the same labels. False when out of memory or beyond MAX_VITALS. */
+bool profile_add_vitals(struct profile *profile, const struct process_vitals *vitals,
+                        bool is_later);
 
 const char *profile_string(const struct profile *profile, uint32_t id);
 struct profile_mapping profile_mapping(const struct profile *profile, uint32_t id);
@@ -93,6 +107,12 @@ struct profile_label profile_find_label(const struct profile *profile, struct pr
 /* Empty if the sample has no such label. */
 const char *profile_label_text(const struct profile *profile, struct profile_sample sample,
                                const char *key);
+
+/* For the functions that find a label. */
+static inline struct profile_sample vitals_subject(const struct process_vitals *vitals)
+{
+    return (struct profile_sample){.labels = vitals->labels, .label_count = vitals->label_count};
+}
 
 /* Adds a value without its sign. False if the sum no longer fits. */
 static inline bool add_magnitude(int64_t *sum, int64_t value)

@@ -1,5 +1,6 @@
 #include "profile/profile_sink.h"
 
+#include "events/event.h"
 #include "profile/builder.h"
 
 #include <malloc.h>
@@ -56,6 +57,11 @@ static void move_row(void *context, size_t index)
         malloc_trim(0);
     }
     struct totals_row row = totals->rows.items[index];
+    for (size_t type = 0; type < totals->width; type++) {
+        const struct event_ops *event = event_ops[sample_types[totals->kept[type]].event];
+        if (event->finish_labels && totals->values.items[index * totals->width + type])
+            row.trace.labels = event->finish_labels(totals->model, row.trace);
+    }
     uint32_t sample =
         profile_builder_add(&flush->builder, totals->model, row.trace, row.is_estimate);
     totals->model->dropped += !sample;

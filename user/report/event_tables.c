@@ -8,7 +8,7 @@ enum grouping {
     BY_REASON,
     BY_GENERATION,
     BY_CALLER,       /* and by the type that was allocated or thrown */
-    BY_WAITING_CODE, /* the application's callers first, then idle threads by name */
+    BY_WAITING_CODE, /* without the label `wait`: the application's callers, then threads by name */
     BY_PAUSES,
     BY_ORIGIN, /* as BY_CALLER, with rethrows apart */
 };
@@ -193,6 +193,8 @@ void tables_add_events(struct tables *tables, int only)
             add_generations(tables, section, (size_t)type);
         else if (section->grouping == BY_ORIGIN)
             add_exceptions(tables, section, (size_t)type);
+        else if (section->grouping == BY_WAITING_CODE && tables_add_waits(tables, (size_t)type))
+            continue;
         else if (only >= 0 && only == count_type)
             add_section(tables, section, (size_t)count_type, -1);
         else

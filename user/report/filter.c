@@ -94,12 +94,18 @@ static unsigned match_location(struct matcher *matcher, uint32_t id)
     return matcher->locations[id];
 }
 
+static bool keeps_process(const struct matcher *matcher, struct profile_sample sample)
+{
+    bool has_pid = !matcher->filter->pids.count;
+    VECTOR_FOR_EACH (pid, &matcher->filter->pids)
+        has_pid |= profile_find_label(matcher->profile, sample, "pid").number == *pid;
+    return has_pid;
+}
+
 static bool keeps(struct matcher *matcher, struct profile_sample sample)
 {
     const struct filter *filter = matcher->filter;
-    bool has_pid = !filter->pids.count;
-    VECTOR_FOR_EACH (pid, &filter->pids)
-        has_pid |= profile_find_label(matcher->profile, sample, "pid").number == *pid;
+    bool has_pid = keeps_process(matcher, sample);
     unsigned match =
         match_string(matcher, profile_find_label(matcher->profile, sample, "type").text);
     for (size_t i = 0; has_pid && i < sample.location_count; i++)
@@ -119,6 +125,10 @@ bool filter_apply(struct filter *filter, struct profile *profile, size_t *kept)
         else
             memset(profile_values(profile, id), 0, profile->type_count * sizeof(int64_t));
     }
+    VECTOR_FOR_EACH (vitals, &profile->vitals)
+        if (!label_filter_keeps(&filter->labels, profile, vitals_subject(vitals)) ||
+            !keeps_process(&matcher, vitals_subject(vitals)))
+            vitals->figures = (struct vitals){0};
     free(matcher.strings);
     free(matcher.locations);
     return has_memory;

@@ -3,21 +3,9 @@
 #include "base/text.h"
 #include "runtimes/known_frames.h"
 
-/* .NET's own libraries, and common ones that an application is as unlikely to change. */
-static bool is_library(struct span name)
-{
-    static const char prefixes[] =
-        "FSharp.Core. Microsoft.AspNetCore. Microsoft.CSharp. "
-        "Microsoft.Data. Microsoft.EntityFrameworkCore. Microsoft.Extensions. Microsoft.FSharp. "
-        "Microsoft.IdentityModel. Microsoft.Net.Http. Microsoft.VisualBasic. Microsoft.Win32. "
-        "Dapper. Google.Protobuf. Grpc. Newtonsoft.Json. Npgsql. OpenTelemetry. Polly. Serilog. "
-        "StackExchange.Redis.";
-    return frame_is_class_library(name) || text_starts_with_any(name, prefixes);
-}
-
 static bool is_framework(struct span name, struct span file)
 {
-    return is_library(name) || is_library(file) || frame_is_stub(name) ||
+    return frame_is_library(name) || frame_is_library(file) || frame_is_stub(name) ||
            span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
 }
 

@@ -10,6 +10,8 @@ enum {
 /* The texts are ids of a profile's strings; any may be 0. */
 struct row_key {
     uint32_t detail, function, process;
+    uint32_t source, line, endpoint;
+    uint32_t kind; /* for the caller's use */
     uint32_t tier; /* rows of a higher one come later, whatever their values */
     int64_t pid;
 };

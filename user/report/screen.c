@@ -50,7 +50,8 @@ static size_t length_of(const char *text, const char *joint)
 static void add_subject(struct screen *screen, struct screen_row row)
 {
     size_t width = screen->options->width ? screen->options->width : SIZE_MAX;
-    size_t taken = length_of(row.figures, "  ") + length_of(row.process, "  in  ");
+    size_t taken =
+        length_of(row.figures, "  ") + length_of(row.place, "") + length_of(row.process, "  in  ");
     size_t room = width > taken ? width - taken : 0;
     SCOPED_BUFFER(detail);
     SCOPED_BUFFER(function);
@@ -76,6 +77,7 @@ void screen_add_row(struct screen *screen, struct screen_row row)
     if (has_subject) {
         screen_print(screen, INK_PLAIN, "  ");
         add_subject(screen, row);
+        screen_print(screen, INK_PLAIN, "%s", row.place ? row.place : "");
     }
     if (length_of(row.process, ""))
         screen_print(screen, has_subject ? INK_FAINT : INK_PLAIN, "  %s%s",

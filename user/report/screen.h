@@ -29,9 +29,9 @@ static inline struct screen screen_for(const struct report_options *options)
     return (struct screen){.options = options};
 }
 
-/* Reads "FIGURES  DETAIL  from  FUNCTION  in  PROCESS". Any text may be NULL or empty. */
+/* Reads "FIGURES  DETAIL  from  FUNCTION PLACE  in  PROCESS". Any text may be NULL or empty. */
 struct screen_row {
-    const char *figures, *detail, *function, *process;
+    const char *figures, *detail, *function, *place, *process;
     enum ink ink;  /* of the figures */
     double weight; /* the lightest rows are the first to go; an infinite one stays */
 };

@@ -90,6 +90,7 @@ static void add_cpu(struct tables *tables, int only)
 static void add_findings(struct tables *tables, int only)
 {
     const struct profile *profile = tables->view.profile;
+    tables_add_vitals(tables);
     add_cpu(tables, only);
     bool is_event = only >= 0 && !tables->is_shown[only];
     tables_add_events(tables, only);

@@ -14,6 +14,7 @@ struct tables {
     struct view view;
     struct screen screen;
     bool is_shown[MAX_SAMPLE_TYPES];
+    bool has_vitals;
     struct buffer unseen; /* a list of what was recorded and never happened */
 };
 
@@ -26,7 +27,10 @@ void tables_add_events(struct tables *tables, int only);
 void tables_add_pauses(struct tables *tables, size_t type);
 /* By first throw. False, having added nothing, if no exception is labelled as rethrown. */
 bool tables_add_exception_origins(struct tables *tables, size_t type);
+/* Of the time off the CPU. False, having added nothing, unless all of it has the label `wait`. */
+bool tables_add_waits(struct tables *tables, size_t type);
 /* These add nothing to a profile that has no sign of their subject. */
+void tables_add_vitals(struct tables *tables);
 void tables_add_throwing_time(struct tables *tables);
 void tables_add_compilations(struct tables *tables, size_t type);
 void tables_add_endpoints(struct tables *tables, int only);
@@ -38,6 +42,8 @@ void tables_add_coverage(struct tables *tables);
 
 bool sample_is_in_jit(const struct view *view, struct profile_sample sample);
 struct row_key process_key(const struct view *view, struct profile_sample sample);
+/* Sets the function, and its file and line if they are known. */
+void row_key_set_line(struct row_key *key, const struct profile *profile, uint32_t location);
 /* Starts the line "TITLE: TOTAL". */
 void tables_start(struct tables *tables, const char *title, size_t type, int64_t total);
 /*

@@ -18,6 +18,7 @@ enum label_key {
     KEY_COMPILING,
     KEY_AT_CALL,
     KEY_ENDPOINT,
+    KEY_WAIT,
     KEY_COUNT,
 };
 

@@ -32,6 +32,17 @@ bool frame_is_class_library(struct span text)
     return text_starts_with_any(text, "System. Interop. Mono. mscorlib.");
 }
 
+bool frame_is_library(struct span text)
+{
+    static const char prefixes[] =
+        "FSharp.Core. Microsoft.AspNetCore. Microsoft.CSharp. "
+        "Microsoft.Data. Microsoft.EntityFrameworkCore. Microsoft.Extensions. Microsoft.FSharp. "
+        "Microsoft.IdentityModel. Microsoft.Net.Http. Microsoft.VisualBasic. Microsoft.Win32. "
+        "Dapper. Google.Protobuf. Grpc. Newtonsoft.Json. Npgsql. OpenTelemetry. Polly. Serilog. "
+        "StackExchange.Redis.";
+    return frame_is_class_library(text) || text_starts_with_any(text, prefixes);
+}
+
 bool frame_is_stub(struct span name)
 {
     return span_starts_with(name, "stub: ");
@@ -74,4 +85,16 @@ bool file_is_managed(struct span file)
 bool thread_is_for_tiering(const char *thread)
 {
     return span_starts_with(span_from(thread), ".NET Tiered");
+}
+
+/* Up to .NET 6, the name is cut to one that the pool's other threads have too. */
+bool thread_is_pool_worker(struct span thread)
+{
+    return span_is(thread, ".NET TP Worker") || span_is(thread, ".NET ThreadPool") ||
+           span_is(thread, "Thread Pool Wor");
+}
+
+bool thread_is_for_sessions(struct span thread)
+{
+    return span_is(thread, ".NET EventPipe");
 }

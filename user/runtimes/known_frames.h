@@ -11,6 +11,8 @@ bool frame_is_collector(struct span name);
 bool frame_is_compiler(struct span name, struct span file);
 /* For a name or a file: whether it is of the class library that comes with a runtime. */
 bool frame_is_class_library(struct span text);
+/* The same, or of a common library that an application is as unlikely to change. */
+bool frame_is_library(struct span text);
 bool frame_is_stub(struct span name);
 #define HANDLER_MARK " [handler]"
 /* The application's method that handles a request, put into a stack that lacks it. */
@@ -28,3 +30,5 @@ bool frame_is_rethrower(struct span name);
 bool file_is_managed(struct span file);
 /* For a thread's name: whether it compiles hot methods again, in the background. */
 bool thread_is_for_tiering(const char *thread);
+bool thread_is_pool_worker(struct span thread);
+bool thread_is_for_sessions(struct span thread);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probes/plan.h"
+#include "runtimes/pool_state.h"
 #include "symbols/process_names.h"
 
 /* What `dotprof doctor` says of a process. Texts are literals. */
@@ -23,6 +24,9 @@ struct runtime {
     const struct code_namer *namer;
     planner *plan;
     const struct module_data_kind *findings; /* in its file, for the planner; or NULL */
+
+    /* Or NULL. */
+    enum pool_reading (*read_pool)(struct process_names *names, struct pool_state *pool);
 
     /* `path` is that of the runtime's file. */
     void (*describe)(struct modules *modules, struct process *process, struct span path,

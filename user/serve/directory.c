@@ -40,8 +40,8 @@ struct deletions {
 
 const char *dump_reason_name(enum dump_reason reason)
 {
-    static const char *const names[DUMP_REASON_COUNT] = {"", "signal", "gc-pause", "induced-gc",
-                                                         "cpu"};
+    static const char *const names[DUMP_REASON_COUNT] = {
+        "", "signal", "gc-pause", "induced-gc", "cpu", "starvation", "throttled"};
     return names[reason];
 }
 

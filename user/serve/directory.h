@@ -13,6 +13,8 @@ enum dump_reason {
     DUMP_ON_GC_PAUSE,
     DUMP_ON_INDUCED_GC,
     DUMP_ON_CPU,
+    DUMP_ON_STARVATION,
+    DUMP_ON_THROTTLING,
     DUMP_REASON_COUNT,
 };
 

@@ -6,6 +6,10 @@
 #define SIGNAL_INTERVAL SECOND
 #define SHORTEST_CPU_SPAN (4 * SECOND) /* fewer samples would set it off by chance */
 
+enum {
+    FEWEST_PERIODS = 4, /* of a CPU limit, likewise */
+};
+
 void flight_recorder_free(struct flight_recorder *recorder)
 {
     id_map_free(&recorder->cpu_by_pid);
@@ -41,6 +45,28 @@ static enum dump_reason check_gcs(const struct dump_options *options, const stru
             add_culprit(details, slice, sample);
             buffer_add_text(details, "induced a GC");
             return DUMP_ON_INDUCED_GC;
+        }
+    }
+    return DUMP_NONE;
+}
+
+static enum dump_reason check_vitals(const struct dump_options *options,
+                                     const struct profile *slice, struct buffer *details)
+{
+    VECTOR_FOR_EACH (vitals, &slice->vitals) {
+        const int64_t *figures = vitals->figures.of;
+        int64_t periods = figures[VITAL_PERIODS], throttled = figures[VITAL_THROTTLED_PERIODS];
+        if (options->on_starvation && figures[VITAL_POOL_STARVED_TIME]) {
+            add_culprit(details, slice, vitals_subject(vitals));
+            buffer_add_text(details, "had a starved thread pool");
+            return DUMP_ON_STARVATION;
+        }
+        if (options->on_throttling && periods >= FEWEST_PERIODS &&
+            100 * throttled > (int64_t)options->throttled_percent * periods) {
+            add_culprit(details, slice, vitals_subject(vitals));
+            buffer_printf(details, "was throttled in %lld of %lld periods", (long long)throttled,
+                          (long long)periods);
+            return DUMP_ON_THROTTLING;
         }
     }
     return DUMP_NONE;
@@ -88,6 +114,8 @@ enum dump_reason flight_recorder_check(struct flight_recorder *recorder,
                                        struct buffer *details)
 {
     enum dump_reason reason = check_gcs(recorder->options, slice, details);
+    if (reason == DUMP_NONE)
+        reason = check_vitals(recorder->options, slice, details);
     if (check_cpu(recorder, slice, details))
         reason = DUMP_ON_CPU;
     /* Whoever sends the signal wants a file, whatever the conditions have written. */

@@ -36,7 +36,8 @@ struct dump_options {
     const char *directory;
     int64_t longest_pause;
     uint64_t cpu_percent;
-    bool on_induced_gc;
+    uint64_t throttled_percent; /* of the periods */
+    bool on_induced_gc, on_starvation, on_throttling;
     int64_t interval; /* the least between two that a condition sets off */
 };
 

@@ -21,12 +21,31 @@ enum {
 static const double pause_bounds[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
                                       0.1,    0.25,  0.5,    1,     2.5,  10};
 
+static const struct {
+    enum vital_id id;
+    const char *name, *type, *help;
+} vital_metrics[] = {
+    {VITAL_CPU_QUOTA, "dotprof_cpu_limit_cores", "gauge", "The CPU limit of its cgroup."},
+    {VITAL_PERIODS, "dotprof_cpu_periods_total", "counter",
+     "Periods of that limit in which the cgroup ran."},
+    {VITAL_THROTTLED_PERIODS, "dotprof_cpu_throttled_periods_total", "counter",
+     "Periods in which the cgroup was throttled."},
+    {VITAL_THROTTLED_TIME, "dotprof_cpu_throttled_seconds_total", "counter",
+     "Time for which the cgroup was throttled, summed over the CPUs."},
+    {VITAL_POOL_THREADS, "dotprof_thread_pool_threads", "gauge", "Threads of the pool."},
+    {VITAL_POOL_QUEUED, "dotprof_thread_pool_queued_items", "gauge",
+     "Work items that wait for a thread of the pool."},
+    {VITAL_POOL_STARVED_TIME, "dotprof_thread_pool_starved_seconds_total", "counter",
+     "Time for which work waited behind blocked threads of the pool."},
+};
+
 struct tracked {
     int pid;
     int64_t alive_at;
     int64_t totals[VALUE_COUNT];
     int64_t pauses_within[COUNT_OF(pause_bounds)];
     struct endpoint_metrics endpoints;
+    struct vitals vitals;
     char labels[];
 };
 
@@ -160,6 +179,14 @@ void process_metrics_add(struct process_metrics *metrics, const struct profile *
             add_endpoint(metrics, tracked, slice, id, columns);
         }
     }
+    VECTOR_FOR_EACH (vitals, &slice->vitals) {
+        struct tracked *tracked = find_or_add(metrics, slice, vitals_subject(vitals),
+                                              vitals_have(&vitals->figures, VITAL_POOL_THREADS));
+        if (!tracked)
+            continue;
+        tracked->alive_at = now;
+        vitals_merge(&tracked->vitals, &vitals->figures);
+    }
     forget_the_gone(metrics, now);
 }
 
@@ -181,8 +208,29 @@ static void write_histogram(struct buffer *out, const struct tracked *tracked)
     write_total(out, PAUSE_METRIC "_count", tracked, VALUE_GC_PAUSES);
 }
 
+static double vital_value(const struct vitals *vitals, enum vital_id id)
+{
+    double unit = span_ends_with(span_from(vital_names[id]), "_ns") ? SECOND : 1;
+    return (double)vitals->of[id] /
+           (id == VITAL_CPU_QUOTA ? (double)vitals->of[VITAL_CPU_PERIOD] : unit);
+}
+
+static void write_vitals(const struct process_metrics *metrics, struct buffer *out)
+{
+    for (size_t i = 0; i < COUNT_OF(vital_metrics); i++) {
+        enum vital_id id = vital_metrics[i].id;
+        exposition_add_family(out, vital_metrics[i].name, vital_metrics[i].type,
+                              vital_metrics[i].help);
+        TRACKED_FOR_EACH (each, metrics)
+            if (vitals_have(&each->vitals, id))
+                exposition_add_value(out, vital_metrics[i].name, each->labels,
+                                     vital_value(&each->vitals, id));
+    }
+}
+
 void process_metrics_write(const struct process_metrics *metrics, struct buffer *out)
 {
+    write_vitals(metrics, out);
     for (enum value_id id = 0; id < VALUE_COUNT; id++) {
         const struct sample_type *type = &sample_types[id];
         if (!type->metric || !(metrics->present >> id & 1))

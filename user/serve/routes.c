@@ -151,7 +151,7 @@ void routes_advance(struct routes *routes, const struct profile *slice, bool is_
     if (!routes->types.type_count) {
         struct profile header = *slice; /* borrows its tables */
         header.samples = (struct intern){0};
-        header.comments.count = 0;
+        header.comments.count = header.vitals.count = 0;
         header.start_time = header.end_time = header.duration = 0;
         profile_merge(&routes->types, &header);
     }

@@ -143,12 +143,15 @@ static bool read_condition(struct span text, struct dump_options *dumps)
     /* A bare number would be seconds, where most would mean milliseconds. */
     if (value_is(name, "gc-pause"))
         return value_has_unit(limit) && value_read_duration(limit, &dumps->longest_pause);
-    if (value_is(name, "cpu")) {
-        struct cursor number = cursor_over(span_without_suffix(limit, "%"));
-        return value_read_number(cursor_line(&number), 1, MAX_CPU_PERCENT, &dumps->cpu_percent);
-    }
-    dumps->on_induced_gc = true;
-    return value_is(text, "induced-gc");
+    struct cursor percent = cursor_over(span_without_suffix(limit, "%"));
+    if (value_is(name, "cpu"))
+        return value_read_number(cursor_line(&percent), 1, MAX_CPU_PERCENT, &dumps->cpu_percent);
+    if (value_is(name, "throttled"))
+        return dumps->on_throttling =
+                   value_read_number(cursor_line(&percent), 0, 99, &dumps->throttled_percent);
+    if (value_is(text, "starvation"))
+        return dumps->on_starvation = true;
+    return dumps->on_induced_gc = value_is(text, "induced-gc");
 }
 
 static bool read_conditions(const char *list, void *target)
@@ -156,8 +159,8 @@ static bool read_conditions(const char *list, void *target)
     for (struct cursor items = cursor_over(span_from(list)); cursor_left(&items);) {
         struct cursor item = cursor_over(cursor_until(&items, ','));
         if (!read_condition(cursor_line(&item), &((struct serve_options *)target)->dumps))
-            return fail("bad --dump-on '%s': use 'gc-pause>200ms', induced-gc or 'cpu>80%%', in "
-                        "quotes for the shell",
+            return fail("bad --dump-on '%s': use 'gc-pause>200ms', induced-gc, 'cpu>80%%', "
+                        "starvation or 'throttled>25%%', in quotes for the shell",
                         list);
     }
     return true;
@@ -218,8 +221,8 @@ static const struct option_spec push_specs[] = {
 
 static const struct option_spec dump_specs[] = {
     {"dump-on", 0, "CONDITION",
-     "write the last minute to a file when this happens: 'gc-pause>200ms', induced-gc or "
-     "'cpu>80%'; repeatable. SIGUSR1 also writes one",
+     "write the last minute to a file when this happens: 'gc-pause>200ms', induced-gc, "
+     "'cpu>80%', starvation or 'throttled>25%'; repeatable. SIGUSR1 also writes one",
      read_conditions, NULL},
     {"dump-dir", 0, "DIR", "write those files here (default: --output-dir)", read_dump_directory,
      NULL},
@@ -242,7 +245,8 @@ const struct option_group serve_option_groups[] = {
 
 static bool has_condition(const struct dump_options *dumps)
 {
-    return dumps->longest_pause || dumps->on_induced_gc || dumps->cpu_percent;
+    return dumps->longest_pause || dumps->on_induced_gc || dumps->cpu_percent ||
+           dumps->on_starvation || dumps->on_throttling;
 }
 
 static bool check_combination(const struct serve_options *options)

@@ -3,6 +3,7 @@
 #include "runtimes/coreclr/clr.h"
 #include "runtimes/coreclr/entries/entry_points.h"
 #include "runtimes/coreclr/entries/jit_entry.h"
+#include "runtimes/coreclr/live_runtime.h"
 #include "runtimes/dotnet_facts.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/gc_functions.h"
@@ -20,6 +21,12 @@ static const char *check_names(struct process *process, struct mapped_module fil
     return clr_open(&clr, &file.module->elf, file.bias);
 }
 
+static enum pool_reading read_pool(struct process_names *names, struct pool_state *pool)
+{
+    struct live_runtime *runtime = live_runtime_open(names);
+    return runtime ? clr_pool_read(&runtime->pool, &runtime->clr, pool) : POOL_UNUSED;
+}
+
 static const struct runtime coreclr = {
     .name = "CoreCLR",
     .version = dotnet_version,
@@ -27,6 +34,7 @@ static const struct runtime coreclr = {
     .newest_tested = NEWEST_TESTED_DOTNET,
     .lasting_thread = FINALIZER_THREAD,
     .namer = &coreclr_namer,
+    .read_pool = read_pool,
     .plan = coreclr_plan,
     .findings = &coreclr_findings,
     .describe = describe,

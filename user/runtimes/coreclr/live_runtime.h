@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/coreclr/clr_code.h"
+#include "runtimes/coreclr/threading/thread_pool.h"
 #include "symbols/process_names.h"
 
 /* The state of CoreCLR's namer. */
@@ -9,6 +10,7 @@ struct live_runtime {
     struct loaded_images *loaded;
     struct clr clr;
     bool is_open;
+    struct clr_pool pool;
     VECTOR(struct clr_section) sections; /* those that stay, sorted */
     struct async_reader *async;          /* or NULL */
 };

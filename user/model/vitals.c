@@ -1,0 +1,33 @@
+#include "model/vitals.h"
+
+const char *const vital_names[VITAL_COUNT] = {
+#define X(id, name, rule) name,
+    VITAL_TABLE(X)
+#undef X
+};
+
+static const enum vital_rule rules[VITAL_COUNT] = {
+#define X(id, name, rule) RULE_##rule,
+    VITAL_TABLE(X)
+#undef X
+};
+
+void vitals_add(struct vitals *vitals, enum vital_id id, int64_t value)
+{
+    int64_t *figure = &vitals->of[id];
+    if (value < 0)
+        return;
+    if (!vitals_have(vitals, id) || rules[id] == RULE_LAST ||
+        (rules[id] == RULE_MOST && value > *figure))
+        *figure = value;
+    else if (rules[id] == RULE_SUM && __builtin_add_overflow(*figure, value, figure))
+        *figure = INT64_MAX;
+    vitals->known |= UINT64_C(1) << id;
+}
+
+void vitals_merge(struct vitals *vitals, const struct vitals *later)
+{
+    for (int id = 0; id < VITAL_COUNT; id++)
+        if (vitals_have(later, id))
+            vitals_add(vitals, id, later->of[id]);
+}
