@@ -1,4 +1,5 @@
 /* The entry points: the CPU timer, the runtime's functions, the scheduler, and the threads. */
+#include "bpf/events/lock_holder.h"
 #include "bpf/events/runtime.h"
 #include "bpf/threads.h"
 
@@ -58,7 +59,8 @@ SEC("uprobe")
 int on_runtime_event(struct pt_regs *registers)
 {
     __u64 start = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(registers);
-    struct probe_meter *meter = &meters[cookie >> COOKIE_KIND_BITS & (MAX_METERS - 1)];
+    __u32 meter_index = cookie >> COOKIE_KIND_BITS & (MAX_METERS - 1);
+    struct probe_meter *meter = &meters[meter_index];
     if (cookie >> COOKIE_ADDRESS_SHIFT)
         meter->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
     enum probe_kind kind = cookie & ((1 << COOKIE_KIND_BITS) - 1);
@@ -70,12 +72,21 @@ int on_runtime_event(struct pt_regs *registers)
             if (step_has_stack(s->sample.key.step))
                 sample_add_user_stack(s);
             send_runtime_event(s, meter, weight);
+            follow_lock_wait(&s->sample, meter_index);
         }
         sample_end(s);
     }
     __u64 time = bpf_ktime_get_ns() - start;
     __sync_fetch_and_add(&meter->spent,
                          meter->hit_cost + (time < LONGEST_HIT ? time : LONGEST_HIT));
+    return 0;
+}
+
+/* Unlike sched_wakeup, it always runs in the thread that wakes the other. */
+SEC("raw_tp/sched_waking")
+int on_waking(struct bpf_raw_tracepoint_args *context)
+{
+    send_lock_holder(BPF_CORE_READ((struct task_struct *)context->args[0], pid));
     return 0;
 }
 

@@ -27,6 +27,17 @@ struct sleeper {
     __u32 began_in_pause; /* of a GC */
 };
 
+struct lock_waiter {
+    __u32 pid, meter, wakes_left;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct lock_waiter);
+} lock_waiters SEC(".maps");
+
 HASH_MAP(stacks, struct chunk_key, struct chunk);
 HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is sent */
 HASH_MAP(scope_pids, __u32, __u32);

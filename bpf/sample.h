@@ -251,7 +251,8 @@ static __always_inline bool sample_send(struct scratch *s)
 
 static __always_inline void sample_count(struct scratch *s)
 {
-    bool is_counted = s->sample.epoch >= quota_of(s->sample.key.pid)->uncounted_until;
+    bool is_counted = !settings.sends_every_sample &&
+                      s->sample.epoch >= quota_of(s->sample.key.pid)->uncounted_until;
     struct chunk *chunk = is_counted ? store_sample(s) : NULL;
     __u64 id = chunk ? chunk->id : 0;
     if (chunk && chunk->was_sent && !bpf_map_lookup_elem(&uncounted, &id)) {

@@ -25,6 +25,7 @@ enum probe_kind {
     PROBE_THROW_HANDLE,       /* (type handle) */
     PROBE_RETHROW, /* (stack walk, is rethrown, is new): any raise, of which `throw;` is neither */
     PROBE_WAIT_BEGIN, /* () */
+    PROBE_LOCK_WAIT,  /* (_, _, id of the lock, what is locked): a begin */
     PROBE_WAIT_END,   /* () */
     PROBE_COMPILE,    /* (_, _, address of the method's handle) */
 };
@@ -56,6 +57,7 @@ ABI_INLINE enum event_kind probe_event(enum probe_kind kind)
     case PROBE_RETHROW:
         return EVENT_EXCEPTIONS;
     case PROBE_WAIT_BEGIN:
+    case PROBE_LOCK_WAIT:
     case PROBE_WAIT_END:
         return EVENT_CONTENTION;
     case PROBE_COMPILE:

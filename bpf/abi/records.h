@@ -33,6 +33,7 @@ enum step {
     STEP_GC_AT_ONCE, /* a start with the stack; this thread's request, if any, counts instead */
     STEP_WAIT_BEGIN, /* with the stack */
     STEP_WAIT_END,
+    STEP_WAIT_HOLDER, /* with the stack of the thread that held the lock, and the waiter's id */
     STEP_WAIT_SO_FAR, /* with the stack, and the times of a wait that goes on */
     STEP_WAIT_REST,   /* the same at its end; the times are those of the whole wait */
 };
@@ -40,7 +41,7 @@ enum step {
 ABI_INLINE int step_has_stack(enum step step)
 {
     return step == STEP_WHOLE || step == STEP_GC_REQUEST || step == STEP_GC_AT_ONCE ||
-           step == STEP_WAIT_BEGIN || step == STEP_WAIT_SO_FAR || step == STEP_WAIT_REST;
+           step == STEP_WAIT_BEGIN || step >= STEP_WAIT_HOLDER;
 }
 
 /* Whether a GC's pause has begun or is about to. */
@@ -103,6 +104,7 @@ struct weights {
     union {
         struct {
             __u64 bytes, objects;
+            __u64 locked; /* no weight: the address of what a thread begins to wait for */
         };
         __u64 times[WAIT_PARTS];
     };
@@ -123,6 +125,7 @@ struct sample_key {
     __u64 type_handle; /* where there are no words for the type; or the method being compiled */
     union {
         __u64 object_size; /* of a large object */
+        __u64 lock;        /* tells apart those that threads wait for; or 0 */
         __u64 wait_start;  /* of a wait that comes in steps */
     };
     __u64 start_time;  /* tells reuses of a pid apart */

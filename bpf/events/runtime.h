@@ -206,6 +206,12 @@ __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
     case PROBE_WAIT_BEGIN:
         key->step = STEP_WAIT_BEGIN;
         break;
+    case PROBE_LOCK_WAIT:
+        key->step = STEP_WAIT_BEGIN;
+        key->lock = third;
+        s->sample.weights.locked = fourth;
+        key->type_handle = read_word(fourth) & ~7ULL;
+        break;
     case PROBE_WAIT_END:
         key->step = STEP_WAIT_END;
         break;

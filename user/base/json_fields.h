@@ -18,3 +18,12 @@ static inline void json_add_text_field(struct buffer *out, const char *key, cons
     json_add_key(out, key);
     json_add_string(out, span_from(text));
 }
+
+/* A number that is not above 0 is left out. */
+static inline void json_add_number_field(struct buffer *out, const char *key, int64_t number)
+{
+    if (number <= 0)
+        return;
+    json_add_key(out, key);
+    json_add_integer(out, (uint64_t)number);
+}

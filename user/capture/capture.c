@@ -23,8 +23,9 @@ static void observe(struct sink *sink, const struct model *model,
                     const struct observation *observation)
 {
     struct capture *capture = (struct capture *)sink;
-    struct sink *profile = &capture->profile_sink.sink;
-    profile->add(profile, model, observation);
+    struct sink *taker =
+        capture->options->surveys_threads ? &capture->survey.sink : &capture->profile_sink.sink;
+    taker->add(taker, model, observation);
     if (capture->live.sink && observation->flags & OBSERVED_SINGLE)
         live_queue_add(&capture->live, observation);
 }
@@ -244,9 +245,10 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
                       &capture->probes);
     active_targets_init(&capture->active, &capture->setup.targets, &capture->probes);
     recorder_init(&capture->recorder, &capture->setup, cpu_period);
+    thread_survey_init(&capture->survey, &capture->setup);
     scan(capture);
     target_setup_expect_command(&capture->setup);
-    if (captures(options, EVENT_OFFCPU))
+    if (captures(options, EVENT_OFFCPU) && !options->surveys_threads)
         open_waits_start(&capture->open_waits, &capture->setup);
     wait_until_ready(capture, stop_fd);
     vitals_watch_start(&capture->vitals, &capture->setup, options->poll_interval);
@@ -291,6 +293,7 @@ void capture_free(struct capture *capture)
     recorder_free(&capture->recorder);
     open_waits_free(&capture->open_waits);
     vitals_watch_free(&capture->vitals);
+    thread_survey_free(&capture->survey);
     profile_sink_free(&capture->profile_sink);
     reader_close(&capture->reader);
     probe_pool_wait(&capture->probes.pool);

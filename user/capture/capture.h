@@ -28,5 +28,7 @@ int64_t capture_probe_cost(const struct capture *capture);
 void capture_take_slice(struct capture *capture, struct profile *into);
 /* Stops recording, leaves the processes as they were, and takes the last slice. */
 void capture_finish(struct capture *capture, struct profile *into);
+/* In place of all steps and that: a profile of what each thread is doing now. */
+void capture_survey_threads(struct capture *capture, struct profile *into);
 /* Workers that are stuck go on; see workers_are_running. */
 void capture_free(struct capture *capture);

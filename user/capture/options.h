@@ -12,6 +12,7 @@ struct capture_options {
     unsigned frequency;
     bool is_passive;      /* no process is contacted */
     bool prefers_sampled; /* AllocationSampled to AllocationTick */
+    bool surveys_threads; /* with cpu and offcpu, for capture_survey_threads */
     bool has_physical_stacks, reads_trace_ids;
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
     int64_t poll_interval; /* nanoseconds between two looks at the buffers */
@@ -42,6 +43,7 @@ static inline struct program_options capture_program_options(const struct captur
                                        .stack_entries = options->stack_entries,
                                        .sleeper_entries = options->sleeper_entries,
                                        .ring_size = options->ring_size};
+    programs.settings.sends_every_sample = options->surveys_threads;
     programs.settings.reads_async = reads_async(options);
     programs.settings.reads_trace_ids = options->reads_trace_ids;
     scope_to_settings(&options->scope, &programs.settings);

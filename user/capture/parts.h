@@ -5,9 +5,10 @@
 #include "capture/capture.h"
 #include "capture/followed_cgroups.h"
 #include "capture/live_queue.h"
-#include "capture/open_waits.h"
 #include "capture/recorder.h"
-#include "capture/vitals_watch.h"
+#include "capture/threads/open_waits.h"
+#include "capture/threads/thread_survey.h"
+#include "capture/vitals/vitals_watch.h"
 #include "kernel/reader.h"
 #include "profile/profile_sink.h"
 
@@ -30,6 +31,7 @@ struct capture {
     struct recorder recorder;
     struct open_waits open_waits;
     struct vitals_watch vitals;
+    struct thread_survey survey;
     int64_t last_cpu_check;
     int64_t slice_start, slice_end; /* on the monotonic clock */
     int64_t wall_offset;            /* from that clock, as it was at the start */

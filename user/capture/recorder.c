@@ -81,7 +81,8 @@ void recorder_add(struct recorder *recorder, const struct sample_record *record,
     struct observation seen = {.event = key->event,
                                .flags = key->flags & SAMPLE_ESTIMATED ? OBSERVED_ESTIMATE : 0,
                                .time = (int64_t)record->time,
-                               .pid = (int)key->pid};
+                               .pid = (int)key->pid,
+                               .thread_id = record->thread_id};
     if (seen.flags && is_probed)
         note_about(setup->notes, NOTE_ESTIMATED_LATE, &target->process,
                    "some %s are estimates: they came too fast for --max-overhead while dotprof was "

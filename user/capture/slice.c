@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "capture/self_check.h"
+#include "capture/threads/stuck_locks.h"
 #include "system/proxy.h"
 
 #include <malloc.h>
@@ -10,11 +11,16 @@
 #define SESSION_WAIT SECOND /* the end of a capture takes under two seconds */
 #define SLICE_SHARE 3       /* of the time that its end waits for names */
 #define SESSION_POLL (2 * MILLISECOND)
+#define SURVEY_STEP (30 * MILLISECOND)
+#define USUAL_SURVEY SECOND /* beside the CPU time that it takes */
+#define LONGEST_SURVEY (10 * SECOND)
 #define STARVED_FACTOR 10
 
 static void note_losses(struct capture *capture)
 {
     struct losses losses = capture_losses(capture);
+    if (capture->options->surveys_threads) /* one sample of each thread is enough */
+        memset(losses.counts, 0, COUNTER_COUNT * sizeof(losses.counts[0]));
     losses_note(&capture->noted_losses, &losses, &capture->notes);
     capture->noted_losses = losses;
 }
@@ -27,6 +33,8 @@ static void end_slice(struct capture *capture)
     TARGETS_FOR_EACH (target, &capture->setup.targets)
         probe_set_mark(target->probes);
     capture_collect(capture);
+    if (captures(capture->options, EVENT_CONTENTION))
+        stuck_locks_report(&capture->setup, capture->slice_start, capture->slice_end);
     TARGETS_FOR_EACH (target, &capture->setup.targets)
         target_settle(target, &capture->probes, capture->setup.recording_since, capture->slice_end);
     traced_events_note(&capture->probes.traced, capture->options->events, &capture->notes);
@@ -45,7 +53,10 @@ static void add_comment(struct profile *profile, struct span text)
 static void write_slice(struct capture *capture, struct profile_sink *sink, struct profile *into)
 {
     symbolizer_make_do(&capture->symbolizer);
-    profile_sink_flush(sink, into);
+    if (capture->options->surveys_threads)
+        thread_survey_write(&capture->survey, into);
+    else
+        profile_sink_flush(sink, into);
     into->start_time = capture->slice_start + capture->wall_offset;
     into->duration = capture->slice_end - capture->slice_start;
     note_losses(capture);
@@ -122,6 +133,7 @@ void capture_finish(struct capture *capture, struct profile *into)
     recorder_free(&capture->recorder);
     open_waits_free(&capture->open_waits);
     vitals_watch_free(&capture->vitals);
+    thread_survey_free(&capture->survey);
     workers_finish(&capture->workers);
     if (capture->workers.unfinished == capture->probes.pool.unfinished &&
         !capture->probes.pool.attaching) {
@@ -130,4 +142,19 @@ void capture_finish(struct capture *capture, struct profile *into)
         model_free(&capture->model);
     }
     malloc_trim(0);
+}
+
+void capture_survey_threads(struct capture *capture, struct profile *into)
+{
+    int64_t start = clock_now(), deadline = start + USUAL_SURVEY;
+    for (int64_t now = start;; now = clock_now()) {
+        bool is_done = thread_survey_look(&capture->survey, USUAL_SURVEY);
+        deadline += clock_now() - now;
+        if (is_done || clock_now() >= deadline || clock_now() >= start + LONGEST_SURVEY)
+            break;
+        for (int64_t until = clock_now() + SURVEY_STEP; clock_now() < until;)
+            capture_step(capture, until, -1);
+    }
+    thread_survey_conclude(&capture->survey);
+    capture_finish(capture, into);
 }

@@ -131,7 +131,7 @@ struct trace trace_build(struct symbolizer *symbolizer, struct target *target,
                                key->flags & SAMPLE_TRUNCATED || !builder.frame_count;
     struct sample_labels labels;
     labels.count = 0;
-    trace_labels_add(&(struct labelled_sample){target, key, type, frames, builder.frame_count},
+    trace_labels_add(&(struct labelled_sample){target, record, type, frames, builder.frame_count},
                      given, &labels);
     if (user.size && process_names_async(&target->names))
         add_async(&builder, first, user, cursor_rest(&cursor), &labels);

@@ -8,9 +8,13 @@
 static void add_type_name(const struct labelled_sample *sample, struct buffer *csharp)
 {
     SCOPED_BUFFER(name);
-    const struct sample_key *key = sample->key;
+    const struct sample_key *key = &sample->record->key;
     struct type_query type = {.handle = key->type_handle,
                               .is_thrown = event_ops[key->event]->type == THROWN_TYPE};
+    if (key->event == EVENT_CONTENTION) {
+        type.locked = sample->record->weights.locked;
+        type.lock_id = key->lock;
+    }
     text_add_utf16(&name, sample->type);
     if (key->type_handle)
         process_names_add_type(&sample->target->names, type, csharp);
@@ -25,7 +29,7 @@ static void add_type_name(const struct labelled_sample *sample, struct buffer *c
 /* By `throw;`, or by ExceptionDispatchInfo.Throw, which is how an await raises one. */
 static bool is_rethrow(const struct labelled_sample *sample, const struct model *model)
 {
-    for (size_t i = 0; !sample->key->detail && i < sample->frame_count; i++) {
+    for (size_t i = 0; !sample->record->key.detail && i < sample->frame_count; i++) {
         struct frame frame = model_frame(model, sample->frames[i]);
         struct span name = model_text(model, frame.name);
         if (frame_is_rethrower(name))
@@ -34,7 +38,7 @@ static bool is_rethrow(const struct labelled_sample *sample, const struct model 
             !frame_is_stub(name))
             return false;
     }
-    return sample->key->detail;
+    return sample->record->key.detail;
 }
 
 static void add_cpu_labels(const struct labelled_sample *sample, struct model *model,
@@ -42,7 +46,7 @@ static void add_cpu_labels(const struct labelled_sample *sample, struct model *m
 {
     SCOPED_BUFFER(method);
     const struct code_namer *namer = sample->target->names.namer;
-    struct type_query compiled = {.handle = sample->key->type_handle, .is_method = true};
+    struct type_query compiled = {.handle = sample->record->key.type_handle, .is_method = true};
     if (compiled.handle && namer && namer->add_type)
         memory_names_add_type(&sample->target->names, compiled, &method);
     model_label_text(model, labels, "compiling", buffer_span(&method));
@@ -68,12 +72,12 @@ void trace_labels_add(const struct labelled_sample *sample, const struct labels 
                       struct sample_labels *labels)
 {
     struct model *model = sample->target->names.context->model;
-    const struct sample_key *key = sample->key;
+    const struct sample_key *key = &sample->record->key;
     const struct event_ops *event = event_ops[key->event];
     trace_labels_add_process(model, &sample->target->process,
                              (struct span){key->thread, strnlen(key->thread, COMM_SIZE)}, given,
                              labels);
-    if (event->type != NO_TYPE) {
+    if (event->type != NO_TYPE && (event->type != LOCKED_TYPE || key->type_handle)) {
         SCOPED_BUFFER(name);
         add_type_name(sample, &name);
         model_label_text(model, labels, "type", buffer_span(&name));

@@ -5,7 +5,7 @@
 
 struct labelled_sample {
     struct target *target;
-    const struct sample_key *key;
+    const struct sample_record *record;
     struct span type;       /* its name in UTF-16, if the record has it */
     const frame_id *frames; /* the physical stack, leaf first */
     size_t frame_count;

@@ -41,6 +41,25 @@ static void try_bpf(struct examination *examination, const struct capture_option
     programs_close(&programs);
 }
 
+static void examine_waits(struct process *process, struct found_runtime found,
+                          const struct plan *plan, struct examined_process *examined)
+{
+    const char *unread =
+        found.runtime->read_pool
+            ? runtime_source_problem(found, process, SOURCE_MEMORY)
+            : "dotprof reads these only in .NET 6 and later, with its usual runtime";
+    const char *problems[INSIGHT_COUNT] = {
+        unread, unread,
+        found.runtime->read_pool ? "contention names them from .NET 8; `dotprof threads` does now"
+                                 : unread};
+    VECTOR_FOR_EACH (site, &plan->events[EVENT_CONTENTION].sites)
+        if (site->kind == PROBE_LOCK_WAIT)
+            problems[INSIGHT_HOLDERS] = NULL;
+    for (int i = 0; i < INSIGHT_COUNT; i++)
+        examined->waits[i] = (struct finding){.verdict = problems[i] ? VERDICT_BLOCKED : VERDICT_OK,
+                                              .problem = problems[i]};
+}
+
 static void examine_events(struct examiner *examiner, struct process *process,
                            struct found_runtime found, struct examined_process *examined)
 {
@@ -65,6 +84,7 @@ static void examine_events(struct examiner *examiner, struct process *process,
             *finding =
                 (struct finding){VERDICT_BLOCKED, session_socket_problem(process, error), true};
     }
+    examine_waits(process, found, &plan, examined);
     plan_free(&plan);
 }
 

@@ -12,6 +12,14 @@ struct finding {
     bool needs_session;
 };
 
+/* What can be told of its waits, beyond their stacks. */
+enum insight {
+    INSIGHT_POOL,
+    INSIGHT_DEADLOCKS,
+    INSIGHT_HOLDERS, /* in the event contention */
+    INSIGHT_COUNT,
+};
+
 struct examined_process {
     uint64_t pid;
     char name[PROCESS_NAME_SIZE], container_id[CONTAINER_ID_SIZE];
@@ -20,6 +28,7 @@ struct examined_process {
     struct runtime_facts facts;
     const char *version_problem; /* or NULL */
     struct finding events[EVENT_COUNT];
+    struct finding waits[INSIGHT_COUNT];
     unsigned sources; /* a bit for each enum name_source that its runtime has */
     struct finding names[SOURCE_COUNT];
 };

@@ -24,6 +24,12 @@ static struct list events_of(const struct examined_process *process)
     return (struct list){process->events, event_names, ALL_EVENTS};
 }
 
+static struct list waits_of(const struct examined_process *process)
+{
+    static const char *const names[INSIGHT_COUNT] = {"pool", "deadlocks", "holders"};
+    return (struct list){process->waits, names, (1 << INSIGHT_COUNT) - 1};
+}
+
 static struct list sources_of(const struct examined_process *process)
 {
     return (struct list){process->names, source_names, process->sources};
@@ -83,6 +89,7 @@ static void add_process_text(struct buffer *out, const struct examined_process *
         buffer_printf(out, "%s\n", process->version_problem);
     }
     add_list_text(out, "events", events_of(process));
+    add_list_text(out, "waits", waits_of(process));
     /* While memory names its code, the logs that it does not write are no loss. */
     struct list sources = sources_of(process);
     bool reads_memory = sources.bits >> SOURCE_MEMORY & 1 && !process->names[SOURCE_MEMORY].problem;
@@ -145,6 +152,7 @@ static void add_process_json(struct buffer *out, const struct examined_process *
         json_add_text_field(out, "problem", process->version_problem);
         buffer_add_byte(out, '}');
         add_list_json(out, "events", events_of(process));
+        add_list_json(out, "waits", waits_of(process));
         add_list_json(out, "names", sources_of(process));
     }
     buffer_add_byte(out, '}');

@@ -1,19 +1,27 @@
 /* Waits for a lock. Each counts when it begins, and its time counts as it passes. */
-#include "events/event.h"
+#include "events/contention.h"
+
+#include "events/lock_blame.h"
 
 struct waits {
     struct id_map by_thread;
+    struct lock_blame blame;
 };
 
 struct wait {
     struct observation seen; /* its trace is held, and its time is the first not yet reported */
-    int64_t weight;
+    int64_t weight, began, slept_since;
+    uint64_t lock; /* or 0 */
 };
+
+bool contention_follows(const void *state, uint32_t thread_id)
+{
+    return state && id_map_get(&((const struct waits *)state)->by_thread, thread_id);
+}
 
 static void wait_free(struct wait *wait, struct model *model)
 {
-    if (wait)
-        model_release(model, wait->seen.trace);
+    model_release(model, wait->seen.trace);
     free(wait);
 }
 
@@ -23,51 +31,68 @@ static void report(struct wait *wait, int64_t until, struct event_context contex
     if (until <= seen->time)
         return;
     seen->duration = until - seen->time;
+    seen->longest = until - wait->began;
     seen->values.of[VALUE_DELAY] = seen->duration * wait->weight;
     event_emit(context, seen);
     seen->time = until;
+}
+
+static void begin(struct waits *waits, const struct sample_record *step, struct observation seen,
+                  struct event_context context)
+{
+    struct observation begun = seen;
+    begun.values.of[VALUE_CONTENTIONS] = (int64_t)step->weights.count;
+    event_emit(context, &begun);
+    struct wait *wait = id_map_put_new(&waits->by_thread, step->thread_id, sizeof(*wait));
+    if (!wait) {
+        context.model->dropped++;
+        return;
+    }
+    *wait = (struct wait){seen, (int64_t)step->weights.count, seen.time, seen.time, step->key.lock};
+    model_hold(context.model, seen.trace);
+    lock_blame_count(&waits->blame, context.model, wait->lock, &seen, wait->weight);
 }
 
 static void on_step(void *state, const struct sample_record *step, struct observation seen,
                     struct event_context context)
 {
     struct waits *waits = state;
-    /* A wait whose end was missed has no known length. */
     struct wait *wait = id_map_get_pointer(&waits->by_thread, step->thread_id);
-    if (wait && step->key.step == STEP_WAIT_END)
-        report(wait, seen.time, context);
-    id_map_remove(&waits->by_thread, step->thread_id);
-    wait_free(wait, context.model);
-    if (step->key.step == STEP_WAIT_END)
-        return;
-    struct observation begun = seen;
-    begun.values.of[VALUE_CONTENTIONS] = (int64_t)step->weights.count;
-    event_emit(context, &begun);
-    if (!(wait = id_map_put_new(&waits->by_thread, step->thread_id, sizeof(*wait)))) {
-        context.model->dropped++;
-        return;
+    if (wait && step->key.step == STEP_WAIT_HOLDER) {
+        lock_blame_charge(&waits->blame, wait->lock, wait->slept_since, seen, context);
+        wait->slept_since = seen.time;
+    } else if (wait) {
+        if (step->key.step == STEP_WAIT_END) /* one whose end was missed has no known length */
+            report(wait, seen.time, context);
+        lock_blame_count(&waits->blame, context.model, wait->lock, &wait->seen, -wait->weight);
+        id_map_remove(&waits->by_thread, step->thread_id);
+        wait_free(wait, context.model);
     }
-    *wait = (struct wait){seen, (int64_t)step->weights.count};
-    model_hold(context.model, seen.trace);
+    if (step->key.step == STEP_WAIT_BEGIN)
+        begin(waits, step, seen, context);
 }
 
-static void flush(void *waits, int64_t until, struct event_context context)
+static void flush(void *state, int64_t until, struct event_context context)
 {
-    const struct id_map *by_thread = &((struct waits *)waits)->by_thread;
+    const struct waits *waits = state;
     size_t position = 0;
-    for (struct wait *wait; (wait = id_map_next_pointer(by_thread, &position));)
+    for (struct wait *wait; (wait = id_map_next_pointer(&waits->by_thread, &position));)
         report(wait, until, context);
 }
 
-static size_t forget(void *waits, struct model *model)
+static size_t forget(void *state, struct model *model)
 {
-    struct id_map *by_thread = &((struct waits *)waits)->by_thread;
-    size_t count = by_thread->count, position = 0;
-    for (struct wait *wait; (wait = id_map_next_pointer(by_thread, &position));)
+    struct waits *waits = state;
+    size_t count = waits->by_thread.count, position = 0;
+    for (struct wait *wait; (wait = id_map_next_pointer(&waits->by_thread, &position));)
         wait_free(wait, model);
-    id_map_free(by_thread);
+    id_map_free(&waits->by_thread);
+    lock_blame_free(&waits->blame, model);
     return count;
 }
 
-const struct event_ops contention_event = {
-    .state_size = sizeof(struct waits), .on_step = on_step, .flush = flush, .forget = forget};
+const struct event_ops contention_event = {.type = LOCKED_TYPE,
+                                           .state_size = sizeof(struct waits),
+                                           .on_step = on_step,
+                                           .flush = flush,
+                                           .forget = forget};

@@ -14,8 +14,9 @@ struct event_ops {
     enum {
         NO_TYPE,
         ALLOCATED_TYPE,
-        THROWN_TYPE
-    } type; /* for the label `type` */
+        THROWN_TYPE,
+        LOCKED_TYPE, /* if the record has one */
+    } type;          /* for the label `type` */
     /* Adds the labels that only this event has. */
     void (*add_labels)(const struct sample_key *key, struct model *model,
                        struct sample_labels *labels);

@@ -1,6 +1,7 @@
 /* The time that threads spend off the CPU: blocked, on a run queue, or held back by a CPU limit. */
+#include "events/offcpu.h"
+
 #include "events/event.h"
-#include "model/wait_kind.h"
 #include "runtimes/wait_frames.h"
 
 /* By wait_id: up to when each wait that goes on has been reported. */
@@ -16,37 +17,23 @@ static void add_labels(const struct sample_key *key, struct model *model,
                      span_from(wait_kind_name(key->detail ? WAIT_GC : WAIT_OTHER)));
 }
 
-static struct sample_label *find_label(const struct model *model, struct sample_labels *labels,
-                                       const char *key)
-{
-    for (size_t i = 0; i < labels->count; i++)
-        if (span_is(model_text(model, labels->items[i].key), key))
-            return &labels->items[i];
-    return NULL;
-}
-
-static struct span label_text(const struct model *model, struct sample_labels *labels,
-                              const char *key)
-{
-    const struct sample_label *label = find_label(model, labels, key);
-    return model_text(model, label ? label->text : 0);
-}
-
 /* A label of that name which the user has given stays. */
 static bool is_blocked(const struct model *model, struct sample_labels *labels)
 {
-    struct span kind = label_text(model, labels, WAIT_LABEL);
+    struct span kind = model_find_label(model, labels, WAIT_LABEL);
     return span_is(kind, wait_kind_name(WAIT_OTHER)) || span_is(kind, wait_kind_name(WAIT_GC));
 }
 
-static labels_id with_kind(struct model *model, labels_id id, enum wait_kind kind)
+labels_id offcpu_with_kind(struct model *model, labels_id id, enum wait_kind kind)
 {
     struct sample_labels labels;
     model_labels(model, id, &labels);
     if (!is_blocked(model, &labels))
         return id;
-    find_label(model, &labels, WAIT_LABEL)->text =
-        model_add_text(model, span_from(wait_kind_name(kind)));
+    text_id name = model_add_text(model, span_from(wait_kind_name(kind)));
+    for (size_t i = 0; i < labels.count; i++)
+        if (span_is(model_text(model, labels.items[i].key), WAIT_LABEL))
+            labels.items[i].text = name;
     return model_add_labels(model, &labels);
 }
 
@@ -58,11 +45,11 @@ static labels_id finish_labels(struct model *model, struct trace trace)
         return trace.labels;
     struct blocked_thread thread = {
         .model = model,
-        .name = label_text(model, &labels, "thread"),
-        .has_request = label_text(model, &labels, "endpoint").size,
-        .began_in_pause = wait_kind_named(label_text(model, &labels, WAIT_LABEL)) == WAIT_GC};
+        .name = model_find_label(model, &labels, "thread"),
+        .has_request = model_find_label(model, &labels, "endpoint").size,
+        .began_in_pause = wait_kind_named(model_find_label(model, &labels, WAIT_LABEL)) == WAIT_GC};
     thread.frames = model_stack(model, trace.stack, &thread.frame_count);
-    return with_kind(model, trace.labels, wait_kind_of(&thread));
+    return offcpu_with_kind(model, trace.labels, wait_kind_of(&thread));
 }
 
 static void emit(struct observation seen, const struct weights *weights,
@@ -73,8 +60,8 @@ static void emit(struct observation seen, const struct weights *weights,
         if (!weights->times[part])
             continue;
         if (part != PART_BLOCKED)
-            seen.trace.labels = with_kind(context.model, blocked,
-                                          part == PART_RUNNABLE ? WAIT_RUNNABLE : WAIT_THROTTLED);
+            seen.trace.labels = offcpu_with_kind(
+                context.model, blocked, part == PART_RUNNABLE ? WAIT_RUNNABLE : WAIT_THROTTLED);
         seen.values.of[VALUE_OFF_CPU] = (int64_t)weights->times[part];
         event_emit(context, &seen);
     }

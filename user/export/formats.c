@@ -3,6 +3,7 @@
 #include "profile/pprof_writer.h"
 #include "report/difference.h"
 #include "report/summary.h"
+#include "report/threads/threads.h"
 
 const struct format formats[FORMAT_COUNT] = {
 #define X(id, its_name, ...) {.name = #its_name, .write = its_name##_export, __VA_ARGS__},
@@ -24,6 +25,11 @@ void pprof_export(const struct export_request *request, struct buffer *out)
 
 void text_export(const struct export_request *request, struct buffer *out)
 {
+    if (request->side_count == 1 && profile_has_threads(request->inputs[0].profile) &&
+        !request->options->type) {
+        threads_write_text(request->inputs[0].profile, request->options, out);
+        return;
+    }
     if (request->side_count == 1) {
         summary_write(request->inputs[0].profile, request->options, out);
         return;

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 enum {
+    MAX_LOCK_WAITERS = 8192,
     MOST_RENEWALS = 8, /* of one process in an epoch */
 };
 
@@ -58,8 +59,11 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     bpf_program__set_autoload(bpf->progs.on_wakeup, settings.follows_waits);
     bpf_program__set_autoload(bpf->progs.on_resume, false);
     bpf_program__set_autoload(bpf->progs.on_resume_probe, false);
-    bpf_program__set_autoload(bpf->progs.list_threads,
-                              settings.follows_waits || options->lists_threads);
+    bool follows_locks = events_include(options->events, EVENT_CONTENTION);
+    bpf_program__set_autoload(bpf->progs.on_waking, follows_locks);
+    bpf_program__set_autoload(bpf->progs.list_threads, settings.follows_waits || follows_locks);
+    if (follows_locks)
+        bpf_map__set_max_entries(bpf->maps.lock_waiters, MAX_LOCK_WAITERS);
     if (settings.follows_waits)
         bpf_map__set_max_entries(bpf->maps.sleepers, options->sleeper_entries);
     return true;

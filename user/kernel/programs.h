@@ -17,7 +17,6 @@ enum {
 struct program_options {
     struct settings settings; /* its scope, sends_large_objects, and what is read */
     unsigned events, frequency;
-    bool lists_threads; /* also without offcpu */
     double overhead_limit;
     uint32_t stack_entries, sleeper_entries, ring_size;
 };

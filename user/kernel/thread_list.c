@@ -33,6 +33,13 @@ static int read_iterator(const struct dotprof_bpf *bpf, struct buffer *out)
     return -ENOMEM;
 }
 
+static int compare_threads(const void *left, const void *right)
+{
+    const struct thread_record *const *a = left, *const *b = right;
+    int order = COMPARE((*a)->sample.key.pid, (*b)->sample.key.pid);
+    return order ? order : COMPARE((*a)->number, (*b)->number);
+}
+
 int thread_list_read(struct thread_list *list, struct programs *programs, struct thread_query query)
 {
     thread_list_free(list);
@@ -47,6 +54,7 @@ int thread_list_read(struct thread_list *list, struct programs *programs, struct
             !id_map_put_pointer(&list->by_id, thread->sample.thread_id, thread))
             error = -ENOMEM;
     }
+    VECTOR_SORT(&list->threads, compare_threads);
     return error;
 }
 

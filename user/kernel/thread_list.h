@@ -9,8 +9,8 @@
 /* A zeroed one is empty. */
 struct thread_list {
     struct buffer bytes;
-    VECTOR(const struct thread_record *) threads;
-    struct id_map by_id; /* the kernel's own */
+    VECTOR(const struct thread_record *) threads; /* by process */
+    struct id_map by_id;                          /* the kernel's own */
 };
 
 /* In place of what it held. 0, or a negative errno. */

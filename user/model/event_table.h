@@ -34,6 +34,7 @@
     X(CONTENTIONS, CONTENTION, "contentions", "count", \
       .metric = "dotprof_contentions_total", .help = "Waits for a lock.") \
     X(DELAY, CONTENTION, "delay", "nanoseconds", ) \
+    X(CAUSED_DELAY, CONTENTION, "caused_delay", "nanoseconds", ) \
     X(OFF_CPU, OFFCPU, "off_cpu", "nanoseconds", )
 
 /* X(ID, name, enum event_source, the rest of a struct event_info) */

@@ -122,6 +122,15 @@ void model_label_number(struct model *model, struct sample_labels *labels, const
     add_label(model, labels, key, (struct sample_label){.number = number});
 }
 
+struct span model_find_label(const struct model *model, const struct sample_labels *labels,
+                             const char *key)
+{
+    for (size_t i = 0; i < labels->count; i++)
+        if (span_is(model_text(model, labels->items[i].key), key))
+            return model_text(model, labels->items[i].text);
+    return span_from("");
+}
+
 labels_id model_add_labels(struct model *model, const struct sample_labels *labels)
 {
     return pool_add(&model->labels, (struct span){(const char *)labels->items,

@@ -77,6 +77,9 @@ void model_label_text(struct model *model, struct sample_labels *labels, const c
                       struct span text);
 void model_label_number(struct model *model, struct sample_labels *labels, const char *key,
                         int64_t number);
+/* Its text; empty if there is none. */
+struct span model_find_label(const struct model *model, const struct sample_labels *labels,
+                             const char *key);
 labels_id model_add_labels(struct model *model, const struct sample_labels *labels);
 void model_labels(const struct model *model, labels_id id, struct sample_labels *labels);
 

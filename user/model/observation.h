@@ -21,7 +21,9 @@ struct observation {
     enum event_kind event;
     unsigned flags;         /* enum observation_flag */
     int64_t time, duration; /* the span in which it happened, on the monotonic clock */
+    int64_t longest;        /* of the waits that it is a part of, so far; or 0 */
     int pid;
+    uint32_t thread_id;   /* the kernel's own, if it comes straight from a record */
     struct trace trace;   /* a sink that keeps it must hold it */
     struct values values; /* only those of its event; all may be 0 */
 };

@@ -51,7 +51,9 @@ bool totals_add(struct totals *totals, const struct observation *observation)
     if (!has_value)
         return true;
     size_t number = find_or_add(
-        totals, (struct totals_row){observation->trace, observation->flags & OBSERVED_ESTIMATE});
+        totals, (struct totals_row){observation->trace, observation->flags & OBSERVED_ESTIMATE, 0});
+    if (number && observation->longest > totals->rows.items[number - 1].longest)
+        totals->rows.items[number - 1].longest = observation->longest;
     for (size_t i = 0; number && i < totals->width; i++) {
         int64_t *sum = &totals->values.items[(number - 1) * totals->width + i];
         /* A process can claim any size: a sum may be wrong, but must not trap. */

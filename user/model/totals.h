@@ -6,6 +6,7 @@
 struct totals_row {
     struct trace trace;
     bool is_estimate;
+    int64_t longest;
 };
 
 struct totals {

@@ -15,7 +15,10 @@ static void add_value_type(struct buffer *out, unsigned field, struct profile_va
 /* Labels whose unit is known without being given. */
 static const struct {
     const char *key, *unit;
-} known_units[] = {{"pause", "nanoseconds"}, {"bytes", "bytes"}};
+} known_units[] = {{"pause", "nanoseconds"},
+                   {"longest", "nanoseconds"},
+                   {"waited", "nanoseconds"},
+                   {"bytes", "bytes"}};
 
 /* The known units follow the profile's own strings in the file. */
 static uint64_t unit_of(const struct profile *profile, struct profile_label label)

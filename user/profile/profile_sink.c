@@ -48,6 +48,22 @@ struct flush {
     struct profile_builder builder;
 };
 
+static labels_id finish_labels(const struct totals *totals, size_t index)
+{
+    struct totals_row row = totals->rows.items[index];
+    for (size_t type = 0; type < totals->width; type++) {
+        const struct event_ops *event = event_ops[sample_types[totals->kept[type]].event];
+        if (event->finish_labels && totals->values.items[index * totals->width + type])
+            row.trace.labels = event->finish_labels(totals->model, row.trace);
+    }
+    if (!row.longest)
+        return row.trace.labels;
+    struct sample_labels labels;
+    model_labels(totals->model, row.trace.labels, &labels);
+    model_label_number(totals->model, &labels, "longest", row.longest);
+    return model_add_labels(totals->model, &labels);
+}
+
 static void move_row(void *context, size_t index)
 {
     struct flush *flush = context;
@@ -57,11 +73,7 @@ static void move_row(void *context, size_t index)
         malloc_trim(0);
     }
     struct totals_row row = totals->rows.items[index];
-    for (size_t type = 0; type < totals->width; type++) {
-        const struct event_ops *event = event_ops[sample_types[totals->kept[type]].event];
-        if (event->finish_labels && totals->values.items[index * totals->width + type])
-            row.trace.labels = event->finish_labels(totals->model, row.trace);
-    }
+    row.trace.labels = finish_labels(totals, index);
     uint32_t sample =
         profile_builder_add(&flush->builder, totals->model, row.trace, row.is_estimate);
     totals->model->dropped += !sample;

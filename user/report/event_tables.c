@@ -174,6 +174,17 @@ static int find_type(const struct profile *profile, const char *name)
     return name ? profile_find_type(profile, name) : -1;
 }
 
+/* False if the section has no table of its own, or the profile lacks the labels for that. */
+static bool add_labelled(struct tables *tables, const struct section *section, size_t type)
+{
+    if (section->type != VALUE_DELAY)
+        return section->type == VALUE_OFF_CPU && tables_add_waits(tables, type);
+    int caused = find_type(tables->view.profile, "caused_delay");
+    if (caused >= 0)
+        tables->is_shown[caused] = true;
+    return tables_add_locks(tables, type);
+}
+
 void tables_add_events(struct tables *tables, int only)
 {
     const struct profile *profile = tables->view.profile;
@@ -193,11 +204,9 @@ void tables_add_events(struct tables *tables, int only)
             add_generations(tables, section, (size_t)type);
         else if (section->grouping == BY_ORIGIN)
             add_exceptions(tables, section, (size_t)type);
-        else if (section->grouping == BY_WAITING_CODE && tables_add_waits(tables, (size_t)type))
-            continue;
         else if (only >= 0 && only == count_type)
             add_section(tables, section, (size_t)count_type, -1);
-        else
+        else if (!add_labelled(tables, section, (size_t)type))
             add_section(tables, section, (size_t)type, section->counted ? count_type : -1);
     }
 }

@@ -3,16 +3,10 @@
 #include "base/text.h"
 #include "runtimes/known_frames.h"
 
-static bool is_framework(struct span name, struct span file)
-{
-    return frame_is_library(name) || frame_is_library(file) || frame_is_stub(name) ||
-           span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
-}
-
 enum frame_kind frame_kind_of(struct span name, struct span file)
 {
     if (file_is_managed(file))
-        return is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
+        return frame_is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
     if (span_starts_with(file, "[kernel"))
         return KIND_KERNEL;
     return frame_is_runtimes_own(name, file) ? KIND_RUNTIME : KIND_NATIVE;

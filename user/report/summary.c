@@ -101,6 +101,14 @@ static void add_findings(struct tables *tables, int only)
         if (!tables->is_shown[type] && (only < 0 || (size_t)only == type))
             tables_add_functions(tables, type, type_name(profile, type), true);
     tables_add_endpoints(tables, only);
+    if (only < 0 && profile_find_type(profile, "caused_delay") >= 0 &&
+        profile_find_type(profile, "off_cpu") < 0) {
+        screen_add_gap(&tables->screen);
+        screen_print(
+            &tables->screen, INK_PLAIN,
+            "Waits for a SemaphoreSlim or a task are not lock waits; -e offcpu shows them.");
+        screen_end_line(&tables->screen);
+    }
     if (tables->unseen.size) {
         screen_add_gap(&tables->screen);
         screen_print(&tables->screen, INK_PLAIN, "None seen: %s.", buffer_text(&tables->unseen));

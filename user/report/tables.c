@@ -21,7 +21,7 @@ void row_key_set_line(struct row_key *key, const struct profile *profile, uint32
     key->line = place.line;
 }
 
-static void add_place(struct buffer *out, const struct profile *profile, struct row_key key)
+void row_key_add_place(struct row_key key, const struct profile *profile, struct buffer *out)
 {
     if (key.source)
         buffer_printf(out, "  %.*s:%u",
@@ -48,7 +48,7 @@ void tables_add_row(struct tables *tables, const struct ranked_row *row, size_t 
     SCOPED_BUFFER(figures);
     SCOPED_BUFFER(process);
     SCOPED_BUFFER(place);
-    add_place(&place, profile, row->key);
+    row_key_add_place(row->key, profile, &place);
     buffer_printf(&figures, "%*s%s %5.1f%%%s", 12 - (int)strnlen(value.text, 11),
                   row->is_estimated ? "~" : "", value.text, share, columns);
     bool is_only_process = !row->key.detail && !row->key.function && !row->key.kind;

@@ -29,6 +29,8 @@ void tables_add_pauses(struct tables *tables, size_t type);
 bool tables_add_exception_origins(struct tables *tables, size_t type);
 /* Of the time off the CPU. False, having added nothing, unless all of it has the label `wait`. */
 bool tables_add_waits(struct tables *tables, size_t type);
+/* With their holders. False, having added nothing, if the profile has no type for those. */
+bool tables_add_locks(struct tables *tables, size_t type);
 /* These add nothing to a profile that has no sign of their subject. */
 void tables_add_vitals(struct tables *tables);
 void tables_add_throwing_time(struct tables *tables);
@@ -44,6 +46,8 @@ bool sample_is_in_jit(const struct view *view, struct profile_sample sample);
 struct row_key process_key(const struct view *view, struct profile_sample sample);
 /* Sets the function, and its file and line if they are known. */
 void row_key_set_line(struct row_key *key, const struct profile *profile, uint32_t location);
+/* Its file and line, and its endpoint, each after a gap. */
+void row_key_add_place(struct row_key key, const struct profile *profile, struct buffer *out);
 /* Starts the line "TITLE: TOTAL". */
 void tables_start(struct tables *tables, const char *title, size_t type, int64_t total);
 /*

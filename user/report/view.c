@@ -30,7 +30,8 @@ bool view_open(struct view *view, const struct profile *profile)
         [KEY_GENERATION] = "generation", [KEY_PAUSE] = "pause",
         [KEY_ESTIMATED] = "estimated",   [KEY_RETHROWN] = "rethrown",
         [KEY_COMPILING] = "compiling",   [KEY_AT_CALL] = "at_call",
-        [KEY_ENDPOINT] = "endpoint",     [KEY_WAIT] = "wait"};
+        [KEY_ENDPOINT] = "endpoint",     [KEY_WAIT] = "wait",
+        [KEY_WAITER] = "waiter",         [KEY_LONGEST] = "longest"};
     size_t count = intern_count(&profile->locations);
     *view = (struct view){.profile = profile, .frames = calloc(count + 1, sizeof(*view->frames))};
     if (!view->frames)

@@ -19,6 +19,8 @@ enum label_key {
     KEY_AT_CALL,
     KEY_ENDPOINT,
     KEY_WAIT,
+    KEY_WAITER,
+    KEY_LONGEST,
     KEY_COUNT,
 };
 

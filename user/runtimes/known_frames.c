@@ -32,7 +32,8 @@ bool frame_is_class_library(struct span text)
     return text_starts_with_any(text, "System. Interop. Mono. mscorlib.");
 }
 
-bool frame_is_library(struct span text)
+/* .NET's own libraries, and common ones that an application is as unlikely to change. */
+static bool is_library(struct span text)
 {
     static const char prefixes[] =
         "FSharp.Core. Microsoft.AspNetCore. Microsoft.CSharp. "
@@ -41,6 +42,12 @@ bool frame_is_library(struct span text)
         "Dapper. Google.Protobuf. Grpc. Newtonsoft.Json. Npgsql. OpenTelemetry. Polly. Serilog. "
         "StackExchange.Redis.";
     return frame_is_class_library(text) || text_starts_with_any(text, prefixes);
+}
+
+bool frame_is_framework(struct span name, struct span file)
+{
+    return is_library(name) || is_library(file) || frame_is_stub(name) ||
+           span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
 }
 
 bool frame_is_stub(struct span name)

@@ -11,8 +11,8 @@ bool frame_is_collector(struct span name);
 bool frame_is_compiler(struct span name, struct span file);
 /* For a name or a file: whether it is of the class library that comes with a runtime. */
 bool frame_is_class_library(struct span text);
-/* The same, or of a common library that an application is as unlikely to change. */
-bool frame_is_library(struct span text);
+/* For a managed frame: whether it is of a well-known library, a stub, or generated code. */
+bool frame_is_framework(struct span name, struct span file);
 bool frame_is_stub(struct span name);
 #define HANDLER_MARK " [handler]"
 /* The application's method that handles a request, put into a stack that lacks it. */

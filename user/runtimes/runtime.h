@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probes/plan.h"
+#include "runtimes/lock_wait.h"
 #include "runtimes/pool_state.h"
 #include "symbols/process_names.h"
 
@@ -25,7 +26,10 @@ struct runtime {
     planner *plan;
     const struct module_data_kind *findings; /* in its file, for the planner; or NULL */
 
-    /* Or NULL. */
+    /* Either may be NULL. The first returns false if this thread's CPU clock reached the deadline.
+     */
+    bool (*read_lock_waits)(struct process_names *names, struct lock_wait *waits, size_t count,
+                            int64_t deadline);
     enum pool_reading (*read_pool)(struct process_names *names, struct pool_state *pool);
 
     /* `path` is that of the runtime's file. */

@@ -99,7 +99,7 @@ static void add_managed(struct evidence *evidence, struct span name, struct span
     evidence->has_managed = true;
     if (frame_is_stub(name))
         return;
-    evidence->has_application |= !frame_is_library(name) && !frame_is_library(file);
+    evidence->has_application |= !frame_is_framework(name, file);
     if (!evidence->caller.size && !frame_is_class_library(name))
         evidence->caller = name;
     add_call(evidence, apply(managed_rules, COUNT_OF(managed_rules), name));
@@ -182,4 +182,34 @@ enum wait_kind wait_kind_of(const struct blocked_thread *thread)
     if (is_idle(thread, &evidence, kind))
         return WAIT_IDLE;
     return evidence.takes_work ? WAIT_OTHER : kind;
+}
+
+struct span waiting_method(const struct model *model, stack_id stack)
+{
+    size_t count;
+    const frame_id *frames = model_stack(model, stack, &count);
+    struct span nearest = span_from("");
+    for (size_t i = 0; i < count; i++) {
+        struct frame frame = model_frame(model, frames[i]);
+        struct span name = model_text(model, frame.name);
+        struct span file = span_basename(model_text(model, frame.file));
+        if (file_is_managed(file) && !frame_is_framework(name, file))
+            return name;
+        nearest = !nearest.size && file_is_managed(file) ? name : nearest;
+    }
+    return nearest;
+}
+
+bool stack_can_hold_a_lock(const struct model *model, stack_id stack)
+{
+    size_t count;
+    const frame_id *frames = model_stack(model, stack, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct frame frame = model_frame(model, frames[i]);
+        if (frame_is_collector(model_text(model, frame.name)))
+            return false;
+        if (file_is_managed(model_text(model, frame.file)))
+            return true;
+    }
+    return false;
 }

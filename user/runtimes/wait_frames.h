@@ -13,3 +13,7 @@ struct blocked_thread {
 };
 
 enum wait_kind wait_kind_of(const struct blocked_thread *thread);
+/* The name of the nearest method of the application, or else of the nearest managed one. */
+struct span waiting_method(const struct model *model, stack_id stack);
+/* Whether it is in managed code, and not in the GC, which wakes threads too. */
+bool stack_can_hold_a_lock(const struct model *model, stack_id stack);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/json_fields.h"
 #include "report/frame_kind.h"
+#include "report/json_stack.h"
 #include "report/quantity.h"
 
 enum {
@@ -95,26 +96,6 @@ void lines_add_text(struct buffer *out, const struct watched_event *event)
         add_stack_lines(out, event);
 }
 
-static void add_number_field(struct buffer *out, const char *key, int64_t number)
-{
-    if (number <= 0)
-        return;
-    json_add_key(out, key);
-    json_add_integer(out, (uint64_t)number);
-}
-
-static void add_json_frame(struct buffer *out, const struct profile *profile, uint32_t id)
-{
-    struct profile_location location = profile_location(profile, id);
-    json_separate(out);
-    buffer_add_byte(out, '{');
-    json_add_text_field(out, "name", frame_name(profile, id));
-    json_add_text_field(out, "file",
-                        profile_string(profile, profile_function(profile, location.function).file));
-    add_number_field(out, "line", location.line);
-    buffer_add_byte(out, '}');
-}
-
 /* Those that are not fields of their own: a container's, and the user's. */
 static void add_other_labels(struct buffer *out, const struct watched_event *event)
 {
@@ -141,7 +122,7 @@ void lines_add_json(struct buffer *out, const struct watched_event *event)
     add_time(out, event->time, true);
     buffer_add_byte(out, '"');
     json_add_text_field(out, "event", !gc ? "large_object" : gc->is_collection ? "gc" : "gc_pause");
-    add_number_field(out, "pid", number_label(event, "pid"));
+    json_add_number_field(out, "pid", number_label(event, "pid"));
     json_add_text_field(out, "process", text_label(event, "process"));
     json_add_text_field(out, "thread", text_label(event, "thread"));
     if (gc) {
@@ -150,16 +131,12 @@ void lines_add_json(struct buffer *out, const struct watched_event *event)
         json_add_text_field(out, "reason", text_label(event, "reason"));
         buffer_printf(out, ",\"induced\":%s,\"background\":%s", gc->is_induced ? "true" : "false",
                       gc->is_background ? "true" : "false");
-        add_number_field(out, "pause_ns", gc->pause);
+        json_add_number_field(out, "pause_ns", gc->pause);
     }
     json_add_text_field(out, "type", text_label(event, "type"));
     json_add_text_field(out, "heap", text_label(event, "heap"));
-    add_number_field(out, "bytes", number_label(event, "bytes"));
+    json_add_number_field(out, "bytes", number_label(event, "bytes"));
     add_other_labels(out, event);
-    buffer_add_text(out, ",\"stack\":[");
-    for (size_t i = 0; i < event->sample.location_count; i++)
-        for (uint32_t id = event->sample.locations[i]; id;
-             id = profile_location(event->profile, id).inlined_into)
-            add_json_frame(out, event->profile, id);
-    buffer_add_text(out, "]}\n");
+    json_add_stack(out, event->profile, event->sample);
+    buffer_add_text(out, "}\n");
 }

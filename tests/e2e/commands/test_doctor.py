@@ -40,6 +40,8 @@ def test_versions_and_gc_modes(lab):
             "contention",
         }
         assert having(process["names"], "no") == {"jitdump", "perfmap"}
+        lacking = {"holders"} if int(process["version"].split(".")[0]) < 8 else set()
+        assert having(process["waits"], "ok") == {"pool", "deadlocks", "holders"} - lacking
     title = f"CoreCLR {RUNTIME_VERSIONS[10]}, server GC, framework-dependent"
     assert f"Shop (pid {apps[10, 1].pid}): {title}\n" in text
     assert "PerfMapEnabled" not in text

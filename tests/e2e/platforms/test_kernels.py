@@ -10,6 +10,7 @@ import pytest
 
 import toolchain
 from guest import Guest, kernel
+from limited import figures, read_stat
 from pprof import Profile
 from shop import BURN, HEAVY, SHAPES, named_share
 from spin import CHAIN, follows
@@ -17,15 +18,42 @@ from resources import BPFTOOL
 from toolchain import ROOT, run
 
 
+def check_waits(host, threads, late):
+    held = host.by("caused_delay", lambda s: s.labels["waiter"].startswith("Shop.Waits.Enter"))
+    assert held[True] > 0.3e9
+    assert host.total("off_cpu", lambda s: s.nearest("Shop.Locks.Debit")) > 3e9
+    assert not any("bpf" in name for s in host.having("off_cpu") for name in s.stack[:2])
+    stuck = {
+        s.labels["thread"]: s.nearest("Shop.") for s in threads.samples if "deadlock" in s.labels
+    }
+    assert {thread: name.split("(")[0] for thread, name in stuck.items()} == {
+        "debit": "Shop.Locks.Debit",
+        "credit": "Shop.Locks.Credit",
+    }
+    assert (
+        0.99e9
+        < late.total("off_cpu", lambda s: s.labels["process"] == "sleep")
+        < late.duration * 1e9
+    )
+
+
+def check_throttling(profile, whole_life):
+    [vitals] = profile.vitals.values()
+    assert (vitals["cpu_quota_ns"], vitals["cpu_period_ns"]) == (2e7, 1e8)
+    assert all(0 < part <= whole for part, whole in zip(figures(vitals), whole_life))
+    throttled = profile.total("off_cpu", lambda sample: sample.labels["wait"] == "throttled")
+    assert throttled == pytest.approx(vitals["throttled_ns"], rel=0.3)
+
+
 def check_guest(guest, machine, kernel_directory):
     module = next(kernel_directory.rglob("loop.ko*"))
     unpack = lzma.decompress if module.suffix == ".xz" else bytes
     (guest.root / "loop.ko").write_bytes(unpack(module.read_bytes()))
     console = guest.boot(machine, kernel_directory, "guest_init.sh")
-    assert console.count("dotprof: wrote") == 2, console
-    host, cgroup = (
+    assert console.count("dotprof: wrote") == 3, console
+    host, threads, cgroup, late = (
         Profile(base64.b64decode(re.search(f"<{name}>(.*)</{name}>", console, re.S)[1]))
-        for name in ("host", "cgroup")
+        for name in ("host", "threads", "cgroup", "late")
     )
 
     def count(*names):
@@ -67,6 +95,8 @@ def check_guest(guest, machine, kernel_directory):
 
     assert cgroup.under("compare") > 0.9
     assert len({sample.labels["pid"] for sample in cgroup.samples}) == 1
+    check_waits(host, threads, late)
+    check_throttling(cgroup, read_stat(re.search("<stat>(.*)</stat>", console, re.S)[1]))
     return console
 
 
@@ -94,7 +124,8 @@ def check_room_to_grow(console):
         for text in re.findall("<program>(.*?)</program>", console, re.S)
     }
     print(programs)
-    for name in ("on_cpu_timer", "on_runtime_event", "on_switch"):
+    [resume] = [name for name in programs if name.startswith("on_resume")]
+    for name in ("on_cpu_timer", "on_runtime_event", "on_waking", resume):
         depth, instructions = programs[name]
         assert 3 <= depth <= 7 and instructions < 100_000, programs
 

@@ -36,21 +36,30 @@ insmod /loop.ko
 truncate -s 200M /disk
 losetup /dev/loop0 /disk
 timeout 3 sh -c 'while dd if=/dev/loop0 of=/dev/null iflag=direct bs=4k 2>/dev/null; do :; done'
-printf '%s\n' "Collect 12 0" "Allocate 3" "AllocateLarge 2" "Throw 4 0" "WaitForLock Monitor 1 900" "Burn 3" "BurnAwaited 2" ShowShapes IsServerGc >&3
+printf '%s\n' "Collect 12 0" "Allocate 3" "AllocateLarge 2" "Throw 4 0" "WaitForLock Monitor 1 900" "Embrace Monitor Lock 0" "Burn 3" "BurnAwaited 2" ShowShapes IsServerGc >&3
 await False /answers
 sleep 2
 kill -INT "$profiler"
 wait "$profiler"
 cat /log
 
+/dotprof threads --comm Shop --symbol-wait 2m -o /threads.pb.gz
+
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/service
+echo 20000 >/sys/fs/cgroup/service/cpu.max
 /spin sort 100 &
 echo $! >/sys/fs/cgroup/service/cgroup.procs
 /spin chain 100 &
-/dotprof --cgroup /service -d 2 --symbol-wait 2m -o /cgroup.pb.gz
+/dotprof --cgroup /service -e cpu,offcpu -d 2 --symbol-wait 2m -o /cgroup.pb.gz
 killall spin
+echo "<stat>$(cat /sys/fs/cgroup/service/cpu.stat)</stat>"
 
-for name in host cgroup; do
+# As on a kernel that has no kprobes.
+mount -t tmpfs none /sys/bus/event_source/devices
+/dotprof -e offcpu -o /late.pb.gz -- sh -c 'sleep 1; true'
+
+for name in host threads cgroup late; do
     echo "<$name>$(base64 /$name.pb.gz)</$name>"
 done
 poweroff -f

@@ -17,13 +17,12 @@ static uint64_t find_global(const struct clr *clr, uint64_t descriptor, uint64_t
     return index ? clr_pointer(clr, pointers + index * sizeof(uint64_t)) : 0;
 }
 
-static uint64_t find_in_dac_table(const struct clr *clr, uint64_t bias, uint64_t table,
-                                  uint64_t slot)
+uint64_t clr_dac_variable(const struct clr *clr, uint64_t slot)
 {
     if (!clr->layout.has_relative_dac_table)
-        return clr_pointer(clr, table + slot * sizeof(uint64_t));
-    uint64_t offset = clr_uint(clr, table + slot * sizeof(uint32_t), sizeof(uint32_t));
-    return offset ? bias + offset : 0;
+        return clr_pointer(clr, clr->dac_table + slot * sizeof(uint64_t));
+    uint64_t offset = clr_uint(clr, clr->dac_table + slot * sizeof(uint32_t), sizeof(uint32_t));
+    return offset ? clr->bias + offset : 0;
 }
 
 static const char *read_descriptor(struct clr *clr, uint64_t descriptor)
@@ -37,6 +36,8 @@ static const char *read_descriptor(struct clr *clr, uint64_t descriptor)
     const char *problem = clr_layout_apply_descriptor(buffer_span(&json), &clr->layout);
     clr->code_map = find_global(clr, descriptor, clr->layout.code_map_global);
     clr->thread_store = find_global(clr, descriptor, clr->layout.thread.store_global);
+    clr->sync_table = find_global(clr, descriptor, clr->layout.sync.table_global);
+    clr->sync_cache = find_global(clr, descriptor, clr->layout.sync.cache_global);
     return problem;
 }
 
@@ -45,7 +46,7 @@ const char *clr_open(struct clr *clr, const struct elf_image *runtime, uint64_t 
     uint64_t descriptor = elf_image_export(runtime, "DotNetRuntimeContractDescriptor");
     unsigned major = clr_major_version(runtime);
     clr->is_arm64 = runtime->machine == EM_AARCH64;
-    clr->code_map = clr->thread_store = 0;
+    clr->code_map = clr->thread_store = clr->sync_table = clr->sync_cache = 0;
     if (!clr_layout_for_version(major || !descriptor ? major : UINT32_MAX, &clr->layout))
         return "its runtime is older than .NET 6, or does not say its version";
     const char *problem = descriptor ? read_descriptor(clr, bias + descriptor) : NULL;
@@ -54,10 +55,11 @@ const char *clr_open(struct clr *clr, const struct elf_image *runtime, uint64_t 
     if (clr->layout.method.token_bits - 1 >= 16 || !clr->layout.module.anchor)
         return "its runtime does not describe its own layout";
 
-    uint64_t table = bias + elf_image_export(runtime, "g_dacTable");
+    clr->bias = bias;
+    clr->dac_table = bias + elf_image_export(runtime, "g_dacTable");
     if (!clr->code_map)
-        clr->code_map = find_in_dac_table(clr, bias, table, 0);
+        clr->code_map = clr_dac_variable(clr, 0);
     if (clr->layout.thread.store_slot)
-        clr->thread_store = find_in_dac_table(clr, bias, table, clr->layout.thread.store_slot);
+        clr->thread_store = clr_dac_variable(clr, clr->layout.thread.store_slot);
     return clr->code_map ? NULL : "its runtime does not tell where its code is";
 }

@@ -13,13 +13,16 @@ struct clr {
 
     /* clr_open sets the rest. */
     struct clr_layout layout;
-    uint64_t code_map;
-    uint64_t thread_store; /* the variable that points to it; or 0 */
+    uint64_t bias, dac_table, code_map;
+    uint64_t thread_store, sync_table, sync_cache; /* the variables that point to them; or 0 */
     bool is_arm64;
 };
 
 /* NULL, or why this runtime cannot be read. Its addresses are the file's plus bias. */
 const char *clr_open(struct clr *clr, const struct elf_image *runtime, uint64_t bias);
+
+/* The address of one of the variables that g_dacTable lists. */
+uint64_t clr_dac_variable(const struct clr *clr, uint64_t slot);
 
 static inline uint64_t clr_uint(const struct clr *clr, uint64_t address, size_t size)
 {

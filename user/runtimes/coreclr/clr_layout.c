@@ -132,6 +132,11 @@ static const struct {
     FIELD("ThreadStore", "FirstThreadLink", thread.first),
     FIELD("Thread", "LinkNext", thread.next),
     FIELD("Thread", "OSId", thread.id),
+    FIELD("Thread", "Id", thread.managed_id),
+    FIELD(NULL, "SyncTableEntries", sync.table_global),
+    FIELD(NULL, "SyncBlockCache", sync.cache_global),
+    FIELD("SyncBlockCache", "FreeSyncTableIndex", sync.entry_count),
+    FIELD("SyncBlock", "Lock", sync.lock),
     FIELD("Thread", "GCHandle", thread.object_handle),
     FIELD("Thread", "ExposedObject", thread.object_handle),
     FIELD("Thread", "ThreadLocalDataPtr", thread.statics),
@@ -183,6 +188,8 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
         layout->section.heap = 40;
     }
     layout->has_packed_field_rows = major <= 7;
+    layout->sync.has_holder_id = major >= 8;
+    layout->sync.index = major >= 8 ? 28 : 20;
     if (major - OLDEST_VERSION < COUNT_OF(old_versions)) {
         const struct old_row *old = &old_versions[major - OLDEST_VERSION];
         layout->module.types = old->types;

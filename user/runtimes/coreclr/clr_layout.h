@@ -50,8 +50,14 @@ struct clr_layout {
     struct {
         uint32_t store_slot, store_global; /* in g_dacTable, or among the descriptor's pointers */
         uint32_t first;                    /* in the store */
-        uint32_t next, id, object_handle, statics;
+        uint32_t next, id, managed_id, object_handle, statics;
     } thread;
+    struct {
+        uint32_t table_global, cache_global; /* the second only where a Monitor is a Lock */
+        uint32_t entry_count;                /* in that cache */
+        uint32_t index, lock;                /* in a sync block */
+        bool has_holder_id;
+    } sync;
     uint32_t resumed_code;      /* where a runtime-async method's ResumeInfo points into it */
     uint32_t map_table;         /* in a module's map */
     uint32_t class_fields;      /* an EEClass's FieldDescs */

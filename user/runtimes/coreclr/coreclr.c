@@ -27,6 +27,13 @@ static enum pool_reading read_pool(struct process_names *names, struct pool_stat
     return runtime ? clr_pool_read(&runtime->pool, &runtime->clr, pool) : POOL_UNUSED;
 }
 
+static bool read_lock_waits(struct process_names *names, struct lock_wait *waits, size_t count,
+                            int64_t deadline)
+{
+    struct live_runtime *runtime = live_runtime_open(names);
+    return !runtime || clr_read_lock_waits(&runtime->clr, waits, count, deadline);
+}
+
 static const struct runtime coreclr = {
     .name = "CoreCLR",
     .version = dotnet_version,
@@ -34,6 +41,7 @@ static const struct runtime coreclr = {
     .newest_tested = NEWEST_TESTED_DOTNET,
     .lasting_thread = FINALIZER_THREAD,
     .namer = &coreclr_namer,
+    .read_lock_waits = read_lock_waits,
     .read_pool = read_pool,
     .plan = coreclr_plan,
     .findings = &coreclr_findings,

@@ -115,6 +115,9 @@ static void add_type(struct process_names *names, struct type_query type, struct
         add_method(runtime, type.handle, csharp);
         return;
     }
+    if (runtime && type.locked)
+        type.handle = clr_locked_type(&runtime->locked_types, &runtime->clr, type.locked,
+                                      type.lock_id, type.handle);
     if (!runtime || !clr_spell_type(&runtime->clr, type.handle, &name))
         return;
     /* The event for an exception leaves out the types that a nested one is in. */

@@ -197,7 +197,8 @@ static void plan_contention(struct plan *plan, const struct part *runtime)
         contention->problem = NO_TRACEPOINT("ContentionStart");
         return;
     }
-    add(plan, PROBE_WAIT_BEGIN, runtime, start);
+    add(plan, start == TRACEPOINT_CONTENTION_START_V2 ? PROBE_LOCK_WAIT : PROBE_WAIT_BEGIN, runtime,
+        start);
     add(plan, PROBE_WAIT_END, runtime, TRACEPOINT_CONTENTION_STOP);
     contention->gate = IPC_GATE_CONTENTION;
     contention->runtime_cost = CONTENTION_COST;

@@ -12,6 +12,7 @@ void live_runtime_free(void *state)
 {
     struct live_runtime *runtime = state;
     VECTOR_FREE(&runtime->sections);
+    id_map_free(&runtime->locked_types.by_lock);
     async_reader_free(runtime->async);
 }
 

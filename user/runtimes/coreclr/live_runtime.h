@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/coreclr/clr_code.h"
+#include "runtimes/coreclr/threading/lock_waits.h"
 #include "runtimes/coreclr/threading/thread_pool.h"
 #include "symbols/process_names.h"
 
@@ -11,6 +12,7 @@ struct live_runtime {
     struct clr clr;
     bool is_open;
     struct clr_pool pool;
+    struct locked_types locked_types;
     VECTOR(struct clr_section) sections; /* those that stay, sorted */
     struct async_reader *async;          /* or NULL */
 };

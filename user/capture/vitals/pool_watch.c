@@ -1,4 +1,4 @@
-#include "capture/pool_watch.h"
+#include "capture/vitals/pool_watch.h"
 
 #include "base/clock.h"
 #include "process/procfs.h"

@@ -1,9 +1,9 @@
-#include "capture/vitals_watch.h"
+#include "capture/vitals/vitals_watch.h"
 
 #include "base/clock.h"
-#include "capture/pool_watch.h"
-#include "capture/throttle_watch.h"
 #include "capture/trace_labels.h"
+#include "capture/vitals/pool_watch.h"
+#include "capture/vitals/throttle_watch.h"
 #include "profile/builder.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)

@@ -1,4 +1,4 @@
-#include "capture/still_threads.h"
+#include "capture/threads/still_threads.h"
 
 #include "capture/retries.h"
 #include "capture/trace_builder.h"

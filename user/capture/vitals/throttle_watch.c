@@ -1,4 +1,4 @@
-#include "capture/throttle_watch.h"
+#include "capture/vitals/throttle_watch.h"
 
 #include "base/clock.h"
 

@@ -1,7 +1,7 @@
-#include "capture/open_waits.h"
+#include "capture/threads/open_waits.h"
 
 #include "base/clock.h"
-#include "capture/still_threads.h"
+#include "capture/threads/still_threads.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 #define LONGEST_LOOK (20 * MILLISECOND) /* of CPU time, as is the next */
