@@ -57,8 +57,9 @@ static __always_inline bool describe_thread(struct task_struct *task, __u32 pid,
     if (sleeper && since)
         measure_wait(sleeper, sample->time, sample);
     thread->off_cpu_for = time_off_cpu(task);
-    thread->number = visible_number(task->thread_pid);
-    thread->own_number = own_number(task->thread_pid);
+    struct pid *numbers = BPF_CORE_READ(task, thread_pid);
+    thread->number = visible_number(numbers);
+    thread->own_number = own_number(numbers);
     bpf_probe_read_kernel(&thread->registers, sizeof(thread->registers),
                           (void *)bpf_task_pt_regs(task));
     thread->registers.REGISTER_PC = pc_before_copy(task, thread->registers.REGISTER_PC);

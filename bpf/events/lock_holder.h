@@ -20,10 +20,10 @@ static __always_inline void follow_lock_wait(const struct sample_record *step, _
 /* And not in an interrupt, as for a time-out. */
 static __always_inline bool is_in_futex_call(void)
 {
-    struct pt_regs user;
-    return !bpf_probe_read_kernel(&user, sizeof(user),
-                                  (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) &&
-           registers_are_in_futex(&user);
+    struct pt_regs *user = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    __u64 call = 0;
+    bpf_probe_read_kernel(&call, sizeof(call), &user->REGISTER_SYSTEM_CALL);
+    return call == FUTEX_CALL;
 }
 
 /* The current thread is waking this one. */

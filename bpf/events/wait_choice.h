@@ -17,6 +17,7 @@ enum {
     LOWEST_THRESHOLD = EXACT_WAIT >> 10,
     SHORT_DOUBLINGS = 13,
     LONG_DOUBLINGS = 10,
+    LEAST_TIME_PER_COST = 20,
 };
 
 /* When each CPU's debt is paid. */
@@ -65,12 +66,13 @@ static __always_inline void scale_wait(struct sample_record *sample, __u64 lengt
         sample->weights.times[part] = ((sample->weights.times[part] << 16) / length * weight) >> 16;
 }
 
-/* Short waits get half of the share. */
+/* Short waits get half of the share, and are sampled even where there is no limit. */
 static __always_inline void charge_walk(__u64 length, __u64 start)
 {
-    __u64 *paid_at = walks_paid_at(), now = bpf_ktime_get_ns();
+    __u64 *paid_at = walks_paid_at(), now = bpf_ktime_get_ns(), factor = settings.time_per_cost;
     __u64 cost = now - start < LONGEST_WALK ? now - start : LONGEST_WALK;
+    if (length < EXACT_WAIT)
+        factor = 2 * (factor > LEAST_TIME_PER_COST ? factor : LEAST_TIME_PER_COST);
     if (paid_at)
-        *paid_at = (*paid_at > now ? *paid_at : now) +
-                   cost * settings.time_per_cost * (length < EXACT_WAIT ? 2 : 1);
+        *paid_at = (*paid_at > now ? *paid_at : now) + cost * factor;
 }

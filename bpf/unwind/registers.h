@@ -21,11 +21,6 @@ UNWIND_INLINE bool registers_are_64_bit(const struct pt_regs *r)
     return !(r->pstate & 0x10);
 }
 
-UNWIND_INLINE bool registers_are_in_futex(const struct pt_regs *r)
-{
-    return r->regs[8] == 98;
-}
-
 /* Whether a method is about to return, and has its caller's frame pointer again. */
 UNWIND_INLINE bool frame_pointer_is_restored(__u64 pc)
 {
@@ -63,11 +58,6 @@ UNWIND_INLINE bool registers_are_the_kernels(const struct pt_regs *r)
 UNWIND_INLINE bool registers_are_64_bit(const struct pt_regs *r)
 {
     return (r->cs & 0xffff) == 0x33;
-}
-
-UNWIND_INLINE bool registers_are_in_futex(const struct pt_regs *r)
-{
-    return r->orig_ax == 202;
 }
 
 UNWIND_INLINE bool frame_pointer_is_restored(__u64 pc)

@@ -9,7 +9,7 @@ import pytest
 
 import matrix
 import toolchain
-from lab import OWN_NAMESPACE, TIMEOUT
+from lab import OWN_NAMESPACE, TIMEOUT, wait_until
 from pprof import Profile
 from reports import dotprof, refusal, table
 from resources import children
@@ -55,6 +55,7 @@ def test_deadlock(lab, major, first, second):
     before = time.monotonic()
     app.do(f"Embrace {first} {second} 0")
     blocked = time.monotonic()
+    app.do("Compact")
     time.sleep(0.2)
     asked = time.monotonic()
     process = survey(app.pid, "-o", lab.directory / "hang.pb.gz")
@@ -89,6 +90,21 @@ def test_no_deadlock_where_there_is_none(lab, major):
         assert not process["deadlocks"] and threads["credit"]["holder"] == threads["debit"]["id"]
         assert threads["InMonitor"]["holder"] == app.pid
         assert not any("holder" in threads[name] for name in ("InPulse", "InSemaphore", "InResult"))
+
+
+def test_a_holder_is_shown_where_it_holds_the_lock(lab):
+    app = lab.shop()
+    app.do("TakeTurns")
+    places = []
+
+    def has_seen_enough():
+        threads = {thread["id"]: thread for thread in survey(app.pid)["threads"]}
+        holders = [threads[each["holder"]] for each in threads.values() if "holder" in each]
+        places.extend(str(holder["stack"]) for holder in holders if holder["name"] == "spinner")
+        return len(places) >= 6
+
+    wait_until(has_seen_enough)
+    assert all("Shop.Locks.Rebuild(" in place for place in places)
 
 
 def dotnet_stack(lab, app):

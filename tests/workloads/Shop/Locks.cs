@@ -32,7 +32,27 @@ internal static partial class Jobs
         Stalls.Block("debit", () => Locks.Debit(first, second, both));
         Stalls.Block("credit", () => Locks.Credit(second, first, both, timeOut));
         Stalls.Block("behind", () => Locks.Read(first));
-        GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+    }
+
+    public static void Compact() => GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+
+    /// <summary>Leaves two threads that take turns at spinning with a lock, and two that wait for it.</summary>
+    public static void TakeTurns()
+    {
+        var gate = new Gate("Monitor");
+        for (int i = 0; i < 2; i++)
+        {
+            Stalls.Repeat("spinner", () =>
+            {
+                Locks.Rebuild(gate);
+                Waits.Rest(40);
+            });
+            Stalls.Repeat("reader", () =>
+            {
+                Locks.Read(gate);
+                Thread.Sleep(1);
+            });
+        }
     }
 
     /// <summary>Leaves threads that take two locks for ever, always in the same order.</summary>
@@ -100,6 +120,14 @@ internal static class Locks
             Monitor.TryEnter(other, timeOut);
         }
         other.Enter(); // at: credit
+    }
+
+    [MethodImpl(Kept)]
+    public static void Rebuild(Gate gate)
+    {
+        gate.Enter();
+        Jobs.Burn(0.2);
+        gate.Exit();
     }
 
     public static void Nest(Gate? outer, Gate inner)

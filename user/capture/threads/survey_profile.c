@@ -12,9 +12,7 @@
 static struct surveyed_thread *awaited_for_ever(const struct thread_survey *survey,
                                                 const struct surveyed_thread *thread)
 {
-    return thread->is_current && thread->holder && !thread->lock.has_time_out
-               ? id_map_get_pointer(&survey->by_id, thread->holder)
-               : NULL;
+    return thread->lock.has_time_out ? NULL : thread_survey_holder(survey, thread);
 }
 
 /* Each thread waits for one other at most, so each path ends, or runs into one cycle. */
@@ -22,8 +20,7 @@ static void find_deadlocks(struct thread_survey *survey)
 {
     struct id_map paths = {0}; /* by thread: the first thread of the path that has passed it */
     uint32_t count = 0;
-    SURVEYED_FOR_EACH(first, survey)
-    {
+    SURVEYED_FOR_EACH (first, survey) {
         struct surveyed_thread *thread = first;
         while (thread && !id_map_get(&paths, (uintptr_t)thread))
             thread = id_map_put_pointer(&paths, (uintptr_t)thread, first)
@@ -42,7 +39,7 @@ static void add_lock_labels(const struct thread_survey *survey, struct target *t
 {
     SCOPED_BUFFER(type);
     struct model *model = survey->setup->probes->model;
-    const struct surveyed_thread *holder = id_map_get_pointer(&survey->by_id, thread->holder);
+    const struct surveyed_thread *holder = thread_survey_holder(survey, thread);
     if (thread->lock.type)
         process_names_add_type(&target->names, (struct type_query){.handle = thread->lock.type},
                                &type);
@@ -84,9 +81,9 @@ void thread_survey_conclude(struct thread_survey *survey)
 {
     struct target_setup *setup = survey->setup;
     size_t unread = 0;
+    survey->is_concluded = true;
     find_deadlocks(survey);
-    SURVEYED_FOR_EACH(thread, survey)
-    {
+    SURVEYED_FOR_EACH (thread, survey) {
         struct target *target = targets_find(&setup->targets, (int)thread->record.sample.key.pid);
         bool is_there = target && (thread->trace.stack || kill((int)thread->record.number, 0) == 0);
         struct trace trace = is_there ? conclude(survey, target, thread) : (struct trace){0};
@@ -111,8 +108,7 @@ void thread_survey_write(struct thread_survey *survey, struct profile *into)
     into->default_type = into->period_type.name;
     into->period = 1;
     bool has_type = profile_add_type(into, into->period_type);
-    SURVEYED_FOR_EACH(thread, survey)
-    {
+    SURVEYED_FOR_EACH (thread, survey) {
         struct trace trace = thread->trace;
         if (!trace.stack)
             continue;

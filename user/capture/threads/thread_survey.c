@@ -29,8 +29,26 @@ static void add_sample(struct sink *sink, const struct model *model, const struc
     struct thread_survey *survey = (struct thread_survey *)sink;
     struct surveyed_thread *thread = id_map_get_pointer(&survey->by_id, seen->thread_id);
     (void)model;
-    if (thread && !thread->trace.stack)
-        set_trace(survey->setup->probes->model, thread, seen->trace);
+    /* A wait that ends comes in parts, of which the first says most. */
+    if (!thread || survey->is_concluded ||
+        (seen->trace.stack == thread->trace.stack && !thread->is_still &&
+         thread->read_after == survey->rounds))
+        return;
+    set_trace(survey->setup->probes->model, thread, seen->trace);
+    thread->is_still = thread->is_current = false;
+    thread->is_settled = survey->rounds > 1;
+    thread->read_after = survey->rounds;
+    thread->lock = (struct lock_wait){0};
+    thread->holder = 0;
+}
+
+struct surveyed_thread *thread_survey_holder(const struct thread_survey *survey,
+                                             const struct surveyed_thread *thread)
+{
+    struct surveyed_thread *holder =
+        thread->is_current ? id_map_get_pointer(&survey->by_id, thread->holder) : NULL;
+    return holder && (holder->is_current || holder->read_after >= thread->held_since) ? holder
+                                                                                      : NULL;
 }
 
 void thread_survey_init(struct thread_survey *survey, struct target_setup *setup)
@@ -40,8 +58,8 @@ void thread_survey_init(struct thread_survey *survey, struct target_setup *setup
 
 void thread_survey_free(struct thread_survey *survey)
 {
-    SURVEYED_FOR_EACH(thread, survey)
-    model_release(survey->setup->probes->model, thread->trace);
+    SURVEYED_FOR_EACH (thread, survey)
+        model_release(survey->setup->probes->model, thread->trace);
     id_map_free_pointers(&survey->by_id);
 }
 
@@ -72,7 +90,8 @@ static void read_stacks(struct round *round, int64_t deadline)
         const struct surveyed_thread *thread =
             id_map_get_pointer(&round->survey->by_id, record->sample.thread_id);
         if (!walker || !thread || record->is_on_cpu ||
-            (thread->is_settled && thread->record.switches == record->switches) ||
+            (thread->is_settled && thread->is_still &&
+             thread->record.switches == record->switches) ||
             clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline)
             continue;
         (void)VECTOR_PUSH(&round->readings,
@@ -91,17 +110,20 @@ static void keep_unmoved(struct round *round)
         if (!now || !trace_is_whole(reading->still.trace))
             continue;
         /* One that keeps moving will never be found in the same wait twice. */
-        thread->is_settled = thread->is_still &&
-                             (now->switches != thread->record.switches ||
-                              span_equals(SPAN_OF(thread->trace), SPAN_OF(reading->still.trace)));
+        bool has_moved = !thread->is_still || now->switches != thread->record.switches;
+        thread->is_settled =
+            has_moved ? thread->trace.stack != 0
+                      : span_equals(SPAN_OF(thread->trace), SPAN_OF(reading->still.trace));
+        if (has_moved) {
+            thread->lock = (struct lock_wait){0};
+            thread->holder = 0;
+        }
         thread->is_still = true;
+        thread->read_after = round->survey->rounds;
         thread->record = *now;
-        thread->lock = (struct lock_wait){0};
-        thread->holder = 0;
         set_trace(round->model, thread, reading->still.trace);
     }
-    SURVEYED_FOR_EACH(thread, round->survey)
-    {
+    SURVEYED_FOR_EACH (thread, round->survey) {
         const struct thread_record *now = thread_list_find_unmoved(&round->after, &thread->record);
         thread->is_current = now && thread->is_still;
         thread->record = now ? *now : thread->record;
@@ -110,8 +132,10 @@ static void keep_unmoved(struct round *round)
         struct surveyed_thread *thread = id_map_get_pointer(by_id, edge->waiter->sample.thread_id);
         if (!thread || !thread->is_current)
             continue;
+        uint32_t holder = edge->holder ? edge->holder->sample.thread_id : 0;
+        thread->held_since = holder == thread->holder ? thread->held_since : round->survey->rounds;
         thread->lock = edge->wait;
-        thread->holder = edge->holder ? edge->holder->sample.thread_id : 0;
+        thread->holder = holder;
     }
 }
 
@@ -119,9 +143,12 @@ static void keep_unmoved(struct round *round)
 static bool is_complete(struct round *round)
 {
     bool has_all = true;
-    SURVEYED_FOR_EACH(thread, round->survey)
-    has_all &= thread->is_settled || (thread->trace.stack && !thread->is_current) ||
-               !id_map_get(&round->after.by_id, thread->record.sample.thread_id);
+    SURVEYED_FOR_EACH (thread, round->survey)
+        has_all &= !id_map_get(&round->after.by_id, thread->record.sample.thread_id) ||
+                   (thread->is_current
+                        ? thread->is_settled &&
+                              (!thread->holder || thread_survey_holder(round->survey, thread))
+                        : thread->trace.stack != 0);
     return has_all;
 }
 
