@@ -67,7 +67,7 @@ static uint32_t add_type_frame(struct profile *profile, uint32_t type)
 static bool is_left_out(struct span key)
 {
     static const char *const keys[] = {"thread",  "type",      "service_name", "trace_id",
-                                       "span_id", "compiling", "at_call"};
+                                       "span_id", "compiling", "at_call",      "waiter"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (span_is(key, keys[i]))
             return true;
