@@ -229,7 +229,7 @@ const struct option_spec tuning_option_specs[] = {
      read_sources, NAME_SOURCES(SOURCE_CHOICE) "all"},
     {"max-stacks", 0, "N", "entries in the kernel's map of stacks (default: 32768)",
      read_stack_entries, NULL},
-    {"max-sleepers", 0, "N", "how many waiting threads offcpu can follow at once (default: 65536)",
+    {"max-sleepers", 0, "N", "how many threads offcpu can follow at once (default: 65536)",
      read_sleeper_entries, NULL},
     {"buffer-size", 0, "SIZE",
      "size of the kernel's buffer for new stacks (default: 8M; for serve: 2M)", read_ring_size,
