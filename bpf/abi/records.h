@@ -20,6 +20,7 @@ enum event_kind {
     EVENT_CONTENTION,
     EVENT_OFFCPU,
     EVENT_JIT,
+    EVENT_AWAITS,
     EVENT_COUNT,
 };
 

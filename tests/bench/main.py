@@ -5,6 +5,7 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from awaits import awaits
 from lab import Lab
 from logical import logical
 from own_cost import crowd, floors, idle, scale, serve
@@ -12,6 +13,7 @@ from rivals import latency, record, target, walk
 from storms import storms, watch
 
 ALL = floors, serve, record, target, walk, logical, latency, idle, crowd, scale, storms, watch
+ALL += (awaits,)
 PARTS = {part.__name__: part for part in ALL}
 
 

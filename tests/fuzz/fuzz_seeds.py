@@ -7,6 +7,7 @@ import shutil
 import struct
 from pathlib import Path
 
+import booking
 import crafted
 import kiosk
 import musl
@@ -24,7 +25,7 @@ def companion(target):
     """The file that a target reads beside its input."""
     if target == "native_aot_memory":
         return kiosk.native_aot(10)
-    if target == "async_memory":
+    if target in ("async_memory", "awaits_memory"):
         return toolchain.framework(10) / "System.Private.CoreLib.dll"
     return toolchain.built("Shop")
 
@@ -86,6 +87,14 @@ def add_async(lab):
     rows = next(lab.directory.glob(f"perf-{app.pid}.map")).read_bytes().splitlines()[:-1]
     boxes = [int(row.split()[0], 16) for row in rows if re.search(rb"Box`1.*::MoveNext", row)]
     record("async", app, "libcoreclr.so", boxes[::6])
+
+
+def add_awaits(lab):
+    """Old chains and young ones, in a heap that is small."""
+    app = booking.start(lab, 10, "worker")
+    for job in ("park token all limit shared shared", "pin", "collect 2", "park token iterator"):
+        app.do(job)
+    record("awaits", app, "libcoreclr.so", [0])
 
 
 def add_mono(lab):
@@ -217,6 +226,7 @@ def make_all(lab, majors):
     for major in majors:
         add_coreclr(lab, major)
     add_async(lab)
+    add_awaits(lab)
     add_mono(lab)
     add_native_aot(lab)
     add_native(lab.directory)

@@ -7,8 +7,10 @@
 #include "runtimes/coreclr/async/endpoint.h"
 #include "runtimes/coreclr/async/process_facts.h"
 #include "runtimes/coreclr/async/type_facts.h"
+#include "runtimes/coreclr/awaits/census.h"
 #include "runtimes/coreclr/clr_code.h"
 #include "runtimes/coreclr/clr_fields.h"
+#include "runtimes/coreclr/clr_heap.h"
 #include "runtimes/coreclr/clr_names.h"
 #include "runtimes/coreclr/clr_threads.h"
 #include "runtimes/coreclr/stubs.h"
@@ -85,6 +87,7 @@ static bool read_coreclr(struct cursor *header, struct clr *clr)
     uint64_t version = cursor_u64(header);
     clr->code_map = cursor_u64(header);
     clr->thread_store = cursor_u64(header);
+    clr->dac_table = cursor_u64(header);
     clr->is_arm64 = version >> 8 & 1;
     if (!clr_layout_for_version(version & 0xf, &clr->layout))
         return false;
@@ -143,6 +146,32 @@ static bool walk_async(struct cursor header, struct clr clr)
     clr_add_threads(&clr, &threads);
     id_map_free(&threads);
     return type_facts_read(&clr, type, &(struct type_facts){0});
+}
+
+static bool identify(void *context, uint64_t code, bool *is_request_loop)
+{
+    (void)context;
+    *is_request_loop = code % 3 == 0;
+    return true;
+}
+
+/* Twice, as if a GC had come between. The address is not used. */
+static bool walk_awaits(struct cursor header, struct clr clr)
+{
+    struct census census = {0};
+    struct pending_query query = {.heap_bytes = UINT32_MAX,
+                                  .survivor_bytes = UINT32_MAX,
+                                  .chain_reads = UINT16_MAX,
+                                  .limit = {INT64_MAX, 0, INT64_MAX}};
+    cursor_skip(&header, 8);
+    if (!read_coreclr(&header, &clr) || !clr_find_gc(&clr, &census.gc))
+        return false;
+    struct census_request request = {clr, &query, MOST_READS / 4, &(uint64_t){0}, identify};
+    for (int round = 0; round < 2; round++, census.scan.clock++)
+        census_read(&census, &request);
+    bool has_chains = census.counts.count;
+    census_free(&census);
+    return has_chains;
 }
 
 static bool walk_mono(struct cursor header, struct clr clr)
@@ -212,6 +241,11 @@ TARGET(async_memory, AS_MEMORY)
     replay(bytes, walk_async);
 }
 
+TARGET(awaits_memory, AS_MEMORY)
+{
+    replay(bytes, walk_awaits);
+}
+
 TARGET(mono_memory, AS_MEMORY)
 {
     replay(bytes, walk_mono);
@@ -244,9 +278,12 @@ static walker *open_runtime(const char *kind, const struct elf_image *file, uint
         8);
     buffer_add_uint(header, clr.code_map, 8);
     buffer_add_uint(header, clr.thread_store, 8);
+    buffer_add_uint(header, clr.dac_table, 8);
     buffer_add(header, span_head(SPAN_OF(clr.layout), LAYOUT_SIZE));
     buffer_add_uint(header, 0, -header->size % 8);
-    return strcmp(kind, "async") == 0 ? walk_async : walk_coreclr;
+    return strcmp(kind, "awaits") == 0  ? walk_awaits
+           : strcmp(kind, "async") == 0 ? walk_async
+                                        : walk_coreclr;
 }
 
 int fuzz_record(char **arguments)

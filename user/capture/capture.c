@@ -167,9 +167,10 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
                            vitals_watch_poll(&capture->vitals)};
     for (size_t i = 0; i < COUNT_OF(due); i++)
         deadline = due[i] < deadline ? due[i] : deadline;
-    wait_for_work(capture, deadline, wake_fd);
+    wait_for_work(capture, await_sampler_due(&capture->awaits, deadline), wake_fd);
     follow_cpus(capture);
     run_pass(capture);
+    await_sampler_run(&capture->awaits);
     uint32_t chunks = programs_chunks_stored(&capture->programs) - capture->chunks_at_collection;
     bool is_filling = chunks > capture->options->stack_entries / 2;
     if (clock_now() - capture->recorder.collected_at >
@@ -252,6 +253,8 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
         open_waits_start(&capture->open_waits, &capture->setup);
     wait_until_ready(capture, stop_fd);
     vitals_watch_start(&capture->vitals, &capture->setup, options->poll_interval);
+    if (captures(options, EVENT_AWAITS))
+        await_sampler_start(&capture->awaits, &capture->setup, options->overhead_limit);
 
     capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =
         clock_now();
@@ -282,6 +285,11 @@ int64_t capture_probe_cost(const struct capture *capture)
     return capture->probes.spent;
 }
 
+int64_t capture_await_cost(const struct capture *capture)
+{
+    return capture->awaits.spent;
+}
+
 void capture_free(struct capture *capture)
 {
     static struct capture *volatile abandoned; /* which stuck workers still use */
@@ -290,6 +298,7 @@ void capture_free(struct capture *capture)
     capture->probes.pool.is_closing = true;
     target_setup_end(&capture->setup);
     active_targets_free(&capture->active);
+    await_sampler_free(&capture->awaits);
     recorder_free(&capture->recorder);
     open_waits_free(&capture->open_waits);
     vitals_watch_free(&capture->vitals);

@@ -21,6 +21,8 @@ struct capture_progress capture_progress(const struct capture *capture);
 struct losses capture_losses(const struct capture *capture);
 /* The nanoseconds that probes have cost the processes, as --max-overhead counts them. */
 int64_t capture_probe_cost(const struct capture *capture);
+/* The CPU time that reading awaits has cost dotprof. */
+int64_t capture_await_cost(const struct capture *capture);
 /*
  * Moves what was recorded since the last slice into an empty profile, and goes on without a gap. It
  * waits for the kernel for some 20 ms, and goes on working for a moment while frames are named.

@@ -12,7 +12,7 @@ static struct span name_of(const struct model *model, frame_id frame)
     return model_text(model, model_frame(model, frame).name);
 }
 
-static bool is_application(const struct model *model, frame_id id)
+bool frame_is_application(const struct model *model, frame_id id)
 {
     struct frame frame = model_frame(model, id);
     struct span name = model_text(model, frame.name);
@@ -36,7 +36,7 @@ static bool is_invoker(struct span name, struct span caller)
 static size_t find_handler_place(const struct model *model, const frame_id *frames, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (is_application(model, frames[i]))
+        if (frame_is_application(model, frames[i]))
             return SIZE_MAX;
         if (i + 1 < count && is_invoker(name_of(model, frames[i]), name_of(model, frames[i + 1])))
             return i;
@@ -54,7 +54,7 @@ size_t logical_stack_apply(struct model *model, const struct async_sample *sampl
         frames[count++] = sample->awaiters[i];
     if (sample->is_in_pause)
         frames[count++] = frame_named(model, span_from(""), span_from(IN_PAUSE), span_from(""));
-    size_t place = sample->handler && is_application(model, sample->handler)
+    size_t place = sample->handler && frame_is_application(model, sample->handler)
                        ? find_handler_place(model, frames, count)
                        : SIZE_MAX;
     if (place == SIZE_MAX)

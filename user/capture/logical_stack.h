@@ -7,6 +7,8 @@ enum {
     MAX_ADDED_FRAMES = MAX_AWAITERS + 2,
 };
 
+bool frame_is_application(const struct model *model, frame_id id);
+
 /*
  * `frames` are those of the sample, with room for so many more. Returns their new count.
  * `is_truncated` tells whether the stack lacks its root, before and after.

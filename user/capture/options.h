@@ -29,9 +29,11 @@ static inline bool captures(const struct capture_options *options, enum event_ki
     return events_include(options->events, event);
 }
 
+/* In BPF. */
 static inline bool reads_async(const struct capture_options *options)
 {
-    return !options->has_physical_stacks || options->reads_trace_ids;
+    return (!options->has_physical_stacks || options->reads_trace_ids) &&
+           options->events != 1U << EVENT_AWAITS;
 }
 
 static inline struct program_options capture_program_options(const struct capture_options *options)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/active_targets.h"
+#include "capture/await_sampler.h"
 #include "capture/capture.h"
 #include "capture/followed_cgroups.h"
 #include "capture/live_queue.h"
@@ -32,6 +33,7 @@ struct capture {
     struct open_waits open_waits;
     struct vitals_watch vitals;
     struct thread_survey survey;
+    struct await_sampler awaits;
     int64_t last_cpu_check;
     int64_t slice_start, slice_end; /* on the monotonic clock */
     int64_t wall_offset;            /* from that clock, as it was at the start */

@@ -38,6 +38,7 @@ static void end_slice(struct capture *capture)
     TARGETS_FOR_EACH (target, &capture->setup.targets)
         target_settle(target, &capture->probes, capture->setup.recording_since, capture->slice_end);
     traced_events_note(&capture->probes.traced, capture->options->events, &capture->notes);
+    await_sampler_note(&capture->awaits);
     followed_cgroups_note(&capture->cgroups, &capture->notes);
     note_losses(capture);
     symbolizer_resolve(&capture->symbolizer);
@@ -121,6 +122,7 @@ void capture_finish(struct capture *capture, struct profile *into)
     open_waits_report(&capture->open_waits);
     programs_stop_recording(&capture->programs);
     capture->probes.pool.is_closing = true;
+    await_sampler_finish(&capture->awaits);
     end_slice(capture);
     await_sessions_and_names(capture);
     live_queue_flush(&capture->live);

@@ -104,6 +104,9 @@ static void examine_runtime(struct examiner *examiner, struct process *process,
         examined->names[i] =
             (struct finding){.verdict = problem ? VERDICT_BLOCKED : VERDICT_OK, .problem = problem};
     }
+    examined->events[EVENT_AWAITS] = found.runtime->namer->async
+                                         ? examined->names[SOURCE_MEMORY]
+                                         : (struct finding){VERDICT_BLOCKED, NO_ASYNC_NAMER, false};
 }
 
 static bool is_in_scope(const struct scope *scope, struct process *process)

@@ -35,7 +35,8 @@
       .metric = "dotprof_contentions_total", .help = "Waits for a lock.") \
     X(DELAY, CONTENTION, "delay", "nanoseconds", ) \
     X(CAUSED_DELAY, CONTENTION, "caused_delay", "nanoseconds", ) \
-    X(OFF_CPU, OFFCPU, "off_cpu", "nanoseconds", )
+    X(OFF_CPU, OFFCPU, "off_cpu", "nanoseconds", ) \
+    X(AWAIT_TIME, AWAITS, "await_time", "nanoseconds", .is_estimated = true)
 
 /* X(ID, name, enum event_source, the rest of a struct event_info) */
 #define EVENT_TABLE(X) \
@@ -63,7 +64,10 @@
     X(OFFCPU, offcpu, FROM_KERNEL, .subject = "off-CPU times", \
       .leading = VALUE_OFF_CPU, .served = VALUE_OFF_CPU, \
       .route = "offcpu", .store_name = "off_cpu") \
-    X(JIT, jit, FROM_PROBES, .subject = "names of the methods being compiled")
+    X(JIT, jit, FROM_PROBES, .subject = "names of the methods being compiled") \
+    X(AWAITS, awaits, FROM_MEMORY, .subject = "awaits", \
+      .leading = VALUE_AWAIT_TIME, .served = VALUE_AWAIT_TIME, \
+      .route = "awaits", .store_name = "awaits")
 // clang-format on
 
 enum value_id {
@@ -82,6 +86,7 @@ struct sample_type {
 
 enum event_source {
     FROM_KERNEL,
+    FROM_MEMORY, /* which user space reads, with no BPF */
     FROM_PROBES,
     FROM_SESSION, /* from probes that fire only while an EventPipe session is open */
 };
@@ -106,7 +111,7 @@ extern const char *const event_names[EVENT_COUNT];
 const struct sample_type *sample_type_named(const char *name);
 
 /* Sets of events have a bit for each enum event_kind. */
-#define EVENT_IF_PROBED(id, name, source, ...) | ((source) != FROM_KERNEL) << EVENT_##id
+#define EVENT_IF_PROBED(id, name, source, ...) | ((source) >= FROM_PROBES) << EVENT_##id
 #define EVENT_IF_SESSION(id, name, source, ...) | ((source) == FROM_SESSION) << EVENT_##id
 enum {
     ALL_EVENTS = (1 << EVENT_COUNT) - 1,

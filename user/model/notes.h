@@ -5,6 +5,9 @@
 
 /* The texts may change, but a code does not. docs/reference/notes.md explains each. */
 #define NOTE_CODES(X)                                                                              \
+    X(NOTE_AWAITS_COST, "awaits-cost")                                                             \
+    X(NOTE_AWAITS_MISSING, "awaits-missing")                                                       \
+    X(NOTE_AWAITS_PARTIAL, "awaits-partial")                                                       \
     X(NOTE_CGROUP_GONE, "cgroup-gone")                                                             \
     X(NOTE_COUNTS_UNREAD, "counts-unread")                                                         \
     X(NOTE_CPU_ONLINE, "cpu-online")                                                               \

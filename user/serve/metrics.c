@@ -37,6 +37,7 @@ void metrics_add(struct metrics *metrics, const struct slice *slice)
     free(counts);
     metrics->losses = slice->losses;
     metrics->probe_cost = slice->probe_cost;
+    metrics->await_cost = slice->await_cost;
     process_metrics_add(&metrics->processes, &slice->profile, slice->time);
 }
 
@@ -77,6 +78,8 @@ static void write_own_cost(const struct metrics *metrics, struct buffer *out)
     write_single(out, "dotprof_probe_seconds_total",
                  "CPU time that probes have cost the processes.",
                  (double)metrics->probe_cost / SECOND);
+    write_single(out, "dotprof_awaits_cpu_seconds_total", "CPU time of dotprof for reading awaits.",
+                 (double)metrics->await_cost / SECOND);
     write_single(out, "process_resident_memory_bytes", "Memory of dotprof, without its BPF maps.",
                  (double)cursor_decimal(&pages) * (double)sysconf(_SC_PAGESIZE));
     write_single(out, "process_open_fds", "Open descriptors of dotprof.", descriptors);

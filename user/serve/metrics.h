@@ -8,7 +8,7 @@
 struct metrics {
     int64_t started_at; /* by the wall clock */
     struct losses losses;
-    int64_t probe_cost;
+    int64_t probe_cost, await_cost;
     int64_t samples, truncated;
     int64_t frames[2], named_frames[2]; /* by whether they are managed */
     struct process_metrics processes;

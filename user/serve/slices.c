@@ -46,6 +46,7 @@ static void hand_over(struct slices *slices, struct slice *slice, const struct c
     if (slice) {
         slice->losses = capture_losses(capture);
         slice->probe_cost = capture_probe_cost(capture);
+        slice->await_cost = capture_await_cost(capture);
     } else {
         say("lost a part of the capture: out of memory");
     }

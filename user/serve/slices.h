@@ -11,9 +11,9 @@
 /* All that was captured since the slice before. */
 struct slice {
     struct profile profile;
-    int64_t time;         /* by clock_now */
-    struct losses losses; /* since the start */
-    int64_t probe_cost;   /* likewise */
+    int64_t time;                   /* by clock_now */
+    struct losses losses;           /* since the start */
+    int64_t probe_cost, await_cost; /* likewise */
     bool is_last;
 };
 

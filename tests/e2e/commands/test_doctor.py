@@ -33,7 +33,7 @@ def test_versions_and_gc_modes(lab):
         for (major, server), app in apps.items()
     }
     for process in found["processes"]:
-        assert len(having(process["events"], "ok")) == 8
+        assert len(having(process["events"], "ok")) == 9
         assert {name for name, e in process["events"].items() if e.get("needs_session")} == {
             "alloc",
             "exceptions",

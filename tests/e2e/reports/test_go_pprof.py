@@ -32,6 +32,7 @@ def test_every_sample_type(lab):
     with lab.recording("-p", app.pid, "-e", "all") as capture:
         for job in [
             "Burn 1",
+            "BurnAwaited 1",
             "Collect 11 2",
             "Allocate 50",
             "Throw 30 4",

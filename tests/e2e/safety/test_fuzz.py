@@ -16,6 +16,7 @@ from lab import Lab, wait_until
 # The edges that a target must reach, which it cannot if its seeds are turned away; and its runs.
 SHORT_RUNS = {
     "async_memory": (450, 30),
+    "awaits_memory": (900, 10),
     "bundle": (140, 2000),
     "coreclr_file": (220, 2000),
     "coreclr_memory": (700, 300),

@@ -188,7 +188,8 @@ static bool read_overhead(const char *text, void *target)
     {                                                                                              \
         "max-overhead", 0, "PERCENT",                                                              \
             "the share of a process's CPU time that probes may use, or none; above it, dotprof "   \
-            "traces part of the time and estimates the rest (default: 2%)",                        \
+            "traces part of the time and estimates the rest; also the share of a core for "        \
+            "reading its awaits (default: 2%)",                                                    \
             read_overhead, NULL                                                                    \
     }
 

@@ -21,7 +21,7 @@ struct clr {
 /* NULL, or why this runtime cannot be read. Its addresses are the file's plus bias. */
 const char *clr_open(struct clr *clr, const struct elf_image *runtime, uint64_t bias);
 
-/* The address of one of the variables that g_dacTable lists. */
+/* The address of the variable in a slot of g_dacTable; or 0. */
 uint64_t clr_dac_variable(const struct clr *clr, uint64_t slot);
 
 static inline uint64_t clr_uint(const struct clr *clr, uint64_t address, size_t size)

@@ -8,7 +8,8 @@ enum {
     OLDEST_VERSION = 6,
     LAST_ROW_VERSION = 10,
     MAX_OFFSET = 64 * 1024,
-    RENUMBERED_DESCRIPTOR = 2, /* .NET 11's, in which every contract starts again at 1 */
+    OLD_ALLOCATION_CONTEXT = 88, /* in a thread, up to .NET 8 */
+    RENUMBERED_DESCRIPTOR = 2,   /* .NET 11's, in which every contract starts again at 1 */
 };
 
 /* As in .NET 6. */
@@ -140,6 +141,9 @@ static const struct {
     FIELD("Thread", "GCHandle", thread.object_handle),
     FIELD("Thread", "ExposedObject", thread.object_handle),
     FIELD("Thread", "ThreadLocalDataPtr", thread.statics),
+    FIELD("Thread", "RuntimeThreadLocals", thread.locals),
+    FIELD("RuntimeThreadLocals", "AllocContext", thread.context),
+    FIELD("EEAllocContext", "GCAllocationContext", thread.inner_context),
     FIELD("AsyncResumeInfo", "DiagnosticIP", resumed_code),
     FIELD("EEClass", "FieldDescList", class_fields),
     FIELD("EEClass", "MethodTable", class_type),
@@ -199,6 +203,7 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
         layout->thread.next = old->next_thread;
         layout->thread.id = old->thread_id;
         layout->thread.object_handle = old->thread_handle;
+        layout->thread.context = OLD_ALLOCATION_CONTEXT;
     }
     return true;
 }

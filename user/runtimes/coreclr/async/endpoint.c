@@ -1,18 +1,15 @@
 #include "runtimes/coreclr/async/endpoint.h"
 
 #include "base/text.h"
-#include "bpf/abi/async.h"
 #include "runtimes/coreclr/clr_fields.h"
 
-#define PROPERTY(name) "<" name ">k__BackingField"
 #define ACTION_TYPE "Microsoft.AspNetCore.Mvc.Controllers.ControllerActionDescriptor"
 
 enum {
-    MAX_ROUTE_UNITS = 4 * MAX_ROUTE_WORDS,
     MAX_METADATA_ITEMS = 256,
 };
 
-static uint64_t hash_of(struct span units, uint64_t length)
+uint64_t endpoint_route_hash(struct span units, uint64_t length)
 {
     struct cursor cursor = cursor_over(units);
     uint64_t hash = length;
@@ -84,7 +81,7 @@ static bool add_pattern(const struct clr *clr, uint64_t endpoint, uint64_t route
     uint64_t pattern = clr_read_field(clr, endpoint, PROPERTY("RoutePattern"));
     if (!clr_add_string(clr, clr_read_field(clr, pattern, PROPERTY("RawText")), MAX_ROUTE_UNITS,
                         &units, &length) ||
-        hash_of(buffer_span(&units), length) != route_hash)
+        endpoint_route_hash(buffer_span(&units), length) != route_hash)
         return false;
     text_add_utf16(out, buffer_span(&units));
     buffer_add_text(out, length > MAX_ROUTE_UNITS ? "..." : "");

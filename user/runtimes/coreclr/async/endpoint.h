@@ -1,7 +1,17 @@
 /* Reads an endpoint of ASP.NET Core: its route, and the method that handles it. */
 #pragma once
 
+#include "bpf/abi/async.h"
 #include "runtimes/coreclr/clr.h"
+
+#define PROPERTY(name) "<" name ">k__BackingField"
+
+enum {
+    MAX_ROUTE_UNITS = 4 * MAX_ROUTE_WORDS,
+};
+
+/* Of a route of this length, by no more than so many of its first UTF-16 units. */
+uint64_t endpoint_route_hash(struct span units, uint64_t length);
 
 /*
  * Adds a route such as "/orders/{id}", and sets *handler to a method's descriptor or 0. False if

@@ -4,6 +4,7 @@
 #include "base/allowance.h"
 #include "base/clock.h"
 #include "runtimes/coreclr/async/async.h"
+#include "runtimes/coreclr/awaits/pending.h"
 #include "runtimes/coreclr/clr_threads.h"
 #include "runtimes/coreclr/clr_types.h"
 #include "runtimes/coreclr/coreclr.h"
@@ -33,6 +34,7 @@ void async_reader_free(struct async_reader *reader)
     id_map_free(&reader->slots);
     id_map_free_pointers(&reader->types);
     id_map_free_pointers(&reader->endpoints);
+    pending_reader_free(reader->pending);
     free(reader);
 }
 
@@ -66,20 +68,28 @@ static void find_heaps(const struct module *module, void *heaps)
     gc_heaps_find_variables(&module->elf, heaps);
 }
 
-static bool find_pause_flags(struct async_reader *reader)
+bool async_find_gc(const struct process *process, struct live_gc *live)
 {
     static const struct module_data_kind kind = {sizeof(struct gc_heaps), find_heaps, NULL};
-    const struct process *process = reader->names->process;
     struct mapped_module gc = process_next_module(process, coreclr_is_standalone_gc, &(size_t){0});
     if (!gc.module)
         gc = process_next_module(process, coreclr_is_in, &(size_t){0});
     const struct gc_heaps *heaps = gc.module ? module_data(gc.module, &kind) : NULL;
     bool is_found = heaps && heaps->count;
     for (size_t i = 0; is_found && i < COUNT_OF(heaps->items); i++) {
-        uint64_t flag = heaps->items[i % heaps->count].pause_flag;
-        reader->facts.process.pause_flags[i] = gc.bias + flag;
-        is_found = flag;
+        const struct gc_heap *heap = &heaps->items[i % heaps->count];
+        live->pause_flags[i] = gc.bias + heap->pause_flag;
+        live->settings[i] = gc.bias + heap->settings;
+        is_found = heap->pause_flag;
     }
+    return is_found;
+}
+
+static bool find_pause_flags(struct async_reader *reader)
+{
+    struct live_gc gc = {0};
+    bool is_found = async_find_gc(reader->names->process, &gc);
+    memcpy(reader->facts.process.pause_flags, gc.pause_flags, sizeof(gc.pause_flags));
     return is_found;
 }
 
@@ -258,4 +268,5 @@ static void add_notes(struct process_names *names)
     reader->was_overdrawn = false;
 }
 
-const struct async_namer coreclr_async_namer = {prepare, async_read_sample, add_notes};
+const struct async_namer coreclr_async_namer = {prepare, async_read_sample, add_notes,
+                                                pending_read};

@@ -1,10 +1,11 @@
-/* What is known of one process's async code. This is for the files of this folder. */
+/* What is known of one process's async code. This is for this folder, and for awaits/. */
 #pragma once
 
 #include "model/event_table.h"
 #include "runtimes/coreclr/async/process_facts.h"
 #include "runtimes/coreclr/async/type_facts.h"
 #include "runtimes/coreclr/live_runtime.h"
+#include "runtimes/gc/gc_regions.h"
 
 /* What came of teaching BPF a method. */
 enum lesson {
@@ -22,14 +23,15 @@ struct async_reader {
     struct process_facts facts;
     bool is_open; /* its GC is recognised, so that BPF may be taught */
     bool wants_threads;
-    int64_t paid_off_at;           /* for time that its reading took */
-    int64_t busy_until;            /* the CPU time at which the present work has to stop */
-    int64_t followed_at, interval; /* of following the process */
-    struct id_map surveyed;        /* by a JIT heap's start: where to go on */
-    struct id_map lessons;         /* by the start of a method's code */
-    struct id_map slots;           /* by descriptor: that of its first code, plus SLOT_BIAS */
-    struct id_map types;           /* struct type_facts, by handle */
-    struct id_map endpoints;       /* see endpoint_names.c */
+    int64_t paid_off_at;            /* for time that its reading took */
+    int64_t busy_until;             /* the CPU time at which the present work has to stop */
+    int64_t followed_at, interval;  /* of following the process */
+    struct id_map surveyed;         /* by a JIT heap's start: where to go on */
+    struct id_map lessons;          /* by the start of a method's code */
+    struct id_map slots;            /* by descriptor: that of its first code, plus SLOT_BIAS */
+    struct id_map types;            /* struct type_facts, by handle */
+    struct id_map endpoints;        /* see endpoint_names.c */
+    struct pending_reader *pending; /* or NULL */
     uint32_t awaiter_space, handler_space;
     /* Since the last notes. */
     uint64_t read[EVENT_COUNT], missed[EVENT_COUNT];
@@ -38,6 +40,8 @@ struct async_reader {
 
 /* reader.c */
 
+/* Sets its pause flags and settings. False if it is not recognised. */
+bool async_find_gc(const struct process *process, struct live_gc *live);
 /* NULL if it cannot be read. */
 struct async_reader *async_reader_of(struct process_names *names);
 /* Looks for new code, types and threads, if that is due. A miss makes it due sooner. */
