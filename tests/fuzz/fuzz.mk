@@ -3,7 +3,8 @@ FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
 	-fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth \
 	-Wall -Wextra -Werror -Wno-missing-field-initializers
 FUZZ_TARGETS := $(addprefix tests/fuzz/,code.c main.c managed.c memory.c native.c profile.c text.c)
-FUZZED := $(filter-out $(foreach part,capture cli doctor events serve watch,user/$(part)/%),$(SOURCES))
+FUZZED := $(filter-out $(foreach part,capture cli doctor events serve watch,user/$(part)/%) \
+	user/profile/profile_sink.c,$(SOURCES))
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
 

@@ -25,7 +25,7 @@ def companion(target):
     """The file that a target reads beside its input."""
     if target == "native_aot_memory":
         return kiosk.native_aot(10)
-    if target in ("async_memory", "awaits_memory"):
+    if target in ("async_memory", "awaits_memory", "threading_memory"):
         return toolchain.framework(10) / "System.Private.CoreLib.dll"
     return toolchain.built("Shop")
 
@@ -95,6 +95,21 @@ def add_awaits(lab):
     for job in ("park token all limit shared shared", "pin", "collect 2", "park token iterator"):
         app.do(job)
     record("awaits", app, "libcoreclr.so", [0])
+
+
+def add_threading(lab):
+    """And what dotprof writes of a process that waits."""
+    app = lab.shop(10, ThreadPool_ForceMinWorkerThreads=2, ThreadPool_ForceMaxWorkerThreads=2)
+    app.do("Starve 10 2")
+    app.do("Embrace Monitor Lock 0")
+    threads, waits = lab.directory / "threads.pb.gz", lab.directory / "waits.pb.gz"
+    toolchain.run(toolchain.RELEASE, "threads", "-p", app.pid, "-o", threads)
+    events = ["-e", "offcpu,contention,awaits", "-d", 0.3]
+    toolchain.run(toolchain.RELEASE, "-p", app.pid, *events, "-o", waits)
+    for target in ("pprof", "report"):
+        add(target, *(gzip.decompress(path.read_bytes()) for path in (threads, waits)))
+    calls = [path.read_text().split() for path in Path(f"/proc/{app.pid}/task").glob("*/syscall")]
+    record("threading", app, "libcoreclr.so", [int(each[-2], 16) for each in calls if each[1:]])
 
 
 def add_mono(lab):
@@ -217,6 +232,9 @@ def add_messages():
     add("text", "Größe \u202e \U0001f600\x1b[0m".encode(), "a\U0001f600".encode("utf-16le"))
     load = crafted.jitdump_load(0x1000, 64, 1, b"A::B()")
     add("jitdump", crafted.JITDUMP_HEADER + load + crafted.jitdump_move(0x1000, 0x2000, 64, 2))
+    mount = b"1 1 0:1 /a /sys/fs/cgroup rw - "
+    add("procfs", b"0::/a/b\n" + mount + b"cgroup2 none rw\nnr_periods 9\nthrottled_usec 5\n")
+    add("procfs", b"2:cpu,cpuacct:/a\n" + mount + b"cgroup none rw,cpu\nnr_throttled 1\n")
     add("procfs", b'[{"id":"1","names":["shop"],"metadata":"{}"}]')
 
 
@@ -227,6 +245,7 @@ def make_all(lab, majors):
         add_coreclr(lab, major)
     add_async(lab)
     add_awaits(lab)
+    add_threading(lab)
     add_mono(lab)
     add_native_aot(lab)
     add_native(lab.directory)

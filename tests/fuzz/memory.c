@@ -14,6 +14,8 @@
 #include "runtimes/coreclr/clr_names.h"
 #include "runtimes/coreclr/clr_threads.h"
 #include "runtimes/coreclr/stubs.h"
+#include "runtimes/coreclr/threading/lock_waits.h"
+#include "runtimes/coreclr/threading/thread_pool.h"
 #include "runtimes/mono/mono_code.h"
 #include "runtimes/mono/mono_name.h"
 #include "runtimes/mono/mono_spelling.h"
@@ -88,6 +90,9 @@ static bool read_coreclr(struct cursor *header, struct clr *clr)
     clr->code_map = cursor_u64(header);
     clr->thread_store = cursor_u64(header);
     clr->dac_table = cursor_u64(header);
+    clr->bias = cursor_u64(header);
+    clr->sync_table = cursor_u64(header);
+    clr->sync_cache = cursor_u64(header);
     clr->is_arm64 = version >> 8 & 1;
     if (!clr_layout_for_version(version & 0xf, &clr->layout))
         return false;
@@ -174,6 +179,28 @@ static bool walk_awaits(struct cursor header, struct clr clr)
     return has_chains;
 }
 
+/* The address is a blocked thread's stack pointer, which is tried for each of the first threads. */
+static bool walk_threading(struct cursor header, struct clr clr)
+{
+    struct lock_wait waits[32];
+    struct id_map threads = {0};
+    uint64_t stack_pointer = cursor_u64(&header);
+    size_t count = 0, position = 0;
+    bool is_waiting = false;
+    if (!read_coreclr(&header, &clr))
+        return false;
+    clr_add_threads(&clr, &threads);
+    for (struct id_entry each;
+         count < COUNT_OF(waits) && (each = id_map_next_entry(&threads, &position)).value;)
+        waits[count++] = (struct lock_wait){(uint32_t)each.key, stack_pointer};
+    id_map_free(&threads);
+    clr_read_lock_waits(&clr, waits, count, INT64_MAX);
+    while (count--)
+        is_waiting |= waits[count].is_waiting;
+    return clr_pool_read(&(struct clr_pool){0}, &clr, &(struct pool_state){0}) == POOL_READ &&
+           is_waiting;
+}
+
 static bool walk_mono(struct cursor header, struct clr clr)
 {
     SCOPED_BUFFER(name);
@@ -246,6 +273,11 @@ TARGET(awaits_memory, AS_MEMORY)
     replay(bytes, walk_awaits);
 }
 
+TARGET(threading_memory, AS_MEMORY)
+{
+    replay(bytes, walk_threading);
+}
+
 TARGET(mono_memory, AS_MEMORY)
 {
     replay(bytes, walk_mono);
@@ -279,11 +311,15 @@ static walker *open_runtime(const char *kind, const struct elf_image *file, uint
     buffer_add_uint(header, clr.code_map, 8);
     buffer_add_uint(header, clr.thread_store, 8);
     buffer_add_uint(header, clr.dac_table, 8);
+    buffer_add_uint(header, clr.bias, 8);
+    buffer_add_uint(header, clr.sync_table, 8);
+    buffer_add_uint(header, clr.sync_cache, 8);
     buffer_add(header, span_head(SPAN_OF(clr.layout), LAYOUT_SIZE));
     buffer_add_uint(header, 0, -header->size % 8);
-    return strcmp(kind, "awaits") == 0  ? walk_awaits
-           : strcmp(kind, "async") == 0 ? walk_async
-                                        : walk_coreclr;
+    return strcmp(kind, "awaits") == 0      ? walk_awaits
+           : strcmp(kind, "threading") == 0 ? walk_threading
+           : strcmp(kind, "async") == 0     ? walk_async
+                                            : walk_coreclr;
 }
 
 int fuzz_record(char **arguments)

@@ -8,6 +8,7 @@
 #include "formats/jitlog/perf_map.h"
 #include "process/address_space.h"
 #include "process/container_names.h"
+#include "process/cpu_limit.h"
 #include "process/procfs.h"
 #include "runtimes/coreclr/clr_layout.h"
 #include "runtimes/dotnet_host.h"
@@ -111,7 +112,12 @@ TARGET(procfs, AS_STREAM)
     struct intern paths = {0};
     struct labels labels = {0};
     struct container_mounts mounts = container_mounts_read(bytes);
-    const struct span found[] = {mounts.pod_uid,
+    struct span point = {0}, rest = {0};
+    cpu_cgroup_locate(cpu_cgroup_find(bytes), bytes, &point, &rest);
+    cpu_limit_read_stat(&(struct cpu_limit){0}, bytes);
+    const struct span found[] = {point,
+                                 rest,
+                                 mounts.pod_uid,
                                  mounts.name,
                                  mounts.storage,
                                  mount_read(bytes).type,

@@ -77,16 +77,17 @@ static void join_equal(struct pending_chains *chains)
     chains->groups.count = count;
 }
 
-enum pending_result pending_chains_sample(struct symbolizer *symbolizer,
-                                          struct process_names *names, double effort,
-                                          struct time_limit limit, struct pending_chains *chains)
+static enum pending_result try_once(struct collector collector, double effort,
+                                    struct time_limit limit, bool counts_branches)
 {
-    struct collector collector = {symbolizer, names, chains};
+    struct process_names *names = collector.names;
+    struct pending_chains *chains = collector.chains;
     struct pending_query query = {.heap_bytes = (uint64_t)(effort * USUAL_HEAP_BYTES),
                                   .survivor_bytes = (uint64_t)(effort * USUAL_SURVIVOR_BYTES),
                                   .chain_reads =
                                       FEWEST_CHAIN_READS + (uint64_t)(effort * USUAL_CHAIN_READS),
                                   .limit = limit,
+.counts_branches = counts_branches,
                                   .locate = locate,
                                   .is_application = frame_is_application,
                                   .add = add,
@@ -102,6 +103,13 @@ enum pending_result pending_chains_sample(struct symbolizer *symbolizer,
     return result;
 }
 
+enum pending_result pending_chains_sample(struct symbolizer *symbolizer,
+                                          struct process_names *names, double effort,
+                                          struct time_limit limit, struct pending_chains *chains)
+{
+    return try_once((struct collector){symbolizer, names, chains}, effort, limit, false);
+}
+
 enum pending_result pending_chains_read_all(struct symbolizer *symbolizer,
                                             struct process_names *names, int64_t deadline,
                                             struct pending_chains *chains)
@@ -109,10 +117,9 @@ enum pending_result pending_chains_read_all(struct symbolizer *symbolizer,
     uint64_t backlog = UINT64_MAX;
     for (double effort = WHOLE_EFFORT;;) {
         bool is_late = clock_now() >= deadline - LAST_TRIES;
-        enum pending_result result = pending_chains_sample(
-            symbolizer, names, is_late ? 1 : effort,
+        enum pending_result result = try_once((struct collector){symbolizer, names, chains}, is_late ? 1 : effort,
             time_limit_of(deadline - clock_now(), is_late ? deadline : deadline - LAST_TRIES),
-            chains);
+            true);
         if (result == PENDING_READ || result == PENDING_UNREADABLE || clock_now() >= deadline)
             return result;
         if (result == PENDING_IN_PAUSE || chains->answer.backlog == UINT64_MAX) {

@@ -45,6 +45,7 @@ struct pending_query {
     /* Beyond these, it reads a random part and scales the counts. */
     uint64_t heap_bytes, survivor_bytes, chain_reads;
     struct time_limit limit;
+    bool counts_branches; /* in full, where a request awaits several chains at once */
     frame_id (*locate)(void *context, uint64_t address); /* as in struct async_sample */
     bool (*is_application)(const struct model *model, frame_id frame);
     /* Called only by a reading that succeeds. */

@@ -46,6 +46,7 @@ SHORT_RUNS = {
     "ready_to_run": (760, 100),
     "report": (1060, 1000),
     "text": (60, 700),
+    "threading_memory": (500, 20),
 }
 
 

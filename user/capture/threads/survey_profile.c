@@ -1,4 +1,4 @@
-/* Makes a profile of a survey, with a sample for each thread. */
+/* Makes a profile of a survey, with a sample for each thread and each group of chains. */
 #include "capture/threads/thread_survey.h"
 
 #include "capture/trace_labels.h"
@@ -96,6 +96,7 @@ void thread_survey_conclude(struct thread_survey *survey)
         note(setup->notes, NOTE_LOSS,
              "%zu threads have no stack: they neither stood still nor were sampled; try again",
              unread);
+    pending_survey_read(&survey->pending, setup);
 }
 
 void thread_survey_write(struct thread_survey *survey, struct profile *into)
@@ -107,7 +108,8 @@ void thread_survey_write(struct thread_survey *survey, struct profile *into)
     into->period_type.unit = profile_add_text(into, "count");
     into->default_type = into->period_type.name;
     into->period = 1;
-    bool has_type = profile_add_type(into, into->period_type);
+    struct profile_value_type pending = {profile_add_text(into, "pending"), into->period_type.unit};
+    bool has_type = profile_add_type(into, into->period_type) && profile_add_type(into, pending);
     SURVEYED_FOR_EACH (thread, survey) {
         struct trace trace = thread->trace;
         if (!trace.stack)
@@ -116,6 +118,13 @@ void thread_survey_write(struct thread_survey *survey, struct profile *into)
         uint32_t sample = has_type ? profile_builder_add(&builder, model, trace, false) : 0;
         if (sample)
             profile_values(into, sample)[0]++;
+        model->dropped += !sample;
+    }
+    VECTOR_FOR_EACH (group, &survey->pending.groups) {
+        uint32_t sample =
+            has_type ? profile_builder_add(&builder, model, group->trace, group->is_estimate) : 0;
+        if (sample)
+            profile_values(into, sample)[1] += group->count;
         model->dropped += !sample;
     }
     profile_builder_free(&builder);

@@ -61,6 +61,8 @@ void thread_survey_free(struct thread_survey *survey)
     SURVEYED_FOR_EACH (thread, survey)
         model_release(survey->setup->probes->model, thread->trace);
     id_map_free_pointers(&survey->by_id);
+    if (survey->setup)
+        pending_survey_free(&survey->pending, survey->setup->probes->model);
 }
 
 /* Of a whole host, only the .NET processes are wanted. */

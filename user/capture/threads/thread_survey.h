@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/target_setup.h"
+#include "capture/threads/pending_survey.h"
 #include "kernel/thread_list.h"
 #include "profile/profile.h"
 
@@ -26,6 +26,7 @@ struct thread_survey {
     struct sink sink; /* takes the samples */
     struct target_setup *setup;
     struct id_map by_id;
+    struct pending_survey pending;
     int rounds;
     bool is_concluded;
 };
@@ -41,7 +42,7 @@ struct surveyed_thread *thread_survey_holder(const struct thread_survey *survey,
 
 /* In survey_profile.c. */
 
-/* While the processes are there: finds the deadlocks, and labels the threads. */
+/* While the processes are there: finds the deadlocks and the pending chains, and labels all. */
 void thread_survey_conclude(struct thread_survey *survey);
 /* Once the frames have their names. */
 void thread_survey_write(struct thread_survey *survey, struct profile *into);

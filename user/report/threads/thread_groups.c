@@ -10,6 +10,7 @@ void thread_groups_close(struct thread_groups *groups)
 {
     view_close(&groups->view);
     VECTOR_FREE(&groups->threads);
+    VECTOR_FREE(&groups->pending);
     id_map_free(&groups->by_id);
 }
 
@@ -110,6 +111,37 @@ static void sort_into_groups(struct thread_groups *groups)
             threads[i].group_size = 0;
 }
 
+static int compare_chains(const void *left, const void *right)
+{
+    const struct shown_chains *a = left, *b = right;
+    return a->is_idle != b->is_idle         ? COMPARE(a->is_idle, b->is_idle)
+           : a->is_request != b->is_request ? COMPARE(b->is_request, a->is_request)
+           : a->count != b->count           ? COMPARE(b->count, a->count)
+                                            : COMPARE(a->endpoint, b->endpoint);
+}
+
+static bool read_pending(struct thread_groups *groups, const struct profile *profile)
+{
+    const struct view *view = &groups->view;
+    int type = profile_find_type(profile, "pending");
+    for (uint32_t id = 1; type >= 0 && id <= intern_count(&profile->samples); id++) {
+        struct profile_sample sample = profile_sample(profile, id);
+        struct shown_chains chains = {
+            .sample = sample,
+            .pid = view_label(view, sample, KEY_PID).number,
+            .count = profile_values(profile, id)[type],
+            .endpoint = view_label(view, sample, KEY_ENDPOINT).text,
+            .state = view_label(view, sample, KEY_WAIT).text,
+            .is_request = profile_find_label(profile, sample, "request").text != 0,
+            .is_estimate = view_label(view, sample, KEY_ESTIMATED).text != 0};
+        chains.is_idle = wait_kind_named(intern_get(&profile->strings, chains.state)) == WAIT_IDLE;
+        if (chains.count > 0 && !VECTOR_PUSH(&groups->pending, chains))
+            return false;
+    }
+    VECTOR_SORT(&groups->pending, compare_chains);
+    return true;
+}
+
 bool thread_groups_open(struct thread_groups *groups, const struct profile *profile)
 {
     struct intern stacks = {0};
@@ -125,7 +157,7 @@ bool thread_groups_open(struct thread_groups *groups, const struct profile *prof
     sort_into_groups(groups);
     for (size_t i = 0; has_memory && i < groups->threads.count; i++)
         has_memory = id_map_put(&groups->by_id, (uint64_t)groups->threads.items[i].id, i + 1);
-    return has_memory;
+    return has_memory && read_pending(groups, profile);
 }
 
 const struct shown_thread *thread_groups_holder(const struct thread_groups *groups,

@@ -15,10 +15,19 @@ struct shown_thread {
     bool is_running, has_managed, has_application, is_abandoned;
 };
 
+/* Async chains that are alike. */
+struct shown_chains {
+    struct profile_sample sample;
+    int64_t pid, count;
+    uint32_t endpoint, state; /* strings' ids; the state is 0 if a thread runs them */
+    bool is_request, is_idle, is_estimate;
+};
+
 /* By process. Threads that show the same are neighbours, and the more telling groups come first. */
 struct thread_groups {
     struct view view;
     VECTOR(struct shown_thread) threads;
+    VECTOR(struct shown_chains) pending; /* requests first, then by count */
     struct id_map by_id; /* a thread's number in the list, from 1 */
 };
 
@@ -36,6 +45,12 @@ const struct shown_thread *thread_groups_process_end(const struct thread_groups 
 const struct vitals *thread_groups_vitals(const struct thread_groups *groups, int64_t pid);
 /* Where a stack has managed frames, the others are left out. */
 bool thread_shows_frame(const struct view *view, bool has_managed, uint32_t location);
+
+static inline const char *chains_state(const struct profile *profile,
+                                       const struct shown_chains *chains)
+{
+    return chains->state ? profile_string(profile, chains->state) : "running";
+}
 
 static inline const char *thread_state(const struct shown_thread *thread)
 {

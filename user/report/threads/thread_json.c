@@ -26,6 +26,20 @@ static void add_thread(struct buffer *out, const struct profile *profile,
     buffer_add_byte(out, '}');
 }
 
+static void add_chains(struct buffer *out, const struct profile *profile,
+                       const struct shown_chains *chains)
+{
+    json_separate(out);
+    buffer_add_byte(out, '{');
+    json_add_number_field(out, "count", chains->count);
+    buffer_add_text(out, chains->is_estimate ? ",\"estimated\":true" : "");
+    buffer_printf(out, ",\"request\":%s", chains->is_request ? "true" : "false");
+    json_add_text_field(out, "state", chains_state(profile, chains));
+    json_add_text_field(out, "endpoint", profile_string(profile, chains->endpoint));
+    json_add_stack(out, profile, chains->sample);
+    buffer_add_byte(out, '}');
+}
+
 /* Each is a list of ids, in which a thread waits for the next. */
 static void add_deadlocks(struct buffer *out, const struct thread_groups *groups,
                           const struct shown_thread *first, const struct shown_thread *end)
@@ -69,6 +83,11 @@ static void add_process(struct buffer *out, const struct thread_groups *groups,
     open_field(out, "threads", '[');
     for (const struct shown_thread *thread = first; thread < end; thread++)
         add_thread(out, profile, thread);
+    buffer_add_byte(out, ']');
+    open_field(out, "pending", '[');
+    VECTOR_FOR_EACH (chains, &groups->pending)
+        if (chains->pid == first->pid)
+            add_chains(out, profile, chains);
     buffer_add_text(out, "]}");
 }
 

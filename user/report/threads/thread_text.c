@@ -7,6 +7,7 @@
 enum {
     USUAL_FRAMES = 24,
     IDS_SHOWN = 6,
+    USUAL_CHAINS = 20,
 };
 
 struct text {
@@ -189,6 +190,46 @@ static void add_idle(struct text *text, const struct shown_thread *first,
     ranking_free(&names);
 }
 
+/* The libraries' methods that lead to the application's are the same in every request. */
+static void add_chains(struct text *text, const struct shown_chains *chains)
+{
+    struct screen *screen = &text->screen;
+    struct profile_sample sample = chains->sample;
+    for (size_t i = 0; i < chains->sample.location_count; i++)
+        if (text->groups.view.frames[sample.locations[i]].kind == KIND_APPLICATION)
+            sample.location_count = i + 1;
+    screen_add_gap(screen);
+    screen_print(screen, INK_BOLD, "%s%lld pending %s%s: %s", chains->is_estimate ? "~" : "",
+                 (long long)chains->count, chains->is_request ? "request" : "task",
+                 plural((size_t)chains->count), chains_state(text->profile, chains));
+    if (chains->endpoint)
+        screen_print(screen, INK_PLAIN, ", in %s", profile_string(text->profile, chains->endpoint));
+    screen_end_line(screen);
+    add_stack(text, sample, true);
+}
+
+static void add_pending(struct text *text, int64_t pid)
+{
+    size_t shown = 0, hidden = 0, idle = 0;
+    size_t limit = text->screen.options->top ? text->screen.options->top : USUAL_CHAINS;
+    VECTOR_FOR_EACH (chains, &text->groups.pending) {
+        if (chains->pid != pid)
+            continue;
+        if (chains->is_idle)
+            idle += (size_t)chains->count;
+        else if (shown++ < limit)
+            add_chains(text, chains);
+        else
+            hidden += (size_t)chains->count;
+    }
+    if (!hidden && !idle)
+        return;
+    screen_add_gap(&text->screen);
+    screen_print(&text->screen, INK_FAINT, "%zu more pending, of which %zu idle; --json has all",
+                 hidden + idle, idle);
+    screen_end_line(&text->screen);
+}
+
 static void add_process(struct text *text, const struct shown_thread *first,
                         const struct shown_thread *end)
 {
@@ -200,6 +241,7 @@ static void add_process(struct text *text, const struct shown_thread *first,
     screen_end_line(&text->screen);
     add_pool(text, first, end);
     add_deadlocks(text, first, end);
+    int64_t pid = first->pid;
     for (; first < end && first->wait != WAIT_IDLE; first += first->group_size) {
         screen_add_gap(&text->screen);
         add_group_title(text, first);
@@ -208,6 +250,7 @@ static void add_process(struct text *text, const struct shown_thread *first,
     }
     if (first < end)
         add_idle(text, first, end);
+    add_pending(text, pid);
     text->screen.text.failed |= name.failed;
 }
 

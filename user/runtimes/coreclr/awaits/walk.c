@@ -305,11 +305,12 @@ static bool fork_at(struct walk *walk, uint64_t joint) // NOLINT(misc-no-recursi
             total += weight;
         }
     }
+    bool is_shared = (walk->chain.flags & CHAIN_IS_REQUEST) && !query->counts_branches;
     VECTOR_FOR_EACH (branch, &branches) {
         struct walk own = *walk;
         struct object object;
         own.forks++;
-        own.weight *= branch->weight / (walk->chain.flags & CHAIN_IS_REQUEST ? total : 1);
+        own.weight *= branch->weight / (is_shared ? total : 1);
         if (!reading_may_go_on(reading))
             break;
         object_read(reading, branch->address, &object);
