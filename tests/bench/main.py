@@ -11,9 +11,10 @@ from logical import logical
 from own_cost import crowd, floors, idle, scale, serve
 from rivals import latency, record, target, walk
 from storms import storms, watch
+from waits import waits
 
 ALL = floors, serve, record, target, walk, logical, latency, idle, crowd, scale, storms, watch
-ALL += (awaits,)
+ALL += (waits, awaits)
 PARTS = {part.__name__: part for part in ALL}
 
 
