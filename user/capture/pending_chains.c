@@ -87,7 +87,7 @@ static enum pending_result try_once(struct collector collector, double effort,
                                   .chain_reads =
                                       FEWEST_CHAIN_READS + (uint64_t)(effort * USUAL_CHAIN_READS),
                                   .limit = limit,
-.counts_branches = counts_branches,
+                                  .counts_branches = counts_branches,
                                   .locate = locate,
                                   .is_application = frame_is_application,
                                   .add = add,
@@ -117,7 +117,8 @@ enum pending_result pending_chains_read_all(struct symbolizer *symbolizer,
     uint64_t backlog = UINT64_MAX;
     for (double effort = WHOLE_EFFORT;;) {
         bool is_late = clock_now() >= deadline - LAST_TRIES;
-        enum pending_result result = try_once((struct collector){symbolizer, names, chains}, is_late ? 1 : effort,
+        enum pending_result result = try_once(
+            (struct collector){symbolizer, names, chains}, is_late ? 1 : effort,
             time_limit_of(deadline - clock_now(), is_late ? deadline : deadline - LAST_TRIES),
             true);
         if (result == PENDING_READ || result == PENDING_UNREADABLE || clock_now() >= deadline)

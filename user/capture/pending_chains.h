@@ -22,8 +22,8 @@ const char *pending_chains_problem(const struct process_names *names);
 
 /*
  * Reads all of the heap if it can by the deadline, and a part if GCs or time leave no choice. Idle
- * connections and the libraries' own loops are left out. A request counts in full for each chain that
- * it awaits. It needs no BPF. Free the groups always.
+ * connections and the libraries' own loops are left out. A request counts in full for each chain
+ * that it awaits. It needs no BPF. Free the groups always.
  */
 enum pending_result pending_chains_read_all(struct symbolizer *symbolizer,
                                             struct process_names *names, int64_t deadline,

@@ -19,8 +19,11 @@
 static void note_losses(struct capture *capture)
 {
     struct losses losses = capture_losses(capture);
-    if (capture->options->surveys_threads) /* one sample of each thread is enough */
+    /* One sample of each thread is enough, and a process that has ended is not shown. */
+    if (capture->options->surveys_threads) {
         memset(losses.counts, 0, COUNTER_COUNT * sizeof(losses.counts[0]));
+        losses.counts[LOSS_TASK_EVENTS] = 0;
+    }
     losses_note(&capture->noted_losses, &losses, &capture->notes);
     capture->noted_losses = losses;
 }

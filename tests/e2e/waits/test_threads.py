@@ -9,6 +9,7 @@ import pytest
 
 import matrix
 import toolchain
+from booking import MARKS, Booking
 from lab import OWN_NAMESPACE, TIMEOUT, wait_until
 from pprof import Profile
 from reports import dotprof, refusal, table
@@ -31,9 +32,9 @@ def named(process):
     return {thread["name"]: thread for thread in process["threads"]}
 
 
-def own_line(thread):
-    frame = next(frame for frame in thread["stack"] if frame["name"].startswith("Shop."))
-    return frame["file"], frame["line"]
+def own_line(thread, prefix="Shop."):
+    frame = next(frame for frame in thread["stack"] if frame["name"].startswith(prefix))
+    return frame.get("file"), frame.get("line")
 
 
 def assert_deadlock(process):
@@ -174,3 +175,28 @@ def test_any_process_and_none(lab):
     result = toolchain.attempt(*OWN_NAMESPACE, toolchain.SANITIZED, "threads")
     assert (result.returncode, result.stdout) == (1, "") and "no .NET process" in result.stderr
     assert "cannot write" in refusal("threads", "-p", sleeper.pid, "-o", "/no/such/place")
+
+
+@matrix.runtimes([6, 8, 10, 11], in_ci=[10])
+def test_requests_that_hang_in_an_await(lab, major):
+    service = Booking(lab, major)
+    service.park("1", ["semaphore"] * 7 + ["all"] * 3 + ["blocked"])
+    service.server.do("park source source")
+    found = Counter()
+    for group in survey(service.pid)["pending"]:
+        line = MARKS.get(own_line(group, "Booking."))
+        assert "estimated" not in group
+        assert group.get("endpoint") == ("GET /parked/{way}" if group["request"] else None)
+        found[line, group["state"], group["request"]] += group["count"]
+    assert found["semaphore", "semaphore", True] == 7 + 3
+    assert found["delay", "sleep", True] == 3
+    assert found["source", "task", False] == 2
+    assert sum(count for (_, _, is_request), count in found.items() if is_request) == 7 + 6 + 1
+
+    path = lab.directory / "hang.pb.gz"
+    text = dotprof("threads", "-p", service.pid, "-o", path)
+    title = "7 pending requests: semaphore, in GET /parked/{way}\n"
+    place = "Parked.cs:%d" % marked("semaphore", "Booking/Parked.cs")[1]
+    assert place in text.split(title)[1].splitlines()[0]
+    assert "1 pending request: running" in text and "of which 4 idle" in text
+    assert dotprof("report", path) == text

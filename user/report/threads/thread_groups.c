@@ -21,6 +21,12 @@ bool thread_shows_frame(const struct view *view, bool has_managed, uint32_t loca
                                                : frame.kind != KIND_KERNEL);
 }
 
+static void add_frame_key(const struct view *view, uint32_t location, struct buffer *key)
+{
+    buffer_add_uint(key, view->frames[location].name, sizeof(uint32_t));
+    buffer_add_uint(key, profile_location(view->profile, location).line, sizeof(uint32_t));
+}
+
 /* 0 when out of memory. */
 static uint32_t number_stack(const struct view *view, struct shown_thread *thread,
                              struct intern *stacks)
@@ -31,12 +37,9 @@ static uint32_t number_stack(const struct view *view, struct shown_thread *threa
         thread->has_application |= view->frames[location].kind == KIND_APPLICATION;
     }
     buffer_add_byte(&key, 0);
-    FRAMES_FOR_EACH (location, view, thread->sample) {
-        if (!thread_shows_frame(view, thread->has_managed, location))
-            continue;
-        buffer_add_uint(&key, view->frames[location].name, sizeof(uint32_t));
-        buffer_add_uint(&key, profile_location(view->profile, location).line, sizeof(uint32_t));
-    }
+    FRAMES_FOR_EACH (location, view, thread->sample)
+        if (thread_shows_frame(view, thread->has_managed, location))
+            add_frame_key(view, location, &key);
     return key.failed ? 0 : intern_add(stacks, buffer_span(&key));
 }
 
@@ -116,15 +119,40 @@ static int compare_chains(const void *left, const void *right)
     const struct shown_chains *a = left, *b = right;
     return a->is_idle != b->is_idle         ? COMPARE(a->is_idle, b->is_idle)
            : a->is_request != b->is_request ? COMPARE(b->is_request, a->is_request)
-           : a->count != b->count           ? COMPARE(b->count, a->count)
+           : a->group_size != b->group_size ? COMPARE(b->group_size, a->group_size)
                                             : COMPARE(a->endpoint, b->endpoint);
+}
+
+/* Adds the last chains to their group. `firsts` has the number of each group's first. */
+static bool join_group(struct thread_groups *groups, struct intern *keys, struct id_map *firsts)
+{
+    SCOPED_BUFFER(key);
+    struct shown_chains *last = &groups->pending.items[groups->pending.count - 1];
+    const int64_t facts[] = {last->pid, last->endpoint, last->state, last->is_request};
+    last->depth = last->sample.location_count;
+    for (size_t i = 0; i < last->sample.location_count; i++)
+        if (groups->view.frames[last->sample.locations[i]].kind == KIND_APPLICATION)
+            last->depth = i + 1;
+    buffer_add(&key, SPAN_OF(facts));
+    for (size_t i = 0; i < last->depth; i++)
+        add_frame_key(&groups->view, last->sample.locations[i], &key);
+    uint32_t id = key.failed ? 0 : intern_add(keys, buffer_span(&key));
+    if (!id || (!id_map_get(firsts, id) && !id_map_put(firsts, id, groups->pending.count)))
+        return false;
+    int64_t *size = &groups->pending.items[id_map_get(firsts, id) - 1].group_size;
+    if (__builtin_add_overflow(*size, last->count, size))
+        *size = INT64_MAX;
+    return true;
 }
 
 static bool read_pending(struct thread_groups *groups, const struct profile *profile)
 {
     const struct view *view = &groups->view;
+    struct intern keys = {0};
+    struct id_map firsts = {0};
+    bool has_memory = true;
     int type = profile_find_type(profile, "pending");
-    for (uint32_t id = 1; type >= 0 && id <= intern_count(&profile->samples); id++) {
+    for (uint32_t id = 1; has_memory && type >= 0 && id <= intern_count(&profile->samples); id++) {
         struct profile_sample sample = profile_sample(profile, id);
         struct shown_chains chains = {
             .sample = sample,
@@ -135,11 +163,14 @@ static bool read_pending(struct thread_groups *groups, const struct profile *pro
             .is_request = profile_find_label(profile, sample, "request").text != 0,
             .is_estimate = view_label(view, sample, KEY_ESTIMATED).text != 0};
         chains.is_idle = wait_kind_named(intern_get(&profile->strings, chains.state)) == WAIT_IDLE;
-        if (chains.count > 0 && !VECTOR_PUSH(&groups->pending, chains))
-            return false;
+        if (chains.count > 0)
+            has_memory =
+                VECTOR_PUSH(&groups->pending, chains) && join_group(groups, &keys, &firsts);
     }
+    intern_free(&keys);
+    id_map_free(&firsts);
     VECTOR_SORT(&groups->pending, compare_chains);
-    return true;
+    return has_memory;
 }
 
 bool thread_groups_open(struct thread_groups *groups, const struct profile *profile)

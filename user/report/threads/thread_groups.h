@@ -18,7 +18,9 @@ struct shown_thread {
 /* Async chains that are alike. */
 struct shown_chains {
     struct profile_sample sample;
+    size_t depth; /* the libraries' methods beyond it lead to the application, and are not shown */
     int64_t pid, count;
+    int64_t group_size;       /* the counts of those that show the same, in the first; or 0 */
     uint32_t endpoint, state; /* strings' ids; the state is 0 if a thread runs them */
     bool is_request, is_idle, is_estimate;
 };
@@ -27,8 +29,8 @@ struct shown_chains {
 struct thread_groups {
     struct view view;
     VECTOR(struct shown_thread) threads;
-    VECTOR(struct shown_chains) pending; /* requests first, then by count */
-    struct id_map by_id; /* a thread's number in the list, from 1 */
+    VECTOR(struct shown_chains) pending; /* requests first, then by group_size */
+    struct id_map by_id;                 /* a thread's number in the list, from 1 */
 };
 
 /* False when out of memory. Close them either way. */

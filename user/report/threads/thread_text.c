@@ -190,18 +190,15 @@ static void add_idle(struct text *text, const struct shown_thread *first,
     ranking_free(&names);
 }
 
-/* The libraries' methods that lead to the application's are the same in every request. */
 static void add_chains(struct text *text, const struct shown_chains *chains)
 {
     struct screen *screen = &text->screen;
     struct profile_sample sample = chains->sample;
-    for (size_t i = 0; i < chains->sample.location_count; i++)
-        if (text->groups.view.frames[sample.locations[i]].kind == KIND_APPLICATION)
-            sample.location_count = i + 1;
+    sample.location_count = chains->depth;
     screen_add_gap(screen);
     screen_print(screen, INK_BOLD, "%s%lld pending %s%s: %s", chains->is_estimate ? "~" : "",
-                 (long long)chains->count, chains->is_request ? "request" : "task",
-                 plural((size_t)chains->count), chains_state(text->profile, chains));
+                 (long long)chains->group_size, chains->is_request ? "request" : "task",
+                 plural((size_t)chains->group_size), chains_state(text->profile, chains));
     if (chains->endpoint)
         screen_print(screen, INK_PLAIN, ", in %s", profile_string(text->profile, chains->endpoint));
     screen_end_line(screen);
@@ -213,14 +210,14 @@ static void add_pending(struct text *text, int64_t pid)
     size_t shown = 0, hidden = 0, idle = 0;
     size_t limit = text->screen.options->top ? text->screen.options->top : USUAL_CHAINS;
     VECTOR_FOR_EACH (chains, &text->groups.pending) {
-        if (chains->pid != pid)
+        if (chains->pid != pid || !chains->group_size)
             continue;
         if (chains->is_idle)
-            idle += (size_t)chains->count;
+            idle += (size_t)chains->group_size;
         else if (shown++ < limit)
             add_chains(text, chains);
         else
-            hidden += (size_t)chains->count;
+            hidden += (size_t)chains->group_size;
     }
     if (!hidden && !idle)
         return;
