@@ -146,11 +146,12 @@ def test_old_copies_of_moved_chains_do_not_count(lab, major, server):
 
 
 @matrix.runtimes([8, 10, 11], in_ci=[10])
-def test_chains_that_a_gc_hides_among_old_objects(lab, major):
+def test_chains_that_become_old_between_two_readings(lab, major):
     app = booking.start(lab, major, "worker")
+    app.do("hide 1")  # so that no reading comes while its code is compiled
     app.do("fill 200")
     server = serve(lab, "-p", app.pid, "-e", "awaits", "--listen", 0, binary=toolchain.RELEASE)
-    app.do("hide 200")
+    app.do("hide 199")
     profile = server.profile("awaits?seconds=1")
     server.stop()
     assert at_once(profile)["semaphore parked", "semaphore", None] == pytest.approx(200, rel=0.3)

@@ -61,6 +61,8 @@ enum task_state object_task_state(struct await_reading *reading, const struct ob
     uint64_t flags = object_field(reading, object, object->type->task_flags, 4);
     if (!object->type->task_flags)
         return TASK_NONE;
+    if (!flags)
+        return TASK_BLANK;
     if (flags & IS_COMPLETED)
         return TASK_COMPLETED;
     if ((flags & (IS_PROMISE | AWAITS_ACTIVATION | IS_STARTED)) == (IS_PROMISE | AWAITS_ACTIVATION))

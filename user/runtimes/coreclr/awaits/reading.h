@@ -8,13 +8,13 @@ struct chain_top {
     uint64_t address, type;
     /* The task through which another awaits it, such as WhenAll's; or 0 for a root. */
     uint64_t joint;
-    double weight;         /* in this reading; 0 if it was not found by chance */
-    uint32_t next_sibling; /* an index plus 1 */
-    uint32_t chain;        /* its id in the last reading, if it had just one */
-    uint16_t reads;        /* what that took */
-    uint8_t dull_readings; /* in a row */
-    bool is_rare;          /* few others had its chain */
-    bool was_drawn;        /* in this reading, whether it was chosen or not */
+    double weight;                         /* in this reading; 0 if it was not found by chance */
+    uint32_t next_sibling;                 /* an index plus 1 */
+    uint32_t chain;                        /* its id in the last reading, if it had just one */
+    uint16_t reads;                        /* what that took */
+    uint8_t dull_readings, blank_readings; /* in a row */
+    bool is_rare;                          /* few others had its chain */
+    bool was_drawn;                        /* in this reading, whether it was chosen or not */
     bool is_gone;
 };
 
@@ -53,7 +53,8 @@ static inline uint64_t object_pointer(struct await_reading *reading, const struc
 }
 
 enum task_state {
-    TASK_NONE, /* it is no task */
+    TASK_NONE,  /* it is no task */
+    TASK_BLANK, /* its constructor has yet to run, and may have to be compiled first */
     TASK_PROMISED,
     TASK_QUEUED, /* it has a delegate, which waits for a thread */
     TASK_OTHER,
@@ -69,7 +70,7 @@ uint64_t tops_find_caller(struct await_reading *reading, const struct object *me
                           struct object *caller);
 /* For a heap_visitor. */
 bool tops_visit(void *reading, uint64_t address, const struct heap_window *window);
-/* Reads a top again, and brings its joint up to date. False if it is gone. */
+/* Reads a top again, and brings its joint up to date. False if it is not pending. */
 bool tops_refresh(struct await_reading *reading, struct chain_top *top, struct object *object);
 
 /* walk.c */

@@ -8,6 +8,7 @@ enum {
     MAX_CLIMB = 16, /* methods */
     LIST_ITEMS_TRIED = 4,
     USUAL_READS = 8,
+    MOST_BLANK_READINGS = 64, /* after which it was only a word that looked like an object */
 };
 
 static bool is_method(const struct object *object)
@@ -105,19 +106,20 @@ bool tops_visit(void *context, uint64_t address, const struct heap_window *windo
     struct object method, caller;
     bool is_news = false;
     reading->window = window;
-    if (object_read(reading, address, &method) && is_method(&method) &&
-        object_task_state(reading, &method) == TASK_PROMISED) {
+    object_read(reading, address, &method);
+    enum task_state state = object_task_state(reading, &method);
+    if (is_method(&method) && (state == TASK_PROMISED || state == TASK_BLANK)) {
         uint64_t joint = top ? 0 : tops_find_caller(reading, &method, &caller);
         if (top) {
             if (top->is_gone || top->weight <= 0 || top->type != method.handle)
                 top->weight = window->weight;
             top->type = method.handle;
             top->is_gone = false;
-        } else if (joint == address) {
-            climb(reading, caller);
-        } else {
-            is_news = add_top(reading, &method, joint, window->weight);
+        } else if (joint != address) {
+            is_news = add_top(reading, &method, joint, window->weight) && state == TASK_PROMISED;
         }
+        if (joint)
+            climb(reading, caller);
     }
     reading->window = NULL;
     return is_news;
@@ -126,8 +128,13 @@ bool tops_visit(void *context, uint64_t address, const struct heap_window *windo
 bool tops_refresh(struct await_reading *reading, struct chain_top *top, struct object *object)
 {
     struct object caller;
-    bool is_pending = object_read(reading, top->address, object) && object->handle == top->type &&
-                      object_task_state(reading, object) == TASK_PROMISED;
+    enum task_state state =
+        object_read(reading, top->address, object) && object->handle == top->type
+            ? object_task_state(reading, object)
+            : TASK_NONE;
+    if (state == TASK_BLANK && ++top->blank_readings < MOST_BLANK_READINGS)
+        return false;
+    bool is_pending = state == TASK_PROMISED;
     uint64_t joint = is_pending ? tops_find_caller(reading, object, &caller) : 0;
     if (!reading_may_go_on(reading))
         return false;
