@@ -17,6 +17,17 @@ enum {
 /* push rax; mov rax, [rbp]; push rax. The first push leaves this address in the return slot. */
 #define OSR_ENTRY_CODE 0x5000458b4850
 
+/* Until its entry has run, an OSR method has the older frame's pointer. Up to .NET 10 the entry
+ * lacks the first push. */
+UNWIND_FUNCTION int osr_is_entering(struct unwinder *u)
+{
+    const __u64 later_part = OSR_ENTRY_CODE >> 8;
+    __u64 here, before;
+    return u && unwind_read(u->pc, &here, sizeof(here)) &&
+           (here << 16 >> 16 == OSR_ENTRY_CODE || here << 24 >> 24 == later_part ||
+            (unwind_read(u->pc - 4, &before, sizeof(before)) && before << 24 >> 24 == later_part));
+}
+
 /*
  * If pc follows the Tier-0 code's check for replacement, how far below its frame pointer the
  * method keeps the check's counter; otherwise 0. Up to .NET 10, the check ends in:

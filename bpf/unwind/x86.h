@@ -83,6 +83,8 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
         (!in_known_file || !u->mapping.row_count)) /* JIT, or an AOT image */
         return unwind_mono(u);
     __u64 cfa = u->interrupted || !in_known_file ? unwind_frameless_cfa(u) : 0;
+    if (cfa && u->interrupted && !in_known_file && osr_is_entering(u))
+        cfa = 0;
     if (!cfa) {
         /* The loader's entry point has no table entry, and neither have Go's. */
         if (u->sp == u->start_stack || (u->bp == 0 && in_known_file && !u->interrupted))
@@ -98,7 +100,9 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
     int result = cfa ? unwind_return(u, cfa) : unwind_leave(u, u->bp + 16);
     if (result != UNWIND_GOES_ON || in_known_file)
         return result;
-    result = unwind_replaced_frame(u);
+    /* The rest of an OSR method's prologue has not set the frame pointer either. */
+    result = cfa > u->callee_sp + 8 && unwind_patchpoint_depth(u) > 0 ? unwind_leave(u, u->bp + 16)
+                                                                      : unwind_replaced_frame(u);
     return result == UNWIND_GOES_ON ? unwind_check_hijack(u) : result;
 }
 

@@ -101,6 +101,34 @@ TEST(a_remembered_row_is_not_used_for_the_next_table_in_its_pages)
     }
 }
 
+TEST(the_entry_of_an_osr_method_still_has_the_older_frame)
+{
+    static const uint64_t offsets[] = {0, 1, 5}, pushed[] = {0, 8, 8};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        struct unwinder u = start(CODE + offsets[i], STACK + 0x110 - pushed[i], STACK + 0x180);
+        /* push rax; mov rax, [rbp]; push rax; mov rbp, rsp */
+        put(CODE, BYTES("\x50\x48\x8b\x45\0\x50\x48\x8b\xec"));
+        put_word(STACK + 0x108, CALLER); /* in the Tier-0 code */
+        put_word(STACK + 0x180, STACK + 0x200);
+        put_word(STACK + 0x188, CALLER);
+        assert_in_caller(&u, STACK + 0x190, STACK + 0x200);
+    }
+}
+
+TEST(the_prologue_of_an_osr_method_still_has_the_older_frame)
+{
+    /* jg done; lea rdi, [rbp - 0x40]; mov esi, 9; call patchpoint; done: */
+    const struct span check = BYTES("\x7f\x0e\x48\x8d\x7d\xc0\xbe\x09\0\0\0\xe8\0\0\0\0");
+    struct unwinder u = start(CODE, STACK + 0xe0, STACK + 0x180);
+    put(CODE, BYTES("\x48\x8d\x6c\x24\x20")); /* lea rbp, [rsp + 0x20] */
+    put(CODE + 0x40, check);
+    put_word(STACK + 0x100, STACK + 0x200);
+    put_word(STACK + 0x108, CODE + 0x40 + check.size);
+    put_word(STACK + 0x180, STACK + 0x200);
+    put_word(STACK + 0x188, CALLER);
+    assert_in_caller(&u, STACK + 0x190, STACK + 0x200);
+}
+
 TEST(the_epilogue_of_an_osr_method_has_passed_its_frame_pointer)
 {
     static const uint64_t offsets[] = {0, 1, 3, 5, 7, 9};
