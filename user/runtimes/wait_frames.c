@@ -82,6 +82,7 @@ struct evidence {
     bool takes_work;                   /* from a queue */
     bool is_runtimes_loop;             /* of a thread that waits for timers, files and the like */
     struct span caller;                /* the first managed frame outside the class library */
+    bool is_at_signal;                 /* the last frame is libc's, and has called the runtime */
     bool has_managed, has_runtime, has_application, is_truncated;
 };
 
@@ -96,6 +97,10 @@ static void add_call(struct evidence *evidence, enum wait_kind kind)
 
 static void add_managed(struct evidence *evidence, struct span name, struct span file)
 {
+    /* The runtime stops managed code with a signal. Such a thread waits past the pause's end. */
+    if (evidence->is_at_signal && !evidence->has_managed && evidence->by_kernel != WAIT_IO)
+        evidence->by_call = WAIT_GC;
+    evidence->is_final |= evidence->by_call == WAIT_GC;
     evidence->has_managed = true;
     if (frame_is_stub(name))
         return;
@@ -120,6 +125,7 @@ static void add_managed(struct evidence *evidence, struct span name, struct span
 static struct evidence read_frames(const struct blocked_thread *thread)
 {
     struct evidence evidence = {WAIT_KIND_COUNT, WAIT_KIND_COUNT, .is_final = false};
+    bool follows_runtime = false;
     for (size_t i = 0; i < thread->frame_count; i++) {
         for (frame_id id = thread->frames[i]; id;) {
             struct frame frame = model_frame(thread->model, id);
@@ -137,6 +143,10 @@ static struct evidence read_frames(const struct blocked_thread *thread)
                                           span_after(name, span_find(name, " ") + 1)));
             else if (!evidence.has_managed)
                 add_call(&evidence, apply(native_rules, COUNT_OF(native_rules), name));
+            evidence.is_at_signal =
+                follows_runtime &&
+                text_starts_with_any(file, "libc.so libc- libpthread ld-musl [vdso");
+            follows_runtime = frame_is_runtimes_own(name, file);
             id = frame.inlined_into;
         }
     }
@@ -195,7 +205,10 @@ struct span waiting_method(const struct model *model, stack_id stack)
         struct span file = span_basename(model_text(model, frame.file));
         if (file_is_managed(file) && !frame_is_framework(name, file))
             return name;
-        nearest = !nearest.size && file_is_managed(file) ? name : nearest;
+        if (!nearest.size && file_is_managed(file) &&
+            !text_starts_with_any(name, "System.Diagnostics.Tracing. " THREADING "Lock. " THREADING
+                                        "Monitor."))
+            nearest = name;
     }
     return nearest;
 }

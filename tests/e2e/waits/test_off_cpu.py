@@ -88,6 +88,10 @@ def test_a_pause_is_not_blamed_on_the_code_that_it_stops(lab, major, server):
     assert kinds["gc"] > 0.9 * kinds.total()
     assert "stopped by garbage collections" in capture.summary
     assert "Shop.Cpu.Spin" not in capture.summary
+    stopped = capture.profile.by(
+        "off_cpu", lambda s: is_blocked(s) and "Shop.Cpu.Spin(int)" in s.stack and s.labels["wait"]
+    )
+    assert stopped.keys() <= {False, "gc"}
 
 
 def test_time_on_the_run_queue_is_apart(lab):
