@@ -73,12 +73,14 @@ def test_repeats_are_counted_in_the_kernel(lab):
 
 def test_wait_whose_end_is_lost_does_not_go_on(lab):
     app = lab.shop()
-    with lab.recording("-p", app.pid, "-e", "offcpu", "--buffer-size", "64K") as capture:
+    options = ["-e", "contention,offcpu", "--buffer-size", "64K", "--max-overhead", "none"]
+    with lab.recording("-p", app.pid, *options) as capture:
         with lab.stopped(capture.process):
-            naps = int(app.do("Sleep 500 0").split()[0])
+            waited = int(app.do("WaitForLock Monitor 300 1"))
         app.do("Sleep 0 1000")
     assert capture.notes("loss", text="raise --buffer-size")
-    assert 0 < capture.profile.total("off_cpu", lambda s: s.nearest("Shop.Waits.Nap")) < naps
+    for type in ("delay", "off_cpu"):
+        assert 0 < capture.profile.total(type, lambda s: s.nearest("Shop.Waits.Enter")) < waited + 5e8
 
 
 def test_counts_survive_collections_under_way(lab):

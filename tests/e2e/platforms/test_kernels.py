@@ -19,7 +19,7 @@ from toolchain import ROOT, run
 
 
 def check_waits(host, threads, late):
-    held = host.by("caused_delay", lambda s: s.labels["waiter"].startswith("Shop.Waits.Enter"))
+    held = host.by("caused_delay", lambda s: s.labels["waiter"].startswith("Shop.Waits.NewLock"))
     assert held[True] > 0.3e9
     assert host.total("off_cpu", lambda s: s.nearest("Shop.Locks.Debit")) > 3e9
     assert not any("bpf" in name for s in host.having("off_cpu") for name in s.stack[:2])
