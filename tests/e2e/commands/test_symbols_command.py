@@ -67,6 +67,7 @@ def test_every_row_of_crossgens_map(lab, major, names, options):
     assert_agrees(*compile_libraries(lab, major, names, *options))
 
 
+@pytest.mark.slow
 def test_core_library(lab):
     image, theirs = compile_libraries(lab, 10, ["System.Private.CoreLib"])
     assert assert_agrees(image, theirs).keys() == theirs.keys()

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import matrix
 import toolchain
 from shop import DEPLOYMENTS, assert_shapes_are_named, record
 from source_lines import assert_lines
@@ -32,7 +33,7 @@ def precompile(lab, major, *options, image="Shop.dll"):
     return directory / "Shop.dll"
 
 
-@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
+@matrix.runtimes([6, 8, 9, 10, 11], in_ci=[6, 10, 11])
 @pytest.mark.parametrize("shape", ["single", "composite"])
 def test_ready_to_run(lab, major, shape):
     options = ["--composite", toolchain.built("Plugin")] if shape == "composite" else []

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import kiosk
+import matrix
 import runtime_names
 import toolchain
 from kiosk import EXACT, SHAPES, SPIN, record_cpu
@@ -78,7 +79,7 @@ def test_stripped_names_agree_with_every_symbol(lab, major):
     assert len(unnamed) < 0.1 * len(symbols)
 
 
-@every_release
+@matrix.runtimes([8, 9, 10, 11], in_ci=[10])
 def test_stacks_of_short_methods_while_the_gc_stops_them(lab, major):
     """Many samples fall in epilogues, which the unwind tables leave out."""
     app = lab.app(stripped(lab, major))
