@@ -17,8 +17,10 @@ enum {
 /* push rax; mov rax, [rbp]; push rax. The first push leaves this address in the return slot. */
 #define OSR_ENTRY_CODE 0x5000458b4850
 
-/* Until its entry has run, an OSR method has the older frame's pointer. Up to .NET 10 the entry
- * lacks the first push. */
+/*
+ * Until its entry has run, an OSR method has the older frame's pointer. Up to .NET 10 the entry
+ * lacks the first push.
+ */
 UNWIND_FUNCTION int osr_is_entering(struct unwinder *u)
 {
     const __u64 later_part = OSR_ENTRY_CODE >> 8;

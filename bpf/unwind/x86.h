@@ -46,6 +46,8 @@ UNWIND_INLINE __u64 unwind_frameless_cfa(struct unwinder *u)
 {
     __u32 words = (__u32)unwind_frame_words(u);
     __u64 cfa = u->sp + (__u64)(words & MAX_FRAME_WORDS) * 8, pc;
+    if (cfa != u->sp && u->interrupted && osr_is_entering(u))
+        return 0;
     /* A method that calls only the write barrier does not align the stack for it. */
     bool is_plausible = cfa % 16 == 0 || (u->interrupted && words == (FRAME_ENDS_IN_RETURN | 1));
     return cfa != u->sp && is_plausible && unwind_read(cfa - 8, &pc, sizeof(pc)) &&
@@ -75,6 +77,13 @@ UNWIND_FUNCTION int unwind_is_new_thread(struct unwinder *u)
     return false;
 }
 
+/* After a step, which had this CFA if it used no frame pointer. A prologue has not set that yet. */
+UNWIND_INLINE int unwind_past_osr(struct unwinder *u, __u64 cfa)
+{
+    bool was_in_prologue = cfa > u->callee_sp + 8 && unwind_patchpoint_depth(u) > 0;
+    return was_in_prologue ? unwind_leave(u, u->bp + 16) : unwind_replaced_frame(u);
+}
+
 UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
 {
     if (in_known_file && unwind_is_new_thread(u))
@@ -83,8 +92,6 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
         (!in_known_file || !u->mapping.row_count)) /* JIT, or an AOT image */
         return unwind_mono(u);
     __u64 cfa = u->interrupted || !in_known_file ? unwind_frameless_cfa(u) : 0;
-    if (cfa && u->interrupted && !in_known_file && osr_is_entering(u))
-        cfa = 0;
     if (!cfa) {
         /* The loader's entry point has no table entry, and neither have Go's. */
         if (u->sp == u->start_stack || (u->bp == 0 && in_known_file && !u->interrupted))
@@ -100,9 +107,7 @@ UNWIND_INLINE int unwind_without_row(struct unwinder *u, int in_known_file)
     int result = cfa ? unwind_return(u, cfa) : unwind_leave(u, u->bp + 16);
     if (result != UNWIND_GOES_ON || in_known_file)
         return result;
-    /* The rest of an OSR method's prologue has not set the frame pointer either. */
-    result = cfa > u->callee_sp + 8 && unwind_patchpoint_depth(u) > 0 ? unwind_leave(u, u->bp + 16)
-                                                                      : unwind_replaced_frame(u);
+    result = unwind_past_osr(u, cfa);
     return result == UNWIND_GOES_ON ? unwind_check_hijack(u) : result;
 }
 

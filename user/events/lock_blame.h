@@ -12,13 +12,13 @@ struct lock_blame {
 };
 
 /* `change` is how many more threads wait with this trace; it is negative at the end of a wait. */
-void lock_blame_count(struct lock_blame *blame, struct model *model, uint64_t lock,
+void lock_blame_count(struct lock_blame *blame, struct model *model, uint64_t id,
                       const struct observation *waiter, int64_t change);
 /*
  * For a holder that has woken a thread, which had slept since a time. A wake that cannot account
  * for the time owed was for another reason, and is ignored.
  */
-void lock_blame_charge(struct lock_blame *blame, uint64_t lock, int64_t slept_since,
+void lock_blame_charge(struct lock_blame *blame, uint64_t id, int64_t slept_since,
                        struct observation holder, struct event_context context);
 void lock_blame_free(struct lock_blame *blame, struct model *model);
 /* Charges a holder with one waiter's time. */

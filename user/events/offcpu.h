@@ -5,4 +5,4 @@
 #include "model/wait_kind.h"
 
 /* The same labels with another `wait`, unless the user has given one. */
-labels_id offcpu_with_kind(struct model *model, labels_id labels, enum wait_kind kind);
+labels_id offcpu_with_kind(struct model *model, labels_id id, enum wait_kind kind);

@@ -10,6 +10,6 @@ struct lock_wait {
 
     /* The answer, which starts zeroed. */
     bool is_waiting, has_time_out;
-    uint64_t type;   /* the handle of the type of what is locked; or 0 */
     uint32_t holder; /* or 0 */
+    uint64_t type;   /* the handle of the type of what is locked; or 0 */
 };

@@ -80,7 +80,9 @@ def test_wait_whose_end_is_lost_does_not_go_on(lab):
         app.do("Sleep 0 1000")
     assert capture.notes("loss", text="raise --buffer-size")
     for type in ("delay", "off_cpu"):
-        assert 0 < capture.profile.total(type, lambda s: s.nearest("Shop.Waits.Enter")) < waited + 5e8
+        assert (
+            0 < capture.profile.total(type, lambda s: s.nearest("Shop.Waits.Enter")) < waited + 5e8
+        )
 
 
 def test_counts_survive_collections_under_way(lab):

@@ -74,10 +74,11 @@ static bool poll_one(struct vitals_watch *watch, struct watched_process *watched
     struct target *target = targets_find(&watch->setup->targets, watched->pid);
     if (watched->has_ended)
         return false;
-    watched->has_ended = !target || target->watched != watched || target->exited_at;
-    throttle_watch_poll(&watched->throttle, watched->has_ended ? NULL : &target->process,
-                        is_last || watched->has_ended);
-    if (watched->has_ended) {
+    bool has_ended = !target || target->watched != watched || target->exited_at;
+    watched->has_ended = has_ended;
+    throttle_watch_poll(&watched->throttle, has_ended ? NULL : &target->process,
+                        is_last || has_ended);
+    if (has_ended) {
         if (target && target->watched == watched)
             target->watched = NULL;
         throttle_watch_close(&watched->throttle);
