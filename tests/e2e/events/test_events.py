@@ -119,8 +119,10 @@ def test_a_wait_that_never_ends_counts_until_the_capture_does(lab):
 def test_known_sleeps(lab, major):
     app = lab.shop(major)
     app.do("Sleep 1 1")
-    capture = lab.record_job(app, "Sleep 800 300", "-e", "offcpu")
-    naps, rest = map(int, capture.answer.split())
+    with lab.recording("-p", app.pid, "-e", "offcpu") as capture:
+        cpu_before = app.cpu_seconds()
+        naps, rest = map(int, app.do("Sleep 800 300").split())
+        naps -= (app.cpu_seconds() - cpu_before) * 1e9  # a twentieth of them is on the CPU
     times = capture.profile.by("off_cpu", caller)
     assert times["Shop.Waits.Nap(int)"] == pytest.approx(naps, rel=0.1)
     assert times["Shop.Waits.Rest(int)"] == pytest.approx(rest, rel=0.1)

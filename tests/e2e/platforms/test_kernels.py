@@ -41,7 +41,7 @@ def check_throttling(profile, whole_life):
     [vitals] = profile.vitals.values()
     assert (vitals["cpu_quota_ns"], vitals["cpu_period_ns"]) == (2e7, 1e8)
     assert all(0 < part <= whole for part, whole in zip(figures(vitals), whole_life))
-    throttled = profile.total("off_cpu", lambda sample: sample.labels["wait"] == "throttled")
+    throttled = profile.total("off_cpu", lambda s: s.labels.get("wait") == "throttled")
     assert throttled == pytest.approx(vitals["throttled_ns"], rel=0.3)
 
 
