@@ -113,6 +113,10 @@ class Capture:
         assert all(comment in self.summary for comment in found), self.summary
         return found
 
+    def own_losses(self):
+        """Any process of the machine can fill the buffer for reports while dotprof is stopped."""
+        return [each for each in self.notes("loss", text="lost") if "reports of new" not in each]
+
 
 class Lab:
     def __init__(self, directory):

@@ -221,7 +221,7 @@ def test_storm_is_estimated_while_dotprof_is_stopped(lab, event):
     total = steps * size
     assert capture.profile.total(type) == pytest.approx(total, rel=0.1)
     assert capture.profile.total(type, lambda sample: "estimated" not in sample.labels) < total / 2
-    assert capture.notes("estimated-late") and not capture.notes("loss", text="lost")
+    assert capture.notes("estimated-late") and not capture.own_losses()
 
 
 def test_lock_waits_are_estimated_while_dotprof_is_stopped(lab):

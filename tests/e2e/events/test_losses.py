@@ -68,7 +68,7 @@ def test_one_process_cannot_take_every_sleepers_place(lab):
 def test_repeats_are_counted_in_the_kernel(lab):
     capture = record_unread(lab, "Throw 1000 0", "-e", "exceptions", "--max-overhead", "none")
     assert capture.profile.total("exceptions") == 1000
-    assert not capture.notes("loss", text="lost")
+    assert not capture.own_losses()
 
 
 def test_wait_whose_end_is_lost_does_not_go_on(lab):
@@ -92,7 +92,7 @@ def test_counts_survive_collections_under_way(lab):
     """
     options = [*EXCEPTIONS, "--max-stacks", 128, "--buffer-size", "64M", "-F", 999]
     capture = lab.record_job(lab.shop(), "Throw 20000 20000", *options)
-    assert not capture.notes("loss", text="lost")
+    assert not capture.own_losses()
     assert capture.profile.total("exceptions") == 40000
 
 

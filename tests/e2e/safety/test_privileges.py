@@ -27,7 +27,10 @@ def capabilities(pid):
     """Of every thread, each of which must be under the filter."""
     masks = set()
     for task in Path(f"/proc/{pid}/task").iterdir():
-        status = resources.status(task.name)
+        try:
+            status = resources.status(task.name)
+        except (FileNotFoundError, ProcessLookupError):  # a worker has ended meanwhile
+            continue
         assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
         assert int(status["Seccomp_filters"]) > int(resources.status("self")["Seccomp_filters"])
         assert int(status["CapInh"], 16) == int(status["CapAmb"], 16) == 0
