@@ -117,6 +117,23 @@ static __always_inline void measure_wait(const struct sleeper *sleeper, __u64 un
     sample->key.detail = sleeper->began_in_pause;
 }
 
+/* Global, so that the verifier comes to the walk of the stack in one state, and checks it once. */
+__noinline int describe_wait(struct scratch *s, const struct sleeper *sleeper, __u64 weight,
+                             int was_seen)
+{
+    if (!s || !sleeper)
+        return 0;
+    __u64 length = sleeper->arrived - sleeper->since;
+    measure_wait(sleeper, sleeper->arrived, &s->sample);
+    if (weight > length)
+        scale_wait(&s->sample, length, weight);
+    if (was_seen) {
+        s->sample.key.step = STEP_WAIT_REST;
+        s->sample.key.wait_start = sleeper->since;
+    }
+    return 0;
+}
+
 /* For the current thread, which is back on the CPU. */
 static __always_inline void end_wait(void *context)
 {
@@ -134,22 +151,17 @@ static __always_inline void end_wait(void *context)
     }
     struct scratch *s = sample_begin(EVENT_OFFCPU, weight ? sleeper->pid : 0);
     if (s)
-        measure_wait(sleeper, sleeper->arrived, &s->sample);
+        describe_wait(s, sleeper, weight, was_seen);
     sleeper->since = 0;
     if (!s)
         return;
-    if (weight > length)
-        scale_wait(&s->sample, length, weight);
     if (!settings.ends_waits_late)
         sample_add_kernel_stack(s, context);
     sample_add_user_stack(s);
-    if (was_seen) {
-        s->sample.key.step = STEP_WAIT_REST;
-        s->sample.key.wait_start = since;
+    if (s->sample.key.step == STEP_WAIT_REST)
         sample_send(s);
-    } else {
+    else
         sample_count(s);
-    }
     sample_end(s);
     charge_walk(length, start);
 }
