@@ -133,7 +133,8 @@ def test_gc_and_jit_time_are_told_apart(lab, major, server):
     # Without tier-up, which would go on compiling for the first job during the second.
     app = lab.shop(major, gcServer=server, ReadyToRun=0, TC_CallCountingDelayMs="FFFFF")
     assert activities(record(lab, app, "UseLibraries"))["JIT"] > 50
-    collecting = record(lab, app, "CollectLargeHeap 1 0")
+    app.do("CollectKeptOrders 3")  # which compiles it, and the finalizers
+    collecting = record(lab, app, "CollectKeptOrders 40")
     assert activities(collecting)["GC"] > 80
     assert collecting.profile.under("runtime: GC") > 0.7
     # Less than a generation's budget, so the allocator runs but the collector does not.

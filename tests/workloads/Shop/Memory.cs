@@ -10,6 +10,8 @@ namespace Shop;
 
 internal static partial class Jobs
 {
+    private static List<Order>? keptOrders;
+
     public static bool IsServerGc() => GCSettings.IsServerGC;
 
     /// <summary>Induces GCs from two methods, one of them on a thread of its own.</summary>
@@ -59,6 +61,18 @@ internal static partial class Jobs
         while (clock.Elapsed.TotalSeconds < seconds);
         threads.ForEach(thread => thread.Join());
         return live.Count;
+    }
+
+    /// <summary>The same work however busy the machine is. Only the first call allocates.</summary>
+    public static int CollectKeptOrders(int collections)
+    {
+        keptOrders ??= Enumerable.Range(0, 200_000).Select(id => new Order(id, 0, 0)).ToList();
+        for (int i = 0; i < collections; i++)
+        {
+            GC.Collect();
+        }
+
+        return keptOrders.Count;
     }
 
     private static long Measure(Action<int> make, int count)
