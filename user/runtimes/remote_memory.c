@@ -59,7 +59,9 @@ static bool read_cached(void *context, uint64_t address, void *to, size_t size)
     struct page_cache *cache = context;
     uint64_t offset = address % CACHED_PAGE, page = address - offset;
     size_t index = page / CACHED_PAGE % COUNT_OF(cache->pages);
-    if (!cache->bytes || size > CACHED_PAGE - offset || page + CACHED_PAGE == 0)
+    bool fits = cache->bytes && size <= CACHED_PAGE - offset && page + CACHED_PAGE != 0;
+    cache->misses += !fits || cache->pages[index] != page + CACHED_PAGE;
+    if (!fits)
         return remote_read(&cache->source, address, to, size);
     char *bytes = cache->bytes + index * CACHED_PAGE;
     if (cache->pages[index] != page + CACHED_PAGE) {
@@ -77,6 +79,11 @@ struct remote_memory page_cache_open(struct page_cache *cache, struct remote_mem
     *cache = (struct page_cache){.source = source,
                                  .bytes = malloc(COUNT_OF(cache->pages) * CACHED_PAGE)};
     return (struct remote_memory){read_cached, cache};
+}
+
+void page_cache_clear(struct page_cache *cache)
+{
+    memset(cache->pages, 0, sizeof(cache->pages));
 }
 
 void page_cache_free(struct page_cache *cache)

@@ -31,8 +31,10 @@ struct page_cache {
     struct remote_memory source;
     uint64_t pages[128]; /* the address after each; 0 for none */
     char *bytes;
+    uint64_t misses;
 };
 
-/* What it has read once does not change until it is freed. */
+/* What it has read once does not change until it is cleared. */
 struct remote_memory page_cache_open(struct page_cache *cache, struct remote_memory source);
+void page_cache_clear(struct page_cache *cache);
 void page_cache_free(struct page_cache *cache);

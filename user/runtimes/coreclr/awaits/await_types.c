@@ -190,6 +190,7 @@ static void read_other(const struct clr *clr, uint64_t handle, struct await_type
         type->wait = WAIT_IO;
         type->accepting = find_enum_field(clr, handle, "_completedOperation",
                                           SOCKETS "SocketAsyncOperation", "Accept");
+        type->resumes = offset_of(clr, handle, "_mrvtsc._continuationState");
     } else {
         apply_rules(clr, handle, type);
     }

@@ -29,7 +29,8 @@ struct await_type {
     struct enum_field {
         uint16_t offset;
         uint8_t value;
-    } accepting; /* a socket's operation, and the one that waits for a connection */
+    } accepting;      /* a socket's operation, and the one that waits for a connection */
+    uint16_t resumes; /* of a socket: what goes on when its operation ends */
 
     struct {
         uint16_t endpoint, method, is_upgraded;

@@ -3,9 +3,13 @@
 #include "base/draw.h"
 
 #define THREADS_LAST (20 * MILLISECOND) /* so that a retry need not list them */
+#define POOL_LASTS (100 * MILLISECOND)
+#define ENOUGH_SHARE 0.75
 
 enum {
     READINGS_UNTIL_DULL = 4,
+    ROOTS_UNTIL_DULL = 16,
+    MAX_DULL_TYPES = 1024,
     MOST_WALKS_IF_RARE = 2,
     /* Levels of the draw. One chain among many like it matters less than one of its own kind. */
     LEVEL_RARE = 0,
@@ -15,7 +19,8 @@ enum {
     MOST_LATE_READS = 1024,
     READS_PER_JOINT = 3,
     READS_PER_CONFIRMATION = 10, /* for each that it takes itself */
-    FEWEST_WALKS = 32,           /* of a reading that is cut short */
+    FEWEST_WALKS = 32,           /* of a reading whose tries are all cut short */
+    MOST_POOLED_TRIES = 6,
 };
 
 void census_free(struct census *census)
@@ -23,6 +28,8 @@ void census_free(struct census *census)
     heap_scan_free(&census->scan);
     await_types_free(&census->types);
     VECTOR_FREE(&census->tops);
+    VECTOR_FREE(&census->sockets);
+    id_map_free(&census->dull_types);
     VECTOR_FREE(&census->contexts.all);
     id_map_free_pointers(&census->sites);
     intern_free(&census->chains);
@@ -36,7 +43,8 @@ static bool count_read(void *context, uint64_t address, void *to, size_t size)
     if (++reading->reads % READS_PER_CLOCK == 0 && !reading_may_go_on(reading))
         reading->late_reads += READS_PER_CLOCK;
     return reading->late_reads < MOST_LATE_READS &&
-           remote_read(&reading->request->clr.memory, address, to, size);
+           remote_read(reading->is_in_chain ? &reading->cached : &reading->request->clr.memory,
+                       address, to, size);
 }
 
 static struct word_meaning classify(void *context, uint64_t word)
@@ -50,6 +58,16 @@ static bool may_go_on(void *reading)
     return reading_may_go_on(reading);
 }
 
+/* Each new connection brings new roots, which would be gone before they are known as dull. */
+static void rate_type(struct census *census, uint64_t type, bool is_dull)
+{
+    uint64_t roots = id_map_get(&census->dull_types, type);
+    if (!is_dull)
+        id_map_remove(&census->dull_types, type);
+    else if (roots || census->dull_types.count < MAX_DULL_TYPES)
+        id_map_put(&census->dull_types, type, roots + 1); /* a failure only costs precision */
+}
+
 /* Takes in what the caller has said of the last reading's chains, and forgets them. */
 static void clear_chains(struct census *census)
 {
@@ -58,6 +76,7 @@ static void clear_chains(struct census *census)
             continue;
         const struct chain_count *count = &census->counts.items[top->chain - 1];
         top->is_rare = !count->is_dull && count->walks <= MOST_WALKS_IF_RARE;
+        rate_type(census, top->type, count->is_dull);
         if (!count->is_dull)
             top->dull_readings = 0;
         else if (top->dull_readings < READINGS_UNTIL_DULL)
@@ -67,6 +86,15 @@ static void clear_chains(struct census *census)
     intern_free(&census->chains);
     census->counts.count = 0;
     census->lacks_field = false;
+}
+
+/* What the last tries have pooled stays, if they were just now. */
+static void begin_try(struct census *census)
+{
+    if (census->pool.tries && clock_now() - census->pool.since < POOL_LASTS)
+        return;
+    census->pool = (struct walk_pool){clock_now(), 0, 0, 0};
+    clear_chains(census);
 }
 
 /* After each update. */
@@ -85,7 +113,7 @@ static void keep_tops(struct await_reading *reading)
         if (top->is_gone)
             continue;
         top->weight = 1;
-        top->was_drawn = false;
+        top->was_drawn = top->is_new = false;
         census->tops.items[count++] = *top;
         reading->is_out_of_memory |= !id_map_put(&reading->tops, top->address, count);
     }
@@ -149,6 +177,8 @@ static bool find_young_tops(struct await_reading *reading, bool only_newest)
     struct heap_ranges contexts = {0};
     struct heap_run run = run_of(reading);
     run.only_newest = only_newest;
+    if (!only_newest)
+        sockets_find_tops(reading);
     bool is_done = clr_add_allocation_contexts(&reading->clr, &census->contexts, &contexts) &&
                    heap_scan_young(&census->scan, &run, &contexts);
     VECTOR_FREE(&contexts.sorted);
@@ -181,11 +211,13 @@ static bool is_counted_root(const struct chain_top *top)
     return !top->joint && !top->is_gone && !top->was_drawn && top->weight > 0;
 }
 
-static unsigned level_of(const struct chain_top *top)
+static unsigned level_of(const struct census *census, const struct chain_top *top)
 {
-    return top->dull_readings == READINGS_UNTIL_DULL ? LEVEL_DULL
-           : top->is_rare                            ? LEVEL_RARE
-                                                     : LEVEL_USUAL;
+    if (top->is_rare)
+        return LEVEL_RARE;
+    bool is_dull = top->dull_readings == READINGS_UNTIL_DULL ||
+                   id_map_get(&census->dull_types, top->type) >= ROOTS_UNTIL_DULL;
+    return is_dull ? LEVEL_DULL : LEVEL_USUAL;
 }
 
 struct drawn_roots {
@@ -202,12 +234,12 @@ static void draw_roots(struct await_reading *reading, struct drawn_roots *roots)
     struct pending_query *query = reading->request->query;
     struct draw draw = {0};
     VECTOR_FOR_EACH (top, &census->tops)
-        draw_add(&draw, level_of(top), is_counted_root(top) ? top->reads : 0);
+        draw_add(&draw, level_of(census, top), is_counted_root(top) ? top->reads : 0);
     draw_plan(&draw, query->chain_reads);
     VECTOR_FOR_EACH (top, &census->tops) {
         if (!is_counted_root(top))
             continue;
-        struct drawn_root root = {top, draw_next(&draw, level_of(top))};
+        struct drawn_root root = {top, draw_next(&draw, level_of(census, top))};
         top->was_drawn = true;
         query->is_sampled |= root.weight != 1;
         if (root.weight <= 0)
@@ -225,13 +257,13 @@ static void draw_roots(struct await_reading *reading, struct drawn_roots *roots)
 static void walk_root(struct await_reading *reading, struct drawn_root drawn)
 {
     struct chain_top *top = drawn.top;
-    uint64_t reads = reading->reads;
     struct object root;
-    if (!tops_refresh(reading, top, &root) || top->joint)
-        return;
-    top->chain = walk_down(reading, &root, drawn.weight * top->weight);
-    top->dull_readings = top->chain ? top->dull_readings : 0;
-    reads = reading->reads - reads;
+    reading_enter_chain(reading);
+    if (tops_refresh(reading, top, &root) && !top->joint) {
+        top->chain = walk_down(reading, &root, drawn.weight * top->weight, top->is_new);
+        top->dull_readings = top->chain ? top->dull_readings : 0;
+    }
+    uint64_t reads = reading_leave_chain(reading);
     top->reads = (uint16_t)(reads < UINT8_MAX ? reads : UINT8_MAX);
 }
 
@@ -267,9 +299,28 @@ static bool walk_roots(struct await_reading *reading, struct drawn_roots *roots,
 }
 
 /*
+ * The order of the walks is random, so each try that a GC stops is a sample of the chains. One is
+ * often too small to stand for the rest. Returns whether those so far are enough, together.
+ */
+static bool pool_walks(struct census *census, size_t walks, size_t roots)
+{
+    struct walk_pool *pool = &census->pool;
+    pool->share += walks ? (double)walks / (double)roots : 0;
+    pool->walks += walks;
+    pool->tries++;
+    bool is_enough = pool->walks >= FEWEST_WALKS &&
+                     (pool->share >= ENOUGH_SHARE || pool->tries >= MOST_POOLED_TRIES);
+    VECTOR_FOR_EACH (each, &census->counts) {
+        each->pooled += each->count;
+        each->count = is_enough ? each->pooled / pool->share : 0;
+        each->unsure = 0;
+    }
+    return is_enough;
+}
+
+/*
  * A reading takes time, on a busy machine much. A chain counts if it began before the heap's last
  * update, and has not ended when it is walked. So that update is in the middle of the walks.
- * If a GC stops them, those that were made stand for the rest, as their order is random.
  */
 static bool count_chains(struct await_reading *reading)
 {
@@ -285,11 +336,10 @@ static bool count_chains(struct await_reading *reading)
     }
     VECTOR_FREE(&roots.shuffled);
     VECTOR_FREE(&newest.shuffled);
-    if (is_whole || roots.sure < FEWEST_WALKS)
-        return is_whole;
-    VECTOR_FOR_EACH (each, &reading->census->counts)
-        each->count *= (double)count / (double)roots.sure;
-    reading->request->query->is_sampled = true;
+    if (!is_whole && !pool_walks(reading->census, roots.sure, count))
+        return false;
+    reading->census->pool.tries = 0;
+    reading->request->query->is_sampled |= !is_whole;
     return true;
 }
 
@@ -313,7 +363,8 @@ enum pending_result census_read(struct census *census, const struct census_reque
                    ? PENDING_UNREADABLE
                    : PENDING_INTERRUPTED;
     census->clock = census->scan.clock;
-    clear_chains(census);
+    reading.cached = page_cache_open(&reading.chain_pages, request->clr.memory);
+    begin_try(census);
     await_types_trim(&census->types, census->scan.collections != census->trimmed_at);
     census->trimmed_at = census->scan.collections;
     drop_moved_tops(census);
@@ -323,6 +374,7 @@ enum pending_result census_read(struct census *census, const struct census_reque
                    count_chains(&reading);
     if (*request->setbacks != reading.setbacks || reading.late_reads >= MOST_LATE_READS)
         forget_findings(census);
+    page_cache_free(&reading.chain_pages);
     id_map_free(&reading.tops);
     id_map_free(&reading.joints);
     id_map_free(&reading.routes);

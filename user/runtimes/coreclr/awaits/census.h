@@ -28,6 +28,7 @@ struct raw_chain {
 
 struct chain_count {
     double count, unsure; /* the latter was read since the last look at the GC */
+    double pooled;        /* by the tries of this reading that a GC has cut short */
     uint32_t walks;       /* that met it */
     bool is_dull;         /* the caller sets it: chains like this one are read less often */
 };
@@ -39,6 +40,8 @@ struct census {
     struct await_types types;
     uint64_t trimmed_at; /* by the scan's count of collections */
     VECTOR(struct chain_top) tops;
+    VECTOR(struct known_socket) sockets;
+    struct id_map dull_types; /* how many roots of each in a row had a dull chain */
     struct context_places contexts;
     int64_t contexts_found_at;
     struct id_map sites; /* where runtime-async methods are suspended */
@@ -48,6 +51,11 @@ struct census {
     struct intern chains;              /* struct raw_chain */
     VECTOR(struct chain_count) counts; /* in their order */
     bool lacks_field;
+    struct walk_pool {
+        int64_t since;
+        double share; /* of its roots that each try has walked, added up */
+        size_t tries, walks;
+    } pool;
 };
 
 struct census_request {

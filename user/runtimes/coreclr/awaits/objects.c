@@ -18,6 +18,19 @@ bool reading_may_go_on(const struct await_reading *reading)
            *request->setbacks == reading->setbacks && time_limit_holds(&request->query->limit);
 }
 
+void reading_enter_chain(struct await_reading *reading)
+{
+    page_cache_clear(&reading->chain_pages);
+    reading->chain_pages.misses = 0;
+    reading->is_in_chain = true;
+}
+
+uint64_t reading_leave_chain(struct await_reading *reading)
+{
+    reading->is_in_chain = false;
+    return reading->chain_pages.misses;
+}
+
 static void copy_start(struct await_reading *reading, struct object *object)
 {
     const struct heap_window *window = reading->window;

@@ -14,8 +14,16 @@ struct chain_top {
     uint16_t reads;                        /* what that took */
     uint8_t dull_readings, blank_readings; /* in a row */
     bool is_rare;                          /* few others had its chain */
+    bool is_new;                           /* it was found in this reading */
     bool was_drawn;                        /* in this reading, whether it was chosen or not */
     bool is_gone;
+};
+
+/* The object with which a socket receives or sends, on which a new chain has ended. */
+struct known_socket {
+    uint64_t address, type;
+    uint64_t resumed; /* as it was last read */
+    uint8_t misses;   /* readings in a row in which it led to no new top */
 };
 
 struct await_reading {
@@ -23,6 +31,10 @@ struct await_reading {
     const struct census_request *request;
     struct clr clr; /* whose memory counts its reads */
     uint64_t reads, late_reads, setbacks;
+    /* A chain's objects are made together, so they share a few pages. This holds one chain's. */
+    struct page_cache chain_pages;
+    struct remote_memory cached;
+    bool is_in_chain;
     const struct heap_window *window; /* or NULL */
     struct id_map tops, joints;       /* indices plus 1, by address and by joint */
     struct id_map routes;             /* hashes, by endpoint */
@@ -40,6 +52,9 @@ struct object {
 /* objects.c */
 
 bool reading_may_go_on(const struct await_reading *reading);
+/* Between these, each page is read once. The latter returns how many reads there were. */
+void reading_enter_chain(struct await_reading *reading);
+uint64_t reading_leave_chain(struct await_reading *reading);
 /* False if it is no object of a type that has metadata. Its bytes may have been read even so. */
 bool object_read(struct await_reading *reading, uint64_t address, struct object *object);
 /* 0 for an offset of 0. */
@@ -70,10 +85,19 @@ uint64_t tops_find_caller(struct await_reading *reading, const struct object *me
                           struct object *caller);
 /* For a heap_visitor. */
 bool tops_visit(void *reading, uint64_t address, const struct heap_window *window);
+/* Adds the tops above what a source resumes, to count once each. Returns whether any was new. */
+bool tops_add_above(struct await_reading *reading, uint64_t resumed);
 /* Reads a top again, and brings its joint up to date. False if it is not pending. */
 bool tops_refresh(struct await_reading *reading, struct chain_top *top, struct object *object);
+
+/* sockets.c */
+
+void sockets_remember(struct await_reading *reading, const struct object *socket);
+/* Finds the chains that now end in the sockets that are known. */
+void sockets_find_tops(struct await_reading *reading);
 
 /* walk.c */
 
 /* Counts the chains below a root. Returns the id of the chain if it has just one; or 0. */
-uint32_t walk_down(struct await_reading *reading, const struct object *root, double weight);
+uint32_t walk_down(struct await_reading *reading, const struct object *root, double weight,
+                   bool is_new);

@@ -7,7 +7,7 @@ enum {
     MAX_LINKS = 16, /* between two methods */
     MAX_CLIMB = 16, /* methods */
     LIST_ITEMS_TRIED = 4,
-    USUAL_READS = 8,
+    USUAL_READS = 2,
     MOST_BLANK_READINGS = 64, /* after which it was only a word that looked like an object */
 };
 
@@ -66,8 +66,9 @@ static bool add_top(struct await_reading *reading, const struct object *method, 
         return false;
     }
     reading->is_out_of_memory |=
-        !VECTOR_PUSH(&census->tops, (struct chain_top){method->address, method->handle, joint,
-                                                       weight, .reads = USUAL_READS}) ||
+        !VECTOR_PUSH(&census->tops,
+                     (struct chain_top){method->address, method->handle, joint, weight,
+                                        .reads = USUAL_READS, .is_new = true}) ||
         !id_map_put(&reading->tops, method->address, census->tops.count);
     return true;
 }
@@ -96,6 +97,38 @@ static void climb(struct await_reading *reading, struct object method)
         }
         method = caller;
     }
+}
+
+/* The heap's last update is the moment that a reading stands for, so newer tops are left out. */
+static bool add_sure_top(struct await_reading *reading, const struct object *method, uint64_t joint)
+{
+    uint64_t known = id_map_get(&reading->tops, method->address);
+    struct chain_top *top = known ? &reading->census->tops.items[known - 1] : NULL;
+    if (top && !top->is_gone)
+        top->weight = 1;
+    return top ? top->is_new
+               : heap_scan_holds(&reading->census->scan, method->address) &&
+                     add_top(reading, method, joint, 1);
+}
+
+bool tops_add_above(struct await_reading *reading, uint64_t resumed)
+{
+    struct object method, caller;
+    bool has_news = false;
+    if (!object_read(reading, resumed, &method))
+        return false;
+    for (int count = 0; count < MAX_AWAITERS && reading_may_go_on(reading); count++) {
+        enum task_state state = object_task_state(reading, &method);
+        if (state != TASK_PROMISED && state != TASK_NONE)
+            break;
+        uint64_t joint = tops_find_caller(reading, &method, &caller);
+        if (joint != method.address && state == TASK_PROMISED && is_method(&method))
+            has_news |= add_sure_top(reading, &method, joint);
+        if (!joint)
+            break;
+        method = caller;
+    }
+    return has_news;
 }
 
 bool tops_visit(void *context, uint64_t address, const struct heap_window *window)

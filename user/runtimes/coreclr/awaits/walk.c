@@ -30,6 +30,7 @@ struct walk {
     struct raw_chain chain;
     double weight;
     unsigned hops, forks;
+    bool is_new;  /* its root was found in this reading */
     bool is_void; /* an idle connection, or an old copy of a chain */
 };
 
@@ -245,6 +246,8 @@ static uint64_t leave(struct walk *walk, const struct object *object, enum task_
          object_field(reading, object, type->accepting.offset, 1) == type->accepting.value) ||
         (type->timer && !object_pointer(reading, object, type->timer)))
         walk->chain.flags |= CHAIN_AWAITS_WORK;
+    else if (type->resumes && walk->is_new)
+        sockets_remember(reading, object);
     return end_in(walk, type->wait);
 }
 
@@ -348,8 +351,9 @@ static uint32_t go_down(struct walk *walk, struct object object) // NOLINT(misc-
     return count_chain(walk);
 }
 
-uint32_t walk_down(struct await_reading *reading, const struct object *root, double weight)
+uint32_t walk_down(struct await_reading *reading, const struct object *root, double weight,
+                   bool is_new)
 {
-    struct walk walk = {.reading = reading, .weight = weight};
+    struct walk walk = {.reading = reading, .weight = weight, .is_new = is_new};
     return go_down(&walk, *root);
 }
