@@ -99,7 +99,7 @@ def test_every_way_to_await(lab, major, server, protocol, build):
     assert not capture.notes(*NOTES) and capture.notes("awaits-cost")
     line = marked("semaphore", "Booking/Parked.cs")[1]
     top = table(capture.summary, "Awaited in requests")[1]
-    assert top.endswith(f"semaphore Parked.cs:{line} GET /parked/{{way}} from {QUEUE}")
+    assert top.endswith(f"semaphore {QUEUE} Parked.cs:{line} GET /parked/{{way}}")
     assert "Chores" not in capture.summary
     assert b"127.0.0.1" not in gzip.decompress(capture.path.read_bytes())
 
@@ -120,6 +120,17 @@ def test_times_beside_an_endpoint_that_allocates(lab, major, server, protocol):
     assert [found[0], found[2]] == pytest.approx([queued, called], rel=0.25)
 
 
+@matrix.runtimes([8, 10, 11], in_ci=[])
+def test_calls_among_much_garbage_are_found_by_their_sockets(lab, major):
+    """A reading gets to a hundredth of the young objects. Without the sockets, that is noise."""
+    service = Booking(lab, major, GCgen0size="10000000", gcConcurrent=0)
+    loads = "24:/prices/500", "2:/busy"
+    service.load("2", 1, *loads)
+    with lab.recording("-p", service.pid, "-e", "awaits", binary=toolchain.RELEASE) as capture:
+        *_, called = service.load("2", 10, *loads)
+    assert booking.measured_times(capture.profile)[2] == pytest.approx(called, rel=0.1)
+
+
 @matrix.runtimes([6, 8, 10, 11], in_ci=[10])
 def test_a_worker_with_no_server_and_no_diagnostics(lab, major):
     app = booking.start(lab, major, "worker", EnableDiagnostics=0)
@@ -127,8 +138,9 @@ def test_a_worker_with_no_server_and_no_diagnostics(lab, major):
     found = booking.measured_times(capture.profile, in_requests=False)
     assert found == pytest.approx(booking.true_times(app), rel=0.2)
     rows = table(capture.summary, "Awaited outside requests")[1:]
-    assert f"semaphore Desk.cs:{marked('queue', 'Booking/Desk.cs')[1]} " in rows[0]
-    assert len(rows) >= 3 and rows[-1].endswith("Booking.Chores.BeatAsync() [async]")
+    line = marked("queue", "Booking/Desk.cs")[1]
+    assert rows[0].endswith(f"semaphore Booking.Desk.ReserveAsync() [async] Desk.cs:{line}")
+    assert len(rows) >= 3 and "Booking.Chores.BeatAsync() [async]" in rows[-1]
     assert "Awaited outside requests" in dotprof("report", "--type", "await_time", capture.path)
 
 

@@ -49,17 +49,15 @@ static void read_process(struct pending_survey *survey, struct target_setup *set
     if (result == PENDING_READ)
         add_groups(survey, setup, target, &chains);
     else
-        note_for(setup->notes, NOTE_AWAITS_MISSING, process->pid,
-                 "%s (pid %d): its pending requests were not read: %s", process_name(process),
-                 process->pid,
-                 result == PENDING_UNREADABLE ? chains.answer.problem
-                                              : "its GCs left no time; record -e awaits");
+        note_about(setup->notes, NOTE_AWAITS_MISSING, process,
+                   "its pending requests were not read: %s",
+                   result == PENDING_UNREADABLE ? chains.answer.problem
+                                                : "its GCs left no time; record -e awaits");
     if (result == PENDING_READ && (chains.answer.is_thin || chains.answer.has_unnamed))
-        note_for(setup->notes, NOTE_AWAITS_PARTIAL, process->pid,
-                 "%s (pid %d): some pending requests may be missing: %s", process_name(process),
-                 process->pid,
-                 chains.answer.is_thin ? "its heap is too large for one reading; record -e awaits"
-                                       : "a method's name could not be read");
+        note_about(setup->notes, NOTE_AWAITS_PARTIAL, process,
+                   "some pending requests may be missing: %s",
+                   chains.answer.is_thin ? "its heap is too large for one reading; record -e awaits"
+                                         : "a method's name could not be read");
     VECTOR_FREE(&chains.groups);
 }
 

@@ -10,15 +10,9 @@ enum tier {
     TIER_ASLEEP,
 };
 
-/* A row's key has its id as the function. */
-struct await_place {
-    uint32_t function, file, line, wait;
-};
-
 struct awaits {
     struct tables *tables;
     size_t type;
-    struct intern places;
     struct ranking ranking;
     int64_t totals[2]; /* in requests, and outside */
 };
@@ -43,19 +37,13 @@ static void add_sample(struct awaits *awaits, uint32_t id)
         wait_kind_named(intern_get(&profile->strings, view_label(view, sample, KEY_WAIT).text));
     if (wait == WAIT_IDLE)
         return;
-    struct profile_location location =
-        profile_location(profile, responsible_frame(view->frames, sample));
-    struct profile_function function = profile_function(profile, location.function);
-    struct await_place place = {function.name, function.file, location.line, wait};
     struct row_key key = process_key(view, sample);
-    key.detail = view_label(view, sample, KEY_ENDPOINT).text;
-    key.function = intern_add(&awaits->places, SPAN_OF(place));
+    row_key_set_line(&key, profile, responsible_frame(view->frames, sample));
+    key.endpoint = view_label(view, sample, KEY_ENDPOINT).text;
+    key.kind = wait;
     key.tier = is_in_request(view, sample) ? TIER_REQUEST
                : wait == WAIT_SLEEP        ? TIER_ASLEEP
                                            : TIER_BACKGROUND;
-    awaits->ranking.failed |= !key.function;
-    if (!key.function)
-        return;
     int64_t value = profile_values(profile, id)[awaits->type];
     ranking_add(&awaits->ranking, key, value);
     add_magnitude(&awaits->totals[key.tier != TIER_REQUEST], value);
@@ -65,19 +53,11 @@ static void add_row(struct awaits *awaits, const struct ranked_row *row, double 
 {
     struct tables *tables = awaits->tables;
     const struct profile *profile = tables->view.profile;
-    const struct await_place *place =
-        (const void *)intern_get(&awaits->places, row->key.function).data;
     SCOPED_BUFFER(columns);
     if (profile->duration > 0)
         buffer_printf(&columns, " %7.1f at once", (double)row->value / (double)profile->duration);
-    buffer_printf(&columns, "  %-9s", wait_kind_name(place->wait));
-    if (place->line)
-        buffer_printf(&columns, "  %.*s:%u",
-                      SPAN_ARGS(span_basename(intern_get(&profile->strings, place->file))),
-                      place->line);
-    struct ranked_row shown = *row;
-    shown.key.function = place->function;
-    tables_add_row(tables, &shown, awaits->type, awaits->totals[row->key.tier != TIER_REQUEST],
+    buffer_printf(&columns, "  %-9s", wait_kind_name(row->key.kind));
+    tables_add_row(tables, row, awaits->type, awaits->totals[row->key.tier != TIER_REQUEST],
                    buffer_text(&columns), weight);
     tables->screen.text.failed |= columns.failed;
 }
@@ -125,6 +105,5 @@ void tables_add_awaits(struct tables *tables, int only)
     if (!awaits.ranking.rows.count && was_read(profile))
         buffer_printf(&tables->unseen, "%sawaited time", tables->unseen.size ? ", " : "");
     tables->is_shown[type] = true;
-    intern_free(&awaits.places);
     tables_end(tables, &awaits.ranking);
 }
