@@ -66,8 +66,11 @@ static __always_inline void scale_wait(struct sample_record *sample, __u64 lengt
         sample->weights.times[part] = ((sample->weights.times[part] << 16) / length * weight) >> 16;
 }
 
-/* Short waits get half of the share, and are sampled even where there is no limit. */
-static __always_inline void charge_walk(__u64 length, __u64 start)
+/*
+ * Short waits get half of the share, and are sampled even where there is no limit. It is global, or
+ * the verifier would check the walk before it for each kind of wait.
+ */
+__noinline int charge_walk(__u64 length, __u64 start)
 {
     __u64 *paid_at = walks_paid_at(), now = bpf_ktime_get_ns(), factor = settings.time_per_cost;
     __u64 cost = now - start < LONGEST_WALK ? now - start : LONGEST_WALK;
@@ -75,4 +78,5 @@ static __always_inline void charge_walk(__u64 length, __u64 start)
         factor = 2 * (factor > LEAST_TIME_PER_COST ? factor : LEAST_TIME_PER_COST);
     if (paid_at)
         *paid_at = (*paid_at > now ? *paid_at : now) + cost * factor;
+    return 0;
 }
