@@ -9,7 +9,9 @@
 #include "process/address_space.h"
 #include "process/container_names.h"
 #include "process/cpu_limit.h"
+#include "process/memory_map.h"
 #include "process/procfs.h"
+#include "process/thread_stacks.h"
 #include "runtimes/coreclr/clr_layout.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/mono/mono_launch.h"
@@ -113,7 +115,12 @@ TARGET(procfs, AS_STREAM)
     struct labels labels = {0};
     struct container_mounts mounts = container_mounts_read(bytes);
     struct span point = {0}, rest = {0};
-    cpu_cgroup_locate(cpu_cgroup_find(bytes), bytes, &point, &rest);
+    struct memory_map map = {0};
+    memory_map_parse(&map, bytes);
+    VECTOR_FREE(&map.areas);
+    thread_stack_pointer(bytes);
+    memory_figure_read(bytes, "VmRSS:", 1024);
+    own_cgroup_locate(own_cgroup_find(bytes, "cpu"), bytes, &point, &rest);
     cpu_limit_read_stat(&(struct cpu_limit){0}, bytes);
     const struct span found[] = {point,
                                  rest,

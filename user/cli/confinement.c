@@ -70,6 +70,7 @@ static uint64_t capabilities_for(const struct capture_options *options, struct n
     uint64_t kept = CAPABILITY(BPF) | CAPABILITY(PERFMON) | CAPABILITY(CHECKPOINT_RESTORE);
     if (needs_admin(options, kept))
         kept = privileges_held() & CAPABILITY(SYS_ADMIN) ? CAPABILITY(SYS_ADMIN) : kept;
+    kept = needs.lacks_bpf ? kept & (CAPABILITY(CHECKPOINT_RESTORE) | CAPABILITY(SYS_ADMIN)) : kept;
     kept |= CAPABILITY(SYS_PTRACE) | CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(IPC_LOCK);
     if (needs.writes_files || opens_sessions(options) ||
         !(privileges_held() & CAPABILITY(DAC_READ_SEARCH)))

@@ -6,6 +6,7 @@
 /* Beyond what the capture itself takes. */
 struct needs {
     bool writes_files;
+    bool lacks_bpf;
     bool listens, listens_on_low_port;
     bool pushes;
 };

@@ -5,12 +5,9 @@
 #include "cli/exit_status.h"
 #include "cli/options/capture_arguments.h"
 #include "cli/options/help.h"
-#include "cli/output.h"
 #include "cli/preflight.h"
 #include "cli/stop_conditions.h"
-
-#include <signal.h>
-#include <unistd.h>
+#include "cli/survey_output.h"
 
 enum {
     FREQUENCY = 499, /* for the threads that are on a CPU */
@@ -19,27 +16,8 @@ enum {
 
 struct threads {
     struct capture_options capture;
-    struct output_choice output;
-    bool is_json;
+    struct survey_choice output;
 };
-
-static bool read_json(const char *nothing, void *target)
-{
-    (void)nothing;
-    return ((struct threads *)target)->is_json = true;
-}
-
-static bool write_to(struct output *output, const struct profile *profile, bool is_json)
-{
-    SCOPED_BUFFER(bytes);
-    struct report_options options = {0};
-    output_suit_terminal(output->stream, &options);
-    if (is_json)
-        threads_write_json(profile, &bytes);
-    else
-        export_profile(output->format, profile, &options, &bytes);
-    return bytes.failed ? fail("out of memory") : output_write(output, buffer_span(&bytes));
-}
 
 static bool survey(const struct capture_options *options, struct profile *profile)
 {
@@ -63,24 +41,14 @@ static bool has_threads(const struct threads *threads, const struct profile *pro
 
 static int run(struct threads *threads)
 {
-    const char *path = threads->output.path;
-    struct output file = {.stream = -1}, standard = {.stream = -1};
+    struct survey_output output = {.file.stream = -1, .standard.stream = -1};
     struct profile profile = {0};
-    /* With `-o -`, that is all that it prints. */
-    bool prints = !path || !output_is_standard(path);
-    enum report_format usual = prints ? FORMAT_PPROF : FORMAT_TEXT;
-    signal(SIGPIPE, SIG_IGN);
-    bool is_done = preflight_check(&threads->capture) &&
-                   (!path || output_open(&file, path, output_format(&threads->output, usual))) &&
-                   (!prints || output_open(&standard, "-", FORMAT_TEXT)) &&
-                   confine(&threads->capture, (struct needs){.writes_files = path != NULL}) &&
-                   survey(&threads->capture, &profile) && has_threads(threads, &profile);
-    if (is_done) {
-        is_done = !path || write_to(&file, &profile, !prints && threads->is_json);
-        is_done &= !prints || write_to(&standard, &profile, threads->is_json);
-    }
-    output_close(&file);
-    output_close(&standard);
+    bool is_done =
+        preflight_check(&threads->capture) && survey_output_open(&output, &threads->output) &&
+        confine(&threads->capture, (struct needs){.writes_files = threads->output.file.path}) &&
+        survey(&threads->capture, &profile) && has_threads(threads, &profile) &&
+        survey_output_write(&output, &profile, threads_write_json);
+    survey_output_close(&output);
     profile_free(&profile);
     return is_done ? STATUS_DONE : STATUS_FAILED;
 }
@@ -100,7 +68,7 @@ static int threads_main(int count, char **words)
 }
 
 static const struct option_spec json_specs[] = {
-    {"json", 0, NULL, "print JSON, with every frame of every thread", read_json, NULL},
+    {"json", 0, NULL, "print JSON, with every frame of every thread", survey_read_json, NULL},
     {0},
 };
 
@@ -115,8 +83,8 @@ static const struct option_spec file_specs[] = {
 
 static const struct option_group option_groups[] = {
     SCOPE_GROUP(struct threads, capture),
-    {"Output", json_specs, 0},
-    {"File", file_specs, offsetof(struct threads, output)},
+    {"Output", json_specs, offsetof(struct threads, output)},
+    {"File", file_specs, offsetof(struct threads, output.file)},
     TUNING_GROUP(struct threads, capture),
     {0},
 };

@@ -1,17 +1,16 @@
 #include "doctor/examination.h"
 
+#include "capture/scope_walk.h"
 #include "probes/session.h"
 #include "process/diagnostics_socket.h"
 #include "process/procfs.h"
 #include "runtimes/runtimes.h"
 #include "system/file.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
 struct examiner {
     struct examination *examination;
-    const struct scope *scope;
     struct notes notes;
     struct modules modules;
     struct planning planning;
@@ -88,6 +87,17 @@ static void examine_events(struct examiner *examiner, struct process *process,
     plan_free(&plan);
 }
 
+static void examine_memory(struct process *process, struct found_runtime found,
+                           struct examined_process *examined)
+{
+    const char *problem =
+        found.runtime->check_heap ? examined->names[SOURCE_MEMORY].problem : NO_HEAP_READER;
+    problem = problem ? problem : found.runtime->check_heap(process, found.file);
+    for (size_t i = 0; i < COUNT_OF(examined->memory); i++)
+        examined->memory[i] =
+            (struct finding){.verdict = problem ? VERDICT_BLOCKED : VERDICT_OK, .problem = problem};
+}
+
 static void examine_runtime(struct examiner *examiner, struct process *process,
                             struct found_runtime found, struct examined_process *examined)
 {
@@ -104,21 +114,15 @@ static void examine_runtime(struct examiner *examiner, struct process *process,
         examined->names[i] =
             (struct finding){.verdict = problem ? VERDICT_BLOCKED : VERDICT_OK, .problem = problem};
     }
+    examine_memory(process, found, examined);
     examined->events[EVENT_AWAITS] = found.runtime->namer->async
                                          ? examined->names[SOURCE_MEMORY]
                                          : (struct finding){VERDICT_BLOCKED, NO_ASYNC_NAMER, false};
 }
 
-static bool is_in_scope(const struct scope *scope, struct process *process)
+static void examine(struct process *process, void *context)
 {
-    VECTOR_FOR_EACH (pid, &scope->pids)
-        if (*pid == process->pid)
-            return true;
-    return scope_selects(scope, process) || scope_flags_for(scope, process);
-}
-
-static void examine(struct examiner *examiner, struct process *process)
-{
+    struct examiner *examiner = context;
     SCOPED_BUFFER(maps);
     struct examined_process examined = {.pid = (uint64_t)process->pid};
     process_open(process);
@@ -138,43 +142,15 @@ static void examine(struct examiner *examiner, struct process *process)
     examiner->is_out_of_memory |= !VECTOR_PUSH(&examiner->examination->processes, examined);
 }
 
-static void examine_if_in_scope(struct examiner *examiner, int pid)
-{
-    const struct scope *scope = examiner->scope;
-    SCOPED_FD directory = procfs_open(pid);
-    struct procfs_stat stat;
-    struct process process;
-    if (!procfs_read_stat(directory, &stat))
-        return;
-    process_init(&process, pid);
-    memcpy(process.comm, stat.name, sizeof(process.comm));
-    if (scope->names.count || is_in_scope(scope, &process))
-        runtimes_find_application(&process);
-    if (is_in_scope(scope, &process))
-        examine(examiner, &process);
-    process_free(&process);
-}
-
-static bool examine_entry(int parent, const char *entry, void *examiner)
-{
-    (void)parent;
-    examine_if_in_scope(examiner, (int)strtol(entry, NULL, 10));
-    return false;
-}
-
 bool examination_run(struct examination *examination, struct capture_options *options)
 {
-    struct examiner examiner = {.examination = examination, .scope = &options->scope};
+    struct examiner examiner = {.examination = examination};
     modules_init(&examiner.modules, &examiner.notes, runtimes_classify, NULL);
     examiner.planning =
         (struct planning){&examiner.modules, options->is_passive, options->prefers_sampled};
     host_checks_run(examination->host);
     try_bpf(examination, options);
-    if (scope_is_open(&options->scope))
-        procfs_find_entry(AT_FDCWD, "/proc", examine_entry, &examiner);
-    else
-        VECTOR_FOR_EACH (pid, &options->scope.pids)
-            examine_if_in_scope(&examiner, *pid);
+    scope_walk(&options->scope, examine, &examiner);
     VECTOR_SORT(&examination->processes, compare_first_u64);
     for (uint32_t id = 1; id <= intern_count(&examiner.notes.lines); id++)
         say("%s", intern_get(&examiner.notes.lines, id).data);

@@ -29,7 +29,8 @@ struct examined_process {
     const char *version_problem; /* or NULL */
     struct finding events[EVENT_COUNT];
     struct finding waits[INSIGHT_COUNT];
-    unsigned sources; /* a bit for each enum name_source that its runtime has */
+    struct finding memory[2]; /* the parts of it, and `dotprof heap` */
+    unsigned sources;         /* a bit for each enum name_source that its runtime has */
     struct finding names[SOURCE_COUNT];
 };
 

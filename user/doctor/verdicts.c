@@ -30,6 +30,12 @@ static struct list waits_of(const struct examined_process *process)
     return (struct list){process->waits, names, (1 << INSIGHT_COUNT) - 1};
 }
 
+static struct list memory_of(const struct examined_process *process)
+{
+    static const char *const names[COUNT_OF(process->memory)] = {"parts", "heap"};
+    return (struct list){process->memory, names, (1 << COUNT_OF(names)) - 1};
+}
+
 static struct list sources_of(const struct examined_process *process)
 {
     return (struct list){process->names, source_names, process->sources};
@@ -90,6 +96,7 @@ static void add_process_text(struct buffer *out, const struct examined_process *
     }
     add_list_text(out, "events", events_of(process));
     add_list_text(out, "waits", waits_of(process));
+    add_list_text(out, "memory", memory_of(process));
     /* While memory names its code, the logs that it does not write are no loss. */
     struct list sources = sources_of(process);
     bool reads_memory = sources.bits >> SOURCE_MEMORY & 1 && !process->names[SOURCE_MEMORY].problem;
@@ -153,6 +160,7 @@ static void add_process_json(struct buffer *out, const struct examined_process *
         buffer_add_byte(out, '}');
         add_list_json(out, "events", events_of(process));
         add_list_json(out, "waits", waits_of(process));
+        add_list_json(out, "memory", memory_of(process));
         add_list_json(out, "names", sources_of(process));
     }
     buffer_add_byte(out, '}');

@@ -2,6 +2,7 @@
 
 #include "profile/pprof_writer.h"
 #include "report/difference.h"
+#include "report/memory/heap.h"
 #include "report/summary.h"
 #include "report/threads/threads.h"
 
@@ -28,6 +29,11 @@ void text_export(const struct export_request *request, struct buffer *out)
     if (request->side_count == 1 && profile_has_threads(request->inputs[0].profile) &&
         !request->options->type) {
         threads_write_text(request->inputs[0].profile, request->options, out);
+        return;
+    }
+    if (request->side_count == 1 && profile_has_heap(request->inputs[0].profile) &&
+        !request->options->type) {
+        heap_write_text(request->inputs[0].profile, request->options, out);
         return;
     }
     if (request->side_count == 1) {

@@ -30,6 +30,13 @@ const struct sample_type *sample_type_named(const char *name)
     return NULL;
 }
 
+bool sample_type_is_level(const char *name)
+{
+    const struct sample_type *type = sample_type_named(name);
+    return type ? type->is_level
+                : strcmp(name, "heap_objects") == 0 || strcmp(name, "heap_space") == 0;
+}
+
 const char *const event_names[EVENT_COUNT] = {
 #define X(id, name, ...) [EVENT_##id] = #name,
     EVENT_TABLE(X)

@@ -79,6 +79,7 @@ enum value_id {
 
 struct sample_type {
     enum event_kind event;
+    bool is_level;
     bool is_estimated; /* always, and not only in samples with that label */
     const char *name, *unit;
     const char *metric, *help; /* a counter for each process; or NULL */
@@ -109,6 +110,9 @@ extern const char *const event_names[EVENT_COUNT];
 
 /* NULL if it is another tool's. */
 const struct sample_type *sample_type_named(const char *name);
+
+/* Whether it tells how much there is at one time. Such values are never summed over time. */
+bool sample_type_is_level(const char *name);
 
 /* Sets of events have a bit for each enum event_kind. */
 #define EVENT_IF_PROBED(id, name, source, ...) | ((source) >= FROM_PROBES) << EVENT_##id

@@ -19,6 +19,9 @@
     X(NOTE_FILE_CHANGED, "file-changed")                                                           \
     X(NOTE_FILE_QUOTA, "file-quota")                                                               \
     X(NOTE_FILE_REFUSED, "file-refused")                                                           \
+    X(NOTE_HEAP_APPROXIMATE, "heap-approximate")                                                   \
+    X(NOTE_HEAP_MISSING, "heap-missing")                                                           \
+    X(NOTE_HOLDERS_MISSING, "holders-missing")                                                     \
     X(NOTE_IMAGE_UNNAMED, "image-unnamed")                                                         \
     X(NOTE_JIT_LOG_BEHIND, "jit-log-behind")                                                       \
     X(NOTE_JIT_LOG_SHRANK, "jit-log-shrank")                                                       \

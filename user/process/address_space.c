@@ -76,7 +76,9 @@ bool mapping_read(struct span text, struct mapping *mapping, struct span *path)
     *mapping = (struct mapping){.start = cursor_hex(&line), .path = ""};
     cursor_accept(&line, "-");
     mapping->end = cursor_hex(&line);
-    mapping->is_executable = span_contains(cursor_word(&line), "x");
+    struct span rights = cursor_word(&line);
+    mapping->is_executable = span_contains(rights, "x");
+    mapping->is_readable = span_contains(rights, "r");
     mapping->offset = cursor_hex(&line);
     uint64_t major = cursor_hex(&line);
     cursor_accept(&line, ":");

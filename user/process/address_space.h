@@ -6,9 +6,9 @@
 struct mapping {
     uint64_t start, end, offset;
     uint64_t device, inode;
-    const char *path; /* "" if anonymous; owned by a table of paths */
-    bool is_executable;
-    bool is_opened; /* whether module is settled, even if as NULL */
+    const char *path;                /* "" if anonymous; owned by a table of paths */
+    bool is_executable, is_readable; /* the latter only from /proc */
+    bool is_opened;                  /* whether module is settled, even if as NULL */
     struct module *module;
     uint32_t generation; /* of the symbolizer, when it last looked for the file's symbols */
     int64_t seen_at;     /* wall-clock time */

@@ -24,3 +24,14 @@ void json_add_stack(struct buffer *out, const struct profile *profile, struct pr
             add_frame(out, profile, id);
     buffer_add_byte(out, ']');
 }
+
+void json_add_notes(struct buffer *out, const struct profile *profile)
+{
+    json_add_key(out, "notes");
+    buffer_add_byte(out, '[');
+    VECTOR_FOR_EACH (comment, &profile->comments) {
+        json_separate(out);
+        json_add_string(out, intern_get(&profile->strings, *comment));
+    }
+    buffer_add_byte(out, ']');
+}

@@ -1,6 +1,7 @@
 #include "report/measures.h"
 
 #include "base/clock.h"
+#include "model/event_table.h"
 #include "report/view.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ static bool find_type(const struct profile *profile, const struct measure *measu
 /* Memory in use does not grow with the time spent watching it. */
 static bool is_level(const char *name)
 {
-    return span_starts_with(span_from(name), "inuse_");
+    return span_starts_with(span_from(name), "inuse_") || sample_type_is_level(name);
 }
 
 void measures_find(struct measures *measures, const struct report_input *inputs, size_t side_count,

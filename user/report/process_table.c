@@ -1,5 +1,7 @@
 #include "report/tables.h"
 
+#include "runtimes/known_frames.h"
+
 enum activity {
     ACTIVITY_MANAGED,
     ACTIVITY_GC,
@@ -17,8 +19,7 @@ static const char *const activity_names[] = {"managed", "GC", "JIT", "native", "
 static enum activity activity_of(const struct view *view, struct profile_sample sample)
 {
     const char *thread = profile_string(view->profile, view_label(view, sample, KEY_THREAD).text);
-    if (strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0 ||
-        strcmp(thread, "SGen worker") == 0)
+    if (thread_is_collector(thread))
         return ACTIVITY_GC;
     enum frame_kind leaf = view->frames[sample.location_count ? sample.locations[0] : 0].kind;
     enum activity by_leaf = leaf == KIND_KERNEL     ? ACTIVITY_KERNEL

@@ -33,6 +33,7 @@ bool tables_add_waits(struct tables *tables, size_t type);
 bool tables_add_locks(struct tables *tables, size_t type);
 /* These add nothing to a profile that has no sign of their subject. */
 void tables_add_vitals(struct tables *tables);
+void tables_add_memory(struct tables *tables);
 void tables_add_throwing_time(struct tables *tables);
 void tables_add_compilations(struct tables *tables, size_t type);
 void tables_add_awaits(struct tables *tables, int only);
@@ -57,5 +58,12 @@ void tables_start(struct tables *tables, const char *title, size_t type, int64_t
  */
 void tables_add_row(struct tables *tables, const struct ranked_row *row, size_t type, int64_t total,
                     const char *columns, double weight);
+/* Starts the line "TITLE: PROCESS". */
+void tables_start_vitals(struct tables *tables, enum ink ink, const char *title,
+                         const struct process_vitals *vitals);
+typedef void vitals_writer(struct tables *tables, const struct process_vitals *vitals,
+                           const struct ranked_row *row);
+/* For the largest rows, whose first part is the index of their vitals. It frees the ranking. */
+void tables_add_vitals_lines(struct tables *tables, struct ranking *ranking, vitals_writer *write);
 /* Takes note of a failure, and frees the ranking. */
 void tables_end(struct tables *tables, struct ranking *ranking);

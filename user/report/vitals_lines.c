@@ -5,6 +5,10 @@
 
 enum {
     USUAL_LINES = 3,
+    /* Of a row. */
+    PART_INDEX = 0,
+    PART_MEMBERS,
+    PART_CPU,
 };
 
 static void add_name(struct buffer *out, const struct profile *profile,
@@ -15,8 +19,8 @@ static void add_name(struct buffer *out, const struct profile *profile,
                      profile_find_label(profile, subject, "pid").number);
 }
 
-static void start_line(struct tables *tables, enum ink ink, const char *title,
-                       const struct process_vitals *vitals)
+void tables_start_vitals(struct tables *tables, enum ink ink, const char *title,
+                         const struct process_vitals *vitals)
 {
     SCOPED_BUFFER(name);
     add_name(&name, tables->view.profile, vitals);
@@ -34,10 +38,11 @@ static struct quantity time_of(int64_t nanoseconds)
 }
 
 static void add_throttling(struct tables *tables, const struct process_vitals *vitals,
-                           int64_t others)
+                           const struct ranked_row *row)
 {
+    int64_t others = row->parts[PART_MEMBERS] - 1;
     struct screen *screen = &tables->screen;
-    start_line(tables, INK_YELLOW, "CPU throttled", vitals);
+    tables_start_vitals(tables, INK_YELLOW, "CPU throttled", vitals);
     if (others)
         screen_print(screen, INK_PLAIN, " and %lld more in its cgroup", (long long)others);
     screen_print(screen, INK_PLAIN, " in %lld of %lld periods, for %s; the limit is %.3g cores",
@@ -55,13 +60,15 @@ static bool pool_is_notable(const struct process_vitals *vitals)
            (most > FIGURE(vitals, POOL_THREADS_FIRST) && most > FIGURE(vitals, POOL_MINIMUM));
 }
 
-static void add_pool(struct tables *tables, const struct process_vitals *vitals)
+static void add_pool(struct tables *tables, const struct process_vitals *vitals,
+                     const struct ranked_row *row)
 {
+    (void)row;
     struct screen *screen = &tables->screen;
     long long first = FIGURE(vitals, POOL_THREADS_FIRST), most = FIGURE(vitals, POOL_THREADS_MOST);
     int64_t starved = FIGURE(vitals, POOL_STARVED_TIME);
-    start_line(tables, starved ? INK_YELLOW : INK_BOLD,
-               starved ? "Thread pool starved" : "Thread pool", vitals);
+    tables_start_vitals(tables, starved ? INK_YELLOW : INK_BOLD,
+                        starved ? "Thread pool starved" : "Thread pool", vitals);
     if (most > first)
         screen_print(screen, INK_PLAIN, " grew from %lld to %lld threads", first, most);
     else
@@ -94,12 +101,6 @@ static void rank_by_cpu(const struct view *view, struct id_map *times)
                    id_map_get(times, pid) + (uint64_t)profile_values(view->profile, id)[type]);
     }
 }
-
-enum {
-    PART_INDEX, /* of its vitals */
-    PART_MEMBERS,
-    PART_CPU,
-};
 
 /* One row for each cgroup, under the name of its busiest process. */
 static void rank_throttled(const struct view *view, struct ranking *ranking)
@@ -135,19 +136,13 @@ static void rank_pools(const struct profile *profile, struct ranking *ranking)
     }
 }
 
-static void add_lines(struct tables *tables, struct ranking *ranking, bool is_pool)
+void tables_add_vitals_lines(struct tables *tables, struct ranking *ranking, vitals_writer *write)
 {
     size_t count = ranking->rows.count,
            limit = screen_row_limit(&tables->screen, USUAL_LINES, count);
     ranking_sort(ranking);
-    for (const struct ranked_row *row = ranking->rows.items; limit-- > 0; row++, count--) {
-        const struct process_vitals *vitals =
-            &tables->view.profile->vitals.items[row->parts[PART_INDEX]];
-        if (is_pool)
-            add_pool(tables, vitals);
-        else
-            add_throttling(tables, vitals, row->parts[PART_MEMBERS] - 1);
-    }
+    for (const struct ranked_row *row = ranking->rows.items; limit-- > 0; row++, count--)
+        write(tables, &tables->view.profile->vitals.items[row->parts[PART_INDEX]], row);
     if (count) {
         screen_print(&tables->screen, INK_PLAIN,
                      "  and %zu more; `dotprof report --top %zu` lists them", count,
@@ -162,6 +157,7 @@ void tables_add_vitals(struct tables *tables)
     struct ranking throttled = {0}, pools = {0};
     rank_throttled(&tables->view, &throttled);
     rank_pools(tables->view.profile, &pools);
-    add_lines(tables, &throttled, false);
-    add_lines(tables, &pools, true);
+    tables_add_vitals_lines(tables, &throttled, add_throttling);
+    tables_add_vitals_lines(tables, &pools, add_pool);
+    tables_add_memory(tables);
 }

@@ -105,3 +105,9 @@ bool thread_is_for_sessions(struct span thread)
 {
     return span_is(thread, ".NET EventPipe");
 }
+
+bool thread_is_collector(const char *thread)
+{
+    return strcmp(thread, ".NET Server GC") == 0 || strcmp(thread, ".NET BGC") == 0 ||
+           strcmp(thread, "SGen worker") == 0;
+}

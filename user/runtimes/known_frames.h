@@ -32,3 +32,10 @@ bool file_is_managed(struct span file);
 bool thread_is_for_tiering(const char *thread);
 bool thread_is_pool_worker(struct span thread);
 bool thread_is_for_sessions(struct span thread);
+bool thread_is_collector(const char *thread);
+
+/* Stand for the holders of objects that have no path of their own. */
+#define UNKNOWN_HOLDER "[holder unknown]"
+#define OTHER_HOLDERS "[other holders]"
+#define UNREAD_HOLDERS "[holders not read]"
+#define CUT_HOLDERS "[more holders]" /* the end of a path that is too long */

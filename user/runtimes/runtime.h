@@ -3,6 +3,8 @@
 #pragma once
 
 #include "probes/plan.h"
+#include "runtimes/heap_extent.h"
+#include "runtimes/heap_query.h"
 #include "runtimes/lock_wait.h"
 #include "runtimes/pool_state.h"
 #include "symbols/process_names.h"
@@ -31,6 +33,11 @@ struct runtime {
     bool (*read_lock_waits)(struct process_names *names, struct lock_wait *waits, size_t count,
                             int64_t deadline);
     enum pool_reading (*read_pool)(struct process_names *names, struct pool_state *pool);
+    /* Or NULL. False if it cannot be read now. Free the extent either way. */
+    bool (*read_heap_extent)(struct process_names *names, struct heap_extent *extent);
+    /* Or NULL. The first says why the second cannot work, with the remedy; or NULL. */
+    const char *(*check_heap)(struct process *process, struct mapped_module file);
+    void (*read_heap)(struct process_names *names, struct heap_query *query);
 
     /* `path` is that of the runtime's file. */
     void (*describe)(struct modules *modules, struct process *process, struct span path,

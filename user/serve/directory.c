@@ -41,7 +41,7 @@ struct deletions {
 const char *dump_reason_name(enum dump_reason reason)
 {
     static const char *const names[DUMP_REASON_COUNT] = {
-        "", "signal", "gc-pause", "induced-gc", "cpu", "starvation", "throttled"};
+        "", "signal", "gc-pause", "induced-gc", "cpu", "starvation", "throttled", "memory"};
     return names[reason];
 }
 

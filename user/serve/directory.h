@@ -15,6 +15,7 @@ enum dump_reason {
     DUMP_ON_CPU,
     DUMP_ON_STARVATION,
     DUMP_ON_THROTTLING,
+    DUMP_ON_MEMORY,
     DUMP_REASON_COUNT,
 };
 

@@ -1,6 +1,7 @@
 #include "serve/flight_recorder.h"
 
 #include "base/text.h"
+#include "process/memory_use.h"
 #include "profile/excerpt.h"
 
 #define SIGNAL_INTERVAL SECOND
@@ -50,6 +51,14 @@ static enum dump_reason check_gcs(const struct dump_options *options, const stru
     return DUMP_NONE;
 }
 
+/* Without a limit, a process can have all of the machine. */
+static double memory_percent(const int64_t *figures)
+{
+    return figures[VITAL_MEMORY_LIMIT]
+               ? 100 * (double)figures[VITAL_CGROUP_MEMORY] / (double)figures[VITAL_MEMORY_LIMIT]
+               : 100 * (double)figures[VITAL_RESIDENT] / (double)machine_memory();
+}
+
 static enum dump_reason check_vitals(const struct dump_options *options,
                                      const struct profile *slice, struct buffer *details)
 {
@@ -67,6 +76,13 @@ static enum dump_reason check_vitals(const struct dump_options *options,
             buffer_printf(details, "was throttled in %lld of %lld periods", (long long)throttled,
                           (long long)periods);
             return DUMP_ON_THROTTLING;
+        }
+        if (options->memory_percent && memory_percent(figures) > (double)options->memory_percent) {
+            add_culprit(details, slice, vitals_subject(vitals));
+            buffer_printf(details, "was at %.0f%% of %s", memory_percent(figures),
+                          figures[VITAL_MEMORY_LIMIT] ? "its memory limit"
+                                                      : "the machine's memory");
+            return DUMP_ON_MEMORY;
         }
     }
     return DUMP_NONE;

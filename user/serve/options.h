@@ -37,6 +37,7 @@ struct dump_options {
     int64_t longest_pause;
     uint64_t cpu_percent;
     uint64_t throttled_percent; /* of the periods */
+    uint64_t memory_percent;    /* of the limit */
     bool on_induced_gc, on_starvation, on_throttling;
     int64_t interval; /* the least between two that a condition sets off */
 };

@@ -37,6 +37,23 @@ static const struct {
      "Work items that wait for a thread of the pool."},
     {VITAL_POOL_STARVED_TIME, "dotprof_thread_pool_starved_seconds_total", "counter",
      "Time for which work waited behind blocked threads of the pool."},
+    {VITAL_RESIDENT, "dotprof_resident_bytes", "gauge", "Resident memory."},
+    {VITAL_MEMORY_LIMIT, "dotprof_memory_limit_bytes", "gauge", "The memory limit of its cgroup."},
+    {VITAL_CGROUP_MEMORY, "dotprof_cgroup_memory_bytes", "gauge",
+     "What that cgroup uses, without inactive cached files."},
+};
+
+/* Each has a series for each value of a label. */
+static const struct divided_metric {
+    const char *name, *label, *help;
+    enum vital_id (*id_of)(unsigned index);
+    const struct memory_words *words;
+    unsigned count;
+} divided_metrics[] = {
+    {"dotprof_resident_part_bytes", "part", "Resident memory, by what it is used for.",
+     vital_of_part, memory_parts, MEMORY_PART_COUNT},
+    {"dotprof_gc_heap_bytes", "generation", "Objects and the gaps between them.",
+     vital_of_generation, generation_words, GENERATION_COUNT},
 };
 
 struct tracked {
@@ -181,7 +198,7 @@ void process_metrics_add(struct process_metrics *metrics, const struct profile *
     }
     VECTOR_FOR_EACH (vitals, &slice->vitals) {
         struct tracked *tracked = find_or_add(metrics, slice, vitals_subject(vitals),
-                                              vitals_have(&vitals->figures, VITAL_POOL_THREADS));
+                                              vitals_have(&vitals->figures, VITAL_RESIDENT));
         if (!tracked)
             continue;
         tracked->alive_at = now;
@@ -228,9 +245,23 @@ static void write_vitals(const struct process_metrics *metrics, struct buffer *o
     }
 }
 
+static void write_divided(const struct process_metrics *metrics,
+                          const struct divided_metric *metric, struct buffer *out)
+{
+    exposition_add_family(out, metric->name, "gauge", metric->help);
+    TRACKED_FOR_EACH (each, metrics)
+        for (unsigned i = 0; i < metric->count; i++)
+            if (vitals_have(&each->vitals, metric->id_of(i)))
+                buffer_printf(out, "%s{%s,%s=\"%s\"} %lld\n", metric->name, each->labels,
+                              metric->label, metric->words[i].name,
+                              (long long)each->vitals.of[metric->id_of(i)]);
+}
+
 void process_metrics_write(const struct process_metrics *metrics, struct buffer *out)
 {
     write_vitals(metrics, out);
+    for (size_t i = 0; i < COUNT_OF(divided_metrics); i++)
+        write_divided(metrics, &divided_metrics[i], out);
     for (enum value_id id = 0; id < VALUE_COUNT; id++) {
         const struct sample_type *type = &sample_types[id];
         if (!type->metric || !(metrics->present >> id & 1))

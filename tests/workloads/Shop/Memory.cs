@@ -88,7 +88,7 @@ internal sealed record Order(long Id, long Price, long Count);
 
 internal static class Memory
 {
-    public static object? Last { get; private set; }
+    public static object? Last { get; set; }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void TrimCache(int count)

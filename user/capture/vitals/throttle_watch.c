@@ -33,7 +33,7 @@ void throttle_watch_poll(struct throttle_watch *watch, struct process *process, 
         read_all(watch);
     if (!process || (watch->sought_at && clock_now() - watch->sought_at < SEEK_INTERVAL))
         return;
-    cpu_limits_close(&watch->limits);
+    limited_cgroups_close(&watch->limits);
     cpu_limits_open(&watch->limits, process);
     watch->sought_at = clock_now();
     read_all(watch);
@@ -42,15 +42,15 @@ void throttle_watch_poll(struct throttle_watch *watch, struct process *process, 
 void throttle_watch_take(struct throttle_watch *watch, struct vitals *figures)
 {
     const struct vitals *worst = &watch->counts[0].figures;
-    for (size_t i = 1; i < MAX_CPU_LIMITS; i++)
+    for (size_t i = 1; i < MAX_LIMITED_CGROUPS; i++)
         if (watch->counts[i].figures.of[VITAL_THROTTLED_TIME] > worst->of[VITAL_THROTTLED_TIME])
             worst = &watch->counts[i].figures;
     vitals_merge(figures, worst);
-    for (size_t i = 0; i < MAX_CPU_LIMITS; i++)
+    for (size_t i = 0; i < MAX_LIMITED_CGROUPS; i++)
         watch->counts[i].figures = (struct vitals){0};
 }
 
 void throttle_watch_close(struct throttle_watch *watch)
 {
-    cpu_limits_close(&watch->limits);
+    limited_cgroups_close(&watch->limits);
 }

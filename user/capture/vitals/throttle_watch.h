@@ -6,12 +6,12 @@
 
 /* A zeroed one has not looked yet. */
 struct throttle_watch {
-    struct cpu_limits limits;
+    struct limited_cgroups limits;
     int64_t sought_at, read_at;
     struct throttle_count {
         struct cpu_limit last;
         struct vitals figures;
-    } counts[MAX_CPU_LIMITS];
+    } counts[MAX_LIMITED_CGROUPS];
 };
 
 /* `process` is NULL once it has gone. Unless `is_urgent`, it reads only now and then. */

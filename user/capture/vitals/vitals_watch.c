@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/trace_labels.h"
+#include "capture/vitals/memory_watch.h"
 #include "capture/vitals/pool_watch.h"
 #include "capture/vitals/throttle_watch.h"
 #include "profile/builder.h"
@@ -20,6 +21,7 @@ struct watched_process {
     labels_id labels; /* held; 0 until it has figures */
     struct throttle_watch throttle;
     struct pool_watch pool;
+    struct memory_watch memory;
     bool has_ended;
 };
 
@@ -32,6 +34,7 @@ static void watched_free(struct vitals_watch *watch, struct watched_process *wat
 {
     model_release(model_of(watch), (struct trace){.labels = watched->labels});
     throttle_watch_close(&watched->throttle);
+    memory_watch_close(&watched->memory);
     free(watched);
 }
 
@@ -82,6 +85,7 @@ static bool poll_one(struct vitals_watch *watch, struct watched_process *watched
         if (target && target->watched == watched)
             target->watched = NULL;
         throttle_watch_close(&watched->throttle);
+        memory_watch_close(&watched->memory);
         return false;
     }
     bool is_working = pool_watch_poll(&watched->pool, target);
@@ -107,6 +111,11 @@ static void poll_all(struct vitals_watch *watch, bool is_last)
     watch->processes.count = kept;
     int64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start) * TIME_PER_COST;
     watch->due_at = clock_now() + (rest > interval ? rest : interval);
+    /* This has an allowance of its own. */
+    VECTOR_FOR_EACH (each, &watch->processes)
+        if (!(*each)->has_ended)
+            memory_watch_poll(&(*each)->memory, targets_find(&watch->setup->targets, (*each)->pid),
+                              is_last, &watch->memory_paid_off_at);
 }
 
 void vitals_watch_start(struct vitals_watch *watch, struct target_setup *setup,
@@ -136,6 +145,7 @@ void vitals_watch_take(struct vitals_watch *watch, struct profile *into)
         struct watched_process *watched = *each;
         struct vitals figures = pool_watch_take(&watched->pool);
         throttle_watch_take(&watched->throttle, &figures);
+        memory_watch_take(&watched->memory, &figures);
         if (figures.known && watched->labels)
             profile_builder_add_vitals(&builder, model_of(watch), watched->labels, &figures);
         if (watched->has_ended)

@@ -1,4 +1,5 @@
-/* Polls the CPU limits and the thread pools of the processes in scope, whatever the events are. */
+/* Polls the CPU limits, thread pools and memory of the processes in scope, whatever the events are.
+ */
 #pragma once
 
 #include "capture/target_setup.h"
@@ -7,7 +8,7 @@
 /* A zeroed one is empty. */
 struct vitals_watch {
     struct target_setup *setup;
-    int64_t interval, due_at;
+    int64_t interval, due_at, memory_paid_off_at;
     VECTOR(struct watched_process *) processes;
 };
 

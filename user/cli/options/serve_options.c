@@ -146,6 +146,8 @@ static bool read_condition(struct span text, struct dump_options *dumps)
     struct cursor percent = cursor_over(span_without_suffix(limit, "%"));
     if (value_is(name, "cpu"))
         return value_read_number(cursor_line(&percent), 1, MAX_CPU_PERCENT, &dumps->cpu_percent);
+    if (value_is(name, "memory"))
+        return value_read_number(cursor_line(&percent), 1, 99, &dumps->memory_percent);
     if (value_is(name, "throttled"))
         return dumps->on_throttling =
                    value_read_number(cursor_line(&percent), 0, 99, &dumps->throttled_percent);
@@ -160,7 +162,7 @@ static bool read_conditions(const char *list, void *target)
         struct cursor item = cursor_over(cursor_until(&items, ','));
         if (!read_condition(cursor_line(&item), &((struct serve_options *)target)->dumps))
             return fail("bad --dump-on '%s': use 'gc-pause>200ms', induced-gc, 'cpu>80%%', "
-                        "starvation or 'throttled>25%%', in quotes for the shell",
+                        "starvation, 'throttled>25%%' or 'memory>90%%', in quotes for the shell",
                         list);
     }
     return true;
@@ -222,7 +224,7 @@ static const struct option_spec push_specs[] = {
 static const struct option_spec dump_specs[] = {
     {"dump-on", 0, "CONDITION",
      "write the last minute to a file when this happens: 'gc-pause>200ms', induced-gc, "
-     "'cpu>80%', starvation or 'throttled>25%'; repeatable. SIGUSR1 also writes one",
+     "'cpu>80%', starvation, 'throttled>25%' or 'memory>90%'; repeatable. SIGUSR1 also writes one",
      read_conditions, NULL},
     {"dump-dir", 0, "DIR", "write those files here (default: --output-dir)", read_dump_directory,
      NULL},
@@ -246,7 +248,7 @@ const struct option_group serve_option_groups[] = {
 static bool has_condition(const struct dump_options *dumps)
 {
     return dumps->longest_pause || dumps->on_induced_gc || dumps->cpu_percent ||
-           dumps->on_starvation || dumps->on_throttling;
+           dumps->on_starvation || dumps->on_throttling || dumps->memory_percent;
 }
 
 static bool check_combination(const struct serve_options *options)

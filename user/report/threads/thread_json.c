@@ -103,11 +103,8 @@ void threads_write_json(const struct profile *profile, struct buffer *out)
         left -= (size_t)(end - first);
         first = end;
     }
-    buffer_add_text(out, "],\"notes\":[");
-    VECTOR_FOR_EACH (comment, &profile->comments) {
-        json_separate(out);
-        json_add_string(out, intern_get(&profile->strings, *comment));
-    }
-    buffer_add_text(out, "]}\n");
+    buffer_add_byte(out, ']');
+    json_add_notes(out, profile);
+    buffer_add_text(out, "}\n");
     thread_groups_close(&groups);
 }

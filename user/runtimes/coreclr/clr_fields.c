@@ -9,8 +9,6 @@ enum {
     FIELD_IS_LITERAL = 0x40,
     /* A FieldDesc. */
     DESCRIPTOR_SIZE = 16,
-    DESCRIPTOR_ROW = 8,
-    DESCRIPTOR_OFFSET = 12,
     IS_STATIC = 1 << 24,
     IS_THREAD_STATIC = 1 << 25,
     IS_IN_IMAGE = 1 << 26,
@@ -28,6 +26,7 @@ enum {
     INDEX_IS_OFFSET = 2,
     FIRST_INDEX_IN_ARRAY = 2,
     ARRAY_ITEMS = 16,
+    MAX_STRUCT_DEPTH = 8,
 };
 
 /* A type has a FieldDesc for each field but its constants: first the instance's, then statics. */
@@ -45,27 +44,45 @@ static uint32_t index_of(const struct metadata *metadata, uint32_t type, uint32_
     return instance_before;
 }
 
+struct clr_field clr_field_from(const struct clr *clr, uint64_t owner, uint64_t word)
+{
+    uint32_t bits = (uint32_t)word, place = (uint32_t)(word >> 32);
+    uint32_t offset = place & ((1 << OFFSET_BITS) - 1);
+    bool is_packed = clr->layout.has_packed_field_rows && !(bits & HAS_WHOLE_ROW);
+    bool has_place = place && !(bits & IS_IN_IMAGE) && offset < FIRST_SPECIAL_OFFSET;
+    return (struct clr_field){
+        has_place ? owner : 0,
+        offset,
+        TOKEN(TABLE_FIELD, is_packed ? bits & PACKED_ROW_MASK : TOKEN_ROW(bits)),
+        (uint8_t)(place >> OFFSET_BITS),
+        bits & IS_STATIC,
+        bits & IS_THREAD_STATIC};
+}
+
+static uint64_t descriptors_of(const struct clr *clr, uint64_t type)
+{
+    uint64_t class = clr_pointer(clr, clr_type_canonical(clr, type) + clr->layout.type.class);
+    return clr_pointer(clr, class + clr->layout.class_fields);
+}
+
+static struct clr_field field_at(const struct clr *clr, uint64_t type, uint64_t list,
+                                 uint64_t index)
+{
+    return clr_field_from(clr, type, clr_pointer(clr, list + index * DESCRIPTOR_SIZE + WORD));
+}
+
 static struct clr_field read_descriptor(const struct clr *clr, uint64_t type,
                                         const struct metadata *metadata, uint32_t definition,
                                         uint32_t field)
 {
-    uint64_t class = clr_pointer(clr, clr_type_canonical(clr, type) + clr->layout.type.class);
-    uint64_t list = clr_pointer(clr, class + clr->layout.class_fields);
+    uint64_t list = descriptors_of(clr, type);
     uint32_t count, likely = index_of(metadata, definition, field, &count);
     for (uint32_t i = 0; i < count; i++) {
-        uint64_t descriptor = list + (uint64_t)((likely + i) % count) * DESCRIPTOR_SIZE;
-        uint32_t bits = (uint32_t)clr_uint(clr, descriptor + DESCRIPTOR_ROW, 4);
-        bool is_packed = clr->layout.has_packed_field_rows && !(bits & HAS_WHOLE_ROW);
-        if (!bits)
+        struct clr_field found = field_at(clr, type, list, (likely + i) % count);
+        if (found.token == field && found.owner)
+            return found;
+        if (found.token == field || !TOKEN_ROW(found.token))
             break;
-        if ((is_packed ? bits & PACKED_ROW_MASK : TOKEN_ROW(bits)) != TOKEN_ROW(field))
-            continue;
-        uint32_t place = (uint32_t)clr_uint(clr, descriptor + DESCRIPTOR_OFFSET, 4);
-        uint32_t offset = place & ((1 << OFFSET_BITS) - 1);
-        if (!place || bits & IS_IN_IMAGE || offset >= FIRST_SPECIAL_OFFSET)
-            break;
-        return (struct clr_field){type, offset, (uint8_t)(place >> OFFSET_BITS), bits & IS_STATIC,
-                                  bits & IS_THREAD_STATIC};
     }
     return (struct clr_field){0};
 }
@@ -151,6 +168,57 @@ struct clr_field clr_find_field(const struct clr *clr, uint64_t type, const char
     return field;
 }
 
+/* Of a type's own instance fields, the last that starts at or before an offset. */
+static struct clr_field own_field_before(const struct clr *clr, uint64_t type, uint32_t offset,
+                                         struct declaration *found)
+{
+    struct clr_field best = {0};
+    uint32_t all, count;
+    if (!(found->metadata = clr_type_metadata(clr, type, &found->type)))
+        return best;
+    count = index_of(found->metadata, found->type, UINT32_MAX, &all);
+    uint64_t list = descriptors_of(clr, type);
+    for (uint32_t i = 0; i < count; i++) {
+        struct clr_field field = field_at(clr, type, list, i);
+        if (!TOKEN_ROW(field.token))
+            break;
+        if (field.owner && !field.is_static && field.offset <= offset &&
+            (!best.owner || field.offset > best.offset))
+            best = field;
+    }
+    found->field = best.token;
+    return best;
+}
+
+void clr_add_field_name(const struct metadata *metadata, uint32_t field, struct buffer *out)
+{
+    struct span name = metadata_string(metadata, field, FIELD_NAME);
+    /* The compiler's own fields have the name of a property or a local in angle brackets. */
+    size_t end = span_starts_with(name, "<") ? span_find(name, ">") : 0;
+    buffer_add(out, end > 1 && end < name.size ? span_after(span_head(name, end), 1) : name);
+}
+
+void clr_add_field_path(const struct clr *clr, uint64_t type, uint32_t offset, struct buffer *out)
+{
+    for (int depth = 0; type && depth < MAX_STRUCT_DEPTH; depth++) {
+        struct declaration declared;
+        struct clr_field field = {0};
+        for (int bases = 0; type && !field.owner && bases < MAX_TYPE_DEPTH; bases++) {
+            field = own_field_before(clr, type, offset, &declared);
+            type = clr_type_parent(clr, type);
+        }
+        bool is_open = false, is_struct = field.element == ELEMENT_VALUE_TYPE;
+        if (!field.owner ||
+            (!is_struct && (field.offset != offset || field.element != ELEMENT_CLASS)))
+            return;
+        buffer_add_byte(out, '.');
+        clr_add_field_name(declared.metadata, declared.field, out);
+        type = is_struct ? struct_in(clr, field.owner, declared, &is_open) : 0;
+        type = is_open ? 0 : type; /* whose layout depends on its arguments */
+        offset -= field.offset;
+    }
+}
+
 uint32_t clr_field_offset(const struct clr *clr, uint64_t type, const char *path)
 {
     struct clr_field field = clr_find_field(clr, type, path);
@@ -190,8 +258,12 @@ static uint64_t statics_in_module(const struct clr *clr, struct clr_field field)
 
 uint64_t clr_static_address(const struct clr *clr, uint64_t type, const char *name)
 {
+    return clr_static_place(clr, clr_find_field(clr, type, name));
+}
+
+uint64_t clr_static_place(const struct clr *clr, struct clr_field field)
+{
     const struct clr_layout *at = &clr->layout;
-    struct clr_field field = clr_find_field(clr, type, name);
     if (!field.is_static || field.is_thread_static)
         return 0;
     uint64_t info = clr_pointer(clr, field.owner + at->type.auxiliary) - at->statics.size;

@@ -6,9 +6,17 @@
 struct clr_field {
     uint64_t owner;  /* the type that declares it; 0 if there is no such field */
     uint32_t offset; /* in a struct, or after an object's first word, or among statics */
+    uint32_t token;
     uint8_t element; /* enum element; ELEMENT_CLASS for any reference */
     bool is_static, is_thread_static;
 };
+
+/* From the two words of a FieldDesc. It is not checked. */
+struct clr_field clr_field_from(const struct clr *clr, uint64_t owner, uint64_t word);
+/* As its source has it, also for a property or for a local of an async method. */
+void clr_add_field_name(const struct metadata *metadata, uint32_t field, struct buffer *out);
+/* Adds ".field" for the reference at an offset, and one more for each struct that it lies in. */
+void clr_add_field_path(const struct clr *clr, uint64_t type, uint32_t offset, struct buffer *out);
 
 /*
  * Of a type or of its bases. A path such as "_source._state" leads into structs that are defined in
@@ -28,6 +36,7 @@ bool clr_add_string(const struct clr *clr, uint64_t string, size_t most, struct 
  * it. Up to .NET 8, the statics of generic and of collectible types are not found.
  */
 uint64_t clr_static_address(const struct clr *clr, uint64_t type, const char *name);
+uint64_t clr_static_place(const struct clr *clr, struct clr_field field);
 
 /* From the runtime's record of a thread: add each offset and read a word. The last is the value. */
 struct clr_thread_path {

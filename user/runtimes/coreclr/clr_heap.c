@@ -4,8 +4,7 @@
 #include "runtimes/coreclr/clr_types.h"
 
 enum {
-    SEARCHED_SLOTS = 96,        /* of g_dacTable, whose order changes with each version */
-    HAS_REFERENCES = 0x1000000, /* in a type's flags */
+    SEARCHED_SLOTS = 96, /* of g_dacTable, whose order changes with each version */
     SMALLEST_OBJECT = 24,
     LARGEST_CONTEXT = 1 << 20,
 };

@@ -9,7 +9,8 @@ enum {
     LAST_ROW_VERSION = 10,
     MAX_OFFSET = 64 * 1024,
     OLD_ALLOCATION_CONTEXT = 88, /* in a thread, up to .NET 8 */
-    RENUMBERED_DESCRIPTOR = 2,   /* .NET 11's, in which every contract starts again at 1 */
+    OLD_THREAD_STATICS = 928,
+    RENUMBERED_DESCRIPTOR = 2, /* .NET 11's, in which every contract starts again at 1 */
 };
 
 /* As in .NET 6. */
@@ -38,6 +39,7 @@ static const struct clr_layout base = {
              .class = 40,
              .instance_info = 48},
     .statics = {.size = 24, .references = 0, .values = 8},
+    .thread_statics.array = 8,
     .map_table = 8,
     .class_fields = 24,
     .class_type = 16,
@@ -191,6 +193,7 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
         layout->section.module = 32;
         layout->section.heap = 40;
     }
+    layout->thread.old_statics = major == 9 ? OLD_THREAD_STATICS : 0;
     layout->has_packed_field_rows = major <= 7;
     layout->sync.has_holder_id = major >= 8;
     layout->sync.index = major >= 8 ? 28 : 20;

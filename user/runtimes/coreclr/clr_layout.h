@@ -51,6 +51,7 @@ struct clr_layout {
         uint32_t store_slot, store_global; /* in g_dacTable, or among the descriptor's pointers */
         uint32_t first;                    /* in the store */
         uint32_t next, id, managed_id, object_handle, statics;
+        uint32_t old_statics;            /* in .NET 9, which does not describe them */
         uint32_t locals;                 /* from .NET 9, they have its allocation context */
         uint32_t context, inner_context; /* where that starts is the sum of these */
     } thread;

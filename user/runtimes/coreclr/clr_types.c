@@ -9,6 +9,7 @@ enum {
     GENERICS_DEFINITION = 0x30,
     CATEGORY_MASK = 0xc0000,
     CATEGORY_STRUCT = 0x40000,
+    CATEGORY_ARRAY = 0x80000,
     IS_COLLECTIBLE = 0x200000,
     WAS_COLLECTIBLE = 0x10000000, /* up to .NET 8 */
     /* Up to .NET 8: which optional slots a MethodTable has, in its second flags. */
@@ -112,6 +113,13 @@ uint64_t clr_core_module(const struct clr *clr, uint64_t type)
 uint64_t clr_type_of(const struct clr *clr, uint64_t object)
 {
     return object ? clr_pointer(clr, object) & ~(uint64_t)(WORD - 1) : 0;
+}
+
+uint64_t clr_element_type(const struct clr *clr, uint64_t type)
+{
+    return (clr_uint(clr, type + clr->layout.type.flags, 4) & CATEGORY_MASK) == CATEGORY_ARRAY
+               ? clr_pointer(clr, type + clr->layout.type.instance_info)
+               : 0;
 }
 
 bool clr_type_is_struct(const struct clr *clr, uint64_t type)

@@ -5,6 +5,7 @@
 
 /* In a type's flags: it is a string or an array, and their low half is the size of an item. */
 #define HAS_COMPONENT_SIZE 0x80000000U
+#define HAS_REFERENCES 0x1000000U
 
 /* Where a type is defined. */
 struct clr_definition {
@@ -31,6 +32,8 @@ uint64_t clr_type_of(const struct clr *clr, uint64_t object);
 uint64_t clr_type_parent(const struct clr *clr, uint64_t type);
 /* The form whose code and layout it shares. */
 uint64_t clr_type_canonical(const struct clr *clr, uint64_t type);
+/* Of an array; or else 0. */
+uint64_t clr_element_type(const struct clr *clr, uint64_t type);
 bool clr_type_is_struct(const struct clr *clr, uint64_t type);
 /* Whether it can be unloaded, and its address used again. */
 bool clr_type_is_collectible(const struct clr *clr, uint64_t type);

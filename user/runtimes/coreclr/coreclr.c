@@ -3,9 +3,11 @@
 #include "runtimes/coreclr/clr.h"
 #include "runtimes/coreclr/entries/entry_points.h"
 #include "runtimes/coreclr/entries/jit_entry.h"
+#include "runtimes/coreclr/heap/heap.h"
 #include "runtimes/coreclr/live_runtime.h"
 #include "runtimes/dotnet_facts.h"
 #include "runtimes/dotnet_host.h"
+#include "runtimes/gc/gc_extent.h"
 #include "runtimes/gc/gc_functions.h"
 
 static void describe(struct modules *modules, struct process *process, struct span path,
@@ -34,6 +36,13 @@ static bool read_lock_waits(struct process_names *names, struct lock_wait *waits
     return !runtime || clr_read_lock_waits(&runtime->clr, waits, count, deadline);
 }
 
+static bool read_heap_extent(struct process_names *names, struct heap_extent *extent)
+{
+    struct live_runtime *runtime = live_runtime_open(names);
+    const struct live_gc *gc = runtime ? live_runtime_gc(runtime) : NULL;
+    return gc && gc_extent_read(gc, &runtime->clr.memory, extent);
+}
+
 static const struct runtime coreclr = {
     .name = "CoreCLR",
     .version = dotnet_version,
@@ -43,6 +52,9 @@ static const struct runtime coreclr = {
     .namer = &coreclr_namer,
     .read_lock_waits = read_lock_waits,
     .read_pool = read_pool,
+    .read_heap_extent = read_heap_extent,
+    .check_heap = coreclr_check_heap,
+    .read_heap = coreclr_read_heap,
     .plan = coreclr_plan,
     .findings = &coreclr_findings,
     .describe = describe,

@@ -1,7 +1,9 @@
 #include "runtimes/coreclr/live_runtime.h"
 
 #include "runtimes/coreclr/async/async.h"
+#include "runtimes/coreclr/clr_heap.h"
 #include "runtimes/coreclr/coreclr.h"
+#include "runtimes/gc/gc_heap.h"
 
 enum {
     MAX_DYNAMIC_METADATA_SIZE = 64 << 20,
@@ -87,4 +89,37 @@ struct clr_section live_runtime_section(struct live_runtime *runtime, uint64_t a
         runtime->sections.count < MAX_SECTIONS && VECTOR_PUSH(&runtime->sections, section))
         VECTOR_SORT(&runtime->sections, compare_first_u64);
     return section;
+}
+
+const struct live_gc *live_runtime_gc(struct live_runtime *runtime)
+{
+    if (!runtime->has_gc)
+        runtime->has_gc = clr_find_gc(&runtime->clr, &runtime->gc);
+    return runtime->has_gc ? &runtime->gc : NULL;
+}
+
+static void find_heaps(const struct module *module, void *heaps)
+{
+    gc_heaps_find_variables(&module->elf, heaps);
+}
+
+bool coreclr_find_gc_variables(const struct process *process, struct live_gc *live)
+{
+    static const struct module_data_kind kind = {sizeof(struct gc_heaps), find_heaps, NULL};
+    struct mapped_module gc = process_next_module(process, coreclr_is_standalone_gc, &(size_t){0});
+    if (!gc.module)
+        gc = process_next_module(process, coreclr_is_in, &(size_t){0});
+    const struct gc_heaps *heaps = gc.module ? module_data(gc.module, &kind) : NULL;
+    bool is_found = heaps && heaps->count;
+    for (size_t i = 0; is_found && i < COUNT_OF(heaps->items); i++) {
+        const struct gc_heap *heap = &heaps->items[i % heaps->count];
+        live->pause_flags[i] = gc.bias + heap->pause_flag;
+        live->settings[i] = gc.bias + heap->settings;
+        struct array_getter counts = heap->counts;
+        live->counters[!counts.array] = (struct gc_counters){
+            gc.bias + counts.variable, (counts.array ? gc.bias + counts.array : 0) + counts.offset,
+            counts.variable ? counts.stride : 0};
+        is_found = heap->pause_flag;
+    }
+    return is_found;
 }

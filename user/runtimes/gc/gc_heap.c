@@ -10,6 +10,7 @@
 #include "formats/machine_code/references.h"
 
 enum {
+    SLOT_COLLECTION_COUNT = 23,
     SLOT_ALLOCATED_BYTES = 27,
     SLOT_COLLECT = 28,
     SLOT_CONDEMNED_GENERATION = 37,
@@ -206,6 +207,9 @@ static bool read_table(const struct binary *binary, uint64_t table, struct gc_he
     uint64_t flag = variable_of(binary, table + SLOT_SET_IN_PROGRESS * WORD);
     if (uses(binary, function_at(binary, table + SLOT_IS_IN_PROGRESS * WORD), flag))
         heap->pause_flag = flag;
+    struct fde counter = function_at(binary, table + SLOT_COLLECTION_COUNT * WORD);
+    if (counter.size <= 2UL * LARGEST_GETTER)
+        heap->counts = array_getter_read(binary->image, &counter);
     find_request(binary, table, heap);
     find_allocated(binary, table, heap);
     return true;

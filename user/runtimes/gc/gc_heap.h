@@ -1,7 +1,7 @@
 /* Finds the GC's own functions and variables through its heap interface, without symbols. */
 #pragma once
 
-#include "formats/elf/elf_image.h"
+#include "formats/machine_code/array_getter.h"
 
 /* Addresses in the file. A function's is its first instruction, as formats/machine_code/functions.h
  * finds it. */
@@ -18,6 +18,8 @@ struct gc_heap {
      */
     uint64_t allocated[2];
     uint64_t heaps, heap_count;
+    /* CollectionCount: of background GCs, and of each generation, which a server heap holds. */
+    struct array_getter counts;
 };
 
 /* A binary has one for workstation GC and one for server GC. A process uses one. */

@@ -12,10 +12,13 @@ enum {
     TABLE_GENERATION_COUNT = 2,
     TABLE_HEAP_COUNT = 22,
     TABLE_HEAPS = 23,
+    TABLE_CHANGES_UNDER_WAY = 24,
     TABLE_HEAP_OFFSETS = 30,
     TABLE_BOOKKEEPING = 32, /* from version 2 */
     LARGEST_GENERATION = 1024,
     COMPACTION_REASONS = 11,
+    FULL_COUNTS_BEFORE_BACKGROUND = 2, /* of compacting GCs, and of blocking ones */
+    READY_LISTS = 2, /* of the finalizer queue, which has a list for each generation first */
     /* A generation. */
     FIRST_REGION = 56,
     FIRST_OBJECT = 64, /* only with segments */
@@ -33,20 +36,21 @@ struct heap_variable {
     size_t word, offset;
 };
 
-static const struct heap_variable generations = {6, 18}, current_region = {10, 1},
-                                  current_end = {15, 0}, compactions = {26, 5};
+static const struct heap_variable generations = {GC_TABLE_GENERATIONS, 18},
+                                  current_region = {10, 1}, current_end = {15, 0},
+                                  compactions = {26, 5}, finalizer_queue = {18, 2};
 
 static uint64_t count_heaps(const struct live_gc *gc, const struct remote_memory *memory)
 {
     uint64_t count =
-        gc->table[generations.word] ? 1 : remote_uint(memory, gc->table[TABLE_HEAP_COUNT], 4);
+        live_gc_is_server(gc) ? remote_uint(memory, gc->table[TABLE_HEAP_COUNT], 4) : 1;
     return count <= MAX_HEAPS ? count : 0;
 }
 
 static uint64_t address_of(const struct live_gc *gc, const struct remote_memory *memory,
                            uint64_t heap, struct heap_variable variable)
 {
-    if (gc->table[generations.word])
+    if (!live_gc_is_server(gc))
         return gc->table[variable.word];
     return remote_pointer(memory, remote_pointer(memory, gc->table[TABLE_HEAPS]) + heap * WORD) +
            remote_uint(memory, gc->table[TABLE_HEAP_OFFSETS] + variable.offset * 4, 4);
@@ -65,6 +69,11 @@ uint64_t live_gc_bookkeeping(const struct live_gc *gc, const struct remote_memor
     return (uint8_t)gc->table[TABLE_VERSION] >= 2
                ? remote_pointer(memory, gc->table[TABLE_BOOKKEEPING])
                : 0;
+}
+
+bool live_gc_is_changing(const struct live_gc *gc, const struct remote_memory *memory)
+{
+    return remote_uint(memory, gc->table[TABLE_CHANGES_UNDER_WAY], 4);
 }
 
 static bool is_paused(const struct live_gc *gc, const struct remote_memory *memory)
@@ -90,9 +99,43 @@ uint64_t live_gc_clock(const struct live_gc *gc, const struct remote_memory *mem
     return is_paused(gc, memory) ? 0 : (index << 32) + (count << 1) + 1;
 }
 
+bool live_gc_has_counters(const struct live_gc *gc)
+{
+    return gc->counters[live_gc_is_server(gc)].stride;
+}
+
+/* A GC counts itself for generation 0 first, within its pause and before it moves anything. */
+bool live_gc_moves(const struct live_gc *gc, const struct remote_memory *memory,
+                   struct gc_moves *moves)
+{
+    const struct gc_counters *counters = &gc->counters[live_gc_is_server(gc)];
+    uint64_t first = counters->first;
+    if (live_gc_is_server(gc))
+        first += remote_pointer(memory, remote_pointer(memory, gc->table[TABLE_HEAPS]));
+    uint64_t before = remote_pointer(memory, first);
+    if (is_paused(gc, memory))
+        return false;
+    moves->of[1] = remote_pointer(memory, first + counters->stride);
+    moves->of[2] = remote_pointer(memory, counters->background -
+                                              (uint64_t)FULL_COUNTS_BEFORE_BACKGROUND * WORD);
+    return remote_read(memory, first, &moves->of[0], WORD) && moves->of[0] == before;
+}
+
+bool live_gc_finalizer_queue(const struct live_gc *gc, const struct remote_memory *memory,
+                             uint64_t heap, struct heap_range *slots)
+{
+    if (heap >= count_heaps(gc, memory))
+        return false;
+    uint64_t ends = remote_pointer(memory, address_of(gc, memory, heap, finalizer_queue));
+    slots->start = remote_pointer(memory, ends + (GENERATION_COUNT - 1UL) * WORD);
+    slots->end = remote_pointer(memory, ends + (GENERATION_COUNT - 1UL + READY_LISTS) * WORD);
+    return true;
+}
+
 struct listing {
     const struct remote_memory *memory;
     struct gc_regions *regions;
+    unsigned oldest;
     size_t visited;
     /* Of one heap. */
     uint64_t current, current_end; /* the region in which it allocates does not know its end */
@@ -130,7 +173,9 @@ static bool add_list(struct listing *listing, uint64_t address, unsigned generat
         if (is_current && listing->current_end >= region.start &&
             listing->current_end <= span_uint(SPAN_OF(bytes), REGION_LIMIT, WORD))
             region.end = listing->current_end;
-        if (!(span_uint(SPAN_OF(bytes), REGION_FLAGS, WORD) & IS_FROZEN) &&
+        if (span_uint(SPAN_OF(bytes), REGION_FLAGS, WORD) & IS_FROZEN)
+            region.generation = FROZEN_GENERATION;
+        if (region.generation <= listing->oldest &&
             !(is_current ? add_current : add)(listing, region))
             return false;
         address = span_uint(SPAN_OF(bytes), REGION_NEXT, WORD);
@@ -138,9 +183,9 @@ static bool add_list(struct listing *listing, uint64_t address, unsigned generat
     return true;
 }
 
-static bool add_heap(struct listing *listing, const struct live_gc *gc, uint64_t heap,
-                     unsigned oldest)
+static bool add_heap(struct listing *listing, const struct live_gc *gc, uint64_t heap)
 {
+    unsigned oldest = listing->oldest < GENERATION_COUNT ? listing->oldest : GENERATION_COUNT - 1;
     const struct remote_memory *memory = listing->memory;
     uint64_t table = address_of(gc, memory, heap, generations);
     uint64_t size = gc->table[TABLE_GENERATION_SIZE], firsts[GENERATION_COUNT] = {0};
@@ -160,11 +205,11 @@ static bool add_heap(struct listing *listing, const struct live_gc *gc, uint64_t
 bool gc_regions_read(const struct live_gc *gc, const struct remote_memory *memory, unsigned oldest,
                      struct gc_regions *regions)
 {
-    struct listing listing = {.memory = memory, .regions = regions};
+    struct listing listing = {.memory = memory, .regions = regions, .oldest = oldest};
     uint64_t count = count_heaps(gc, memory), end = 0;
     *regions = (struct gc_regions){0};
     for (uint64_t heap = 0; heap < count; heap++)
-        if (!add_heap(&listing, gc, heap, oldest))
+        if (!add_heap(&listing, gc, heap))
             return false;
     VECTOR_SORT(&regions->sorted, compare_first_u64);
     VECTOR_FOR_EACH (region, &regions->sorted) {

@@ -2,17 +2,24 @@
 #pragma once
 
 #include "base/vector.h"
+#include "model/vitals.h"
 #include "runtimes/remote_memory.h"
 
 enum {
     OLDEST_SMALL_GENERATION = 2,
-    GENERATION_COUNT = 5, /* the last two are the large and the pinned objects */
-    MARK_BIT = 1,         /* of an object's type, during a GC */
+    FROZEN_GENERATION = GENERATION_COUNT, /* objects that the runtime keeps apart, for ever */
+    MARK_BIT = 1,                         /* of an object's type, during a GC */
     GC_TABLE_WORDS = 33,
+    GC_TABLE_GENERATIONS = 6, /* only the workstation GC sets this word */
 };
 
 /* Addresses in the process. */
 struct live_gc {
+    struct gc_counters {
+        uint64_t background; /* the last of three counts of full GCs */
+        uint64_t first;      /* generation 0's count; with server GC, its offset in a heap */
+        uint32_t stride;     /* to the next generation's; 0 if they are not known */
+    } counters[2];           /* of workstation and of server GC */
     uint64_t table[GC_TABLE_WORDS];
     uint64_t pause_flags[2], settings[2]; /* as in struct gc_heap */
     uint64_t free_type;                   /* of the objects that fill gaps */
@@ -27,12 +34,39 @@ bool live_gc_read_table(struct live_gc *gc, const struct remote_memory *memory, 
  */
 uint64_t live_gc_clock(const struct live_gc *gc, const struct remote_memory *memory);
 
+/* How many GCs may have moved the objects of generation 0, of generation 1, and all others. */
+struct gc_moves {
+    uint64_t of[OLDEST_SMALL_GENERATION + 1];
+};
+
+static inline uint64_t gc_moves_of(const struct gc_moves *moves, unsigned generation)
+{
+    return moves->of[generation < OLDEST_SMALL_GENERATION ? generation : OLDEST_SMALL_GENERATION];
+}
+
+bool live_gc_has_counters(const struct live_gc *gc);
+/* False during a pause. */
+bool live_gc_moves(const struct live_gc *gc, const struct remote_memory *memory,
+                   struct gc_moves *moves);
+
 /* Where its tables about the heap are described; 0 before .NET 8. */
 uint64_t live_gc_bookkeeping(const struct live_gc *gc, const struct remote_memory *memory);
 
 struct heap_range {
     uint64_t start, end;
 };
+
+/* The slots of the objects that wait for a heap's finalizer. False after the last heap. */
+bool live_gc_finalizer_queue(const struct live_gc *gc, const struct remote_memory *memory,
+                             uint64_t heap, struct heap_range *slots);
+
+static inline bool live_gc_is_server(const struct live_gc *gc)
+{
+    return !gc->table[GC_TABLE_GENERATIONS];
+}
+
+/* Whether a GC is changing the lists of regions. */
+bool live_gc_is_changing(const struct live_gc *gc, const struct remote_memory *memory);
 
 /* Objects of one generation, one after another. */
 struct gc_region {
@@ -46,8 +80,8 @@ struct gc_regions {
 };
 
 /*
- * Of the generations up to `oldest`, which is 2 or more; without empty and frozen ones. False if
- * there are too many, or they make no sense, as during a GC. Free them either way.
+ * Of the generations up to `oldest`, which is 2 or more; without empty ones. False if there are too
+ * many, or they make no sense, as during a GC. Free them either way.
  */
 bool gc_regions_read(const struct live_gc *gc, const struct remote_memory *memory, unsigned oldest,
                      struct gc_regions *regions);

@@ -8,7 +8,6 @@
 #include "runtimes/coreclr/clr_threads.h"
 #include "runtimes/coreclr/clr_types.h"
 #include "runtimes/coreclr/coreclr.h"
-#include "runtimes/gc/gc_heap.h"
 
 #define FIRST_SURVEY (500 * MILLISECOND)
 #define SURVEY_STEP (5 * MILLISECOND)
@@ -63,32 +62,10 @@ void async_reader_charge(struct async_reader *reader, int64_t started)
     add_debt(&reader->paid_off_at, clock_now(), cost * TIME_SHARE);
 }
 
-static void find_heaps(const struct module *module, void *heaps)
-{
-    gc_heaps_find_variables(&module->elf, heaps);
-}
-
-bool async_find_gc(const struct process *process, struct live_gc *live)
-{
-    static const struct module_data_kind kind = {sizeof(struct gc_heaps), find_heaps, NULL};
-    struct mapped_module gc = process_next_module(process, coreclr_is_standalone_gc, &(size_t){0});
-    if (!gc.module)
-        gc = process_next_module(process, coreclr_is_in, &(size_t){0});
-    const struct gc_heaps *heaps = gc.module ? module_data(gc.module, &kind) : NULL;
-    bool is_found = heaps && heaps->count;
-    for (size_t i = 0; is_found && i < COUNT_OF(heaps->items); i++) {
-        const struct gc_heap *heap = &heaps->items[i % heaps->count];
-        live->pause_flags[i] = gc.bias + heap->pause_flag;
-        live->settings[i] = gc.bias + heap->settings;
-        is_found = heap->pause_flag;
-    }
-    return is_found;
-}
-
 static bool find_pause_flags(struct async_reader *reader)
 {
     struct live_gc gc = {0};
-    bool is_found = async_find_gc(reader->names->process, &gc);
+    bool is_found = coreclr_find_gc_variables(reader->names->process, &gc);
     memcpy(reader->facts.process.pause_flags, gc.pause_flags, sizeof(gc.pause_flags));
     return is_found;
 }

@@ -40,8 +40,6 @@ struct async_reader {
 
 /* reader.c */
 
-/* Sets its pause flags and settings. False if it is not recognised. */
-bool async_find_gc(const struct process *process, struct live_gc *live);
 /* NULL if it cannot be read. */
 struct async_reader *async_reader_of(struct process_names *names);
 /* Looks for new code, types and threads, if that is due. A miss makes it due sooner. */

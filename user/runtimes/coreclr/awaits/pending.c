@@ -168,7 +168,7 @@ static const char *open_reader(struct process_names *names, struct async_reader 
     struct pending_reader *pending = reader->pending;
     if (!pending->is_open)
         pending->is_open = clr_find_gc(&reader->runtime->clr, &pending->census.gc) &&
-                           async_find_gc(names->process, &pending->census.gc);
+                           coreclr_find_gc_variables(names->process, &pending->census.gc);
     return pending->is_open ? NULL : "dotprof does not recognise its GC; " REMEDY;
 }
 
