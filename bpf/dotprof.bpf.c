@@ -1,4 +1,7 @@
-/* The entry points: the CPU timer, the runtime's functions, the scheduler, and the threads. */
+/* The entry points: the CPU timer, page faults, the runtime's functions, the scheduler, and the
+ * threads. */
+#include "bpf/events/faults.h"
+#include "bpf/events/live.h"
 #include "bpf/events/lock_holder.h"
 #include "bpf/events/runtime.h"
 #include "bpf/threads.h"
@@ -22,6 +25,21 @@ int on_cpu_timer(struct pt_regs *registers)
     return 0;
 }
 
+/* The start of the kernel's bpf_perf_event_data, which is ABI. */
+struct fault_context {
+    struct pt_regs registers;
+    __u64 period, address;
+};
+
+SEC("perf_event")
+int on_page_fault(struct fault_context *fault)
+{
+    __u32 pid = sample_pid();
+    if (pid && pid != settings.own_pid) /* each record would make dotprof touch more pages */
+        send_fault(pid, fault->address >> settings.page_shift);
+    return 0;
+}
+
 enum {
     SHORTEST_STRIDE = 16,
     HITS_PER_STRIDE = 2048, /* which keeps a total within a few percent, and the samples few */
@@ -31,21 +49,32 @@ enum {
 static __always_inline __u32 weigh_hit(const struct probe_meter *meter, enum probe_kind kind)
 {
     __u64 spent = meter->spent, thin_at = meter->thin_at;
+    if (meter->is_off)
+        return kind == PROBE_LIVE_PUBLISH && meter->followed_heap;
     if (spent < thin_at || probe_event(kind) == EVENT_GC || kind == PROBE_WAIT_END)
         return 1;
     __u32 stride = SHORTEST_STRIDE + (spent - thin_at) / HITS_PER_STRIDE / meter->hit_cost;
     return bpf_get_prandom_u32() % stride ? 0 : stride;
 }
 
-static __always_inline void send_runtime_event(struct scratch *s, const struct probe_meter *meter,
-                                               __u32 weight)
+/* Makes it stand for so many hits. It is global, so that the verifier checks the walk once. */
+__noinline int keeps_event(struct scratch *s, const struct probe_meter *meter, __u32 weight)
 {
+    if (!s || !meter)
+        return false;
     s->sample.weights.count *= weight;
     s->sample.weights.bytes *= weight;
     s->sample.weights.objects *= weight;
     s->sample.key.flags |= weight > 1 ? SAMPLE_ESTIMATED : 0;
+    return !settings.follows_objects || s->sample.key.step != STEP_FOLLOWED ||
+           follow_object(s, heap_of(meter, s->sample.key.pid));
+}
+
+static __always_inline void send_runtime_event(struct scratch *s, const struct probe_meter *meter)
+{
     bool is_heard = s->sample.key.event == EVENT_LOH && settings.sends_large_objects;
-    bool is_awaited = weight == 1 && (is_heard || meter->spent >= meter->wake_at);
+    bool is_awaited =
+        !(s->sample.key.flags & SAMPLE_ESTIMATED) && (is_heard || meter->spent >= meter->wake_at);
     if (s->sample.key.step == STEP_WHOLE && !is_awaited && !meter->sends_every_hit)
         sample_count(s);
     else
@@ -64,14 +93,22 @@ int on_runtime_event(struct pt_regs *registers)
     if (cookie >> COOKIE_ADDRESS_SHIFT)
         meter->gc_settings = (cookie >> COOKIE_ADDRESS_SHIFT) * sizeof(__u64);
     enum probe_kind kind = cookie & ((1 << COOKIE_KIND_BITS) - 1);
-    __u32 weight = meter->is_off ? 0 : weigh_hit(meter, kind);
+    if (settings.follows_objects && kind == PROBE_WEAK_SCAN) {
+        follow_collection(heap_of(meter, pid_in_scope(bpf_get_current_task())),
+                          ARGUMENT(registers, 2));
+        __sync_fetch_and_add(&meter->spent, meter->hit_cost + bpf_ktime_get_ns() - start);
+        return 0;
+    }
+    __u32 weight = weigh_hit(meter, kind);
+    if (!weight && meter->is_off && meter->followed_heap) /* another session makes it fire */
+        return 0;
     struct scratch *s = sample_begin(probe_event(kind), weight ? sample_pid() : 0);
     if (s) {
         bpf_probe_read_kernel(&s->entry, sizeof(s->entry), registers);
-        if (read_runtime_event(s, kind, meter->gc_settings)) {
+        if (read_runtime_event(s, kind, meter->gc_settings) && keeps_event(s, meter, weight)) {
             if (step_has_stack(s->sample.key.step))
                 sample_add_user_stack(s);
-            send_runtime_event(s, meter, weight);
+            send_runtime_event(s, meter);
             follow_lock_wait(&s->sample, meter_index);
         }
         sample_end(s);

@@ -24,10 +24,14 @@ enum probe_kind {
     PROBE_THROW,              /* (type name, _, _, _, flags), of which 4 is for `throw;` */
     PROBE_THROW_HANDLE,       /* (type handle) */
     PROBE_RETHROW, /* (stack walk, is rethrown, is new): any raise, of which `throw;` is neither */
-    PROBE_WAIT_BEGIN, /* () */
-    PROBE_LOCK_WAIT,  /* (_, _, id of the lock, what is locked): a begin */
-    PROBE_WAIT_END,   /* () */
-    PROBE_COMPILE,    /* (_, _, address of the method's handle) */
+    PROBE_WAIT_BEGIN,   /* () */
+    PROBE_LOCK_WAIT,    /* (_, _, id of the lock, what is locked): a begin */
+    PROBE_WAIT_END,     /* () */
+    PROBE_COMPILE,      /* (_, _, address of the method's handle) */
+    PROBE_LIVE_TICK,    /* as PROBE_ALLOCATION_TICK, with the type's handle and the object */
+    PROBE_LIVE_SAMPLED, /* as PROBE_ALLOCATION_SAMPLED, likewise */
+    PROBE_LIVE_PUBLISH, /* as PROBE_PUBLISH */
+    PROBE_WEAK_SCAN,    /* (_, _, scan context): a GC has marked, or is about to move objects */
 };
 
 ABI_INLINE enum event_kind probe_event(enum probe_kind kind)
@@ -62,6 +66,11 @@ ABI_INLINE enum event_kind probe_event(enum probe_kind kind)
         return EVENT_CONTENTION;
     case PROBE_COMPILE:
         return EVENT_JIT;
+    case PROBE_LIVE_TICK:
+    case PROBE_LIVE_SAMPLED:
+    case PROBE_LIVE_PUBLISH:
+    case PROBE_WEAK_SCAN:
+        return EVENT_LIVE;
     }
     return EVENT_COUNT;
 }
@@ -81,6 +90,7 @@ struct probe_meter {
     __u64 wake_at;     /* from this much spent, user space has to decide something */
     __u64 thin_at;     /* from this much, user space is late, and BPF passes over most hits */
     __u32 hit_cost;    /* of the trap and the runtime's own work, which BPF cannot time */
-    __u16 is_off;
-    __u16 sends_every_hit; /* and none is only counted */
+    __u8 is_off;
+    __u8 sends_every_hit; /* and none is only counted */
+    __u16 followed_heap;  /* from 1; with one, only the probes that need a session are ever off */
 };

@@ -21,6 +21,8 @@ enum event_kind {
     EVENT_OFFCPU,
     EVENT_JIT,
     EVENT_AWAITS,
+    EVENT_LIVE,
+    EVENT_NATIVE,
     EVENT_COUNT,
 };
 
@@ -37,6 +39,9 @@ enum step {
     STEP_WAIT_HOLDER, /* with the stack of the thread that held the lock, and the waiter's id */
     STEP_WAIT_SO_FAR, /* with the stack, and the times of a wait that goes on */
     STEP_WAIT_REST,   /* the same at its end; the times are those of the whole wait */
+    STEP_FOLLOWED,    /* with the stack, and the ticket of an object that BPF follows from now on */
+    STEP_PAGE,        /* with the stack, and the number of a sampled page that it touches first */
+    STEP_CHUNK,       /* the same for any page, in a chunk that has no sampled page yet */
 };
 
 ABI_INLINE int step_has_stack(enum step step)
@@ -86,6 +91,7 @@ enum counter {
     COUNTER_SLEEPERS_FULL,     /* off-CPU samples lost */
     COUNTER_WAITS_UNSEEN,      /* off-CPU samples lost */
     COUNTER_LONG_WAITS_PASSED, /* over, for the cost limit */
+    COUNTER_FAULT_STACKS,      /* not walked, for the cost limit */
     COUNTER_COUNT,
 };
 
@@ -105,7 +111,10 @@ struct weights {
     union {
         struct {
             __u64 bytes, objects;
-            __u64 locked; /* no weight: the address of what a thread begins to wait for */
+            union {           /* these are no weights */
+                __u64 locked; /* the address of what a thread begins to wait for */
+                __u64 place;  /* see the step */
+            };
         };
         __u64 times[WAIT_PARTS];
     };
@@ -125,7 +134,7 @@ struct sample_key {
     __u8 generation;
     __u64 type_handle; /* where there are no words for the type; or the method being compiled */
     union {
-        __u64 object_size; /* of a large object */
+        __u64 object_size; /* of a large or a followed object */
         __u64 lock;        /* tells apart those that threads wait for; or 0 */
         __u64 wait_start;  /* of a wait that comes in steps */
     };

@@ -19,7 +19,8 @@ struct settings {
     __u32 everything;
     __u32 sends_large_objects; /* each one, and not only the first of a stack */
     __u32 sends_every_sample;  /* and counts none */
-    __u32 follows_waits;
+    __u32 follows_waits, follows_objects;
+    __u32 page_shift;
     __u32 ends_waits_late; /* where a system call returns, for lack of a better hook */
     __u32 time_per_cost;   /* the inverse of --max-overhead */
     __u32 ring_quota;      /* bytes of one process between two readings */

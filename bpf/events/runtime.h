@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/events/allocation_flags.h"
+#include "bpf/events/gc_settings.h"
 #include "bpf/events/jit.h"
 
 enum text_step {
@@ -46,10 +47,6 @@ static __always_inline void add_type_name(struct scratch *s, __u64 name)
 }
 
 enum {
-    /* In the GC's settings. */
-    SETTINGS_GENERATION = 8,
-    SETTINGS_IS_CONCURRENT = 28,
-    SETTINGS_REASON = 60,
     SUSPEND_FOR_GC = 1,
     SUSPEND_FOR_GC_PREPARATION = 6,
     GC_TYPE_BACKGROUND = 1,
@@ -102,6 +99,14 @@ static __always_inline void read_published(struct scratch *s, __u64 object)
     __u32 heap = size && size < LARGE_OBJECT_SIZE - 7 ? HEAP_PINNED : heap_of_allocation(s);
     set_large_object(s, heap, (size + 7) & ~7ULL);
     s->sample.key.type_handle = type;
+}
+
+/* The tick of a large object is passed over: that has a probe of its own. */
+static __always_inline bool set_followed(struct scratch *s, __u32 heap, __u64 bytes)
+{
+    s->sample.key.step = STEP_FOLLOWED;
+    s->sample.weights.bytes = bytes;
+    return heap == HEAP_SMALL;
 }
 
 enum {
@@ -183,6 +188,22 @@ __noinline int read_runtime_event(struct scratch *s, __u32 kind, __u64 gc)
         set_allocation(s, fourth, second, third);
         key->type_handle = first;
         break;
+    case PROBE_LIVE_TICK:
+        key->type_handle = ARGUMENT(r, 4);
+        key->object_size = read_word(ARGUMENT_ADDRESS(r, 8));
+        s->sample.weights.place = EIGHTH_ARGUMENT(r);
+        return set_followed(s, second, fourth);
+    case PROBE_LIVE_SAMPLED:
+        key->type_handle = third;
+        key->object_size = ARGUMENT(r, 5);
+        s->sample.weights.place = ARGUMENT(r, 4);
+        return set_followed(s, first, SAMPLING_DISTANCE + ARGUMENT(r, 5) - SEVENTH_ARGUMENT(r));
+    case PROBE_WEAK_SCAN:
+        return false;
+    case PROBE_LIVE_PUBLISH:
+        key->step = STEP_FOLLOWED;
+        s->sample.weights.place = second;
+        __attribute__((fallthrough));
     case PROBE_PUBLISH:
         read_published(s, second);
         break;

@@ -8,6 +8,7 @@
 
 #define ARGUMENT(r, n) ((r)->regs[n])
 #define SEVENTH_ARGUMENT(r) ((r)->regs[6])
+#define EIGHTH_ARGUMENT(r) ((r)->regs[7])
 #define REGISTER_ARGUMENTS 8
 #define FIRST_STACK_ARGUMENT(r) ((r)->sp)
 
@@ -47,6 +48,7 @@ UNWIND_INLINE void registers_start_unwinder(const struct pt_regs *r, struct unwi
 #define ARGUMENT_4(r) ((r)->r8)
 #define ARGUMENT_5(r) ((r)->r9)
 #define SEVENTH_ARGUMENT(r) read_word(FIRST_STACK_ARGUMENT(r))
+#define EIGHTH_ARGUMENT(r) read_word(FIRST_STACK_ARGUMENT(r) + 8)
 #define REGISTER_ARGUMENTS 6
 #define FIRST_STACK_ARGUMENT(r) ((r)->sp + 8)
 

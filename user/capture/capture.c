@@ -153,8 +153,8 @@ static void follow_cpus(struct capture *capture)
     if (perf_events_cover_all(&task_events->events))
         return;
     bool is_covered = task_events_reopen(task_events) &&
-                      (!captures(capture->options, EVENT_CPU) ||
-                       programs_restart_timers(&capture->programs, capture->options->frequency));
+                      programs_restart_samplers(&capture->programs, capture->options->events,
+                                                capture->options->frequency);
     note(&capture->notes, NOTE_CPU_ONLINE, "a CPU came online, and %s",
          is_covered ? "up to two seconds of its samples are missing"
                     : "samples are missing since then; start dotprof again");
@@ -164,7 +164,7 @@ static void follow_cpus(struct capture *capture)
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
     const int64_t due[] = {open_waits_look(&capture->open_waits),
-                           vitals_watch_poll(&capture->vitals)};
+                           vitals_watch_poll(&capture->vitals), levels_poll(&capture->levels)};
     for (size_t i = 0; i < COUNT_OF(due); i++)
         deadline = due[i] < deadline ? due[i] : deadline;
     wait_for_work(capture, await_sampler_due(&capture->awaits, deadline), wake_fd);
@@ -245,7 +245,7 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
     target_setup_init(&capture->setup, &options->scope, programs, &capture->symbolizer,
                       &capture->probes);
     active_targets_init(&capture->active, &capture->setup.targets, &capture->probes);
-    recorder_init(&capture->recorder, &capture->setup, cpu_period);
+    recorder_init(&capture->recorder, &capture->setup, &capture->levels, cpu_period);
     thread_survey_init(&capture->survey, &capture->setup);
     scan(capture);
     target_setup_expect_command(&capture->setup);
@@ -253,6 +253,8 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
         open_waits_start(&capture->open_waits, &capture->setup);
     wait_until_ready(capture, stop_fd);
     vitals_watch_start(&capture->vitals, &capture->setup, options->poll_interval);
+    if (options->events & LEVEL_EVENTS)
+        levels_start(&capture->levels, &capture->setup);
     if (captures(options, EVENT_AWAITS))
         await_sampler_start(&capture->awaits, &capture->setup, options->overhead_limit);
 
@@ -300,6 +302,7 @@ void capture_free(struct capture *capture)
     active_targets_free(&capture->active);
     await_sampler_free(&capture->awaits);
     recorder_free(&capture->recorder);
+    levels_free(&capture->levels);
     open_waits_free(&capture->open_waits);
     vitals_watch_free(&capture->vitals);
     thread_survey_free(&capture->survey);

@@ -30,6 +30,7 @@ struct capture {
     struct followed_cgroups cgroups;
     struct active_targets active;
     struct recorder recorder;
+    struct levels levels;
     struct open_waits open_waits;
     struct vitals_watch vitals;
     struct thread_survey survey;

@@ -15,9 +15,10 @@ struct counted_stack {
     bool is_sent_each_time;
 };
 
-void recorder_init(struct recorder *recorder, struct target_setup *setup, int64_t cpu_period)
+void recorder_init(struct recorder *recorder, struct target_setup *setup, struct levels *levels,
+                   int64_t cpu_period)
 {
-    *recorder = (struct recorder){.setup = setup, .cpu_period = cpu_period};
+    *recorder = (struct recorder){.setup = setup, .levels = levels, .cpu_period = cpu_period};
 }
 
 void recorder_free(struct recorder *recorder)
@@ -93,6 +94,10 @@ void recorder_add(struct recorder *recorder, const struct sample_record *record,
         seen.trace = trace_build(setup->symbolizer, target, &setup->scope->labels, record, words,
                                  &may_change);
     may_change |= !ends_wait && retries_check_sample(setup, target);
+    if (events_include(LEVEL_EVENTS, key->event)) {
+        levels_add(recorder->levels, target, record, seen.trace);
+        return;
+    }
     struct event_context context = target_event_context(target, seen.event, setup->probes);
     if (key->step != STEP_WHOLE) {
         if (!is_probed || target->probes) /* or it is of a program that has ended */

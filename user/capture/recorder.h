@@ -1,17 +1,19 @@
 /* Makes observations of sample records: of each new stack as it comes, and of its repeats later. */
 #pragma once
 
-#include "capture/target_setup.h"
+#include "capture/levels/levels.h"
 
 struct recorder {
     struct target_setup *setup;
+    struct levels *levels;
     int64_t cpu_period;
     struct id_map counted; /* by BPF's id of a stack */
     int64_t collected_at;
 };
 
 /* `cpu_period` is the time between two CPU samples. */
-void recorder_init(struct recorder *recorder, struct target_setup *setup, int64_t cpu_period);
+void recorder_init(struct recorder *recorder, struct target_setup *setup, struct levels *levels,
+                   int64_t cpu_period);
 void recorder_free(struct recorder *recorder);
 
 void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words);

@@ -40,6 +40,7 @@ static void end_slice(struct capture *capture)
         stuck_locks_report(&capture->setup, capture->slice_start, capture->slice_end);
     TARGETS_FOR_EACH (target, &capture->setup.targets)
         target_settle(target, &capture->probes, capture->setup.recording_since, capture->slice_end);
+    levels_report(&capture->levels);
     traced_events_note(&capture->probes.traced, capture->options->events, &capture->notes);
     await_sampler_note(&capture->awaits);
     followed_cgroups_note(&capture->cgroups, &capture->notes);
@@ -136,6 +137,7 @@ void capture_finish(struct capture *capture, struct profile *into)
     write_slice(capture, &capture->profile_sink, into);
     /* The profile has it all, and writing that takes memory too. */
     recorder_free(&capture->recorder);
+    levels_free(&capture->levels);
     open_waits_free(&capture->open_waits);
     vitals_watch_free(&capture->vitals);
     thread_survey_free(&capture->survey);

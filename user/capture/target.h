@@ -33,6 +33,7 @@ struct target {
     struct probe_set *probes; /* or NULL */
     struct event_states events;
     struct watched_process *watched; /* which struct vitals_watch owns; or NULL */
+    struct process_levels *levels;   /* which struct levels owns; or NULL */
 };
 
 /* Where an event of this process leaves its observations. */

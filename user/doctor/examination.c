@@ -80,8 +80,8 @@ static void examine_events(struct examiner *examiner, struct process *process,
                                     .problem = event->problem,
                                     .needs_session = event->sites.count && event->gate};
         if (finding->needs_session && error)
-            *finding =
-                (struct finding){VERDICT_BLOCKED, session_socket_problem(process, error), true};
+            *finding = (struct finding){event->without_session ? VERDICT_LIMITED : VERDICT_BLOCKED,
+                                        session_socket_problem(process, error), true};
     }
     examine_waits(process, found, &plan, examined);
     plan_free(&plan);

@@ -2,12 +2,6 @@
 #include "events/event.h"
 #include "events/gc_names.h"
 
-static void add_labels(const struct sample_key *key, struct model *model,
-                       struct sample_labels *labels)
-{
-    model_label_text(model, labels, "heap", span_from(gc_heap_name(key->detail)));
-}
-
 static struct values weigh(const struct weights *weights, int64_t cpu_period)
 {
     (void)cpu_period;
@@ -16,4 +10,4 @@ static struct values weigh(const struct weights *weights, int64_t cpu_period)
 }
 
 const struct event_ops alloc_event = {
-    .type = ALLOCATED_TYPE, .add_labels = add_labels, .weigh = weigh};
+    .type = ALLOCATED_TYPE, .add_labels = gc_add_heap_label, .weigh = weigh};

@@ -35,8 +35,14 @@ bool gc_reason_is_induced(unsigned reason)
     return span_starts_with(span_from(gc_reason_name(reason)), "induced");
 }
 
-const char *gc_heap_name(unsigned kind)
+static const char *heap_name(unsigned kind)
 {
     static const char *const heaps[] = {"soh", "loh", "poh"};
     return kind < COUNT_OF(heaps) ? heaps[kind] : "unknown";
+}
+
+void gc_add_heap_label(const struct sample_key *key, struct model *model,
+                       struct sample_labels *labels)
+{
+    model_label_text(model, labels, "heap", span_from(heap_name(key->detail)));
 }

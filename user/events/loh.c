@@ -5,7 +5,7 @@
 static void add_labels(const struct sample_key *key, struct model *model,
                        struct sample_labels *labels)
 {
-    model_label_text(model, labels, "heap", span_from(gc_heap_name(key->detail)));
+    gc_add_heap_label(key, model, labels);
     model_label_number(model, labels, "bytes", (int64_t)key->object_size);
 }
 

@@ -21,6 +21,8 @@ static const char *const meanings[LOSS_COUNT] = {
         "needs kprobes for those that are not in a system call",
     [COUNTER_LONG_WAITS_PASSED] = "waits of 10 ms or more were passed over, and others stand for "
                                   "them: there were too many for --max-overhead; raise it",
+    [COUNTER_FAULT_STACKS] = "sampled pages have only [truncated] as their stack: they came too "
+                             "fast for --max-overhead; raise it",
     [LOSS_TASK_EVENTS] =
         "reports of new processes and mappings were lost, so short-lived processes may lack "
         "names; give dotprof more CPU time",
@@ -42,6 +44,7 @@ const char *loss_name(int kind)
         [COUNTER_SLEEPERS_FULL] = "sleepers_full",
         [COUNTER_WAITS_UNSEEN] = "waits_unseen",
         [COUNTER_LONG_WAITS_PASSED] = "long_waits_sampled",
+        [COUNTER_FAULT_STACKS] = "fault_stacks",
         [LOSS_TASK_EVENTS] = "changes",
         [LOSS_MEMORY] = "memory",
         [LOSS_WAITS] = "waits",

@@ -9,9 +9,12 @@
 #include <linux/membarrier.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define HEAPS_SIZE (MAX_FOLLOWED_HEAPS * sizeof(struct followed_heap))
 
 enum {
     MAX_LOCK_WAITERS = 8192,
@@ -41,6 +44,8 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     settings.ring_quota = quota_in(options->ring_size);
     settings.sleeper_quota = quota_in(options->sleeper_entries);
     settings.follows_waits = events_include(options->events, EVENT_OFFCPU);
+    settings.follows_objects = events_include(options->events, EVENT_LIVE);
+    settings.page_shift = (__u32)__builtin_ctzl((unsigned long)sysconf(_SC_PAGESIZE));
     settings.time_per_cost = (__u32)(1 / options->overhead_limit);
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
@@ -54,6 +59,10 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
         bpf_map__set_max_entries(bpf->maps.async_facts, MAX_ASYNC_FACTS);
     }
     bpf_program__set_autoload(bpf->progs.on_cpu_timer, events_include(options->events, EVENT_CPU));
+    if (settings.follows_objects)
+        bpf_map__set_max_entries(bpf->maps.followed_heaps, MAX_FOLLOWED_HEAPS);
+    bpf_program__set_autoload(bpf->progs.on_page_fault,
+                              events_include(options->events, EVENT_NATIVE));
     bpf_program__set_autoload(bpf->progs.on_runtime_event, options->events & PROBED_EVENTS);
     bpf_program__set_autoload(bpf->progs.on_switch, settings.follows_waits);
     bpf_program__set_autoload(bpf->progs.on_wakeup, settings.follows_waits);
@@ -69,19 +78,37 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     return true;
 }
 
-bool programs_restart_timers(struct programs *programs, unsigned frequency)
+static bool restart_sampler(struct perf_events *events, struct perf_event_attr attributes,
+                            const struct bpf_program *program)
 {
-    perf_events_close(&programs->timers);
+    perf_events_close(events);
+    if (!perf_events_open(events, attributes))
+        return false;
+    VECTOR_FOR_EACH (fd, &events->fds)
+        if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) != 0)
+            return fail("cannot attach the sampler: %s", strerror(errno));
+    return true;
+}
+
+bool programs_restart_samplers(struct programs *programs, unsigned events, unsigned frequency)
+{
     struct perf_event_attr timer = {.config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = SECOND / frequency,
                                     .exclude_idle = true};
-    if (!perf_events_open(&programs->timers, timer))
-        return false;
-    VECTOR_FOR_EACH (fd, &programs->timers.fds)
-        if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF,
-                  bpf_program__fd(programs->bpf->progs.on_cpu_timer)) != 0)
-            return fail("cannot attach the sampler: %s", strerror(errno));
-    return true;
+    struct perf_event_attr faults = {
+        .config = PERF_COUNT_SW_PAGE_FAULTS, .sample_period = 1, .sample_type = PERF_SAMPLE_ADDR};
+    return (!events_include(events, EVENT_CPU) ||
+            restart_sampler(&programs->timers, timer, programs->bpf->progs.on_cpu_timer)) &&
+           (!events_include(events, EVENT_NATIVE) ||
+            restart_sampler(&programs->faults, faults, programs->bpf->progs.on_page_fault));
+}
+
+static bool map_heaps(struct programs *programs)
+{
+    void *heaps = mmap(NULL, HEAPS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(programs->bpf->maps.followed_heaps), 0);
+    programs->followed_heaps = heaps == MAP_FAILED ? NULL : heaps;
+    return programs->followed_heaps || fail("cannot map the table of objects: %s", strerror(errno));
 }
 
 bool programs_load(struct programs *programs, struct program_options options)
@@ -111,13 +138,17 @@ bool programs_load(struct programs *programs, struct program_options options)
         return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
                     "(DOTPROF_DEBUG=1 shows its log)",
                     strerror(-error));
-    return !events_include(options.events, EVENT_CPU) ||
-           programs_restart_timers(programs, options.frequency);
+    return (!events_include(options.events, EVENT_LIVE) || map_heaps(programs)) &&
+           programs_restart_samplers(programs, options.events, options.frequency);
 }
 
 void programs_close(struct programs *programs)
 {
     perf_events_close(&programs->timers);
+    perf_events_close(&programs->faults);
+    if (programs->followed_heaps)
+        munmap(programs->followed_heaps, HEAPS_SIZE);
+    programs->followed_heaps = NULL;
     resume_hook_close(&programs->resume_hook);
     dotprof_bpf__destroy(programs->bpf);
     dotprof_bpf__destroy(programs->for_threads);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/span.h"
+#include "bpf/abi/live.h"
 #include "bpf/abi/scope.h"
 #include "kernel/perf_events.h"
 #include "kernel/resume_hook.h"
@@ -24,7 +25,8 @@ struct program_options {
 /* A zeroed one is closed. */
 struct programs {
     struct dotprof_bpf *bpf;
-    struct perf_events timers;
+    struct perf_events timers, faults;
+    struct followed_heap *followed_heaps; /* MAX_FOLLOWED_HEAPS of them; or NULL */
     struct resume_hook resume_hook;
     uint8_t renewals[QUOTA_COUNT]; /* in this epoch */
     size_t async_fact_count;
@@ -36,7 +38,7 @@ struct programs {
 /* Says why on failure. The caller closes them either way. */
 bool programs_load(struct programs *programs, struct program_options options);
 /* On the CPUs that are online now. */
-bool programs_restart_timers(struct programs *programs, unsigned frequency);
+bool programs_restart_samplers(struct programs *programs, unsigned events, unsigned frequency);
 void programs_close(struct programs *programs);
 
 /* Waits that are under way count from `now`. */

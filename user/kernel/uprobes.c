@@ -70,6 +70,7 @@ static void give_back(struct probe_pool *pool, volatile struct probe_meter *mete
     if (!meter)
         return;
     meter->is_off = true;
+    meter->followed_heap = 0;
     pool->is_taken[meter_index(pool, meter)] = false;
 }
 
@@ -137,11 +138,13 @@ static void run_attachment(struct job *job)
 static void take_over(struct probes *probes, struct attachment *attachment)
 {
     struct probe_meter state = *probes->meter;
-    bool is_off = state.is_off;
-    state.is_off = true;
-    *attachment->meter = state;
+    struct probe_meter silent = state;
+    silent.is_off = true;
+    silent.followed_heap = 0;
+    *attachment->meter = silent;
     give_back(attachment->pool, probes->meter);
-    attachment->meter->is_off = is_off;
+    attachment->meter->followed_heap = state.followed_heap;
+    attachment->meter->is_off = state.is_off;
     probes->meter = attachment->meter;
     attachment->meter = NULL;
     remove_links(attachment->pool, &probes->links, false);

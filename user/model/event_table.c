@@ -33,7 +33,7 @@ const struct sample_type *sample_type_named(const char *name)
 bool sample_type_is_level(const char *name)
 {
     const struct sample_type *type = sample_type_named(name);
-    return type ? type->is_level
+    return type ? events_include(LEVEL_EVENTS, type->event)
                 : strcmp(name, "heap_objects") == 0 || strcmp(name, "heap_space") == 0;
 }
 

@@ -36,7 +36,11 @@
     X(DELAY, CONTENTION, "delay", "nanoseconds", ) \
     X(CAUSED_DELAY, CONTENTION, "caused_delay", "nanoseconds", ) \
     X(OFF_CPU, OFFCPU, "off_cpu", "nanoseconds", ) \
-    X(AWAIT_TIME, AWAITS, "await_time", "nanoseconds", .is_estimated = true)
+    X(AWAIT_TIME, AWAITS, "await_time", "nanoseconds", .is_estimated = true) \
+    X(INUSE_OBJECTS, LIVE, "inuse_objects", "count", ) \
+    X(INUSE_SPACE, LIVE, "inuse_space", "bytes", ) \
+    X(UNCOLLECTED_SPACE, LIVE, "uncollected_space", "bytes", ) \
+    X(RESIDENT_SPACE, NATIVE, "resident_space", "bytes", .is_estimated = true)
 
 /* X(ID, name, enum event_source, the rest of a struct event_info) */
 #define EVENT_TABLE(X) \
@@ -67,7 +71,13 @@
     X(JIT, jit, FROM_PROBES, .subject = "names of the methods being compiled") \
     X(AWAITS, awaits, FROM_MEMORY, .subject = "awaits", \
       .leading = VALUE_AWAIT_TIME, .served = VALUE_AWAIT_TIME, \
-      .route = "awaits", .store_name = "awaits")
+      .route = "awaits", .store_name = "awaits") \
+    X(LIVE, live, FROM_SESSION, .subject = "live objects", .stored_subject = "live objects", \
+      .leading = VALUE_INUSE_SPACE, .served = VALUE_INUSE_SPACE, .counted = VALUE_INUSE_SPACE, \
+      .route = "heap", .store_name = "memory", .period_name = "space") \
+    X(NATIVE, native, FROM_KERNEL, .subject = "native memory", \
+      .leading = VALUE_RESIDENT_SPACE, .served = VALUE_RESIDENT_SPACE, \
+      .route = "native", .store_name = "native", .period_name = "space")
 // clang-format on
 
 enum value_id {
@@ -79,7 +89,6 @@ enum value_id {
 
 struct sample_type {
     enum event_kind event;
-    bool is_level;
     bool is_estimated; /* always, and not only in samples with that label */
     const char *name, *unit;
     const char *metric, *help; /* a counter for each process; or NULL */
@@ -121,6 +130,7 @@ enum {
     ALL_EVENTS = (1 << EVENT_COUNT) - 1,
     PROBED_EVENTS = 0 EVENT_TABLE(EVENT_IF_PROBED),
     LABELLING_EVENTS = 1 << EVENT_JIT, /* have no sample type, and only label CPU samples */
+    LEVEL_EVENTS = 1 << EVENT_LIVE | 1 << EVENT_NATIVE, /* all of their sample types are levels */
     SESSION_EVENTS = 0 EVENT_TABLE(EVENT_IF_SESSION),
 };
 

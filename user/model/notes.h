@@ -28,6 +28,7 @@
     X(NOTE_JIT_LOG_SKIPPED, "jit-log-skipped")                                                     \
     X(NOTE_JIT_UNNAMED, "jit-unnamed")                                                             \
     X(NOTE_LATE_START, "late-start")                                                               \
+    X(NOTE_LIVE_LOST, "live-lost")                                                                 \
     X(NOTE_LOSS, "loss")                                                                           \
     X(NOTE_MANY_TRUNCATED, "many-truncated")                                                       \
     X(NOTE_MANY_UNNAMED, "many-unnamed")                                                           \

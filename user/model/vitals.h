@@ -55,6 +55,8 @@ enum vital_rule {
     X(CGROUP_MEMORY, "cgroup_memory_bytes", LAST)                                                  \
     X(HEAP_FREE, "heap_free_bytes", LAST)                                                          \
     X(HEAP_COLLECTIONS, "gcs_during_census", LAST)                                                 \
+    X(FOLLOWING_TIME, "live_pause_ns", SUM)                                                        \
+    X(FOLLOWING_LONGEST, "live_pause_longest_ns", MOST)                                            \
     VITAL_LEVEL(X, RESIDENT, "resident_bytes")                                                     \
     MEMORY_PARTS(VITAL_OF_PART, X)                                                                 \
     GENERATIONS(VITAL_OF_GENERATION, X)

@@ -23,6 +23,7 @@ void cost_limit_init(struct cost_limit *limit, double share)
 void cost_limit_pay(struct cost_limit *limit, int64_t cost)
 {
     limit->spent += cost;
+    limit->reserve_ns -= cost;
     /* A debt from a time when dotprof could not act must not keep the probes off for long. */
     limit->budget_ns = larger(limit->budget_ns - cost, -limit->period_cost);
 }
@@ -47,6 +48,7 @@ void cost_limits_refill(struct cost_limit *const *limits, size_t count, double s
         for (size_t i = 0; i < count; i++) {
             int64_t taken = part < room_in(limits[i]) ? part : room_in(limits[i]);
             limits[i]->budget_ns += taken;
+            limits[i]->reserve_ns += taken;
             earned -= taken;
         }
     }
@@ -73,6 +75,16 @@ struct allowance cost_limit_allowance(const struct cost_limit *limit)
     int64_t left =
         larger(limit->budget_ns, period / 4 - (limit->spent - limit->spent_before_period));
     return (struct allowance){left, left + period / 2};
+}
+
+void cost_limit_begin_gap(struct cost_limit *limit)
+{
+    limit->reserve_ns = 2 * limit->period_cost;
+}
+
+bool cost_limit_is_overdrawn(const struct cost_limit *limit)
+{
+    return limit->reserve_ns < 0;
 }
 
 bool cost_limit_allows_resuming(const struct cost_limit *limit, int64_t off_since, int64_t now)

@@ -59,7 +59,10 @@ bool estimate_fill(struct estimate *estimate, struct sink *sink, struct progress
                                 .time = estimate->filled.time,
                                 .duration = now.time - estimate->filled.time,
                                 .pid = estimate->pid};
-    for (size_t row = 0; scale > 0 && row < samples->rows.count; row++) {
+    if (estimate->scaler.scale && scale > 0)
+        estimate->scaler.scale(estimate->scaler.context, estimate->period_start.time,
+                               estimate->period_end.time, scale);
+    for (size_t row = 0; !estimate->scaler.scale && scale > 0 && row < samples->rows.count; row++) {
         guess.trace = samples->rows.items[row].trace;
         guess.values = totals_values(samples, row);
         for (size_t i = 0; i < VALUE_COUNT; i++) {

@@ -11,11 +11,18 @@ struct progress {
     struct counter_reading counter;
 };
 
+/* For samples that their owner keeps: those of a period stand for `factor` times as many more. */
+struct period_scaler {
+    void (*scale)(void *context, int64_t start, int64_t end, double factor);
+    void *context;
+};
+
 struct estimate {
     enum event_kind event;
     int pid;
     struct totals samples; /* of the on-period */
     struct progress period_start, period_end, filled;
+    struct period_scaler scaler; /* which then takes the place of the sink; or zeroed */
 };
 
 void estimate_init(struct estimate *estimate, struct model *model, enum event_kind event, int pid);

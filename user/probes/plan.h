@@ -8,6 +8,7 @@
 struct event_plan {
     VECTOR(struct probe_site) sites; /* none if the event cannot be had */
     enum ipc_gate gate;              /* the session without which they do not fire */
+    const char *without_session;     /* if some do fire: what it then lacks, as a literal */
     struct runtime_counter counter;  /* of GCs, bytes or exceptions; may be empty */
     uint32_t runtime_cost;           /* nanoseconds that the runtime spends to fire one */
     /* Why it cannot be had, or else what it lacks; with the remedy. A literal, or NULL. */

@@ -68,6 +68,18 @@ static void give_up(struct probe_group *group, const char *why)
     group->has_told_problem = group->has_gap = false;
 }
 
+static void lose_session(struct probe_group *group, const char *why)
+{
+    if (!group->without_session) {
+        give_up(group, why);
+    } else if (!group->lacks_session) {
+        buffer_add_text(&group->failure, why);
+        group->lacks_session = true;
+        group->gate = 0;
+        group->has_told_problem = false;
+    }
+}
+
 static const char *remedy_for_lack(int error)
 {
     return error == -ENOSPC ? "too many processes have probes; narrow the scope"
@@ -136,10 +148,12 @@ void probe_group_follow(struct probe_group *group, struct event_plan *plan)
     struct runtime_counter old = group->counter;
     group->counter = plan->counter;
     plan->counter = old;
-    if (plan->sites.count && plan->gate && group->manager->planning.is_passive) {
-        give_up(group, "they need an EventPipe session, which --passive forbids");
+    group->without_session = plan->without_session;
+    if (plan->sites.count && plan->gate && group->manager->planning.is_passive)
+        lose_session(group, "they need an EventPipe session, which --passive forbids");
+    if (group->state == GROUP_FAILED)
         return;
-    }
+    plan->gate = group->lacks_session ? 0 : plan->gate;
     if (plan->gate != group->gate && group->state == GROUP_ON)
         group->state = GROUP_OPENING;
     group->gate = plan->gate;
@@ -156,10 +170,15 @@ bool probe_group_is_pending(const struct probe_group *group)
     return group->state == GROUP_OPENING && group->probes.sites.count;
 }
 
+static bool follows_heap(const struct probe_group *group)
+{
+    return group->probes.meter && group->probes.meter->followed_heap;
+}
+
 bool probe_group_is_active(const struct probe_group *group)
 {
     return session_is_live(&group->session) || group->has_gap ||
-           probes_are_changing(&group->probes) ||
+           probes_are_changing(&group->probes) || follows_heap(group) ||
            (group->state == GROUP_ON && group->limit.is_in_period);
 }
 
@@ -242,17 +261,25 @@ static void switch_on(struct probe_group *group, struct usage usage)
     }
 }
 
+static void detach(struct probe_group *group)
+{
+    probes_detach(&group->probes, &group->manager->pool, true);
+    group->charged = 0;
+}
+
+/* Objects that are followed would be lost in the next GC, so at first only the session ends. */
 static void switch_off(struct probe_group *group, struct usage usage)
 {
     group->probes.meter->is_off = true;
     group->marked = progress_of(group, usage);
     estimate_end_period(&group->estimate, group->marked);
     session_stop(&group->session, group->process);
-    probes_detach(&group->probes, &group->manager->pool, true);
-    group->charged = 0;
+    if (!group->gate || !follows_heap(group))
+        detach(group);
     group->state = GROUP_OFF;
     group->has_gap = true;
     pay(group, group->gate ? SWITCH_COST : 0);
+    cost_limit_begin_gap(&group->limit);
 }
 
 static void try_to_open(struct probe_group *group, struct usage usage, bool has_started)
@@ -262,13 +289,15 @@ static void try_to_open(struct probe_group *group, struct usage usage, bool has_
     if (group->gate && has_started && group->session.state == SESSION_UNUSED)
         session_start(&group->session, group->process, group->gate);
     if (group->session.state == SESSION_FAILED) {
-        give_up(group, buffer_text(&group->session.problem));
+        lose_session(group, buffer_text(&group->session.problem));
         group->has_told_problem = group->session.has_lost_process && group->opened_at;
     } else if (group->session.state == SESSION_ENDED) {
-        give_up(group, "its runtime ended dotprof's EventPipe session at once");
-    } else if (!group->gate || group->session.state == SESSION_OPEN) {
-        switch_on(group, usage);
+        lose_session(group, "its runtime ended dotprof's EventPipe session at once");
     }
+    if (group->lacks_session)
+        session_free(&group->session);
+    if (group->state == GROUP_OPENING && (!group->gate || group->session.state == SESSION_OPEN))
+        switch_on(group, usage);
 }
 
 static void keep_to_limit(struct probe_group *group, struct usage usage)
@@ -308,6 +337,8 @@ void probe_group_advance(struct probe_group *group, struct usage usage, bool has
     group->advanced_at = clock_now();
     if (usage.time - group->marked.time > MARK_INTERVAL)
         probe_group_mark(group, usage);
+    if (group->state == GROUP_OFF && follows_heap(group) && cost_limit_is_overdrawn(&group->limit))
+        detach(group);
     if (group->state == GROUP_OFF &&
         cost_limit_allows_resuming(&group->limit, group->estimate.period_end.time, usage.time) &&
         !session_is_live(&group->session)) {
@@ -380,6 +411,9 @@ void probe_group_settle(struct probe_group *group, int64_t since)
     if (missing) {
         note_about(notes, NOTE_EVENTS_MISSING, group->process, "%s are missing: %s", subject,
                    missing);
+    } else if (group->lacks_session) {
+        note_about(notes, NOTE_EVENTS_LIMITED, group->process, "%s: %s: %s", subject,
+                   group->without_session, buffer_text(&group->failure));
     } else if (group->problem) {
         note_about(notes, NOTE_EVENTS_LIMITED, group->process, "%s: %s", subject, group->problem);
     } else if (since && group->opened_at > since && may_have_missed_some(group)) {

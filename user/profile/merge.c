@@ -1,20 +1,27 @@
 #include "profile/merge.h"
 
 #include "profile/copier.h"
+#include "profile/level_merge.h"
 
 static void merge_samples(struct profile_copier *copier, const size_t *columns)
 {
     const struct profile *from = copier->from;
+    struct level_merge levels;
+    copier->failed |= !level_merge_open(&levels, copier->into, from, columns);
     for (uint32_t id = 1; id <= intern_count(&from->samples) && !copier->failed; id++) {
         if (!profile_sample_counts(from, id))
             continue;
         uint32_t copy = profile_copy_sample(copier, profile_sample(from, id));
         copier->failed |= !copy;
+        bool is_outdated = level_merge_is_outdated(&levels, id);
         for (size_t i = 0; copy && i < from->type_count; i++) {
+            if (is_outdated && levels.is_level[i])
+                continue;
             int64_t *sum = &profile_values(copier->into, copy)[columns[i]];
             copier->failed |= __builtin_add_overflow(*sum, profile_values(from, id)[i], sum);
         }
     }
+    level_merge_close(&levels);
 }
 
 static struct profile_value_type copy_type(struct profile_copier *copier,

@@ -98,6 +98,7 @@ static void add_findings(struct tables *tables, int only)
     if (is_event && tables->is_shown[only])
         tables_add_functions(tables, (size_t)only, type_name(profile, (size_t)only), false);
     tables_add_awaits(tables, only);
+    tables_add_levels(tables, only);
     for (size_t type = 0; type < profile->type_count; type++)
         if (!tables->is_shown[type] && (only < 0 || (size_t)only == type))
             tables_add_functions(tables, type, type_name(profile, type), true);

@@ -37,6 +37,7 @@ void tables_add_memory(struct tables *tables);
 void tables_add_throwing_time(struct tables *tables);
 void tables_add_compilations(struct tables *tables, size_t type);
 void tables_add_awaits(struct tables *tables, int only);
+void tables_add_levels(struct tables *tables, int only);
 void tables_add_endpoints(struct tables *tables, int only);
 void tables_add_inlining_hints(struct tables *tables, size_t type);
 /* How many frames have names, and how many stacks are whole. */

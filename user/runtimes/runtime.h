@@ -2,6 +2,7 @@
  * runtimes.c. */
 #pragma once
 
+#include "bpf/abi/live.h"
 #include "probes/plan.h"
 #include "runtimes/heap_extent.h"
 #include "runtimes/heap_query.h"
@@ -35,6 +36,8 @@ struct runtime {
     enum pool_reading (*read_pool)(struct process_names *names, struct pool_state *pool);
     /* Or NULL. False if it cannot be read now. Free the extent either way. */
     bool (*read_heap_extent)(struct process_names *names, struct heap_extent *extent);
+    /* Likewise, for one whose planner has probes for `live`. */
+    bool (*read_heap_layout)(struct process_names *names, struct heap_layout *layout);
     /* Or NULL. The first says why the second cannot work, with the remedy; or NULL. */
     const char *(*check_heap)(struct process *process, struct mapped_module file);
     void (*read_heap)(struct process_names *names, struct heap_query *query);

@@ -24,7 +24,8 @@ static bool has_moved(const struct memory_watch *watch, int64_t step)
 
 static bool can_read_heap(const struct target *target)
 {
-    return target->runtime->read_heap_extent && uses_source(target->names.context, SOURCE_MEMORY);
+    return target->runtime && target->runtime->read_heap_extent &&
+           uses_source(target->names.context, SOURCE_MEMORY);
 }
 
 static void read_heap(struct memory_watch *watch, struct target *target)
@@ -78,7 +79,7 @@ void memory_watch_poll(struct memory_watch *watch, struct target *target, bool i
 {
     struct memory_use use;
     int64_t now = clock_now();
-    if (!target->runtime || !target->runtime_stack ||
+    if (!(target->levels || (target->runtime && target->runtime_stack)) ||
         (!is_urgent && now - watch->read_at < READ_INTERVAL) ||
         !memory_use_read(&target->process, &use))
         return;

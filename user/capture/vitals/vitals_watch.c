@@ -1,6 +1,7 @@
 #include "capture/vitals/vitals_watch.h"
 
 #include "base/clock.h"
+#include "capture/levels/levels.h"
 #include "capture/trace_labels.h"
 #include "capture/vitals/memory_watch.h"
 #include "capture/vitals/pool_watch.h"
@@ -22,6 +23,7 @@ struct watched_process {
     struct throttle_watch throttle;
     struct pool_watch pool;
     struct memory_watch memory;
+    struct vitals others; /* since they were last taken */
     bool has_ended;
 };
 
@@ -79,6 +81,8 @@ static bool poll_one(struct vitals_watch *watch, struct watched_process *watched
         return false;
     bool has_ended = !target || target->watched != watched || target->exited_at;
     watched->has_ended = has_ended;
+    if (target && target->watched == watched)
+        levels_take_vitals(target, &watched->others);
     throttle_watch_poll(&watched->throttle, has_ended ? NULL : &target->process,
                         is_last || has_ended);
     if (has_ended) {
@@ -89,7 +93,8 @@ static bool poll_one(struct vitals_watch *watch, struct watched_process *watched
         return false;
     }
     bool is_working = pool_watch_poll(&watched->pool, target);
-    if ((is_last || !watched->labels) && (watched->throttle.limits.count || target->runtime))
+    if ((is_last || !watched->labels) &&
+        (watched->throttle.limits.count || target->runtime || target->levels))
         update_labels(watch, watched, target);
     return is_working;
 }
@@ -146,6 +151,8 @@ void vitals_watch_take(struct vitals_watch *watch, struct profile *into)
         struct vitals figures = pool_watch_take(&watched->pool);
         throttle_watch_take(&watched->throttle, &figures);
         memory_watch_take(&watched->memory, &figures);
+        vitals_merge(&figures, &watched->others);
+        watched->others = (struct vitals){0};
         if (figures.known && watched->labels)
             profile_builder_add_vitals(&builder, model_of(watch), watched->labels, &figures);
         if (watched->has_ended)

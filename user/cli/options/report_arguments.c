@@ -69,7 +69,9 @@ const struct option_spec selection_option_specs[] = {
     {"type", 't', "TYPE", "show only this sample type, such as cpu, alloc_space or exceptions",
      read_type,
      "samples cpu gc_triggers induced_gcs gcs gc_pauses gc_pause alloc_objects alloc_space "
-     "loh_objects loh_space exceptions contentions delay caused_delay off_cpu await_time"},
+     "loh_objects loh_space exceptions contentions delay caused_delay off_cpu await_time "
+     "inuse_objects inuse_space uncollected_space resident_space heap_objects heap_space "
+     "heap_growth"},
     {"pid", 'p', "N[,N]", "only these processes", read_pids, NULL},
     {"label", 0, "KEY=VALUE",
      "only samples with this label, such as endpoint='GET /orders/{id}'; repeatable", read_label,

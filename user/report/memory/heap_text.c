@@ -163,9 +163,10 @@ static void add_largest(struct text *text)
          i++) {
         SCOPED_BUFFER(figures);
         const struct ranked_row *type = &groups->by_space.rows.items[i];
-        buffer_printf(&figures, "%12s %5.1f%% %10lld objects", size_of(type->value).text,
+        buffer_printf(&figures, "%12s %5.1f%% %10lld object%c", size_of(type->value).text,
                       percent_of((double)type->value, (double)groups->space),
-                      (long long)type->parts[HEAP_OBJECTS]);
+                      (long long)type->parts[HEAP_OBJECTS],
+                      type->parts[HEAP_OBJECTS] == 1 ? ' ' : 's');
         add_type(text, type, buffer_text(&figures));
         add_holders(text, type, false);
     }

@@ -1,6 +1,8 @@
 /* Says how much memory each .NET process had, in which part it grew, and what to run next. */
 #include "report/tables.h"
 
+#define NATIVE "dotprof -e native"
+
 enum {
     SMALLEST_GROWTH = 4 << 20,
     GROWTH_FRACTION = 50, /* of what it had */
@@ -14,11 +16,11 @@ static const struct {
 } next_steps[MEMORY_PART_COUNT] = {
     [MEMORY_GC] = {"dotprof heap -d 30s", "shows what grows, and who holds it"},
     [MEMORY_JIT_CODE] = {"dotprof -e jit", "shows what is compiled"},
-    [MEMORY_LOADER] = {"dotprof -e native", "shows which code loads or makes types"},
-    [MEMORY_MALLOC] = {"dotprof -e native", "shows which code takes it"},
+    [MEMORY_LOADER] = {NATIVE, "shows which code loads or makes types"},
+    [MEMORY_MALLOC] = {NATIVE, "shows which code takes it"},
     [MEMORY_STACKS] = {"dotprof threads", "shows the threads"},
-    [MEMORY_FILES] = {"dotprof -e native", "shows which code maps them"},
-    [MEMORY_OTHER] = {"dotprof -e native", "shows which code takes it"},
+    [MEMORY_FILES] = {NATIVE, "shows which code maps them"},
+    [MEMORY_OTHER] = {NATIVE, "shows which code takes it"},
 };
 
 static struct quantity size_of(int64_t bytes)
@@ -67,8 +69,10 @@ static int add_generations(struct screen *screen, const struct vitals *figures)
     return first;
 }
 
-static void add_parts(struct screen *screen, const struct vitals *figures, long long pid)
+static void add_parts(struct tables *tables, const struct vitals *figures, long long pid)
 {
+    struct screen *screen = &tables->screen;
+    bool has_native = profile_find_type(tables->view.profile, "resident_space") >= 0;
     unsigned taken = 0;
     int first = -1, generation = -1;
     for (int part; (part = take_largest(figures, vital_of_part, MEMORY_PART_COUNT, &taken)) >= 0;) {
@@ -78,6 +82,8 @@ static void add_parts(struct screen *screen, const struct vitals *figures, long 
         generation = part == MEMORY_GC ? add_generations(screen, figures) : generation;
         first = first < 0 ? part : first;
     }
+    if (first < 0 && has_native)
+        return;
     if (first < 0)
         screen_print(screen, INK_PLAIN,
                      "  Its parts were not measured. `dotprof -e native -p %lld` shows which code "
@@ -85,7 +91,7 @@ static void add_parts(struct screen *screen, const struct vitals *figures, long 
                      pid);
     else if (first == MEMORY_GC && generation == 0)
         screen_print(screen, INK_PLAIN, ". These are new objects, which the next GC may free.");
-    else
+    else if (!has_native || strcmp(next_steps[first].command, NATIVE) != 0)
         screen_print(screen, INK_PLAIN, ". `%s -p %lld` %s.", next_steps[first].command, pid,
                      next_steps[first].rest);
     screen_end_line(screen);
@@ -112,7 +118,7 @@ static void add_process(struct tables *tables, const struct process_vitals *vita
                      percent_of_limit(figures), size_of(figures->of[VITAL_MEMORY_LIMIT]).text);
     screen_end_line(screen);
     if (has_grown)
-        add_parts(screen, figures,
+        add_parts(tables, figures,
                   view_label(&tables->view, vitals_subject(vitals), KEY_PID).number);
 }
 

@@ -9,6 +9,7 @@
 #include "runtimes/dotnet_host.h"
 #include "runtimes/gc/gc_extent.h"
 #include "runtimes/gc/gc_functions.h"
+#include "runtimes/gc/gc_layout.h"
 
 static void describe(struct modules *modules, struct process *process, struct span path,
                      struct runtime_facts *facts)
@@ -43,6 +44,15 @@ static bool read_heap_extent(struct process_names *names, struct heap_extent *ex
     return gc && gc_extent_read(gc, &runtime->clr.memory, extent);
 }
 
+static bool read_heap_layout(struct process_names *names, struct heap_layout *layout)
+{
+    struct live_runtime *runtime = live_runtime_open(names);
+    const struct live_gc *found = runtime ? live_runtime_gc(runtime) : NULL;
+    struct live_gc gc = found ? *found : (struct live_gc){0};
+    return found && coreclr_find_gc_variables(names->process, &gc) &&
+           gc_layout_read(&gc, &runtime->clr.memory, layout);
+}
+
 static const struct runtime coreclr = {
     .name = "CoreCLR",
     .version = dotnet_version,
@@ -53,6 +63,7 @@ static const struct runtime coreclr = {
     .read_lock_waits = read_lock_waits,
     .read_pool = read_pool,
     .read_heap_extent = read_heap_extent,
+    .read_heap_layout = read_heap_layout,
     .check_heap = coreclr_check_heap,
     .read_heap = coreclr_read_heap,
     .plan = coreclr_plan,

@@ -8,11 +8,14 @@
 #include "runtimes/coreclr/entries/jit_entry.h"
 #include "runtimes/coreclr/event_pipe.h"
 #include "runtimes/dotnet_host.h"
+#include "runtimes/gc/gc_functions.h"
 #include "runtimes/gc/heap_plan.h"
 
 #define NO_TRACEPOINT(name)                                                                        \
     "its runtime has no " name " tracepoint that dotprof recognises; Microsoft's builds do"
 #define LONGEST_START_UP (500 * MILLISECOND)
+#define ONLY_LARGE "only large and pinned objects are followed"
+#define USE_HEAP "; `dotprof heap -d 30s` shows all that grows"
 #define NO_HEAP "dotprof does not recognise its GC's heap interface"
 
 /* Allowances, in nanoseconds, for the runtime's work on an event that a session has turned on. */
@@ -25,6 +28,7 @@ enum {
 
 enum {
     FIRST_SIZED_TICK_VERSION = 6,
+    FIRST_REGION_MAP_VERSION = 8,
     FIRST_STACKLESS_VERSION = 9,
     FIRST_SILENT_RETHROW_VERSION = 9,
 };
@@ -34,8 +38,9 @@ struct findings {
     struct gc_heaps heaps;
     uint64_t exception_counter;
     uint64_t raise; /* the function that hears of every exception, and calls the event's writer */
-    uint64_t jit_entry;
+    uint64_t jit_entry, weak_scan;
     bool is_standalone_gc, walks_stacks, has_sizeless_ticks, has_silent_rethrows, hides_methods;
+    bool lacks_region_map;
 };
 
 /* A mapped file with the runtime or a GC in it. */
@@ -69,11 +74,13 @@ static void find(const struct module *module, void *findings)
     tracepoints_find(&module->elf, &found->tracepoints);
     if (!memcmp(&found->tracepoints, &(struct tracepoints){0}, sizeof(found->tracepoints)))
         event_pipe_find_writers(&module->elf, &found->tracepoints);
+    found->weak_scan = gc_functions_find_weak_scan(&module->elf);
     found->exception_counter = exception_counter_find(&module->elf);
     unsigned major = clr_major_version(&module->elf);
     found->walks_stacks = major && major < FIRST_STACKLESS_VERSION;
     found->has_sizeless_ticks = major && major < FIRST_SIZED_TICK_VERSION;
     found->hides_methods = major && major < FIRST_READABLE;
+    found->lacks_region_map = major && major < FIRST_REGION_MAP_VERSION;
     found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
     uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
     if (found->has_silent_rethrows && writer)
@@ -166,6 +173,32 @@ static void plan_allocations(struct plan *plan, const struct part *runtime, bool
     alloc->runtime_cost = TICK_COST;
 }
 
+static void plan_live(struct plan *plan, const struct part *runtime, const struct part *gc)
+{
+    struct event_plan *live = &plan->events[EVENT_LIVE];
+    const struct event_plan *alloc = &plan->events[EVENT_ALLOC];
+    if (runtime->found->hides_methods) {
+        live->problem = "dotprof follows them only from .NET 6; use the events alloc and loh";
+        return;
+    }
+    if (!runtime->found->weak_scan || !plan->events[EVENT_LOH].sites.count) {
+        live->problem = "dotprof does not recognise the functions of its GC" USE_HEAP;
+        return;
+    }
+    plan_add_site(
+        plan, (struct probe_site){PROBE_WEAK_SCAN, runtime->module, runtime->found->weak_scan, 0});
+    heap_plan_add_live(plan, gc->module, gc->bias, &gc->found->heaps);
+    if (runtime->found->lacks_region_map || !has(runtime, TRACEPOINT_ALLOCATION_TICK)) {
+        live->problem = ONLY_LARGE ": small ones need Microsoft's .NET 8 or later" USE_HEAP;
+        return;
+    }
+    add(plan, PROBE_LIVE_TICK, runtime, TRACEPOINT_ALLOCATION_TICK);
+    add(plan, PROBE_LIVE_SAMPLED, runtime, TRACEPOINT_ALLOCATION_SAMPLED);
+    live->gate = alloc->gate;
+    live->runtime_cost = alloc->runtime_cost;
+    live->without_session = ONLY_LARGE ", and no small ones";
+}
+
 static void plan_exceptions(struct plan *plan, const struct part *runtime)
 {
     struct event_plan *exceptions = &plan->events[EVENT_EXCEPTIONS];
@@ -252,6 +285,7 @@ void coreclr_plan(const struct planning *planning, struct process *process, stru
         plan->events[EVENT_LOH].problem = NO_HEAP "; the event alloc gives estimates of them";
     plan_gcs(plan, &runtime, planning->is_passive);
     plan_allocations(plan, &runtime, planning->prefers_sampled);
+    plan_live(plan, &runtime, &gc);
     plan_exceptions(plan, &runtime);
     plan_contention(plan, &runtime);
     plan_compilations(plan, &runtime, &jit);

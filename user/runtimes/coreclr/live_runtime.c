@@ -119,6 +119,10 @@ bool coreclr_find_gc_variables(const struct process *process, struct live_gc *li
         live->counters[!counts.array] = (struct gc_counters){
             gc.bias + counts.variable, (counts.array ? gc.bias + counts.array : 0) + counts.offset,
             counts.variable ? counts.stride : 0};
+        struct gc_variables *variables = &live->by_mode[!counts.array];
+        variables->settings = live->settings[i];
+        for (size_t each = 0; each < GENERATION_VARIABLES && heap->of_generations[each]; each++)
+            variables->of_generations[each] = gc.bias + heap->of_generations[each];
         is_found = heap->pause_flag;
     }
     return is_found;

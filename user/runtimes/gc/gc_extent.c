@@ -2,10 +2,6 @@
 
 #include "runtimes/gc/brick_watch.h"
 
-enum {
-    BOOKKEEPING_SIZE = 8,
-};
-
 static bool reserve(struct heap_extent *extent, uint64_t start, uint64_t end)
 {
     return VECTOR_PUSH(&extent->reserved.areas, (struct memory_area){start, end, MEMORY_GC, false});
@@ -19,16 +15,16 @@ static bool add_reserved(const struct live_gc *gc, const struct remote_memory *m
     bool has_memory = true;
     if (regions->are_segments) {
         VECTOR_FOR_EACH (segment, &regions->sorted)
-            has_memory &= reserve(extent, segment->start, segment->end);
+            has_memory &= reserve(extent, segment->start,
+                                  segment->limit > segment->end ? segment->limit : segment->end);
         return has_memory;
     }
     if (!brick_table_find(gc, memory, &bounds))
         return reserve(extent, regions->sorted.items[0].start,
                        regions->sorted.items[regions->sorted.count - 1].end);
-    uint64_t tables = live_gc_bookkeeping(gc, memory);
+    struct heap_range tables = live_gc_tables(gc, memory);
     has_memory =
-        reserve(extent, bounds.lowest, bounds.highest) &&
-        reserve(extent, tables, tables + remote_pointer(memory, tables + BOOKKEEPING_SIZE));
+        reserve(extent, bounds.lowest, bounds.highest) && reserve(extent, tables.start, tables.end);
     VECTOR_SORT(&extent->reserved.areas, compare_first_u64);
     return has_memory;
 }

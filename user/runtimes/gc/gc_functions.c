@@ -28,3 +28,21 @@ bool gc_functions_add(const struct elf_image *runtime, struct symbol_table *tabl
     id_map_free(&texts);
     return has_memory;
 }
+
+uint64_t gc_functions_find_weak_scan(const struct elf_image *runtime)
+{
+    struct elf_section constants = elf_image_section(runtime, ".rodata");
+    size_t offset = span_find(constants.bytes, "GCWeakPtrScan starting");
+    struct id_map texts = {0};
+    struct functions all = {0}, loggers = {0}, callers = {0};
+    bool is_found = offset < constants.bytes.size && functions_find(runtime, &all) &&
+                    id_map_put(&texts, constants.address + offset, true) &&
+                    functions_find_users(runtime, &all, &texts, &loggers, &callers) &&
+                    loggers.sorted.count == 1;
+    uint64_t start = is_found ? loggers.sorted.items[0].start : 0;
+    VECTOR_FREE(&all.sorted);
+    VECTOR_FREE(&loggers.sorted);
+    VECTOR_FREE(&callers.sorted);
+    id_map_free(&texts);
+    return start;
+}

@@ -5,3 +5,5 @@
 
 /* Adds each under the name "runtime: GC". False when out of memory. */
 bool gc_functions_add(const struct elf_image *runtime, struct symbol_table *table);
+/* The start of SyncBlockCache::GCWeakPtrScan, which is the runtime's part of each GC; or 0. */
+uint64_t gc_functions_find_weak_scan(const struct elf_image *runtime);

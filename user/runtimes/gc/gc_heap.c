@@ -10,6 +10,7 @@
 #include "formats/machine_code/references.h"
 
 enum {
+    SLOT_WHICH_GENERATION = 22,
     SLOT_COLLECTION_COUNT = 23,
     SLOT_ALLOCATED_BYTES = 27,
     SLOT_COLLECT = 28,
@@ -24,7 +25,7 @@ enum {
     LARGEST_GETTER = 96,
     LARGEST_SUM = 36,       /* of two variables; no loop over the server heaps is that small */
     SMALLEST_REQUEST = 400, /* bytes of code; what else GarbageCollect calls is a quarter of it */
-    MAX_TARGETS = 8,
+    MAX_TARGETS = GENERATION_VARIABLES,
 };
 
 struct binary {
@@ -210,6 +211,9 @@ static bool read_table(const struct binary *binary, uint64_t table, struct gc_he
     struct fde counter = function_at(binary, table + SLOT_COLLECTION_COUNT * WORD);
     if (counter.size <= 2UL * LARGEST_GETTER)
         heap->counts = array_getter_read(binary->image, &counter);
+    struct targets variables = targets_of(
+        binary, function_at(binary, table + SLOT_WHICH_GENERATION * WORD), REFERENCE_DATA);
+    memcpy(heap->of_generations, variables.items, sizeof(heap->of_generations));
     find_request(binary, table, heap);
     find_allocated(binary, table, heap);
     return true;

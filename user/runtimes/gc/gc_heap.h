@@ -3,6 +3,10 @@
 
 #include "formats/machine_code/array_getter.h"
 
+enum {
+    GENERATION_VARIABLES = 8,
+};
+
 /* Addresses in the file. A function's is its first instruction, as formats/machine_code/functions.h
  * finds it. */
 struct gc_heap {
@@ -20,6 +24,7 @@ struct gc_heap {
     uint64_t heaps, heap_count;
     /* CollectionCount: of background GCs, and of each generation, which a server heap holds. */
     struct array_getter counts;
+    uint64_t of_generations[GENERATION_VARIABLES]; /* those that WhichGeneration uses, and then 0 */
 };
 
 /* A binary has one for workstation GC and one for server GC. A process uses one. */

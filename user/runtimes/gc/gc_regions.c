@@ -15,6 +15,7 @@ enum {
     TABLE_CHANGES_UNDER_WAY = 24,
     TABLE_HEAP_OFFSETS = 30,
     TABLE_BOOKKEEPING = 32, /* from version 2 */
+    BOOKKEEPING_SIZE = 8,   /* an offset in that */
     LARGEST_GENERATION = 1024,
     COMPACTION_REASONS = 11,
     FULL_COUNTS_BEFORE_BACKGROUND = 2, /* of compacting GCs, and of blocking ones */
@@ -38,7 +39,8 @@ struct heap_variable {
 
 static const struct heap_variable generations = {GC_TABLE_GENERATIONS, 18},
                                   current_region = {10, 1}, current_end = {15, 0},
-                                  compactions = {26, 5}, finalizer_queue = {18, 2};
+                                  compactions = {26, 5}, finalizer_queue = {18, 2},
+                                  mark_array = {8, 12};
 
 static uint64_t count_heaps(const struct live_gc *gc, const struct remote_memory *memory)
 {
@@ -69,6 +71,17 @@ uint64_t live_gc_bookkeeping(const struct live_gc *gc, const struct remote_memor
     return (uint8_t)gc->table[TABLE_VERSION] >= 2
                ? remote_pointer(memory, gc->table[TABLE_BOOKKEEPING])
                : 0;
+}
+
+struct heap_range live_gc_tables(const struct live_gc *gc, const struct remote_memory *memory)
+{
+    uint64_t start = live_gc_bookkeeping(gc, memory);
+    return (struct heap_range){start, start + remote_pointer(memory, start + BOOKKEEPING_SIZE)};
+}
+
+uint64_t live_gc_mark_array(const struct live_gc *gc, const struct remote_memory *memory)
+{
+    return address_of(gc, memory, 0, mark_array);
 }
 
 bool live_gc_is_changing(const struct live_gc *gc, const struct remote_memory *memory)
@@ -153,9 +166,10 @@ static bool add(struct listing *listing, struct gc_region region)
 static bool add_current(struct listing *listing, struct gc_region region)
 {
     for (unsigned young = 0; listing->regions->are_segments && young < region.generation; young++) {
-        if (!add(listing, (struct gc_region){listing->young_starts[young], region.end, young}))
+        if (!add(listing,
+                 (struct gc_region){listing->young_starts[young], region.end, young, region.limit}))
             return false;
-        region.end = listing->young_starts[young];
+        region.end = region.limit = listing->young_starts[young];
     }
     return add(listing, region);
 }
@@ -168,10 +182,11 @@ static bool add_list(struct listing *listing, uint64_t address, unsigned generat
             !remote_read(listing->memory, address, bytes, sizeof(bytes)))
             return false;
         struct gc_region region = {span_uint(SPAN_OF(bytes), REGION_START, WORD),
-                                   span_uint(SPAN_OF(bytes), REGION_END, WORD), generation};
+                                   span_uint(SPAN_OF(bytes), REGION_END, WORD), generation,
+                                   span_uint(SPAN_OF(bytes), REGION_LIMIT, WORD)};
         bool is_current = address == listing->current && generation <= OLDEST_SMALL_GENERATION;
         if (is_current && listing->current_end >= region.start &&
-            listing->current_end <= span_uint(SPAN_OF(bytes), REGION_LIMIT, WORD))
+            listing->current_end <= region.limit)
             region.end = listing->current_end;
         if (span_uint(SPAN_OF(bytes), REGION_FLAGS, WORD) & IS_FROZEN)
             region.generation = FROZEN_GENERATION;

@@ -3,6 +3,7 @@
 
 #include "base/vector.h"
 #include "model/vitals.h"
+#include "runtimes/gc/gc_heap.h"
 #include "runtimes/remote_memory.h"
 
 enum {
@@ -20,6 +21,9 @@ struct live_gc {
         uint64_t first;      /* generation 0's count; with server GC, its offset in a heap */
         uint32_t stride;     /* to the next generation's; 0 if they are not known */
     } counters[2];           /* of workstation and of server GC */
+    struct gc_variables {
+        uint64_t settings, of_generations[GENERATION_VARIABLES];
+    } by_mode[2]; /* likewise */
     uint64_t table[GC_TABLE_WORDS];
     uint64_t pause_flags[2], settings[2]; /* as in struct gc_heap */
     uint64_t free_type;                   /* of the objects that fill gaps */
@@ -56,6 +60,11 @@ struct heap_range {
     uint64_t start, end;
 };
 
+/* Where those tables are. */
+struct heap_range live_gc_tables(const struct live_gc *gc, const struct remote_memory *memory);
+/* The variable that points to the marks of a background GC. */
+uint64_t live_gc_mark_array(const struct live_gc *gc, const struct remote_memory *memory);
+
 /* The slots of the objects that wait for a heap's finalizer. False after the last heap. */
 bool live_gc_finalizer_queue(const struct live_gc *gc, const struct remote_memory *memory,
                              uint64_t heap, struct heap_range *slots);
@@ -72,6 +81,7 @@ bool live_gc_is_changing(const struct live_gc *gc, const struct remote_memory *m
 struct gc_region {
     uint64_t start, end;
     unsigned generation;
+    uint64_t limit; /* up to which it may grow */
 };
 
 struct gc_regions {

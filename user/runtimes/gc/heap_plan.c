@@ -1,20 +1,25 @@
 #include "runtimes/gc/heap_plan.h"
 
+enum {
+    WORD = sizeof(uint64_t),
+};
+
+static struct counter_place allocated_bytes(uint64_t bias, const struct gc_heap *heap, size_t kind)
+{
+    return heap->heaps
+               ? (struct counter_place){heap->allocated[kind], bias + heap->heaps,
+                                        bias + heap->heap_count, WORD}
+               : (struct counter_place){.address = bias + heap->allocated[kind], .size = WORD};
+}
+
 static void add_counters(struct plan *plan, uint64_t bias, const struct gc_heap *heap)
 {
-    enum {
-        WORD = sizeof(uint64_t)
-    };
     plan_add_counter(plan, EVENT_GC,
                      (struct counter_place){.address = bias + heap->settings, .size = WORD});
     for (size_t i = 0; i < COUNT_OF(heap->allocated) && heap->allocated[i]; i++) {
-        struct counter_place bytes = {.address = bias + heap->allocated[i], .size = WORD};
-        if (heap->heaps)
-            bytes = (struct counter_place){heap->allocated[i], bias + heap->heaps,
-                                           bias + heap->heap_count, WORD};
-        plan_add_counter(plan, EVENT_ALLOC, bytes);
+        plan_add_counter(plan, EVENT_ALLOC, allocated_bytes(bias, heap, i));
         if (i == 1)
-            plan_add_counter(plan, EVENT_LOH, bytes);
+            plan_add_counter(plan, EVENT_LOH, allocated_bytes(bias, heap, i));
     }
 }
 
@@ -37,5 +42,15 @@ void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias
         if (has_large_objects)
             plan_add_site(plan, (struct probe_site){PROBE_PUBLISH, module, heap->publish, 0});
         add_counters(plan, bias, heap);
+    }
+}
+
+void heap_plan_add_live(struct plan *plan, const struct module *module, uint64_t bias,
+                        const struct gc_heaps *heaps)
+{
+    for (const struct gc_heap *heap = heaps->items; heap < heaps->items + heaps->count; heap++) {
+        plan_add_site(plan, (struct probe_site){PROBE_LIVE_PUBLISH, module, heap->publish, 0});
+        if (heap->allocated[0])
+            plan_add_counter(plan, EVENT_LIVE, allocated_bytes(bias, heap, 0));
     }
 }

@@ -10,3 +10,6 @@
  */
 void heap_plan_add(struct plan *plan, const struct module *module, uint64_t bias,
                    const struct gc_heaps *heaps);
+/* Adds those for `live`: of its large objects, and the count of its small ones. */
+void heap_plan_add_live(struct plan *plan, const struct module *module, uint64_t bias,
+                        const struct gc_heaps *heaps);

@@ -60,6 +60,7 @@ void mono_plan(const struct planning *planning, struct process *process, struct 
         return;
     events[EVENT_JIT].problem =
         "dotprof reads them only from CoreCLR; the CPU samples still show the JIT's time";
+    events[EVENT_LIVE].problem = "dotprof follows them only in CoreCLR; use the event alloc";
     add_site(plan, parts.profiler ? PROBE_GC_INDUCING : PROBE_GC_INDUCED, parts.runtime,
              "mono_gc_collect");
     if (!parts.profiler) {

@@ -44,6 +44,7 @@ static void plan_module(struct plan *plan, const struct module *module, uint64_t
         events[EVENT_GC].problem = NO_HEAP;
     if (!events[EVENT_LOH].sites.count)
         events[EVENT_LOH].problem = NO_HEAP;
+    events[EVENT_LIVE].problem = "dotprof follows them only in CoreCLR; use the event loh";
     events[EVENT_ALLOC].problem = events[EVENT_EXCEPTIONS].problem =
         events[EVENT_CONTENTION].problem = USE_EVENT_PIPE;
 }
