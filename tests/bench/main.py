@@ -8,13 +8,14 @@ from pathlib import Path
 from awaits import awaits
 from lab import Lab
 from logical import logical
+from memory import heap, levels
 from own_cost import crowd, floors, idle, scale, serve
 from rivals import latency, record, target, walk
 from storms import storms, watch
 from waits import waits
 
 ALL = floors, serve, record, target, walk, logical, latency, idle, crowd, scale, storms, watch
-ALL += (waits, awaits)
+ALL += (waits, awaits, heap, levels)
 PARTS = {part.__name__: part for part in ALL}
 
 

@@ -25,7 +25,7 @@ def companion(target):
     """The file that a target reads beside its input."""
     if target == "native_aot_memory":
         return kiosk.native_aot(10)
-    if target in ("async_memory", "awaits_memory", "threading_memory"):
+    if target in ("async_memory", "awaits_memory", "heap_memory", "threading_memory"):
         return toolchain.framework(10) / "System.Private.CoreLib.dll"
     return toolchain.built("Shop")
 
@@ -110,6 +110,25 @@ def add_threading(lab):
         add(target, *(gzip.decompress(path.read_bytes()) for path in (threads, waits)))
     calls = [path.read_text().split() for path in Path(f"/proc/{app.pid}/task").glob("*/syscall")]
     record("threading", app, "libcoreclr.so", [int(each[-2], 16) for each in calls if each[1:]])
+
+
+def add_heap(lab):
+    """And what dotprof writes of its memory."""
+    app = lab.shop(10)
+    for job in ("Leak event 5", "Leak timer 5", "FillRoots", "Leak dictionary 5"):
+        app.do(job)
+    maps = [line.split() for line in Path(f"/proc/{app.pid}/maps").read_text().splitlines()]
+    types = [row[0].split("-") for row in maps if row[1] == "rw-s"]
+    large = [int(start, 16) for start, end in types if int(end, 16) - int(start, 16) >= 1 << 16]
+    record("heap", app, "libcoreclr.so", large[:3])
+    census = lab.directory / "census.pb.gz"
+    toolchain.run(toolchain.RELEASE, "heap", "-p", app.pid, "-d", "1ms", "-o", census)
+    capture = lab.launch("-p", app.pid, "-e", "live,native", binary=toolchain.RELEASE).await_start()
+    for job in ("LeakLarge 4 2", "CollectAs blocking", "LeakLarge 1 1", "LeakNative 2 0 4000"):
+        app.do(job)
+    levels = capture.stop().path
+    for target in ("pprof", "report"):
+        add(target, *(gzip.decompress(path.read_bytes()) for path in (census, levels)))
 
 
 def add_mono(lab):
@@ -246,6 +265,7 @@ def make_all(lab, majors):
     add_async(lab)
     add_awaits(lab)
     add_threading(lab)
+    add_heap(lab)
     add_mono(lab)
     add_native_aot(lab)
     add_native(lab.directory)

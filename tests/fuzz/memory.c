@@ -13,9 +13,12 @@
 #include "runtimes/coreclr/clr_heap.h"
 #include "runtimes/coreclr/clr_names.h"
 #include "runtimes/coreclr/clr_threads.h"
+#include "runtimes/coreclr/heap/heap_reading.h"
 #include "runtimes/coreclr/stubs.h"
 #include "runtimes/coreclr/threading/lock_waits.h"
 #include "runtimes/coreclr/threading/thread_pool.h"
+#include "runtimes/gc/gc_extent.h"
+#include "runtimes/gc/gc_layout.h"
 #include "runtimes/mono/mono_code.h"
 #include "runtimes/mono/mono_name.h"
 #include "runtimes/mono/mono_spelling.h"
@@ -201,6 +204,71 @@ static bool walk_threading(struct cursor header, struct clr clr)
            is_waiting;
 }
 
+struct heap_walk {
+    struct thread_stack stack;
+    size_t calls, rows;
+};
+
+static bool count_progress(void *context, enum heap_phase phase, uint64_t done, uint64_t all)
+{
+    (void)phase, (void)done, (void)all;
+    return ++((struct heap_walk *)context)->calls < 2000;
+}
+
+static void give_stack(void *context, struct thread_stacks *stacks)
+{
+    (void)VECTOR_PUSH(&stacks->all, ((struct heap_walk *)context)->stack);
+}
+
+static void count_row(void *context, const struct heap_row *row)
+{
+    assert(row->objects > 0 && row->generation <= FROZEN_GENERATION);
+    ((struct heap_walk *)context)->rows++;
+}
+
+/* The address starts the memory that is searched for static fields, and stands for a stack too. */
+static bool walk_heap(struct cursor header, struct clr clr)
+{
+    uint64_t address = cursor_u64(&header) & INT64_MAX;
+    struct memory_area area = {address, address + (64 << 10)};
+    struct heap_walk walk = {{.start = address, .end = address + 4096}};
+    struct heap_query query = {.most_memory = 8 << 20,
+                               .most_bytes = 32 << 20,
+                               .most_words = 400000,
+                               .type_memory =
+                                   &(struct memory_map){.areas = {.items = &area, .count = 1}},
+                               .progress = count_progress,
+                               .find_stacks = give_stack,
+                               .add = count_row,
+                               .context = &walk};
+    struct heap_reading reading = {.clr = clr, .query = &query};
+    if (!read_coreclr(&header, &reading.clr) || cursor_left(&header) < sizeof(reading.gc))
+        return false;
+    cursor_skip(&header, cursor_left(&header) - sizeof(reading.gc));
+    memcpy(&reading.gc, cursor_rest(&header).data, sizeof(reading.gc));
+    if (!clr_find_gc(&reading.clr, &reading.gc) || !live_gc_has_counters(&reading.gc))
+        return false;
+    struct static_fields statics = {0};
+    struct heap_extent extent = {0};
+    struct model model = {0};
+    struct id_map threads = {0};
+    clr_add_threads(&reading.clr, &threads);
+    walk.stack.id = (uint32_t)id_map_next_entry(&threads, &(size_t){0}).key;
+    gc_extent_read(&reading.gc, &clr.memory, &extent);
+    gc_layout_read(&reading.gc, &clr.memory, &(struct heap_layout){0});
+    statics_find(&reading, &statics);
+    if (heap_census_take(&reading) && query.answer.gap == HOLDERS_FOUND)
+        heap_find_holders(&reading, &statics);
+    if (!reading.is_stopped)
+        heap_rows_write(&reading, &model);
+    heap_reading_free(&reading);
+    model_free(&model);
+    id_map_free(&threads);
+    VECTOR_FREE(&statics.all);
+    VECTOR_FREE(&extent.reserved.areas);
+    return walk.rows;
+}
+
 static bool walk_mono(struct cursor header, struct clr clr)
 {
     SCOPED_BUFFER(name);
@@ -273,6 +341,11 @@ TARGET(awaits_memory, AS_MEMORY)
     replay(bytes, walk_awaits);
 }
 
+TARGET(heap_memory, AS_MEMORY)
+{
+    replay(bytes, walk_heap);
+}
+
 TARGET(threading_memory, AS_MEMORY)
 {
     replay(bytes, walk_threading);
@@ -316,6 +389,14 @@ static walker *open_runtime(const char *kind, const struct elf_image *file, uint
     buffer_add_uint(header, clr.sync_cache, 8);
     buffer_add(header, span_head(SPAN_OF(clr.layout), LAYOUT_SIZE));
     buffer_add_uint(header, 0, -header->size % 8);
+    if (strcmp(kind, "heap") == 0) {
+        struct gc_heaps heaps;
+        struct live_gc gc = {0};
+        gc_heaps_find_variables(file, &heaps);
+        live_gc_set_variables(&gc, &heaps, bias);
+        buffer_add(header, SPAN_OF(gc));
+        return walk_heap;
+    }
     return strcmp(kind, "awaits") == 0      ? walk_awaits
            : strcmp(kind, "threading") == 0 ? walk_threading
            : strcmp(kind, "async") == 0     ? walk_async

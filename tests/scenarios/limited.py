@@ -1,5 +1,6 @@
-"""A cgroup of the test's own, with a CPU limit."""
+"""A cgroup of the test's own, with a CPU or a memory limit."""
 
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +47,26 @@ def limited(lab):
     group.inner.mkdir(parents=True)
     try:
         yield group
+    finally:
+        lab.close()
+        group.inner.rmdir()
+        group.directory.rmdir()
+
+
+@contextmanager
+def memory_limited(lab, size):
+    """Gives the prefix of a command. On v1 the test's own limits go on to hold for it."""
+    own = re.search(r":memory:/(.*)", Path("/proc/self/cgroup").read_text())
+    directory = (V2 / "memory" / own[1] if own else V2) / lab.directory.name
+    group, limit = Limited(directory), directory / (
+        "memory.limit_in_bytes" if own else "memory.max"
+    )
+    group.inner.mkdir(parents=True)
+    try:
+        if not limit.exists():
+            unavailable("no cgroup hierarchy has the memory controller")
+        limit.write_text(str(size))
+        yield group.prefix
     finally:
         lab.close()
         group.inner.rmdir()

@@ -150,7 +150,11 @@ void probe_group_follow(struct probe_group *group, struct event_plan *plan)
     plan->counter = old;
     group->without_session = plan->without_session;
     if (plan->sites.count && plan->gate && group->manager->planning.is_passive)
-        lose_session(group, "they need an EventPipe session, which --passive forbids");
+        lose_session(
+            group,
+            plan->without_session
+                ? "those need an EventPipe session; leave out --passive, or give serve --sessions"
+                : "they need an EventPipe session, which --passive forbids");
     if (group->state == GROUP_FAILED)
         return;
     plan->gate = group->lacks_session ? 0 : plan->gate;

@@ -10,6 +10,7 @@ import pytest
 
 import toolchain
 from guest import Guest, kernel
+from leaks import KEEP, KEEP_LARGE, LARGE_SIZE, by_caller
 from limited import figures, read_stat
 from pprof import Profile
 from shop import BURN, HEAVY, SHAPES, named_share
@@ -37,6 +38,15 @@ def check_waits(host, threads, late):
     )
 
 
+def check_memory(profile, console):
+    assert "static Shop.Leaks.kept > " in console
+    sizes = by_caller(profile, "inuse_space")
+    assert sizes[KEEP_LARGE] == 3 * LARGE_SIZE and sizes[KEEP] == pytest.approx(10e6, rel=0.4)
+    assert not any("live-lost" in comment for comment in profile.comments)
+    native = profile.total("resident_space", lambda s: "Shop.NativeBlocks.Keep(int)" in s.stack)
+    assert native == pytest.approx(20e6, rel=0.2)
+
+
 def check_throttling(profile, whole_life):
     [vitals] = profile.vitals.values()
     assert (vitals["cpu_quota_ns"], vitals["cpu_period_ns"]) == (2e7, 1e8)
@@ -51,9 +61,9 @@ def check_guest(guest, machine, kernel_directory):
     (guest.root / "loop.ko").write_bytes(unpack(module.read_bytes()))
     console = guest.boot(machine, kernel_directory, "guest_init.sh")
     assert console.count("dotprof: wrote") == 3, console
-    host, threads, cgroup, late = (
+    host, memory, threads, cgroup, late = (
         Profile(base64.b64decode(re.search(f"<{name}>(.*)</{name}>", console, re.S)[1]))
-        for name in ("host", "threads", "cgroup", "late")
+        for name in ("host", "memory", "threads", "cgroup", "late")
     )
 
     def count(*names):
@@ -96,6 +106,7 @@ def check_guest(guest, machine, kernel_directory):
     assert cgroup.under("compare") > 0.9
     assert len({sample.labels["pid"] for sample in cgroup.samples}) == 1
     check_waits(host, threads, late)
+    check_memory(memory, console)
     check_throttling(cgroup, read_stat(re.search("<stat>(.*)</stat>", console, re.S)[1]))
     return console
 
@@ -125,7 +136,7 @@ def check_room_to_grow(console):
     }
     print(programs)
     [resume] = [name for name in programs if name.startswith("on_resume")]
-    for name in ("on_cpu_timer", "on_runtime_event", "on_waking", resume):
+    for name in ("on_cpu_timer", "on_page_fault", "on_runtime_event", "on_waking", resume):
         depth, instructions = programs[name]
         assert 3 <= depth <= 7 and instructions < 100_000, programs
 

@@ -26,6 +26,7 @@ SHORT_RUNS = {
     "elf": (210, 1000),
     "entry_points": (400, 500),
     "gc_heap": (330, 300),
+    "heap_memory": (900, 10),
     "ipc": (30, 2000),
     "jitdump": (160, 400),
     "members": (200, 100),

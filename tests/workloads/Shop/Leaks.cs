@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Runtime;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
@@ -19,7 +20,7 @@ internal static partial class Jobs
     }
 
     /// <summary>Makes garbage on a thread of its own from now on, and keeps some of it for a while.</summary>
-    public static void Churn() => new Thread(Leaks.Churn) { IsBackground = true, Name = "churn" }.Start();
+    public static void MakeGarbage() => new Thread(Leaks.Churn) { IsBackground = true, Name = "churn" }.Start();
 
     /// <summary>Keeps one object in each kind of root.</summary>
     public static void FillRoots() => Roots.Fill();
@@ -50,21 +51,51 @@ internal static partial class Jobs
         }
     }
 
+    /// <summary>Returns the longest time, in milliseconds, for which a thread that naps was held up since the last call.</summary>
+    public static double LongestStall() => Leaks.TakeLongestStall();
+
+    /// <summary>Pins some young objects, so that a GC moves the others around them.</summary>
+    public static void Pin(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Leaks.DropReceipts(50);
+            GCHandle.Alloc(new byte[8], GCHandleType.Pinned);
+            Leaks.KeepReceipts(50);
+        }
+    }
+
+    public static void KeepText(string text) => Memory.Last = text;
+
+    public static int Collections() => GC.CollectionCount(0);
+
+    public static void KeepCompacting() => new Thread(() =>
+    {
+        for (; ; Thread.Sleep(20))
+        {
+            Compact();
+        }
+    })
+    { IsBackground = true }.Start();
+
     public static void ForgetLeaks() => Leaks.Forget();
 
-    public static void CollectAs(string kind)
+    /// <summary>Returns whether it ran in the background, which the GC may decide against.</summary>
+    public static bool CollectAs(string kind)
     {
         Memory.Last = null;
         if (kind == "large")
         {
             GCSettings.LargeObjectHeapCompactionMode = GCLargeObjectHeapCompactionMode.CompactOnce;
         }
-        long before = GC.GetGCMemoryInfo(GCKind.Background).Index;
+        long background = GC.GetGCMemoryInfo(GCKind.Background).Index, blocking = GC.GetGCMemoryInfo(GCKind.FullBlocking).Index;
         GC.Collect(kind == "young" ? 0 : 2, GCCollectionMode.Forced, kind != "background", kind is "compacting" or "large");
-        while (kind == "background" && GC.GetGCMemoryInfo(GCKind.Background).Index == before)
+        bool isUnderWay = kind == "background" && GC.GetGCMemoryInfo(GCKind.FullBlocking).Index == blocking;
+        while (isUnderWay && GC.GetGCMemoryInfo(GCKind.Background).Index == background)
         {
             Thread.Sleep(5);
         }
+        return isUnderWay;
     }
 
     /// <summary>Keeps so many megabytes of native memory, and frees so many others, in blocks of a size.</summary>
@@ -110,6 +141,8 @@ internal static class Leaks
     private static readonly List<byte[]> Images = [];
     private static readonly List<Link> Lists = [];
     private static Link? kept;
+    private static Thread? napper;
+    private static long longestStall;
 
     public static event EventHandler? PriceChanged;
 
@@ -118,6 +151,26 @@ internal static class Leaks
         PriceChanged?.Invoke(null, EventArgs.Empty);
         Images.Clear();
         kept = null;
+    }
+
+    public static double TakeLongestStall()
+    {
+        if (napper is null)
+        {
+            napper = new Thread(Nap) { IsBackground = true };
+            napper.Start();
+        }
+        return Interlocked.Exchange(ref longestStall, 0) * 1000.0 / Stopwatch.Frequency;
+    }
+
+    private static void Nap()
+    {
+        for (long last = Stopwatch.GetTimestamp(), now; ; last = now)
+        {
+            Thread.Sleep(1);
+            now = Stopwatch.GetTimestamp();
+            longestStall = Math.Max(longestStall, now - last);
+        }
     }
 
     public static void Churn()
@@ -167,7 +220,11 @@ internal static class Leaks
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static void KeepImage() => Images.Add(new byte[100_000]);
+    public static void KeepImage()
+    {
+        Images.Add(new byte[100_000]);
+        Array.Fill(Images[^1], (byte)1);
+    }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void DropImage() => Memory.Last = new byte[100_000];
@@ -241,17 +298,19 @@ internal static unsafe class NativeBlocks
         {
             blocks.Add(Borrow(size));
         }
-        blocks.Reverse();
         blocks.ForEach(Marshal.FreeHGlobal);
+        _ = GiveBack(0);
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    private static void Keep(int size) => Fill(Marshal.AllocHGlobal(size), size);
+    [DllImport("libc", EntryPoint = "malloc_trim")]
+    private static extern int GiveBack(nuint kept);
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization)]
+    private static void Keep(int size) => Fill(Marshal.AllocHGlobal(size), size); // at: native
+
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization)]
     private static IntPtr Borrow(int size) => Fill(Marshal.AllocHGlobal(size), size);
 
-    [MethodImpl(MethodImplOptions.AggressiveInlining)]
     private static IntPtr Fill(IntPtr block, int size)
     {
         new Span<byte>((void*)block, size).Fill(1);

@@ -43,6 +43,15 @@ kill -INT "$profiler"
 wait "$profiler"
 cat /log
 
+/dotprof --comm Shop -e live,native --max-overhead none --symbol-wait 2m -o /memory.pb.gz 2>/memory.log &
+profiler=$!
+await dotprof: /memory.log
+printf '%s\n' "LeakAmongGarbage 10 1" "LeakLarge 6 2" "LeakNative 20 0 4000" Compact IsServerGc >&3
+until [ "$(grep -c False /answers)" = 2 ]; do sleep 0.2; done
+kill -INT "$profiler"
+wait "$profiler"
+/dotprof heap --comm Shop --top 1
+
 /dotprof threads --comm Shop --symbol-wait 2m -o /threads.pb.gz
 
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
@@ -59,7 +68,7 @@ echo "<stat>$(cat /sys/fs/cgroup/service/cpu.stat)</stat>"
 mount -t tmpfs none /sys/bus/event_source/devices
 /dotprof -e offcpu -o /late.pb.gz -- sh -c 'sleep 1; true'
 
-for name in host threads cgroup late; do
+for name in host memory threads cgroup late; do
     echo "<$name>$(base64 /$name.pb.gz)</$name>"
 done
 poweroff -f

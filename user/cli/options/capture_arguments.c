@@ -181,7 +181,8 @@ static bool read_overhead(const char *text, void *target)
 #define PASSIVE_OPTION                                                                             \
     {                                                                                              \
         "passive", 0, NULL,                                                                        \
-            "never connect to a process; alloc, exceptions and contention are then not available", \
+            "never connect to a process; alloc, exceptions and contention are then not "           \
+            "available, and live has only large objects",                                          \
             read_passive, NULL                                                                     \
     }
 #define OVERHEAD_OPTION                                                                            \

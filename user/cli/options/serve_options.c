@@ -177,7 +177,8 @@ static bool read_sessions(const char *none, void *target)
 
 static const struct option_spec session_specs[] = {
     {"sessions", 0, NULL,
-     "connect to processes, which alloc, exceptions and contention need; without this, serve never "
+     "connect to processes, which alloc, exceptions, contention and most of live need; without "
+     "this, serve never "
      "does",
      read_sessions, NULL},
     {0},
@@ -255,7 +256,8 @@ static bool check_combination(const struct serve_options *options)
 {
     const struct push_options *push = &options->push;
     const struct dump_options *dumps = &options->dumps;
-    if (options->capture.is_passive && options->capture.events & SESSION_EVENTS)
+    if (options->capture.is_passive &&
+        options->capture.events & SESSION_EVENTS & ~(1U << EVENT_LIVE))
         return fail("alloc, exceptions and contention need a session in each process; give "
                     "--sessions, and not --passive");
     if (!push->url && (push->user || push->password_file || push->tenant || push->ca_file))

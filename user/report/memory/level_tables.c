@@ -119,5 +119,10 @@ void tables_add_levels(struct tables *tables, int only)
         add_table(tables, table, (size_t)type);
         if (table->type == VALUE_UNCOLLECTED_SPACE)
             add_pause_time(tables);
+        if (table->type == VALUE_RESIDENT_SPACE && tables->view.totals[type]) {
+            screen_print(&tables->screen, INK_PLAIN,
+                         "  Freed memory counts until the allocator gives it back to the kernel.");
+            screen_end_line(&tables->screen);
+        }
     }
 }

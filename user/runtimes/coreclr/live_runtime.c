@@ -110,20 +110,5 @@ bool coreclr_find_gc_variables(const struct process *process, struct live_gc *li
     if (!gc.module)
         gc = process_next_module(process, coreclr_is_in, &(size_t){0});
     const struct gc_heaps *heaps = gc.module ? module_data(gc.module, &kind) : NULL;
-    bool is_found = heaps && heaps->count;
-    for (size_t i = 0; is_found && i < COUNT_OF(heaps->items); i++) {
-        const struct gc_heap *heap = &heaps->items[i % heaps->count];
-        live->pause_flags[i] = gc.bias + heap->pause_flag;
-        live->settings[i] = gc.bias + heap->settings;
-        struct array_getter counts = heap->counts;
-        live->counters[!counts.array] = (struct gc_counters){
-            gc.bias + counts.variable, (counts.array ? gc.bias + counts.array : 0) + counts.offset,
-            counts.variable ? counts.stride : 0};
-        struct gc_variables *variables = &live->by_mode[!counts.array];
-        variables->settings = live->settings[i];
-        for (size_t each = 0; each < GENERATION_VARIABLES && heap->of_generations[each]; each++)
-            variables->of_generations[each] = gc.bias + heap->of_generations[each];
-        is_found = heap->pause_flag;
-    }
-    return is_found;
+    return heaps && live_gc_set_variables(live, heaps, gc.bias);
 }

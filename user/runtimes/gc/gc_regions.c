@@ -58,6 +58,25 @@ static uint64_t address_of(const struct live_gc *gc, const struct remote_memory 
            remote_uint(memory, gc->table[TABLE_HEAP_OFFSETS] + variable.offset * 4, 4);
 }
 
+bool live_gc_set_variables(struct live_gc *gc, const struct gc_heaps *heaps, uint64_t bias)
+{
+    bool is_found = heaps->count;
+    for (size_t i = 0; is_found && i < COUNT_OF(heaps->items); i++) {
+        const struct gc_heap *heap = &heaps->items[i % heaps->count];
+        struct array_getter counts = heap->counts;
+        struct gc_variables *variables = &gc->by_mode[!counts.array];
+        gc->pause_flags[i] = bias + heap->pause_flag;
+        gc->settings[i] = variables->settings = bias + heap->settings;
+        gc->counters[!counts.array] = (struct gc_counters){
+            bias + counts.variable, (counts.array ? bias + counts.array : 0) + counts.offset,
+            counts.variable ? counts.stride : 0};
+        for (size_t each = 0; each < GENERATION_VARIABLES && heap->of_generations[each]; each++)
+            variables->of_generations[each] = bias + heap->of_generations[each];
+        is_found = heap->pause_flag;
+    }
+    return is_found;
+}
+
 bool live_gc_read_table(struct live_gc *gc, const struct remote_memory *memory, uint64_t address)
 {
     return remote_read(memory, address, gc->table, sizeof(gc->table)) &&

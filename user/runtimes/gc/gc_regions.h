@@ -29,6 +29,8 @@ struct live_gc {
     uint64_t free_type;                   /* of the objects that fill gaps */
 };
 
+/* Sets what only the GC's code tells. False if its pause flags are not known. */
+bool live_gc_set_variables(struct live_gc *gc, const struct gc_heaps *heaps, uint64_t bias);
 /* Fills in the table. False if the address has none, or the GC has not started. */
 bool live_gc_read_table(struct live_gc *gc, const struct remote_memory *memory, uint64_t address);
 
