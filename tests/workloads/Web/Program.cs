@@ -6,6 +6,7 @@ using System.Security.Cryptography.X509Certificates;
 WebApplicationBuilder builder = WebApplication.CreateBuilder();
 builder.Logging.ClearProviders();
 builder.Services.AddResponseCompression(options => options.EnableForHttps = true);
+builder.Services.AddSingleton<Web.Prices>().AddScoped<Web.Cart>();
 builder.WebHost.ConfigureKestrel(kestrel =>
 {
     var request = new CertificateRequest("CN=localhost", ECDsa.Create(), HashAlgorithmName.SHA256);
@@ -23,6 +24,11 @@ app.MapGet("/orders/{count}", async (int count) =>
         .Select(id => new { Id = id, Name = $"order {id}", Price = id * 7919 % 1000 / 100m })
         .OrderBy(order => order.Price)
         .ToList();
+});
+app.MapGet("/cart", async (Web.Cart cart) =>
+{
+    await Task.Delay(2);
+    return cart.Items.Length;
 });
 await app.StartAsync();
 Console.WriteLine(string.Join(' ', app.Urls));

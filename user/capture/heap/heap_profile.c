@@ -12,6 +12,10 @@ enum column {
     COLUMN_GROWTH,
 };
 
+enum {
+    ENDING_STEPS = 2,
+};
+
 struct writer {
     struct model *model;
     struct profile_builder builder;
@@ -44,6 +48,51 @@ static void add_census(struct writer *writer, const struct taken_census *census)
     }
 }
 
+/* The paths of the second census: all of them, and the largest with each type and last steps. */
+struct later_paths {
+    struct id_map all, by_ending;
+};
+
+static uint64_t key_of_path(const struct heap_row *row)
+{
+    return (uint64_t)row->type << 32 | row->holders;
+}
+
+static uint64_t key_of_ending(const struct model *model, const struct heap_row *row)
+{
+    size_t count;
+    const frame_id *frames = model_stack(model, row->holders, &count);
+    uint64_t key = row->type;
+    for (size_t i = 0; i < count && i < ENDING_STEPS; i++)
+        key = (key * 0x9e3779b97f4a7c15 ^ frames[i]) * 0x9e3779b97f4a7c15;
+    return key;
+}
+
+static bool find_later_paths(const struct model *model, const struct taken_census *census,
+                             struct later_paths *paths)
+{
+    bool has_memory = true;
+    VECTOR_FOR_EACH (row, &census->rows) {
+        const struct heap_row *known =
+            id_map_get_pointer(&paths->by_ending, key_of_ending(model, row));
+        has_memory = has_memory && id_map_put(&paths->all, key_of_path(row), true) &&
+                     ((known && known->bytes >= row->bytes) ||
+                      id_map_put_pointer(&paths->by_ending, key_of_ending(model, row), row));
+    }
+    return has_memory;
+}
+
+/* The shortest way to a holder can change. That must not make all that it holds look new. */
+static stack_id later_path(const struct model *model, const struct later_paths *paths,
+                           const struct heap_row *row)
+{
+    const struct heap_row *alike =
+        id_map_get(&paths->all, key_of_path(row))
+            ? NULL
+            : id_map_get_pointer(&paths->by_ending, key_of_ending(model, row));
+    return alike ? alike->holders : row->holders;
+}
+
 /* Objects get older, so growth has no generation. It has holders only if both censuses have. */
 static void add_growth(struct writer *writer, const struct taken_census *censuses)
 {
@@ -52,15 +101,20 @@ static void add_growth(struct writer *writer, const struct taken_census *censuse
     stack_id unread = model_add_stack(writer->model, &frame, 1);
     bool has_holders =
         censuses[0].answer.gap == HOLDERS_FOUND && censuses[1].answer.gap == HOLDERS_FOUND;
+    struct later_paths later = {0};
+    writer->failed |= !find_later_paths(writer->model, &censuses[1], &later);
     for (int i = 0; i < 2; i++) {
         VECTOR_FOR_EACH (each, &censuses[i].rows) {
             struct heap_row row = *each;
             row.is_estimate = censuses[0].answer.was_compacted || censuses[1].answer.was_compacted;
-            int64_t *values = values_of(writer, &row, has_holders ? row.holders : unread, "");
+            int64_t *values = values_of(
+                writer, &row, has_holders ? later_path(writer->model, &later, &row) : unread, "");
             if (values)
                 values[COLUMN_GROWTH] += i ? row.bytes : -row.bytes;
         }
     }
+    id_map_free(&later.all);
+    id_map_free(&later.by_ending);
 }
 
 static void add_heap(struct writer *writer, const struct heap_survey *survey,

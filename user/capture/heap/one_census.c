@@ -22,6 +22,7 @@ enum {
     MOST_WORDS = 200 << 20,
     EXTENT_TRIES = 100,
     NOTABLE_FRACTION = 200,
+    UNKNOWN_FRACTION = 5, /* of the heap, for old objects without a holder */
 };
 
 struct taking {
@@ -154,7 +155,7 @@ static void note_census(struct notes *notes, const struct process *process,
     uint64_t all = 0, unknown = 0;
     VECTOR_FOR_EACH (row, &census->rows) {
         all += (uint64_t)row->bytes;
-        unknown += row->is_unheld ? (uint64_t)row->bytes : 0;
+        unknown += row->is_unheld && row->generation >= 2 ? (uint64_t)row->bytes : 0;
     }
     if (answer->was_compacted)
         note_about(notes, NOTE_HEAP_APPROXIMATE, process,
@@ -164,7 +165,7 @@ static void note_census(struct notes *notes, const struct process *process,
                    "%s of its heap was not counted, because it changed while it was read%s",
                    quantity_of((double)answer->unread_bytes, "bytes").text,
                    answer->has_young_gap ? "; these are mostly young objects" : "");
-    if (answer->gap == HOLDERS_FOUND && unknown > all / 2 &&
+    if (answer->gap == HOLDERS_FOUND && unknown > all / UNKNOWN_FRACTION &&
         (answer->lost_references || answer->running_threads))
         note_about(notes, NOTE_HOLDERS_MISSING, process,
                    "some objects may have a holder that was missed: GCs broke off %llu references, "

@@ -30,11 +30,17 @@ void holder_path_add(struct buffer *out, const struct view *view, struct profile
     while (own < sample.location_count &&
            view->frames[sample.locations[own]].kind != KIND_APPLICATION)
         own++;
+    /* Any other root tells little without its first step. */
+    bool is_static =
+        sample.location_count &&
+        span_starts_with(
+            span_from(frame_name(view->profile, sample.locations[sample.location_count - 1])),
+            "static ");
     bool is_in_gap = false;
     for (size_t i = sample.location_count; i-- > 0;) {
         bool is_root = i + 1 == sample.location_count;
         bool is_shown = is_whole || sample.location_count <= LONGEST_WHOLE || is_root || i == own ||
-                        i < LAST_STEPS;
+                        i < LAST_STEPS || (!is_static && i + 2 == sample.location_count);
         buffer_add_text(out, is_root || (!is_shown && is_in_gap) ? ""
                              : is_shown                          ? " > "
                                                                  : " > ...");

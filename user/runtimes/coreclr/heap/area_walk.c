@@ -88,6 +88,8 @@ static bool add_record(struct walk *walk, uint64_t address, const struct heap_ty
 {
     struct reference_walk references = references_of(type, length);
     bool is_whole = true;
+    if (type->singleton_offset)
+        singletons_add(&walk->reading->singletons, address);
     record_begin(&walk->writer, address, type, length);
     for (uint64_t word; has_records(walk) && (word = references_next(&references));) {
         if (!(is_whole = hold(walk, address + word * HEAP_WORD, HEAP_WORD)))
@@ -107,7 +109,9 @@ static struct heap_type *type_of(struct walk *walk, uint64_t word, bool is_lost)
     struct heap_type *type = heap_types_find(&reading->types, word);
     if (type || is_lost || !spend(&reading->allowance, COST_OF_TYPE))
         return type;
-    return heap_types_add(&reading->types, &reading->clr, word, reading->gc.free_type);
+    if ((type = heap_types_add(&reading->types, &reading->clr, word, reading->gc.free_type)))
+        singletons_learn_type(&reading->singletons, &reading->clr, type);
+    return type;
 }
 
 /* Returns how far it came. Threads leave zeros where they have yet to allocate. */

@@ -15,6 +15,8 @@ void heap_reading_free(struct heap_reading *reading)
     heap_types_free(&reading->types);
     snapshot_free(&reading->snapshot);
     holder_paths_free(&reading->paths);
+    VECTOR_FREE(&reading->singletons.call_sites);
+    reading->singletons.container = NULL;
 }
 
 bool heap_may_go_on(struct heap_reading *reading, enum heap_phase phase)

@@ -11,6 +11,11 @@ struct heap_listing {
     struct gc_moves moves;
 };
 
+struct singletons {
+    VECTOR(uint64_t) call_sites;       /* where such objects were seen */
+    const struct heap_type *container; /* or NULL */
+};
+
 /* The first three members are given, and the rest start zeroed. */
 struct heap_reading {
     struct clr clr;
@@ -19,6 +24,7 @@ struct heap_reading {
     struct heap_types types;
     struct snapshot snapshot;
     struct holder_paths paths;
+    struct singletons singletons;
     struct gc_moves moves; /* at the end of the census */
     uint64_t allowance;    /* of bytes to read */
     uint64_t done, all;    /* for the progress */
@@ -59,6 +65,13 @@ struct static_fields {
 
 /* Those that are references, of all types that are loaded. */
 void statics_find(struct heap_reading *reading, struct static_fields *statics);
+
+/* singletons.c */
+
+void singletons_learn_type(struct singletons *singletons, const struct clr *clr,
+                           struct heap_type *type);
+void singletons_add(struct singletons *singletons, uint64_t call_site);
+bool singletons_are_roots(const struct singletons *singletons);
 
 /* roots.c */
 

@@ -25,6 +25,7 @@ struct heap_type {
     uint32_t id; /* from 1 */
     uint32_t base_size, item_size;
     uint32_t run_count;
+    uint32_t singleton_offset; /* of the field in which it keeps a service; or 0 */
     /* By generation: all, those with a holder, and those of them that have a row. */
     struct heap_amount counted[FROZEN_GENERATION + 1], held[FROZEN_GENERATION + 1],
         shown[FROZEN_GENERATION + 1];

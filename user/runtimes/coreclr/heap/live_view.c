@@ -101,7 +101,9 @@ static void offer(struct tracer *tracer, struct found_object object, enum slot_k
     object.is_stray = region && region->generation >= OLDEST_SMALL_GENERATION;
     if (object.is_stray && kind == SLOT_EXACT)
         live->is_over |= !VECTOR_PUSH(&live->found, object);
-    else if (region && !object.is_stray && !id_map_get(&live->passed, object.address))
+    /* One that is in no region was allocated after they were listed. */
+    else if ((region || kind == SLOT_EXACT) && !object.is_stray &&
+             !id_map_get(&live->passed, object.address))
         live->is_over |= live->passed.count >= MAX_PASSED ||
                          !id_map_put(&live->passed, object.address, true) ||
                          !VECTOR_PUSH(&live->young, object);
@@ -112,6 +114,10 @@ static void pass_through(struct tracer *tracer, struct found_object object, enum
     struct live_view *live = &tracer->live;
     uint32_t length;
     const struct heap_type *type = live_view_type(tracer, object.address, &length);
+    if (!type && kind == SLOT_EXACT) { /* its page may have been read before it was allocated */
+        page_cache_clear(&live->pages);
+        type = live_view_type(tracer, object.address, &length);
+    }
     if (!type || !type->run_count)
         return;
     uint32_t path = holder_paths_follow(&tracer->reading->paths, object.link, type->id);

@@ -33,6 +33,23 @@ static void follow_statics(struct tracer *tracer, const struct static_fields *st
     }
 }
 
+/* By their records: a young call site may have moved since. */
+static void follow_singletons(struct tracer *tracer)
+{
+    struct heap_reading *reading = tracer->reading;
+    if (!singletons_are_roots(&reading->singletons))
+        return;
+    VECTOR_FOR_EACH (address, &reading->singletons.call_sites) {
+        const struct heap_area *area = snapshot_find(&reading->snapshot, *address);
+        struct record record;
+        if (!area || !record_find(area, &reading->types, *address, &record))
+            continue;
+        while (record_next_reference(&record))
+            if (record.word * HEAP_WORD == record.type->singleton_offset)
+                tracer_follow(tracer, area, &record, root(tracer, "singleton"));
+    }
+}
+
 /* Up to .NET 8, handles hold them. */
 static void follow_thread_statics(struct tracer *tracer, const struct id_map *threads)
 {
@@ -118,6 +135,7 @@ void heap_find_holders(struct heap_reading *reading, const struct static_fields 
         reading->query->answer.gap = HOLDERS_MOVED;
     if (reading->query->answer.gap == HOLDERS_FOUND) {
         follow_statics(&tracer, statics);
+        follow_singletons(&tracer);
         follow_thread_statics(&tracer, &threads);
         follow_handles(&tracer, &handles);
         run_with_dependents(&tracer, &handles);

@@ -93,24 +93,39 @@ static bool may_go_on(struct tracer *tracer)
     return !reading->is_stopped && reading->query->answer.gap == HOLDERS_FOUND;
 }
 
+static bool is_large_now(struct tracer *tracer, uint64_t address)
+{
+    const struct gc_region *region =
+        live_view_open(tracer) ? heap_listing_find(&tracer->live.listing, address) : NULL;
+    return region && region->generation > OLDEST_SMALL_GENERATION;
+}
+
+/* A young object may have moved, so its field cannot be read again. But a large one stays. */
+void tracer_follow(struct tracer *tracer, const struct heap_area *area, const struct record *record,
+                   struct holder_link link)
+{
+    struct heap_reading *reading = tracer->reading;
+    const struct heap_area *target = snapshot_find(&reading->snapshot, record->target);
+    bool is_valid = target && area_is_valid_for(target, &area->first, &area->last);
+    struct record next;
+    if (is_valid && record_find(target, &reading->types, record->target, &next))
+        reach_record(tracer, target, &next, link);
+    else if (is_valid ? target->generation >= OLDEST_SMALL_GENERATION
+                      : !target && area->generation < OLDEST_SMALL_GENERATION &&
+                            is_large_now(tracer, record->target))
+        reach_stray(tracer, (struct found_object){record->target, link, true});
+    else
+        live_view_follow(tracer, record->address + record->word * HEAP_WORD, SLOT_EXACT, area,
+                         link);
+}
+
 static void expand_record(struct tracer *tracer, const struct heap_area *area,
                           struct record *record, uint32_t path)
 {
-    struct heap_reading *reading = tracer->reading;
-    while (record_next_reference(record) && may_go_on(tracer)) {
-        struct holder_link link = {path, record->type->id,
-                                   heap_field_of(record->type, record->word)};
-        const struct heap_area *target = snapshot_find(&reading->snapshot, record->target);
-        bool is_valid = target && area_is_valid_for(target, &area->first, &area->last);
-        struct record next;
-        if (is_valid && record_find(target, &reading->types, record->target, &next))
-            reach_record(tracer, target, &next, link);
-        else if (is_valid && target->generation >= OLDEST_SMALL_GENERATION)
-            reach_stray(tracer, (struct found_object){record->target, link, true});
-        else
-            live_view_follow(tracer, record->address + record->word * HEAP_WORD, SLOT_EXACT, area,
-                             link);
-    }
+    while (record_next_reference(record) && may_go_on(tracer))
+        tracer_follow(tracer, area, record,
+                      (struct holder_link){path, record->type->id,
+                                           heap_field_of(record->type, record->word)});
 }
 
 static void expand_stray(struct tracer *tracer, uint64_t address, uint32_t path)

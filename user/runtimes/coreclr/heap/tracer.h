@@ -41,6 +41,9 @@ bool area_is_valid_for(const struct heap_area *area, const struct gc_moves *firs
                        const struct gc_moves *last);
 /* For an address that means what it does in the snapshot, or is that of an old object. */
 void tracer_reach(struct tracer *tracer, struct found_object found);
+/* Reaches what the present reference of a record in an area leads to. */
+void tracer_follow(struct tracer *tracer, const struct heap_area *area, const struct record *record,
+                   struct holder_link link);
 /* Reaches all that follows from what has been reached. */
 void tracer_run(struct tracer *tracer);
 
