@@ -26,8 +26,8 @@ struct probe_group {
     struct probes probes;
     struct session session;
     enum ipc_gate gate;
-    const char *without_session; /* the plan's */
     bool lacks_session;          /* and goes on without; `failure` says why */
+    const char *without_session; /* the plan's */
     struct runtime_counter counter;
     uint32_t hit_cost;
 

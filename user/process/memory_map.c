@@ -142,11 +142,11 @@ bool memory_map_measure(const struct memory_map *map, const struct process *proc
 
 static bool add_page(struct memory_map *runs, uint64_t address, enum memory_part part)
 {
-    struct memory_area *last = runs->areas.count ? &runs->areas.items[runs->areas.count - 1] : NULL;
-    if (!last || last->end != address)
+    size_t count = runs->areas.count;
+    if (!count || runs->areas.items[count - 1].end != address)
         return VECTOR_PUSH(&runs->areas,
                            (struct memory_area){address, address + page_size(), part, false});
-    last->end += page_size();
+    runs->areas.items[count - 1].end += page_size();
     return true;
 }
 

@@ -69,7 +69,7 @@ void live_objects_connect(struct live_objects *objects, struct target *target,
         live_objects_free(objects, group->manager->model, taken);
         objects->restarted_at = clock_now();
     }
-    if (!objects->heap && group->state == GROUP_ON)
+    if (!objects->heap && group->state == GROUP_ON && group->probes.meter)
         take_table(objects, target, programs, taken);
 }
 

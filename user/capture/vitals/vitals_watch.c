@@ -117,10 +117,10 @@ static void poll_all(struct vitals_watch *watch, bool is_last)
     int64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start) * TIME_PER_COST;
     watch->due_at = clock_now() + (rest > interval ? rest : interval);
     /* This has an allowance of its own. */
-    VECTOR_FOR_EACH (each, &watch->processes)
-        if (!(*each)->has_ended)
-            memory_watch_poll(&(*each)->memory, targets_find(&watch->setup->targets, (*each)->pid),
-                              is_last, &watch->memory_paid_off_at);
+    TARGETS_FOR_EACH (target, &watch->setup->targets)
+        if (target->watched && !target->watched->has_ended)
+            memory_watch_poll(&target->watched->memory, target, is_last,
+                              &watch->memory_paid_off_at);
 }
 
 void vitals_watch_start(struct vitals_watch *watch, struct target_setup *setup,

@@ -103,12 +103,13 @@ static void climb(struct await_reading *reading, struct object method)
 static bool add_sure_top(struct await_reading *reading, const struct object *method, uint64_t joint)
 {
     uint64_t known = id_map_get(&reading->tops, method->address);
-    struct chain_top *top = known ? &reading->census->tops.items[known - 1] : NULL;
-    if (top && !top->is_gone)
+    if (!known)
+        return heap_scan_holds(&reading->census->scan, method->address) &&
+               add_top(reading, method, joint, 1);
+    struct chain_top *top = &reading->census->tops.items[known - 1];
+    if (!top->is_gone)
         top->weight = 1;
-    return top ? top->is_new
-               : heap_scan_holds(&reading->census->scan, method->address) &&
-                     add_top(reading, method, joint, 1);
+    return top->is_new;
 }
 
 bool tops_add_above(struct await_reading *reading, uint64_t resumed)

@@ -142,6 +142,8 @@ void snapshot_sort(struct snapshot *snapshot)
 struct heap_area *snapshot_after(const struct snapshot *snapshot, uint64_t address)
 {
     struct heap_area *areas = snapshot->areas.items;
+    if (!areas)
+        return NULL;
     size_t rank = vector_rank(areas, snapshot->sorted, sizeof(*areas), address);
     rank -= rank && address < areas[rank - 1].end;
     return rank < snapshot->sorted ? &areas[rank] : NULL;
