@@ -2,11 +2,12 @@
 
 import json
 import subprocess
-import threading
 import time
+from contextlib import suppress
 
 import toolchain
 from meters import (
+    Spent,
     bpf_runs,
     cpu_seconds,
     reap,
@@ -34,20 +35,17 @@ def start_full(lab, megabytes):
 
 def watch(lab, app, title, *command):
     """Prints what a command costs itself and the process."""
-    sizes, done = [resident_megabytes(app.process)], threading.Event()
-
-    def look():
-        while not done.wait(0.02):
-            sizes.append(resident_megabytes(app.process))
-
-    looker = threading.Thread(target=look)
-    looker.start()
+    sizes, own = [resident_megabytes(app.process)], 0
     app.do("LongestStall")
     started = time.monotonic()
-    spent = reap(start_quietly(lab, *command))
+    tool = start_quietly(lab, *command)
+    with suppress(TypeError):  # it has exited
+        while True:
+            time.sleep(0.01)
+            sizes.append(resident_megabytes(app.process))
+            own = resident_megabytes(tool, "VmHWM")
+    spent = Spent(reap(tool).cpu, own)
     seconds = time.monotonic() - started
-    done.set()
-    looker.join()
     stall = float(app.do("LongestStall"))
     cells = f"{stall:.0f} ms", f"{max(sizes) - sizes[0]:.0f} MB", f"{seconds:.2f} s"
     row(title, *cells, f"{spent.cpu:.2f} s", f"{spent.megabytes:.0f} MB")
@@ -64,14 +62,14 @@ def heap(labs):
             ours = [toolchain.RELEASE, "heap", "-p", str(app.pid)]
             [found] = json.loads(subprocess.check_output([*ours, "--json"]))["processes"]
             watch(lab, app, f"{megabytes} MB, nothing", "sleep", 3)
-            census = watch(lab, app, "Without holders", *ours, "--max-memory", "32M")
+            census = watch(lab, app, "`--max-memory 32M`", *ours, "--max-memory", "32M")
             whole = watch(lab, app, "With holders", *ours)
             theirs = ["dotnet", "--roll-forward", "Major", tool, "collect", "-p", app.pid]
             watch(lab, app, "dotnet-gcdump", *theirs, "-t", 600)
-            speed = found["bytes"] / census.cpu / 1e9
+            speed = f"{found['bytes'] / census.cpu / 1e9:.1f} GB/s"
             each = whole.megabytes * 1e6 / found["objects"]
-            rates.append((megabytes, found["objects"], f"{speed:.1f} GB/s", f"{each:.1f}"))
-    table("Megabytes", "Objects", "Census", "Bytes for an object, with holders")
+            rates.append((megabytes, found["objects"], speed, f"{each:.1f}"))
+    table("Megabytes", "Objects", "With 32M", "Bytes for an object, with holders")
     for rate in rates:
         row(*rate)
 

@@ -5,9 +5,9 @@
 #include "runtimes/coreclr/heap/snapshot.h"
 
 enum {
-    GROUP_RECORDS = 16,
+    GROUP_RECORDS = 8,
     GROUP_BYTES = 256,
-    PAGE_SIZE = 16 << 10,
+    PAGE_SIZE = 2 << 10,
     LARGEST_NUMBER = 10, /* in bytes */
     ALLOCATION_OVERHEAD = 64,
 };
@@ -27,11 +27,14 @@ void packed_add(struct buffer *out, uint64_t number)
 
 uint64_t packed_next(struct cursor *numbers)
 {
+    struct span rest = span_head(cursor_rest(numbers), LARGEST_NUMBER);
     uint64_t number = 0, byte = 0x80;
-    for (unsigned shift = 0; byte & 0x80 && shift < 64; shift += 7) {
-        byte = cursor_u8(numbers);
-        number |= (byte & 0x7f) << shift;
+    size_t size = 0;
+    for (; byte & 0x80 && size < rest.size; size++) {
+        byte = (uint8_t)rest.data[size];
+        number |= (byte & 0x7f) << 7 * size;
     }
+    cursor_skip(numbers, size ? size : 1);
     return number - 1;
 }
 
@@ -220,9 +223,11 @@ bool record_find(const struct heap_area *area, const struct heap_types *types, u
             return true;
         }
         /* Only a group's last record can be long. */
-        for (size_t left = GROUP_BYTES; cursor_u8(&cursor);)
-            if (!left--)
-                return false;
+        struct span rest = span_head(cursor_rest(&cursor), GROUP_BYTES + 1);
+        const char *last = memchr(rest.data, 0, rest.size);
+        if (!last)
+            return false;
+        cursor_skip(&cursor, (size_t)(last - rest.data) + 1);
     }
     return false;
 }
