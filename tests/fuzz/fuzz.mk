@@ -23,4 +23,4 @@ $(BUILD)/fuzz-fast/%.o: %.c | $(SKELETON)
 
 $(BUILD)/fuzz/user/export/html.o $(BUILD)/fuzz-fast/user/export/html.o: $(BUILD)/generated/page.inc
 
--include $(wildcard $(BUILD)/fuzz*/*/*/*.d $(BUILD)/fuzz*/*/*/*/*.d)
+-include $(foreach kind,fuzz fuzz-fast,$(patsubst %.c,$(BUILD)/$(kind)/%.d,$(FUZZ_TARGETS) $(FUZZED)))

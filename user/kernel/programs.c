@@ -93,7 +93,7 @@ static bool restart_sampler(struct perf_events *events, struct perf_event_attr a
 bool programs_restart_samplers(struct programs *programs, unsigned events, unsigned frequency)
 {
     struct perf_event_attr timer = {.config = PERF_COUNT_SW_CPU_CLOCK,
-                                    .sample_period = SECOND / frequency,
+                                    .sample_period = SECOND / (frequency ? frequency : 1),
                                     .exclude_idle = true};
     struct perf_event_attr faults = {
         .config = PERF_COUNT_SW_PAGE_FAULTS, .sample_period = 1, .sample_type = PERF_SAMPLE_ADDR};

@@ -74,7 +74,7 @@
       .route = "awaits", .store_name = "awaits") \
     X(LIVE, live, FROM_SESSION, .subject = "live objects", .stored_subject = "live objects", \
       .leading = VALUE_INUSE_SPACE, .served = VALUE_INUSE_SPACE, .counted = VALUE_INUSE_SPACE, \
-      .route = "heap", .store_name = "memory", .period_name = "space") \
+      .route = "heap", .store_name = "heap", .period_name = "space") \
     X(NATIVE, native, FROM_KERNEL, .subject = "native memory", \
       .leading = VALUE_RESIDENT_SPACE, .served = VALUE_RESIDENT_SPACE, \
       .route = "native", .store_name = "native", .period_name = "space")

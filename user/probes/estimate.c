@@ -29,6 +29,9 @@ void estimate_end_period(struct estimate *estimate, struct progress now)
 void estimate_add(struct estimate *estimate, const struct observation *observation)
 {
     int64_t end = observation->time + observation->duration;
+    /* With a counter for the total, a few thinned hits would only outweigh the exact shares. */
+    if (observation->flags & OBSERVED_ESTIMATE && estimate->period_start.counter.numbers)
+        return;
     if (end >= estimate->period_start.time && end <= estimate->period_end.time)
         totals_add(&estimate->samples, observation);
 }

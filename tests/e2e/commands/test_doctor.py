@@ -33,12 +33,14 @@ def test_versions_and_gc_modes(lab):
         for (major, server), app in apps.items()
     }
     for process in found["processes"]:
-        assert len(having(process["events"], "ok")) == 9
+        is_old = int(process["version"].split(".")[0]) < 8
+        assert having(process["events"], "limited") == ({"live"} if is_old else set())
+        assert len(having(process["events"], "ok")) == 11 - is_old
         assert {name for name, e in process["events"].items() if e.get("needs_session")} == {
             "alloc",
             "exceptions",
             "contention",
-        }
+        } | (set() if is_old else {"live"})
         assert having(process["names"], "no") == {"jitdump", "perfmap"}
         lacking = {"holders"} if int(process["version"].split(".")[0]) < 8 else set()
         assert having(process["waits"], "ok") == {"pool", "deadlocks", "holders"} - lacking

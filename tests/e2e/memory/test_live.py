@@ -119,9 +119,7 @@ def test_serve_gives_a_level(lab):
             return by_caller(server.profile("heap"), "inuse_space")[KEEP_LARGE] / LARGE_SIZE
 
         def pushed():
-            profiles = [
-                push.profile for push in store.pushes if push.labels["__name__"] == "memory"
-            ]
+            profiles = [push.profile for push in store.pushes if push.labels["__name__"] == "heap"]
             return [by_caller(each, "inuse_space")[KEEP_LARGE] / LARGE_SIZE for each in profiles]
 
         for job in ("LeakLarge 7 1", "CollectAs blocking", "LeakNative 20 0 100000"):

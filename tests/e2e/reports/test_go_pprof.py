@@ -37,6 +37,10 @@ def test_every_sample_type(lab):
             "Allocate 50",
             "Throw 30 4",
             "WaitForLock Monitor 2 50",
+            "LeakLarge 2 1",
+            "Compact",
+            "LeakLarge 1 1",
+            "LeakNative 5 0 4000",
         ]:
             app.do(job)
     profile = capture.profile

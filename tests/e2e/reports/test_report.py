@@ -186,12 +186,12 @@ def test_filtered_pprof_holds_nothing_of_the_rest(shop, tmp_path):
 
 @pytest.mark.parametrize("start, length", [(0, "10.0"), (4, "14.0"), (10, "20.0"), (99, "20.0")])
 def test_merging(shop, tmp_path, start, length):
-    other = MadeUp(["cpu/nanoseconds", "inuse_space/bytes"], start=start)
-    other.add([MAIN, TOTAL, TOTAL], cpu=5, inuse_space=2048).comment("5 samples were lost")
+    other = MadeUp(["cpu/nanoseconds", "read_space/bytes"], start=start)
+    other.add([MAIN, TOTAL, TOTAL], cpu=5, read_space=2048).comment("5 samples were lost")
     paths = [shop, other.save(tmp_path / "other")]
     text = dotprof("report", *paths)
     assert text.startswith(f"Profile of {length} s")
-    assert table(text, "inuse_space by function, self")[1] == f"2.0 KiB 100.0% 100.0% {TOTAL}"
+    assert table(text, "read_space by function, self")[1] == f"2.0 KiB 100.0% 100.0% {TOTAL}"
     assert text.count("were lost") == 1
     assert folded(*paths)[f"Shop;{MAIN};{TOTAL};{TOTAL}"] == 3000 * MS + 5
 

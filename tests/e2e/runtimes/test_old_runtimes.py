@@ -35,7 +35,9 @@ def test_unprepared_process_is_counted_and_gets_a_remedy(lab, major):
     found, text = examine(app)
     [process] = found["processes"]
     assert (process["runtime"], process["version"]) == ("CoreCLR", {3: "3.x", 5: "5.0"}[major])
-    assert having(process["events"], "no") == {"jit", "awaits"} | ({"loh"} if major == 3 else set())
+    assert having(process["events"], "no") == {"jit", "awaits", "live"} | (
+        {"loh"} if major == 3 else set()
+    )
     assert REMEDY in text and "DOTNET_PerfMap" not in text
 
 
