@@ -42,7 +42,8 @@ int on_page_fault(struct fault_context *fault)
 
 enum {
     SHORTEST_STRIDE = 16,
-    HITS_PER_STRIDE = 2048, /* which keeps a total within a few percent, and the samples few */
+    SHORTEST_LIVE_STRIDE = 2, /* few of those samples survive */
+    HITS_PER_STRIDE = 2048,   /* which keeps a total within a few percent, and the samples few */
 };
 
 /* How many hits this one stands for; 0 if it is passed over. A GC needs every one of its steps. */
@@ -51,9 +52,11 @@ static __always_inline __u32 weigh_hit(const struct probe_meter *meter, enum pro
     __u64 spent = meter->spent, thin_at = meter->thin_at;
     if (meter->is_off)
         return kind == PROBE_LIVE_PUBLISH && meter->followed_heap;
-    if (spent < thin_at || probe_event(kind) == EVENT_GC || kind == PROBE_WAIT_END)
+    if (spent < thin_at || probe_event(kind) == EVENT_GC || kind == PROBE_WAIT_END ||
+        kind == PROBE_LIVE_PUBLISH)
         return 1;
-    __u32 stride = SHORTEST_STRIDE + (spent - thin_at) / HITS_PER_STRIDE / meter->hit_cost;
+    __u32 stride = (meter->followed_heap ? SHORTEST_LIVE_STRIDE : SHORTEST_STRIDE) +
+                   (spent - thin_at) / HITS_PER_STRIDE / meter->hit_cost;
     return bpf_get_prandom_u32() % stride ? 0 : stride;
 }
 

@@ -34,6 +34,7 @@ def holders(process, type):
 
 def outline(name):
     """What two tools spell alike: a type without its arguments."""
+    name = "System.Nullable" if name.rstrip("[]").endswith("?") else name
     name = re.sub(r"System\.(\w+)\b(?![.+<])", lambda m: KEYWORDS.get(m[1], m[0]), name)
     return re.match(r"[\w.]*", name.replace("+", "."))[0].rstrip(".")
 

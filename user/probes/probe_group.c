@@ -224,8 +224,11 @@ void probe_group_mark(struct probe_group *group, struct usage usage)
     if (group->marked.counter.numbers &&
         !now.counter.numbers) /* it has gone, and its exit was no work */
         return;
-    if (now.counter.numbers != group->marked.counter.numbers)
+    /* Only the time between these two readings has to go without the counter. */
+    if (now.counter.numbers != group->marked.counter.numbers) {
         fill_gap(group, group->marked);
+        fill_gap(group, now);
+    }
     group->marked = now;
 }
 

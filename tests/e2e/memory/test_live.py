@@ -25,7 +25,8 @@ def record(lab, app, jobs, *options):
 
 @pytest.mark.parametrize("major, server", matrix.cells(EVERY, [(8, 1), (9, 0), (10, 0), (11, 1)]))
 def test_leak_among_twenty_times_as_much_garbage(lab, major, server):
-    app = lab.shop(major, gcServer=server)
+    # A change of the number of heaps makes an estimate rough for a moment, and this is short.
+    app = lab.shop(major, gcServer=server, GCDynamicAdaptationMode=0)
     capture = record(lab, app, ["LeakAmongGarbage 50 20", "LeakLarge 600 6", *GCS])
     kept = int(capture.answers[0].split()[0])
     assert "True" in capture.answers
@@ -44,6 +45,12 @@ def test_leak_among_twenty_times_as_much_garbage(lab, major, server):
     vitals = profile.vitals[app.pid]
     assert 0 < vitals["live_pause_longest_ns"] < vitals["live_pause_ns"]
     assert re.search(r"Following objects added \S+ .s to GC pauses", capture.summary)
+
+
+def test_while_the_number_of_heaps_changes(lab):
+    app = lab.shop(gcServer=1, GCDynamicAdaptationMode=1)
+    capture = record(lab, app, ["LeakAmongGarbage 50 20", *GCS], "--max-overhead", "none")
+    assert by_caller(capture.profile, "inuse_space")[KEEP] == pytest.approx(50e6, rel=0.2)
 
 
 def test_objects_are_followed_around_pins_and_until_they_die(lab):

@@ -1,9 +1,12 @@
 """The event `native`."""
 
+import time
+
 import pytest
 
 import matrix
 import toolchain
+from lab import App
 from leaks import MEGABYTE
 from reports import table
 
@@ -50,6 +53,10 @@ def test_any_process(lab):
 
 
 def test_command_has_its_memory_from_before_it_ended(lab):
-    script = f"(echo take; sleep 1.5) | {pages()} >/dev/null"
-    profile = lab.capture("-e", "native", "--", "sh", "-c", script).profile
+    capture = lab.launch("-e", "native", "--", pages(), binary=toolchain.RELEASE).await_start()
+    App(capture.process).do("take")
+    capture.await_passes()
+    time.sleep(2)  # for several checks of its pages
+    capture.await_passes()
+    profile = capture.finish().profile
     assert under(profile, "in_its_place") == pytest.approx(64 << 20, rel=0.2)
