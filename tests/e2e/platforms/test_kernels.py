@@ -83,7 +83,7 @@ def check_guest(guest, machine, kernel_directory):
     assert host.by("exceptions", lambda s: s.nearest("Shop."))["Shop.Faults.TimeOut(int)"] == 4
     for type in ("delay", "off_cpu"):
         assert host.total(type, lambda s: s.nearest("Shop.Waits.Enter")) > 0.3e9
-    assert SHAPES - host.names() == set()
+    assert SHAPES - host.names() == set(), "\n".join(host.comments)
     assert named_share(host) > 0.99
     assert count(HEAVY, BURN, "Shop.Program.Main(string[])") > 0.95 * count(HEAVY) > 50
     assert (
