@@ -187,8 +187,8 @@ TEST(each_event_has_all_that_its_kind_needs)
         assert_true(info->route && info->store_name);
         assert_int_equal(sample_types[info->leading].event, event);
         assert_int_equal(sample_types[info->served].event, event);
-        assert_true(event == EVENT_AWAITS || ops->weigh || ops->emit ||
-                    (ops->on_step && ops->state_size && ops->forget));
+        assert_true(event == EVENT_AWAITS || events_include(LEVEL_EVENTS, event) || ops->weigh ||
+                    ops->emit || (ops->on_step && ops->state_size && ops->forget));
         if (events_include(PROBED_EVENTS, event))
             assert_true(info->stored_subject && sample_types[info->counted].event == event);
     }
