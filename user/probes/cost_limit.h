@@ -13,7 +13,7 @@ struct cost_limit {
     int64_t period_cost; /* what an on-period may spend; a full budget holds two */
     int64_t budget_ns;
     int64_t reserve_ns; /* for probes that stay on in a gap */
-    int64_t spent; /* ever */
+    int64_t spent;      /* ever */
     int64_t spent_before_period;
     bool is_in_period;
 };
