@@ -39,6 +39,7 @@ struct {
 } lock_waiters SEC(".maps");
 
 HASH_MAP(stacks, struct chunk_key, struct chunk);
+HASH_MAP(repeats, struct repeat_key, struct weights);
 HASH_MAP(uncounted, __u64, __u8); /* stack ids whose every sample is sent */
 HASH_MAP(scope_pids, __u32, __u32);
 HASH_MAP(sleepers, __u32, struct sleeper);
@@ -79,7 +80,7 @@ volatile __u32 is_reader_asleep;
 volatile __u32 has_sent; /* since the last reading; a hint that saves the reader a poll */
 volatile __u32 ring_readings;
 volatile __u64 cgroup_ids[MAX_SCOPE_CGROUPS]; /* 0 for one that is gone */
-__u32 chunks_stored;
+__u32 chunks_stored, repeats_stored;
 __u64 counters[COUNTER_COUNT];
 struct probe_meter meters[MAX_METERS];
 struct process_quota quotas[QUOTA_COUNT];

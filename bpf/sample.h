@@ -249,19 +249,39 @@ static __always_inline bool sample_send(struct scratch *s)
                        !step_is_in_pause(s->sample.key.step));
 }
 
+/* False if the map is full. */
+__noinline int count_repeat(struct scratch *s, __u64 stack_id)
+{
+    if (!s)
+        return false;
+    __u64 end = bpf_ktime_get_ns() - recording_since, duration = s->sample.duration;
+    struct repeat_key key = {stack_id, end / settings.time_step, 0, s->sample.epoch};
+    key.steps_before = key.step - (end > duration ? end - duration : 0) / settings.time_step;
+    struct weights *sums = bpf_map_lookup_elem(&repeats, &key);
+    if (!sums) {
+        if (bpf_map_update_elem(&repeats, &key, &(struct weights){0}, BPF_NOEXIST) == 0)
+            __sync_fetch_and_add(&repeats_stored, 1);
+        sums = bpf_map_lookup_elem(&repeats, &key);
+    }
+    if (!sums) {
+        count(COUNTER_STACKS_FULL);
+        return false;
+    }
+    __sync_fetch_and_add(&sums->count, s->sample.weights.count);
+    for (int i = 0; i < WAIT_PARTS; i++) /* or the bytes and the objects */
+        if (s->sample.weights.times[i])
+            __sync_fetch_and_add(&sums->times[i], s->sample.weights.times[i]);
+    return true;
+}
+
 static __always_inline void sample_count(struct scratch *s)
 {
     bool is_counted = !settings.sends_every_sample &&
                       s->sample.epoch >= quota_of(s->sample.key.pid)->uncounted_until;
     struct chunk *chunk = is_counted ? store_sample(s) : NULL;
     __u64 id = chunk ? chunk->id : 0;
-    if (chunk && chunk->was_sent && !bpf_map_lookup_elem(&uncounted, &id)) {
-        __sync_fetch_and_add(&chunk->repeats.count, s->sample.weights.count);
-        for (int i = 0; i < WAIT_PARTS; i++) /* or the bytes and the objects */
-            if (s->sample.weights.times[i])
-                __sync_fetch_and_add(&chunk->repeats.times[i], s->sample.weights.times[i]);
+    if (chunk && chunk->was_sent && !bpf_map_lookup_elem(&uncounted, &id) && count_repeat(s, id))
         return;
-    }
     s->sample.stack_id = id;
     if (sample_send(s) && chunk)
         chunk->was_sent = true;

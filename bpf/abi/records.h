@@ -150,6 +150,7 @@ struct sample_key {
 struct sample_record {
     __u64 stack_id; /* under which repeats are counted; 0 if each is sent too */
     __u64 time;
+    __u64 duration; /* of a wait that ends at that time; or 0 */
     __u32 epoch;
     __u32 thread_id; /* the kernel's own */
     struct weights weights;
@@ -175,7 +176,14 @@ struct chunk_key {
 struct chunk {
     __u64 id;
     __u64 was_sent;
-    struct weights repeats;
+};
+
+/* A stack's repeats are added up, as struct weights, for each step of time. */
+struct repeat_key {
+    __u64 stack_id;
+    __u64 step;         /* from the start of the recording */
+    __u32 steps_before; /* that each of these waits reaches into */
+    __u32 epoch;
 };
 
 /* Stands for a frame whose return address the GC had replaced. */

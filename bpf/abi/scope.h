@@ -28,6 +28,7 @@ struct settings {
     __u32 reads_async, reads_trace_ids;
     __u32 name_count;
     __u32 cgroup_count;
+    __u64 time_step; /* by which repeats are counted, in nanoseconds */
     __u64 names[MAX_SCOPE_NAMES][COMM_SIZE / 8];
     __u64 hierarchies[MAX_SCOPE_CGROUPS]; /* of the cgroups; 0 for v2 */
 };

@@ -125,6 +125,7 @@ __noinline int describe_wait(struct scratch *s, const struct sleeper *sleeper, _
         return 0;
     __u64 length = sleeper->arrived - sleeper->since;
     measure_wait(sleeper, sleeper->arrived, &s->sample);
+    s->sample.duration = length;
     if (weight > length)
         scale_wait(&s->sample, length, weight);
     if (was_seen) {

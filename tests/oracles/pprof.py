@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from copy import copy
 from dataclasses import dataclass
 
-VITALS = "# vitals "
+VITALS, TIMELINE, ASSEMBLIES = "# vitals ", "# timeline ", "# assemblies "
 
 
 def read_varint(data, at):
@@ -74,6 +74,22 @@ class Sample:
         return next((name for name in self.stack if name.startswith(prefix)), None)
 
 
+def objects(comments, prefix):
+    return (json.loads(text[len(prefix) :]) for text in comments if text.startswith(prefix))
+
+
+def without_times(samples):
+    """Joins those that differ only in their time."""
+    joined = {}
+    for sample in samples:
+        labels = {k: v for k, v in sample.labels.items() if k != "time" or isinstance(v, str)}
+        zeros = Sample(sample.frames, dict.fromkeys(sample.values, 0), labels)
+        sums = joined.setdefault((*map(id, sample.frames), *labels.items()), zeros).values
+        for type, value in sample.values.items():
+            sums[type] += value
+    return list(joined.values())
+
+
 class Profile:
     def __init__(self, compressed):
         message = read_message(gzip.decompress(compressed))
@@ -83,11 +99,14 @@ class Profile:
         self.duration = number(message, 10) / 1e9
         self.period = number(message, 12)
         comments = [self.strings[index] for index in message[13]]
-        self.comments = [text for text in comments if not text.startswith(VITALS)]
-        vitals = [json.loads(text[len(VITALS) :]) for text in comments if text.startswith(VITALS)]
-        self.vitals = {each["labels"]["pid"]: each for each in vitals}
+        self.comments = [t for t in comments if not t.startswith((VITALS, TIMELINE, ASSEMBLIES))]
+        self.vitals = {each["labels"]["pid"]: each for each in objects(comments, VITALS)}
+        self.timeline = next(objects(comments, TIMELINE), None)
+        self.assemblies = next(objects(comments, ASSEMBLIES), None)
+        self.start = number(message, 9)
         frames = self.read_frames(message)
-        self.samples = [self.read_sample(m, frames) for m in map(read_message, message[2])]
+        self.timed = [self.read_sample(m, frames) for m in map(read_message, message[2])]
+        self.samples = without_times(self.timed) if self.timeline else self.timed
 
     def text(self, message, field):
         return self.strings[number(message, field)]

@@ -18,7 +18,7 @@ static inline void fake_sink_add(struct sink *base, const struct model *model,
     (void)model;
     struct fake_sink *sink = (struct fake_sink *)base;
     sink->last = *observation;
-    assert_true(totals_add(&sink->totals, observation));
+    assert_true(totals_add(&sink->totals, observation, &(size_t){0}));
 }
 
 static inline void fake_sink_init(struct fake_sink *sink)

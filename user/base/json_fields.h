@@ -27,3 +27,15 @@ static inline void json_add_number_field(struct buffer *out, const char *key, in
     json_add_key(out, key);
     json_add_integer(out, (uint64_t)number);
 }
+
+static inline void json_add_signed_field(struct buffer *out, const char *key, int64_t number)
+{
+    json_add_key(out, key);
+    buffer_printf(out, "%lld", (long long)number);
+}
+
+static inline void json_add_flag_field(struct buffer *out, const char *key, bool flag)
+{
+    json_add_key(out, key);
+    buffer_add_text(out, flag ? "true" : "false");
+}

@@ -40,6 +40,12 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* A process can claim any size: a sum may be wrong, but must not trap. */
+static inline int64_t wrapping_sum(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
 bool vector_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
 size_t vector_rank(const void *items, size_t count, size_t item_size, uint64_t key);
 /* Orders items by a first member of type uint64_t. */

@@ -134,7 +134,6 @@ static void run_pass(struct capture *capture)
 
 void capture_collect(struct capture *capture)
 {
-    capture->chunks_at_collection = programs_chunks_stored(&capture->programs);
     programs_begin_epoch(&capture->programs);
     int64_t now = clock_now();
     programs_wait_for_running();
@@ -171,8 +170,7 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
     follow_cpus(capture);
     run_pass(capture);
     await_sampler_run(&capture->awaits);
-    uint32_t chunks = programs_chunks_stored(&capture->programs) - capture->chunks_at_collection;
-    bool is_filling = chunks > capture->options->stack_entries / 2;
+    bool is_filling = programs_counts_are_filling(&capture->programs);
     if (clock_now() - capture->recorder.collected_at >
         (is_filling ? SHORTEST_COLLECT_INTERVAL : COLLECT_INTERVAL)) {
         capture_collect(capture);
@@ -245,7 +243,8 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
     target_setup_init(&capture->setup, &options->scope, programs, &capture->symbolizer,
                       &capture->probes);
     active_targets_init(&capture->active, &capture->setup.targets, &capture->probes);
-    recorder_init(&capture->recorder, &capture->setup, &capture->levels, cpu_period);
+    recorder_init(&capture->recorder, &capture->setup, &capture->levels, cpu_period,
+                  capture_time_step(options));
     thread_survey_init(&capture->survey, &capture->setup);
     scan(capture);
     target_setup_expect_command(&capture->setup);
@@ -261,6 +260,7 @@ struct capture *capture_start(const struct capture_options *options, int stop_fd
     capture->setup.recording_since = capture->slice_end = capture->recorder.collected_at =
         clock_now();
     capture->wall_offset = clock_read(CLOCK_REALTIME) - capture->slice_end;
+    capture->profile_sink.bins = capture_empty_bins(capture);
     programs_start_recording(programs, capture->slice_end);
     return capture;
 }

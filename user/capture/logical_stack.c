@@ -16,8 +16,8 @@ bool frame_is_application(const struct model *model, frame_id id)
 {
     struct frame frame = model_frame(model, id);
     struct span name = model_text(model, frame.name);
-    return !frame_name_is_place(name) &&
-           frame_kind_of(name, span_basename(model_text(model, frame.file))) == KIND_APPLICATION;
+    return !frame_name_is_place(name) && file_is_managed(model_text(model, frame.file)) &&
+           !frame_is_framework(name, span_basename(model_text(model, frame.file)));
 }
 
 /* ASP.NET Core compiles such a method for each handler, and the JIT may inline the handler there.

@@ -1,6 +1,7 @@
 /* What to capture. */
 #pragma once
 
+#include "base/clock.h"
 #include "capture/scope.h"
 #include "kernel/programs.h"
 #include "model/observation.h"
@@ -16,6 +17,8 @@ struct capture_options {
     bool has_physical_stacks, reads_trace_ids;
     double overhead_limit; /* a share of each process's CPU time; 1 for none */
     int64_t poll_interval; /* nanoseconds between two looks at the buffers */
+    int64_t resolution;    /* the step of the timeline; or 0 to choose one */
+    struct intern app_prefixes;
     uint32_t stack_entries, sleeper_entries;
     uint32_t ring_size;
     struct symbol_options symbols;
@@ -27,6 +30,11 @@ struct capture_options {
 static inline bool captures(const struct capture_options *options, enum event_kind event)
 {
     return events_include(options->events, event);
+}
+
+static inline int64_t capture_time_step(const struct capture_options *options)
+{
+    return options->resolution ? options->resolution : 100 * MILLISECOND;
 }
 
 /* In BPF. */
@@ -46,6 +54,7 @@ static inline struct program_options capture_program_options(const struct captur
                                        .sleeper_entries = options->sleeper_entries,
                                        .ring_size = options->ring_size};
     programs.settings.sends_every_sample = options->surveys_threads;
+    programs.settings.time_step = (__u64)capture_time_step(options);
     programs.settings.reads_async = reads_async(options);
     programs.settings.reads_trace_ids = options->reads_trace_ids;
     scope_to_settings(&options->scope, &programs.settings);

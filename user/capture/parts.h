@@ -40,9 +40,15 @@ struct capture {
     int64_t wall_offset;            /* from that clock, as it was at the start */
     struct losses noted_losses;
     uint64_t lost_waits, records_known_lost, task_events_known_lost;
-    uint32_t chunks_at_collection;
     size_t paths_kept; /* by the last sweep */
 };
+
+static inline struct time_bins capture_empty_bins(const struct capture *capture)
+{
+    return (struct time_bins){.origin = capture->setup.recording_since,
+                              .step = capture_time_step(capture->options),
+                              .is_automatic = !capture->options->resolution};
+}
 
 /* Gives the sinks all that BPF has counted or sent until now. */
 void capture_collect(struct capture *capture);

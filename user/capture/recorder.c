@@ -8,7 +8,6 @@
 struct counted_stack {
     uint64_t id;
     struct trace trace; /* held */
-    int64_t since;
     int pid;
     uint32_t epoch;
     uint8_t event, flags;
@@ -16,9 +15,10 @@ struct counted_stack {
 };
 
 void recorder_init(struct recorder *recorder, struct target_setup *setup, struct levels *levels,
-                   int64_t cpu_period)
+                   int64_t cpu_period, int64_t time_step)
 {
-    *recorder = (struct recorder){.setup = setup, .levels = levels, .cpu_period = cpu_period};
+    *recorder = (struct recorder){
+        .setup = setup, .levels = levels, .cpu_period = cpu_period, .time_step = time_step};
 }
 
 void recorder_free(struct recorder *recorder)
@@ -42,7 +42,6 @@ static void expect_repeats(struct recorder *recorder, const struct sample_record
             return;
         *stack = (struct counted_stack){.id = record->stack_id,
                                         .trace = seen->trace,
-                                        .since = seen->time,
                                         .pid = seen->pid,
                                         .epoch = record->epoch,
                                         .event = seen->event,
@@ -106,6 +105,8 @@ void recorder_add(struct recorder *recorder, const struct sample_record *record,
     }
     if (record->stack_id)
         expect_repeats(recorder, record, &seen, may_change);
+    seen.duration = (int64_t)record->duration;
+    seen.time -= seen.duration;
     seen.flags |= seen.flags & OBSERVED_ESTIMATE ? 0 : OBSERVED_SINGLE;
     emit(recorder, seen, &record->weights, context);
 }
@@ -119,29 +120,28 @@ static void forget(struct recorder *recorder, struct counted_stack *stack)
     free(stack);
 }
 
-static void add_repeats(void *context, uint64_t id, const struct weights *repeats)
+static void add_repeats(void *context, const struct repeat_key *key, const struct weights *repeats)
 {
     struct recorder *recorder = context;
     const struct probe_manager *probes = recorder->setup->probes;
-    struct counted_stack *stack = id_map_get_pointer(&recorder->counted, id);
+    const struct counted_stack *stack = id_map_get_pointer(&recorder->counted, key->stack_id);
     if (!stack) {
         probes->model->dropped += repeats->count;
         return;
     }
-    if (repeats->count)
-        emit(recorder,
-             (struct observation){.event = stack->event,
-                                  .flags = stack->flags,
-                                  .time = stack->since,
-                                  .duration = recorder->collected_at - stack->since,
-                                  .pid = stack->pid,
-                                  .trace = stack->trace},
-             repeats, (struct event_context){probes->model, probes->sink});
-    forget(recorder, stack);
+    int64_t first = (int64_t)(key->step - key->steps_before);
+    emit(
+        recorder,
+        (struct observation){.event = stack->event,
+                             .flags = stack->flags,
+                             .time = recorder->setup->recording_since + first * recorder->time_step,
+                             .duration = (key->steps_before + INT64_C(1)) * recorder->time_step,
+                             .pid = stack->pid,
+                             .trace = stack->trace},
+        repeats, (struct event_context){probes->model, probes->sink});
 }
 
-/* Under overload, a record can be read after its count has been collected. */
-static void forget_leftovers(struct recorder *recorder)
+static void forget_old(struct recorder *recorder)
 {
     VECTOR(struct counted_stack *) old = {0};
     size_t position = 0;
@@ -163,5 +163,5 @@ void recorder_collect(struct recorder *recorder, int64_t now)
         note(recorder->setup->notes, NOTE_COUNTS_UNREAD,
              "counts may be too low: reading them from BPF failed: %s", strerror(-error));
     else
-        forget_leftovers(recorder);
+        forget_old(recorder);
 }

@@ -2,8 +2,10 @@
 #include "capture/parts.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/self_check.h"
 #include "capture/threads/stuck_locks.h"
+#include "profile/ownership.h"
 #include "system/proxy.h"
 
 #include <malloc.h>
@@ -55,15 +57,44 @@ static void add_comment(struct profile *profile, struct span text)
         say("%.*s", SPAN_ARGS(text));
 }
 
+/* Without memory for them, reports go by the names of the assemblies. */
+static void add_owners(const struct capture *capture, struct profile *into)
+{
+    for (uint32_t id = 1; id <= intern_count(&into->mappings); id++) {
+        uint32_t file = profile_mapping(into, id).file;
+        enum origin origin = origins_find(&capture->symbolizer.images.origins,
+                                          span_basename(intern_get(&into->strings, file)));
+        if (origin)
+            ownership_add(into, file, origin == ORIGIN_PACKAGE ? OWNER_LIBRARY : OWNER_APPLICATION);
+    }
+    VECTOR_FOR_EACH (prefix, &capture->options->app_prefixes.keys)
+        ownership_add_prefix(into, *prefix);
+}
+
+static void note_times(const struct time_bins *bins, struct notes *notes)
+{
+    SCOPED_BUFFER(step);
+    text_add_duration(&step, bins->step);
+    if (bins->failed)
+        note(notes, NOTE_OUT_OF_MEMORY, "the timeline is missing: out of memory");
+    else if (bins->was_coarsened)
+        note(notes, NOTE_TIME_COARSE,
+             "the timeline has steps of %s: finer ones took too much memory; capture for less "
+             "time, or narrow the scope",
+             buffer_text(&step));
+}
+
 static void write_slice(struct capture *capture, struct profile_sink *sink, struct profile *into)
 {
     symbolizer_make_do(&capture->symbolizer);
+    into->start_time = capture->slice_start + capture->wall_offset;
+    into->duration = capture->slice_end - capture->slice_start;
     if (capture->options->surveys_threads)
         thread_survey_write(&capture->survey, into);
     else
-        profile_sink_flush(sink, into);
-    into->start_time = capture->slice_start + capture->wall_offset;
-    into->duration = capture->slice_end - capture->slice_start;
+        profile_sink_flush(sink, capture->wall_offset, into);
+    add_owners(capture, into);
+    note_times(&sink->bins, &capture->notes);
     note_losses(capture);
     self_check_run(into, &capture->notes);
     notes_count_dropped(&capture->notes);
@@ -83,6 +114,7 @@ void capture_take_slice(struct capture *capture, struct profile *into)
     target_setup_note(&capture->setup);
     struct profile_sink ended = capture->profile_sink;
     profile_sink_init(&capture->profile_sink, &capture->model, ended.events, ended.cpu_period);
+    capture->profile_sink.bins = capture_empty_bins(capture);
     int64_t wait = capture->options->symbols.wait / SLICE_SHARE;
     for (int64_t deadline = clock_now() + wait;
          symbolizer_is_busy(&capture->symbolizer, capture->slice_end - wait) &&

@@ -1,8 +1,9 @@
+#include "base/values.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/options/help.h"
 #include "cli/options/report_arguments.h"
-#include "cli/options/values.h"
+#include "cli/profile_files.h"
 #include "report/measures.h"
 
 #include <math.h>
@@ -80,7 +81,7 @@ static int diff(struct diff_options *options, char *const *paths)
     struct output output;
     bool is_done = report_open_output(&options->shared, &output);
     for (size_t i = 0; is_done && i < SIDE_COUNT; i++)
-        is_done = report_load(&paths[i], 1, &profiles[i]) &&
+        is_done = profile_files_load(&paths[i], 1, &options->shared.range, &profiles[i]) &&
                   report_select(&options->shared, paths[i], &profiles[i]);
     is_done =
         is_done && report_check_selection(&options->shared) && compare(options, inputs, &output);
@@ -106,9 +107,9 @@ static int diff_main(int count, char **words)
     bool is_read = arguments_read(&diff_command, count, words, &options, &arguments);
     if (is_read && arguments.wants_help)
         status = help_print(&diff_command);
-    else if (is_read && check_usage(&options, &arguments))
+    else if (is_read && report_check_usage(&options.shared) && check_usage(&options, &arguments))
         status = diff(&options, arguments.operands);
-    filter_free(&options.shared.filter);
+    report_arguments_free(&options.shared);
     return status;
 }
 

@@ -1,8 +1,8 @@
 #include "cli/output.h"
 
 #include "base/message.h"
+#include "base/values.h"
 #include "cli/options/suggestion.h"
-#include "cli/options/values.h"
 #include "system/file.h"
 #include "system/sudo.h"
 
@@ -60,6 +60,8 @@ static bool promises_another_format(const char *path, enum report_format format)
         if (value_ends_with(span_from(path), foreign_endings[i]))
             return true;
     enum report_format named = format_by_ending(path);
+    if (named == FORMAT_SPEEDSCOPE && format == FORMAT_TEXT) /* as with --json */
+        return value_ends_with(span_from(path), formats[named].endings[0]);
     if (named == FORMAT_TEXT) /* which is true of all that a terminal can show */
         return formats[format].unreadable;
     return named < FORMAT_COUNT && named != format;

@@ -2,11 +2,39 @@
 #include "cli/exit_status.h"
 #include "cli/options/help.h"
 #include "cli/options/report_arguments.h"
+#include "cli/profile_files.h"
 #include "profile/merge.h"
+#include "report/listing/listing.h"
+
+#include <sys/stat.h>
+
+static bool read_list(const char *pattern, void *target)
+{
+    ((struct report_arguments *)target)->report.list = pattern;
+    return *pattern || fail("--list needs the name of a method, such as Cart.Total");
+}
+
+static bool read_source_path(const char *path, void *target)
+{
+    struct stat status;
+    ((struct report_arguments *)target)->report.source_path = path;
+    return (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) ||
+           fail("bad --source-path '%s': it is not a directory", path);
+}
+
+static const struct option_spec listing_option_specs[] = {
+    {"list", 0, "METHOD", "show the methods that match, as for --focus, by source line", read_list,
+     NULL},
+    {"source-path", 0, "DIR",
+     "look for their source files under this directory too, and not only the current one",
+     read_source_path, NULL},
+    {0},
+};
 
 static const struct option_group groups[] = {
     {"Selection", selection_option_specs, 0},
     {"Output", layout_option_specs, 0},
+    {"Lines", listing_option_specs, 0},
     {0},
 };
 
@@ -20,6 +48,14 @@ static bool drop_rejected(struct profile *profile)
     return is_copied || fail("out of memory");
 }
 
+static bool check_list(const char *pattern, const struct profile *profile)
+{
+    return !pattern || listing_has_method(profile, pattern) ||
+           fail("no method with a sample matches --list '%s'; it may have been inlined into its "
+                "caller, and dotprof report --top 100 lists the others",
+                pattern);
+}
+
 static bool report(struct report_arguments *arguments, char *const *paths, size_t count)
 {
     SCOPED_BUFFER(title);
@@ -30,9 +66,11 @@ static bool report(struct report_arguments *arguments, char *const *paths, size_
     arguments->report.title = buffer_text(&title);
     struct output output;
     struct profile profile = {0};
-    bool is_done = report_open_output(arguments, &output) && report_load(paths, count, &profile) &&
+    bool is_done = report_open_output(arguments, &output) &&
+                   profile_files_load(paths, count, &arguments->range, &profile) &&
                    report_select(arguments, paths[0], &profile) &&
                    report_check_selection(arguments) &&
+                   check_list(arguments->report.list, &profile) &&
                    (output.format != FORMAT_PPROF || drop_rejected(&profile));
     if (is_done) {
         export_profile(output.format, &profile, &arguments->report, &bytes);
@@ -49,7 +87,8 @@ static int report_main(int count, char **words)
     struct report_arguments options = {.output.path = "-"};
     struct arguments arguments;
     int status;
-    if (!arguments_read(&report_command, count, words, &options, &arguments))
+    if (!arguments_read(&report_command, count, words, &options, &arguments) ||
+        !report_check_usage(&options))
         status = STATUS_USAGE;
     else if (arguments.wants_help)
         status = help_print(&report_command);
@@ -58,7 +97,7 @@ static int report_main(int count, char **words)
         status = STATUS_DONE;
     else
         status = STATUS_FAILED;
-    filter_free(&options.filter);
+    report_arguments_free(&options);
     return status;
 }
 
@@ -69,6 +108,8 @@ const struct command_spec report_command = {
     .examples = "dotprof report\n"
                 "dotprof report -o flame.html monday.pb.gz tuesday.pb.gz\n"
                 "dotprof report --type alloc_space --focus Shop.Cart --top 30\n"
+                "dotprof report --list Cart.Total\n"
+                "dotprof report --from 3s --to 4.5s\n"
                 "ssh web1 cat dotprof.pb.gz | dotprof report --format folded -\n",
     .groups = groups,
     .operands = OPERANDS_FILES,

@@ -1,11 +1,11 @@
 #include "base/clock.h"
+#include "base/values.h"
 #include "capture/capture.h"
 #include "cli/commands.h"
 #include "cli/confinement.h"
 #include "cli/exit_status.h"
 #include "cli/options/capture_arguments.h"
 #include "cli/options/help.h"
-#include "cli/options/values.h"
 #include "cli/preflight.h"
 #include "cli/stop_conditions.h"
 #include "watch/watch_sink.h"
@@ -136,7 +136,8 @@ static int run(struct watch *watch)
 
 static int watch_main(int count, char **words)
 {
-    struct watch watch = {.capture.poll_interval = SERVE_POLL_INTERVAL};
+    struct watch watch = {
+        .capture = {.poll_interval = SERVE_POLL_INTERVAL, .resolution = 60 * SECOND}};
     struct arguments arguments;
     int status = STATUS_USAGE;
     if (arguments_read(&watch_command, count, words, &watch, &arguments)) {

@@ -12,11 +12,28 @@ struct wait {
     struct observation seen; /* its trace is held, and its time is the first not yet reported */
     int64_t weight, began, slept_since;
     uint64_t lock; /* or 0 */
+    int64_t deadlock;
 };
 
 bool contention_follows(const void *state, uint32_t thread_id)
 {
     return state && id_map_get(&((const struct waits *)state)->by_thread, thread_id);
+}
+
+void contention_set_deadlock(void *state, uint32_t thread_id, int64_t cycle)
+{
+    struct wait *wait = id_map_get_pointer(&((struct waits *)state)->by_thread, thread_id);
+    wait->deadlock = cycle;
+}
+
+struct trace contention_with_deadlock(struct model *model, struct trace trace, int64_t cycle)
+{
+    if (!cycle || !trace.labels)
+        return trace;
+    struct sample_labels labels;
+    model_labels(model, trace.labels, &labels);
+    model_label_number(model, &labels, "deadlock", cycle);
+    return (struct trace){trace.stack, model_add_labels(model, &labels)};
 }
 
 static void wait_free(struct wait *wait, struct model *model)
@@ -33,7 +50,9 @@ static void report(struct wait *wait, int64_t until, struct event_context contex
     seen->duration = until - seen->time;
     seen->longest = until - wait->began;
     seen->values.of[VALUE_DELAY] = seen->duration * wait->weight;
-    event_emit(context, seen);
+    struct observation part = *seen;
+    part.trace = contention_with_deadlock(context.model, seen->trace, wait->deadlock);
+    event_emit(context, &part);
     seen->time = until;
 }
 
@@ -48,7 +67,8 @@ static void begin(struct waits *waits, const struct sample_record *step, struct 
         context.model->dropped++;
         return;
     }
-    *wait = (struct wait){seen, (int64_t)step->weights.count, seen.time, seen.time, step->key.lock};
+    *wait =
+        (struct wait){seen, (int64_t)step->weights.count, seen.time, seen.time, step->key.lock, 0};
     model_hold(context.model, seen.trace);
     lock_blame_count(&waits->blame, context.model, wait->lock, &seen, wait->weight);
 }

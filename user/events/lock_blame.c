@@ -100,6 +100,8 @@ void lock_blame_charge(struct lock_blame *blame, uint64_t id, int64_t slept_sinc
     if (!lock || (slept_since - lock->owed_since) * SLACK > holder.time - lock->owed_since)
         return;
     count_until(lock, holder.time);
+    holder.time = lock->owed_since;
+    holder.duration = lock->counted_until - lock->owed_since;
     lock->owed_since = lock->counted_until;
     bool is_holder = stack_can_hold_a_lock(context.model, holder.trace.stack);
     size_t kept = 0;

@@ -1,7 +1,8 @@
 #include "export/formats.h"
 
 #include "profile/pprof_writer.h"
-#include "report/difference.h"
+#include "report/diff/difference.h"
+#include "report/listing/listing.h"
 #include "report/memory/heap.h"
 #include "report/summary.h"
 #include "report/threads/threads.h"
@@ -24,20 +25,24 @@ void pprof_export(const struct export_request *request, struct buffer *out)
     pprof_write(request->inputs[0].profile, out);
 }
 
+static void write_one(const struct profile *profile, const struct report_options *options,
+                      struct buffer *out)
+{
+    bool has_threads = profile_has_threads(profile);
+    if (options->list)
+        listing_write(profile, options, out);
+    else if (options->type || (!has_threads && !profile_has_heap(profile)))
+        summary_write(profile, options, out);
+    else if (options->is_json)
+        (has_threads ? threads_write_json : heap_write_json)(profile, out);
+    else
+        (has_threads ? threads_write_text : heap_write_text)(profile, options, out);
+}
+
 void text_export(const struct export_request *request, struct buffer *out)
 {
-    if (request->side_count == 1 && profile_has_threads(request->inputs[0].profile) &&
-        !request->options->type) {
-        threads_write_text(request->inputs[0].profile, request->options, out);
-        return;
-    }
-    if (request->side_count == 1 && profile_has_heap(request->inputs[0].profile) &&
-        !request->options->type) {
-        heap_write_text(request->inputs[0].profile, request->options, out);
-        return;
-    }
     if (request->side_count == 1) {
-        summary_write(request->inputs[0].profile, request->options, out);
+        write_one(request->inputs[0].profile, request->options, out);
         return;
     }
     struct measures measures;

@@ -49,6 +49,7 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     settings.time_per_cost = (__u32)(1 / options->overhead_limit);
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
+    bpf_map__set_max_entries(bpf->maps.repeats, options->stack_entries / 2 + 1);
     bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
     bpf_map__set_max_entries(bpf->maps.records, options->ring_size);
     bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);
@@ -174,6 +175,8 @@ void programs_see_waits(struct programs *programs, int64_t began_before)
 void programs_begin_epoch(struct programs *programs)
 {
     programs->bpf->bss->epoch++;
+    programs->chunks_before = programs->bpf->bss->chunks_stored;
+    programs->repeats_before = programs->bpf->bss->repeats_stored;
     memset(programs->renewals, 0, sizeof(programs->renewals));
 }
 
@@ -185,9 +188,13 @@ void programs_renew_stacks(struct programs *programs, int pid)
         quota->uncounted_until = programs_epoch(programs) + 1;
 }
 
-uint32_t programs_chunks_stored(const struct programs *programs)
+bool programs_counts_are_filling(const struct programs *programs)
 {
-    return programs->bpf->bss->chunks_stored;
+    const struct dotprof_bpf *bpf = programs->bpf;
+    return bpf->bss->chunks_stored - programs->chunks_before >
+               bpf_map__max_entries(bpf->maps.stacks) / 2 ||
+           bpf->bss->repeats_stored - programs->repeats_before >
+               bpf_map__max_entries(bpf->maps.repeats) / 2;
 }
 
 void programs_select_cgroup(struct programs *programs, size_t index, uint64_t id)

@@ -28,7 +28,8 @@ struct programs {
     struct perf_events timers, faults;
     struct followed_heap *followed_heaps; /* MAX_FOLLOWED_HEAPS of them; or NULL */
     struct resume_hook resume_hook;
-    uint8_t renewals[QUOTA_COUNT]; /* in this epoch */
+    uint8_t renewals[QUOTA_COUNT];          /* in this epoch */
+    uint32_t chunks_before, repeats_before; /* this epoch; the counts wrap around */
     size_t async_fact_count;
     /* See uprobe_links.h. */
     bool links_processes;
@@ -54,8 +55,8 @@ uint32_t programs_epoch(const struct programs *programs);
  * it are all sent, for the rest of the epoch, so that they do not fill the map.
  */
 void programs_renew_stacks(struct programs *programs, int pid);
-/* Ever; it wraps around. */
-uint32_t programs_chunks_stored(const struct programs *programs);
+/* Whether this epoch has filled half of the room for stacks, or of that for their repeats. */
+bool programs_counts_are_filling(const struct programs *programs);
 /* Returns once every program that was running has finished. */
 void programs_wait_for_running(void);
 

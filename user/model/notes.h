@@ -50,6 +50,7 @@
     X(NOTE_SYMBOL_CACHE, "symbol-cache")                                                           \
     X(NOTE_SYMBOL_NAMES, "symbol-names")                                                           \
     X(NOTE_SYMBOL_SERVER, "symbol-server")                                                         \
+    X(NOTE_TIME_COARSE, "time-coarse")                                                             \
     X(NOTE_TOO_MANY_PROCESSES, "too-many-processes")                                               \
     X(NOTE_UNKNOWN_TYPES, "unknown-types")                                                         \
     X(NOTE_UNWIND_TABLES_FULL, "unwind-tables-full")

@@ -43,21 +43,21 @@ static size_t find_or_add(struct totals *totals, struct totals_row row)
     return ++totals->rows.count;
 }
 
-bool totals_add(struct totals *totals, const struct observation *observation)
+bool totals_add(struct totals *totals, const struct observation *observation, size_t *row)
 {
     bool has_value = false;
+    *row = 0;
     for (size_t i = 0; i < totals->width; i++)
         has_value |= observation->values.of[totals->kept[i]] != 0;
     if (!has_value)
         return true;
-    size_t number = find_or_add(
+    size_t number = *row = find_or_add(
         totals, (struct totals_row){observation->trace, observation->flags & OBSERVED_ESTIMATE, 0});
     if (number && observation->longest > totals->rows.items[number - 1].longest)
         totals->rows.items[number - 1].longest = observation->longest;
     for (size_t i = 0; number && i < totals->width; i++) {
         int64_t *sum = &totals->values.items[(number - 1) * totals->width + i];
-        /* A process can claim any size: a sum may be wrong, but must not trap. */
-        *sum = (int64_t)((uint64_t)*sum + (uint64_t)observation->values.of[totals->kept[i]]);
+        *sum = wrapping_sum(*sum, observation->values.of[totals->kept[i]]);
     }
     return number;
 }

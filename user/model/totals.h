@@ -23,6 +23,6 @@ void totals_init(struct totals *totals, struct model *model, unsigned events);
 void totals_clear(struct totals *totals);
 /* The same, but `take` sees each row just before its trace is released. */
 void totals_drain(struct totals *totals, void (*take)(void *context, size_t row), void *context);
-/* False when out of memory. */
-bool totals_add(struct totals *totals, const struct observation *observation);
+/* False when out of memory. `row` is its number, from 1; or 0 if it has no value. */
+bool totals_add(struct totals *totals, const struct observation *observation, size_t *row);
 struct values totals_values(const struct totals *totals, size_t row);

@@ -33,7 +33,7 @@ void estimate_add(struct estimate *estimate, const struct observation *observati
     if (observation->flags & OBSERVED_ESTIMATE && estimate->period_start.counter.numbers)
         return;
     if (end >= estimate->period_start.time && end <= estimate->period_end.time)
-        totals_add(&estimate->samples, observation);
+        totals_add(&estimate->samples, observation, &(size_t){0});
 }
 
 /* The runtime's own count gives the total. Without one, events go with the work done. */

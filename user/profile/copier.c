@@ -1,5 +1,7 @@
 #include "profile/copier.h"
 
+#include "profile/ownership.h"
+
 void profile_copier_free(struct profile_copier *copier)
 {
     id_map_free(&copier->strings);
@@ -27,7 +29,9 @@ uint32_t profile_copy_string(struct profile_copier *copier, uint32_t id)
 static uint32_t copy_mapping(struct profile_copier *copier, uint32_t id)
 {
     struct profile_mapping mapping = profile_mapping(copier->from, id);
+    enum code_owner owner = id_map_get(&copier->from->owners, mapping.file);
     mapping.file = profile_copy_string(copier, mapping.file);
+    copier->failed |= owner && !ownership_add(copier->into, mapping.file, owner);
     mapping.build_id = profile_copy_string(copier, mapping.build_id);
     uint32_t copy = profile_add_mapping(copier->into, mapping);
     copier->failed |= id && !copy;
@@ -53,6 +57,13 @@ uint32_t profile_copy_location(struct profile_copier *copier, uint32_t id)
     location.function = copy_function(copier, location.function);
     location.inlined_into = profile_copy_location(copier, location.inlined_into);
     return remember(copier, &copier->locations, id, profile_add_location(copier->into, location));
+}
+
+void profile_copy_app_prefixes(struct profile_copier *copier)
+{
+    VECTOR_FOR_EACH (id, &copier->from->app_prefixes)
+        copier->failed |=
+            !ownership_add_prefix(copier->into, intern_get(&copier->from->strings, *id));
 }
 
 uint32_t profile_copy_sample(struct profile_copier *copier, struct profile_sample sample)

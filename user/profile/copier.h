@@ -19,6 +19,7 @@ static inline struct profile_copier profile_copier_for(struct profile *into,
 }
 
 void profile_copier_free(struct profile_copier *copier);
+void profile_copy_app_prefixes(struct profile_copier *copier);
 /* Each takes ids of `from`, and returns an id of `into`. */
 uint32_t profile_copy_string(struct profile_copier *copier, uint32_t id);
 uint32_t profile_copy_location(struct profile_copier *copier, uint32_t id);

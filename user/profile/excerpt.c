@@ -64,6 +64,7 @@ bool event_extract(const struct event_info *event, const struct profile *from, s
     excerpt_open(&excerpt, event, from, into);
     for (uint32_t id = 1; id <= intern_count(&from->samples); id++)
         excerpt_add(&excerpt, id, profile_sample(from, id));
+    profile_copy_app_prefixes(&excerpt.copier);
     VECTOR_FOR_EACH (comment, &from->comments)
         excerpt.copier.failed |=
             !VECTOR_PUSH(&into->comments, profile_copy_string(&excerpt.copier, *comment));

@@ -1,4 +1,5 @@
-/* One event's part of a profile. Scrapers and stores take each event apart from the others. */
+/* One event's part of a profile. Scrapers and stores take each event apart from the others,
+ * and it has no timeline, which would only multiply their samples. */
 #pragma once
 
 #include "model/event_table.h"

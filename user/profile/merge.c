@@ -2,16 +2,50 @@
 
 #include "profile/copier.h"
 #include "profile/level_merge.h"
+#include "profile/timeline.h"
+
+/* Before the samples are merged. A timeline that lacked some of them would mislead. */
+static void merge_steps(struct profile *into, const struct profile *from)
+{
+    if (!intern_count(&into->samples) && !into->duration) {
+        into->timeline.step = from->timeline.step;
+        into->timeline.origin = from->timeline.origin;
+    } else if (!profile_has_timeline(from)) {
+        timeline_free(&into->timeline);
+    } else if (profile_has_timeline(into) && into->timeline.step < from->timeline.step) {
+        timeline_coarsen(&into->timeline, from->timeline.step);
+    }
+}
+
+/* `copies` has the id in `into` of each sample. */
+static void merge_cells(struct profile_copier *copier, const size_t *columns,
+                        const uint32_t *copies)
+{
+    struct timeline *timeline = &copier->into->timeline;
+    if (copier->failed || !timeline->step)
+        return;
+    CELLS_FOR_EACH (cell, copier->from) {
+        int64_t time = timeline_floor(timeline, cell->time + copier->from->timeline.step / 2);
+        copier->failed |= !VECTOR_PUSH(
+            &timeline->cells, (struct timeline_cell){time, cell->value, copies[cell->sample],
+                                                     (uint32_t)columns[cell->type]});
+    }
+}
 
 static void merge_samples(struct profile_copier *copier, const size_t *columns)
 {
     const struct profile *from = copier->from;
     struct level_merge levels;
+    uint32_t *copies = calloc((size_t)intern_count(&from->samples) + 1, sizeof(*copies));
+    if (!copies) {
+        copier->failed = true;
+        return;
+    }
     copier->failed |= !level_merge_open(&levels, copier->into, from, columns);
     for (uint32_t id = 1; id <= intern_count(&from->samples) && !copier->failed; id++) {
         if (!profile_sample_counts(from, id))
             continue;
-        uint32_t copy = profile_copy_sample(copier, profile_sample(from, id));
+        uint32_t copy = copies[id] = profile_copy_sample(copier, profile_sample(from, id));
         copier->failed |= !copy;
         bool is_outdated = level_merge_is_outdated(&levels, id);
         for (size_t i = 0; copy && i < from->type_count; i++) {
@@ -22,6 +56,8 @@ static void merge_samples(struct profile_copier *copier, const size_t *columns)
         }
     }
     level_merge_close(&levels);
+    merge_cells(copier, columns, copies);
+    free(copies);
 }
 
 static struct profile_value_type copy_type(struct profile_copier *copier,
@@ -107,7 +143,9 @@ bool profile_merge(struct profile *into, const struct profile *from)
     struct profile_copier copier = profile_copier_for(into, from);
     size_t columns[MAX_SAMPLE_TYPES] = {0};
     merge_types(&copier, columns);
+    merge_steps(into, from);
     merge_samples(&copier, columns);
+    profile_copy_app_prefixes(&copier);
     merge_comments(&copier);
     merge_vitals(&copier);
     merge_times(into, from);

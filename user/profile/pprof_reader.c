@@ -3,7 +3,10 @@
 #include "base/allowance.h"
 #include "base/gunzip.h"
 #include "formats/elf/demangle.h"
+#include "model/event_table.h"
+#include "profile/ownership.h"
 #include "profile/pprof_fields.h"
+#include "profile/timeline.h"
 #include "profile/vitals_comment.h"
 
 /* These bound the memory and the work that a small file can ask for. */
@@ -13,6 +16,7 @@ enum {
     MAX_LABELS = 1024,
     MAX_DEPTH = 64 << 10,
     MAX_FRAMES = 1 << 30,
+    MAX_CELLS = 32 << 20,
 };
 
 static const char no_memory[] = "does not fit in memory";
@@ -39,8 +43,10 @@ struct reader {
     VECTOR(uint32_t) stack;
     int64_t values[MAX_SAMPLE_TYPES], magnitudes[MAX_SAMPLE_TYPES];
     size_t value_count, depth, frame_count, entry_count;
-    uint64_t vitals_allowance; /* in bytes: a file can list one comment many times */
-    bool has_time;
+    uint64_t comment_allowance; /* in bytes: a file can list one comment many times */
+    int64_t labels_start;       /* from which the label `time` counts; or 0 */
+    int64_t sample_time;        /* negative for none */
+    bool has_time, has_wrong_times;
 };
 
 /* Keeps the first error. */
@@ -162,14 +168,25 @@ static void read_function(struct reader *reader, struct record record)
     define(reader, &reader->functions, record.field[FUNCTION_ID], id);
 }
 
+/* Another tool that merges files keeps their comments, and does not move their times. */
+static bool read_extension(struct reader *reader, struct span text)
+{
+    struct profile *profile = reader->profile;
+    bool had_timeline = profile_has_timeline(profile);
+    if (!timeline_comment_read(text, &profile->timeline, &reader->labels_start))
+        return vitals_comment_read(profile, text) || ownership_comment_read(profile, text);
+    reader->has_wrong_times |= had_timeline;
+    return true;
+}
+
 static void read_comments(struct reader *reader, struct cursor indexes)
 {
     while (cursor_left(&indexes) && !reader->error) {
         uint32_t comment = string_at(reader, cursor_uleb128(&indexes));
         count_entry(reader);
         struct span text = intern_get(&reader->profile->strings, comment);
-        if (span_starts_with(text, "#") && spend(&reader->vitals_allowance, text.size) &&
-            vitals_comment_read(reader->profile, text))
+        if (span_starts_with(text, "#") && spend(&reader->comment_allowance, text.size) &&
+            read_extension(reader, text))
             continue;
         expect(reader, !comment || VECTOR_PUSH(&reader->profile->comments, comment), no_memory);
     }
@@ -314,10 +331,34 @@ static void read_label(struct reader *reader, struct record record)
                                   string_at(reader, record.field[LABEL_TEXT]),
                                   (int64_t)record.field[LABEL_NUMBER]};
     uint32_t unit = string_at(reader, record.field[LABEL_UNIT]);
+    if (reader->labels_start && !label.text &&
+        strcmp(profile_string(reader->profile, label.key), TIME_LABEL) == 0) {
+        reader->sample_time = label.number < LATEST_TIME / 2 ? label.number : -1;
+        return;
+    }
     expect(reader, reader->labels.count < MAX_LABELS,
            "has a sample with more than 1,024 labels, which is the limit");
     expect(reader, !unit || id_map_put(&reader->profile->label_units, label.key, unit), no_memory);
     expect(reader, VECTOR_PUSH(&reader->labels, label), no_memory);
+}
+
+static void add_cell(struct reader *reader, uint32_t sample, uint32_t type)
+{
+    struct profile *profile = reader->profile;
+    struct timeline *timeline = &profile->timeline;
+    if (!reader->labels_start || !reader->values[type] || reader->has_wrong_times)
+        return;
+    if (reader->sample_time < 0) {
+        reader->has_wrong_times =
+            !sample_type_is_level(profile_string(profile, profile->types[type].name));
+        return;
+    }
+    struct timeline_cell cell = {
+        timeline_floor(timeline, reader->labels_start + reader->sample_time), reader->values[type],
+        sample, type};
+    expect(reader, timeline->cells.count < MAX_CELLS,
+           "has more than 32 million values with a time, which is the limit");
+    expect(reader, VECTOR_PUSH(&timeline->cells, cell), no_memory);
 }
 
 static void add_sample(struct reader *reader)
@@ -330,6 +371,8 @@ static void add_sample(struct reader *reader)
         if (expect(reader, add_magnitude(&reader->magnitudes[i], reader->values[i]),
                    "is corrupt: its values add up to more than 63 bits"))
             profile_values(reader->profile, id)[i] += reader->values[i];
+    for (uint32_t i = 0; i < reader->value_count && !reader->error; i++)
+        add_cell(reader, id, i);
 }
 
 static void read_sample(struct reader *reader, struct wire_field outer)
@@ -337,6 +380,7 @@ static void read_sample(struct reader *reader, struct wire_field outer)
     if (outer.number != PROFILE_SAMPLE)
         return;
     reader->stack.count = reader->labels.count = reader->value_count = reader->depth = 0;
+    reader->sample_time = -1;
     struct cursor message = open_message(outer);
     for (struct wire_field field; !reader->error && wire_next(&message, &field);) {
         if (field.number == SAMPLE_LOCATION)
@@ -372,12 +416,14 @@ static void read_pass(struct reader *reader, struct span plain,
 static const char *read_plain(struct span plain, struct profile *profile)
 {
     /* Fields come in any order, and refer to each other. */
-    struct reader reader = {.profile = profile, .vitals_allowance = plain.size};
+    struct reader reader = {.profile = profile, .comment_allowance = plain.size};
     read_pass(&reader, plain, read_string);
     expect(&reader, reader.strings.count, "is cut short, or is not a pprof profile");
     read_pass(&reader, plain, read_table);
     read_pass(&reader, plain, read_location);
     read_pass(&reader, plain, read_sample);
+    if (reader.has_wrong_times || reader.labels_start != profile->start_time)
+        timeline_free(&profile->timeline);
     VECTOR_FREE(&reader.strings);
     id_map_free(&reader.mappings);
     id_map_free(&reader.functions);

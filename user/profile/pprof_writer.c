@@ -1,7 +1,9 @@
 #include "profile/pprof_writer.h"
 
 #include "base/compression.h"
+#include "profile/ownership.h"
 #include "profile/pprof_fields.h"
+#include "profile/timeline.h"
 #include "profile/vitals_comment.h"
 
 static void add_value_type(struct buffer *out, unsigned field, struct profile_value_type type)
@@ -12,7 +14,7 @@ static void add_value_type(struct buffer *out, unsigned field, struct profile_va
     wire_add_message(out, field, &message);
 }
 
-/* Labels whose unit is known without being given. */
+/* Labels whose unit is known without being given. The first has that of `time`. */
 static const struct {
     const char *key, *unit;
 } known_units[] = {{"pause", "nanoseconds"},
@@ -49,27 +51,104 @@ static uint32_t *number_locations(const struct profile *profile)
     return ids;
 }
 
+/* The units are followed by the key of the label `time`, and then by the comments. */
+static uint64_t time_key_of(const struct profile *profile)
+{
+    return intern_count(&profile->strings) + 1 + COUNT_OF(known_units);
+}
+
+/* The parts of a sample that all of its times share. */
+struct encoded_sample {
+    struct buffer stack, labels, message, inner;
+};
+
+static void encode_sample(struct encoded_sample *encoded, const struct profile *profile,
+                          struct profile_sample sample, const uint32_t *ids)
+{
+    struct buffer *inner = &encoded->inner;
+    buffer_truncate(&encoded->stack, 0);
+    buffer_truncate(&encoded->labels, 0);
+    for (size_t i = 0; i < sample.location_count; i++)
+        wire_add_varint(inner, ids[sample.locations[i]]);
+    wire_add_message(&encoded->stack, SAMPLE_LOCATION, inner);
+    for (size_t i = 0; i < sample.label_count; i++) {
+        wire_add_number(inner, LABEL_KEY, sample.labels[i].key);
+        wire_add_number(inner, LABEL_TEXT, sample.labels[i].text);
+        wire_add_number(inner, LABEL_NUMBER, (uint64_t)sample.labels[i].number);
+        wire_add_number(inner, LABEL_UNIT, unit_of(profile, sample.labels[i]));
+        wire_add_message(&encoded->labels, SAMPLE_LABEL, inner);
+    }
+}
+
+/* `time` is negative for none. What differs between times comes last, which compresses best. */
+static void add_sample(struct buffer *out, const struct profile *profile,
+                       struct encoded_sample *encoded, const int64_t *values, int64_t time)
+{
+    struct buffer *message = &encoded->message, *inner = &encoded->inner;
+    buffer_add(message, buffer_span(&encoded->stack));
+    buffer_add(message, buffer_span(&encoded->labels));
+    if (time >= 0) {
+        wire_add_number(inner, LABEL_KEY, time_key_of(profile));
+        wire_add_number(inner, LABEL_UNIT, intern_count(&profile->strings) + 1);
+        wire_add_number(inner, LABEL_NUMBER, (uint64_t)time);
+        wire_add_message(message, SAMPLE_LABEL, inner);
+    }
+    for (size_t i = 0; i < profile->type_count; i++)
+        wire_add_varint(inner, (uint64_t)values[i]);
+    wire_add_message(message, SAMPLE_VALUE, inner);
+    wire_add_message(out, PROFILE_SAMPLE, message);
+}
+
+/* Once for each of its times, and once for the rest. Returns the next sample's first cell. */
+static size_t add_times(struct buffer *out, const struct profile *profile,
+                        struct encoded_sample *encoded, uint32_t id, const struct timeline *sorted,
+                        size_t next)
+{
+    int64_t rest[MAX_SAMPLE_TYPES], part[MAX_SAMPLE_TYPES];
+    const struct timeline_cell *cells = sorted->cells.items;
+    size_t size = profile->type_count * sizeof(*rest);
+    bool has_rest = next == sorted->cells.count || cells[next].sample != id;
+    memcpy(rest, profile_values(profile, id), size);
+    while (next < sorted->cells.count && cells[next].sample == id) {
+        int64_t time = cells[next].time;
+        memset(part, 0, size);
+        for (; next < sorted->cells.count && cells[next].sample == id && cells[next].time == time;
+             next++) {
+            part[cells[next].type] = cells[next].value;
+            rest[cells[next].type] =
+                (int64_t)((uint64_t)rest[cells[next].type] - (uint64_t)cells[next].value);
+        }
+        add_sample(out, profile, encoded, part,
+                   time > profile->start_time ? time - profile->start_time : 0);
+    }
+    for (size_t i = 0; i < profile->type_count; i++)
+        has_rest |= rest[i] != 0;
+    if (has_rest)
+        add_sample(out, profile, encoded, rest, -1);
+    return next;
+}
+
 static void add_samples(struct buffer *out, const struct profile *profile, const uint32_t *ids)
 {
-    SCOPED_BUFFER(message);
-    SCOPED_BUFFER(inner);
+    struct encoded_sample encoded = {0};
+    struct timeline sorted = {0};
+    bool is_taken = intern_find(&profile->strings, span_from(TIME_LABEL));
+    CELLS_FOR_EACH (cell, profile)
+        if (!is_taken ||
+            !profile_find_label(profile, profile_sample(profile, cell->sample), TIME_LABEL).key)
+            out->failed |= !VECTOR_PUSH(&sorted.cells, *cell);
+    timeline_sort(&sorted);
+    size_t next = 0;
     for (uint32_t id = 1; id <= intern_count(&profile->samples); id++) {
-        struct profile_sample sample = profile_sample(profile, id);
-        for (size_t i = 0; i < sample.location_count; i++)
-            wire_add_varint(&inner, ids[sample.locations[i]]);
-        wire_add_message(&message, SAMPLE_LOCATION, &inner);
-        for (size_t i = 0; i < profile->type_count; i++)
-            wire_add_varint(&inner, (uint64_t)profile_values(profile, id)[i]);
-        wire_add_message(&message, SAMPLE_VALUE, &inner);
-        for (size_t i = 0; i < sample.label_count; i++) {
-            wire_add_number(&inner, LABEL_KEY, sample.labels[i].key);
-            wire_add_number(&inner, LABEL_TEXT, sample.labels[i].text);
-            wire_add_number(&inner, LABEL_NUMBER, (uint64_t)sample.labels[i].number);
-            wire_add_number(&inner, LABEL_UNIT, unit_of(profile, sample.labels[i]));
-            wire_add_message(&message, SAMPLE_LABEL, &inner);
-        }
-        wire_add_message(out, PROFILE_SAMPLE, &message);
+        encode_sample(&encoded, profile, profile_sample(profile, id), ids);
+        next = add_times(out, profile, &encoded, id, &sorted, next);
     }
+    out->failed |= encoded.stack.failed || encoded.labels.failed;
+    timeline_free(&sorted);
+    buffer_free(&encoded.stack);
+    buffer_free(&encoded.labels);
+    buffer_free(&encoded.message);
+    buffer_free(&encoded.inner);
 }
 
 /* Addresses are a file's own, so every mapping starts at 0 and has no end. */
@@ -120,17 +199,30 @@ static void add_functions(struct buffer *out, const struct profile *profile)
     }
 }
 
-/* Their strings come last. */
-static void add_vitals(struct buffer *out, const struct profile *profile)
+/* Empties the text, and adds nothing if it is empty. */
+static void add_comment(struct buffer *out, struct buffer *text, uint64_t *index)
 {
-    uint64_t index = intern_count(&profile->strings) + 1 + COUNT_OF(known_units);
+    if (!text->size && !text->failed)
+        return;
+    wire_add_message(out, PROFILE_STRING, text);
+    wire_add_number(out, PROFILE_COMMENT, ++*index);
+}
+
+/* What pprof has no field for. */
+static void add_extensions(struct buffer *out, const struct profile *profile)
+{
+    SCOPED_BUFFER(comment);
+    uint64_t index = time_key_of(profile);
+    wire_add_bytes(out, PROFILE_STRING, span_from(TIME_LABEL));
+    if (profile_has_timeline(profile))
+        timeline_comment_write(profile, &comment);
+    add_comment(out, &comment, &index);
+    ownership_comment_write(profile, &comment);
+    add_comment(out, &comment, &index);
     VECTOR_FOR_EACH (vitals, &profile->vitals) {
-        if (!vitals->figures.known)
-            continue;
-        SCOPED_BUFFER(comment);
-        vitals_comment_write(profile, vitals, &comment);
-        wire_add_message(out, PROFILE_STRING, &comment);
-        wire_add_number(out, PROFILE_COMMENT, index++);
+        if (vitals->figures.known)
+            vitals_comment_write(profile, vitals, &comment);
+        add_comment(out, &comment, &index);
     }
 }
 
@@ -152,7 +244,7 @@ void pprof_write_plain(const struct profile *profile, struct buffer *out)
         wire_add_bytes(out, PROFILE_STRING, intern_get(&profile->strings, id));
     for (size_t i = 0; i < COUNT_OF(known_units); i++)
         wire_add_bytes(out, PROFILE_STRING, span_from(known_units[i].unit));
-    add_vitals(out, profile);
+    add_extensions(out, profile);
     wire_add_number(out, PROFILE_TIME, (uint64_t)profile->start_time);
     wire_add_number(out, PROFILE_DURATION, (uint64_t)profile->duration);
     add_value_type(out, PROFILE_PERIOD_TYPE, profile->period_type);

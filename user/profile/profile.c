@@ -15,6 +15,9 @@ void profile_free(struct profile *profile)
     VECTOR_FREE(&profile->vitals);
     id_map_free(&profile->vitals_by_labels);
     id_map_free(&profile->label_units);
+    VECTOR_FREE(&profile->timeline.cells);
+    id_map_free(&profile->owners);
+    VECTOR_FREE(&profile->app_prefixes);
 }
 
 uint32_t profile_add_string(struct profile *profile, struct span text)

@@ -12,6 +12,7 @@ enum {
     MAX_SAMPLE_TYPES = 64,
     MAX_VITALS = 16 * 1024,
     MAX_VITALS_LABELS = 32,
+    MAX_APP_PREFIXES = 256,
 };
 
 /* A start and a duration up to this can be added. */
@@ -54,6 +55,26 @@ struct process_vitals {
     struct vitals figures;
 };
 
+/* A part of one value of a sample. Several can have the same time. */
+struct timeline_cell {
+    int64_t time; /* at which its step starts, like the profile's start_time */
+    int64_t value;
+    uint32_t sample, type;
+};
+
+/* The cells add up to all values, except those of levels. A zeroed one is none. */
+struct timeline {
+    int64_t step;
+    int64_t origin; /* at which any one step starts */
+    VECTOR(struct timeline_cell) cells;
+};
+
+enum code_owner {
+    OWNER_UNKNOWN,
+    OWNER_LIBRARY,
+    OWNER_APPLICATION,
+};
+
 struct profile {
     struct intern strings, mappings, functions, locations, samples;
     struct profile_value_type types[MAX_SAMPLE_TYPES];
@@ -63,6 +84,9 @@ struct profile {
     VECTOR(struct process_vitals) vitals;
     struct id_map vitals_by_labels; /* by their hash: its number, from 1 */
     struct id_map label_units;      /* by key, where a file that was read gave one */
+    struct timeline timeline;
+    struct id_map owners;          /* by the string of a mapping's file: its enum code_owner */
+    VECTOR(uint32_t) app_prefixes; /* which overrule those */
     struct profile_value_type period_type;
     uint32_t default_type;
     int64_t period, start_time, duration;

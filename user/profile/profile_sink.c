@@ -12,8 +12,16 @@ enum {
 static void add(struct sink *base, const struct model *model, const struct observation *observation)
 {
     (void)model;
-    struct totals *totals = &((struct profile_sink *)base)->totals;
-    totals->model->dropped += !totals_add(totals, observation);
+    struct profile_sink *sink = (struct profile_sink *)base;
+    struct totals *totals = &sink->totals;
+    size_t row;
+    totals->model->dropped += !totals_add(totals, observation, &row);
+    if (!row || !sink->bins.step || events_include(LEVEL_EVENTS, observation->event))
+        return;
+    for (size_t i = 0; i < totals->width; i++)
+        if (observation->values.of[totals->kept[i]])
+            time_bins_add(&sink->bins, row - 1, i, observation,
+                          observation->values.of[totals->kept[i]]);
 }
 
 void profile_sink_init(struct profile_sink *sink, struct model *model, unsigned events,
@@ -26,6 +34,7 @@ void profile_sink_init(struct profile_sink *sink, struct model *model, unsigned 
 void profile_sink_free(struct profile_sink *sink)
 {
     totals_clear(&sink->totals);
+    id_map_free(&sink->bins.sums);
 }
 
 static void add_types(const struct profile_sink *sink, struct profile *profile)
@@ -46,6 +55,7 @@ static void add_types(const struct profile_sink *sink, struct profile *profile)
 struct flush {
     struct totals *totals;
     struct profile_builder builder;
+    uint32_t *samples; /* by row; or NULL */
 };
 
 static labels_id finish_labels(const struct totals *totals, size_t index)
@@ -77,19 +87,24 @@ static void move_row(void *context, size_t index)
     uint32_t sample =
         profile_builder_add(&flush->builder, totals->model, row.trace, row.is_estimate);
     totals->model->dropped += !sample;
+    if (flush->samples)
+        flush->samples[index] = sample;
     /* Traces that differ in the model can be equal once they are named. */
     for (size_t type = 0; sample && type < totals->width; type++) {
         int64_t *sum = &profile_values(flush->builder.profile, sample)[type];
-        *sum = (int64_t)((uint64_t)*sum +
-                         (uint64_t)totals->values.items[index * totals->width + type]);
+        *sum = wrapping_sum(*sum, totals->values.items[index * totals->width + type]);
     }
 }
 
-void profile_sink_flush(struct profile_sink *sink, struct profile *into)
+void profile_sink_flush(struct profile_sink *sink, int64_t wall_offset, struct profile *into)
 {
-    struct flush flush = {.totals = &sink->totals};
+    struct flush flush = {.totals = &sink->totals,
+                          .samples = calloc(sink->totals.rows.count + 1, sizeof(*flush.samples))};
     profile_builder_init(&flush.builder, into);
     add_types(sink, into);
     totals_drain(&sink->totals, move_row, &flush);
     profile_builder_free(&flush.builder);
+    if (sink->bins.step)
+        time_bins_flush(&sink->bins, flush.samples, wall_offset, into);
+    free(flush.samples);
 }

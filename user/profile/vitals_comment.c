@@ -10,10 +10,10 @@ enum {
     MAX_COMMENT_SIZE = 64 << 10,
 };
 
-void vitals_comment_write(const struct profile *profile, const struct process_vitals *vitals,
-                          struct buffer *out)
+void vitals_write_json(const struct profile *profile, const struct process_vitals *vitals,
+                       struct buffer *out)
 {
-    buffer_add_text(out, PREFIX "{\"labels\":{");
+    buffer_add_text(out, "{\"labels\":{");
     for (size_t i = 0; i < vitals->label_count; i++) {
         const struct profile_label *label = &vitals->labels[i];
         json_add_key(out, profile_string(profile, label->key));
@@ -30,6 +30,13 @@ void vitals_comment_write(const struct profile *profile, const struct process_vi
         json_add_integer(out, (uint64_t)vitals->figures.of[id]);
     }
     buffer_add_byte(out, '}');
+}
+
+void vitals_comment_write(const struct profile *profile, const struct process_vitals *vitals,
+                          struct buffer *out)
+{
+    buffer_add_text(out, PREFIX);
+    vitals_write_json(profile, vitals, out);
 }
 
 static bool read_labels(struct profile *profile, json_t *labels, struct process_vitals *vitals)

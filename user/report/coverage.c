@@ -1,5 +1,7 @@
 #include "report/tables.h"
 
+#define NOTABLE_SHARE 0.01 /* of all frames, for one file's unnamed ones */
+
 struct ratio {
     double part, whole;
 };
@@ -68,7 +70,7 @@ static void add_lines(struct tables *tables, const struct coverage *coverage)
     uint32_t worst = 0;
     for (uint32_t name = 1; name <= intern_count(&profile->strings); name++)
         worst = coverage->unnamed[name] > coverage->unnamed[worst] ? name : worst;
-    if (!worst)
+    if (!worst || coverage->unnamed[worst] < NOTABLE_SHARE * coverage->named.whole)
         return;
     screen_print(screen, INK_PLAIN, "Most unnamed native frames are in %s; %s.",
                  profile_string(profile, worst),
@@ -78,7 +80,7 @@ static void add_lines(struct tables *tables, const struct coverage *coverage)
     screen_end_line(screen);
 }
 
-void tables_add_coverage(struct tables *tables)
+double tables_add_coverage(struct tables *tables)
 {
     size_t strings = intern_count(&tables->view.profile->strings);
     struct coverage coverage = {.unnamed = calloc(strings + 1, sizeof(*coverage.unnamed))};
@@ -87,4 +89,5 @@ void tables_add_coverage(struct tables *tables)
     else if (coverage.named.whole > 0)
         add_lines(tables, &coverage);
     free(coverage.unnamed);
+    return coverage.named_managed.whole;
 }

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+enum {
+    DEFAULT_TYPES = 11, /* of a capture with the default events */
+};
+
 enum grouping {
     BY_REASON,
     BY_GENERATION,
@@ -15,27 +19,32 @@ enum grouping {
 
 /* A sample type without a section gets a table of functions. */
 struct section {
-    const char *title, *subject;
+    const char *name, *title, *subject;
     enum value_id type;
     enum grouping grouping;
     const char *count_type, *counted; /* a second column; or NULL */
-    const char *heap;                 /* only samples with this label; or NULL */
+    const char *heap, *other_than;    /* only samples with this label, or without; or NULL */
     const char *exact_type;           /* which makes this section needless; or NULL */
 };
 
 static const struct section sections[] = {
-    {"GCs by reason", "GCs", VALUE_GC_TRIGGERS, .grouping = BY_REASON},
-    {"GCs by generation", "", VALUE_GCS, .grouping = BY_GENERATION},
-    {"Induced GCs by caller", "induced GCs", VALUE_INDUCED_GCS, .grouping = BY_CALLER},
-    {"", "GC pauses", VALUE_GC_PAUSE, BY_PAUSES, .count_type = "gc_pauses"},
-    {"Large object heap allocations", "large objects", VALUE_LOH_SPACE, BY_CALLER, "loh_objects",
-     .counted = "object"},
-    {"Large object heap allocations", "large objects", VALUE_ALLOC_SPACE, BY_CALLER, .heap = "loh",
-     .exact_type = "loh_space"},
-    {"Allocations", "allocations", VALUE_ALLOC_SPACE, BY_CALLER, .count_type = "alloc_objects"},
-    {"Exceptions", "exceptions", VALUE_EXCEPTIONS, .grouping = BY_ORIGIN},
-    {"Lock waits", "lock waits", VALUE_DELAY, BY_CALLER, "contentions", .counted = "wait"},
-    {"Off-CPU time, the application's code first", "off-CPU time", VALUE_OFF_CPU,
+    {"gcs_by_reason", "GCs by reason", "GCs", VALUE_GC_TRIGGERS, .grouping = BY_REASON},
+    {"", "GCs by generation", "", VALUE_GCS, .grouping = BY_GENERATION},
+    {"induced_gcs", "Induced GCs by caller", "induced GCs", VALUE_INDUCED_GCS,
+     .grouping = BY_CALLER},
+    {"", "", "GC pauses", VALUE_GC_PAUSE, BY_PAUSES, .count_type = "gc_pauses"},
+    {"large_objects", "Large object heap allocations", "large objects", VALUE_LOH_SPACE, BY_CALLER,
+     "loh_objects", .counted = "object", .other_than = "poh"},
+    {"pinned_objects", "Pinned object heap allocations", NULL, VALUE_LOH_SPACE, BY_CALLER,
+     "loh_objects", .counted = "object", .heap = "poh"},
+    {"large_objects", "Large object heap allocations", "large objects", VALUE_ALLOC_SPACE,
+     BY_CALLER, .heap = "loh", .exact_type = "loh_space"},
+    {"allocations", "Allocations", "allocations", VALUE_ALLOC_SPACE, BY_CALLER,
+     .count_type = "alloc_objects"},
+    {"exceptions", "Exceptions", "exceptions", VALUE_EXCEPTIONS, .grouping = BY_ORIGIN},
+    {"lock_waits", "Lock waits", "lock waits", VALUE_DELAY, BY_CALLER, "contentions",
+     .counted = "wait"},
+    {"off_cpu", "Off-CPU time, the application's code first", "off-CPU time", VALUE_OFF_CPU,
      .grouping = BY_WAITING_CODE},
 };
 
@@ -49,14 +58,14 @@ static struct row_key key_of(const struct view *view, struct profile_sample samp
     }
     if (grouping == BY_GENERATION)
         return (struct row_key){.detail = view_label(view, sample, KEY_GENERATION).text};
-    struct frame_facts caller = view->frames[responsible_frame(view->frames, sample)];
-    if (grouping == BY_WAITING_CODE && caller.kind != KIND_APPLICATION) {
+    uint32_t caller = responsible_frame(view->frames, sample);
+    if (grouping == BY_WAITING_CODE && view->frames[caller].kind != KIND_APPLICATION) {
         key.detail = view_label(view, sample, KEY_THREAD).text;
         key.tier = 1;
         return key;
     }
     key.detail = view_label(view, sample, KEY_TYPE).text;
-    key.function = caller.name;
+    row_key_set_line(&key, view->profile, caller);
     return key;
 }
 
@@ -70,7 +79,8 @@ static int64_t rank(const struct view *view, const struct section *section, size
         struct profile_sample sample = profile_sample(profile, id);
         const int64_t *values = profile_values(profile, id);
         const char *heap = profile_string(profile, view_label(view, sample, KEY_HEAP).text);
-        if (section->heap && strcmp(heap, section->heap) != 0)
+        if ((section->heap && strcmp(heap, section->heap) != 0) ||
+            (section->other_than && strcmp(heap, section->other_than) == 0))
             continue;
         struct ranked_row *row =
             ranking_add(ranking, key_of(view, sample, section->grouping), values[type]);
@@ -80,16 +90,6 @@ static int64_t rank(const struct view *view, const struct section *section, size
     }
     ranking_sort(ranking);
     return total;
-}
-
-static const char *certainty(const char *type, const struct ranking *ranking)
-{
-    if (type_is_estimated(type))
-        return ", estimated";
-    VECTOR_FOR_EACH (row, &ranking->rows)
-        if (row->is_estimated)
-            return ", estimated where marked ~";
-    return "";
 }
 
 static bool was_traced(const struct profile *profile, const struct section *section)
@@ -106,11 +106,6 @@ static bool was_traced(const struct profile *profile, const struct section *sect
     return true;
 }
 
-static void add_unseen(struct tables *tables, const struct section *section)
-{
-    buffer_printf(&tables->unseen, "%s%s", tables->unseen.size ? ", " : "", section->subject);
-}
-
 static void add_section(struct tables *tables, const struct section *section, size_t type,
                         int count_type)
 {
@@ -121,13 +116,15 @@ static void add_section(struct tables *tables, const struct section *section, si
     VECTOR_FOR_EACH (row, &ranking.rows)
         first_tier += row->key.tier ? 0 : fabs((double)row->value);
     SCOPED_BUFFER(text);
-    if (total) {
-        buffer_printf(&text, "%s%s", section->title,
-                      certainty(sample_types[section->type].name, &ranking));
-        tables_start(tables, buffer_text(&text), type, total);
+    if (tables_skip_trivial(tables, section->subject ? section->subject : "pinned objects", type,
+                            total)) {
+        ranking.rows.count = 0;
+    } else if (total) {
+        buffer_printf(&text, "%s%s", section->title, tables_certainty(tables, type, &ranking));
+        tables_start(tables, section->name, buffer_text(&text), type, total);
         screen_end_line(&tables->screen);
-    } else if (was_traced(tables->view.profile, section)) {
-        add_unseen(tables, section);
+    } else if (section->subject && was_traced(tables->view.profile, section)) {
+        tables_add_unseen(tables, section->subject);
     }
     for (size_t i = 0; i < screen_row_limit(&tables->screen, USUAL_ROWS, ranking.rows.count); i++) {
         const struct ranked_row *row = &ranking.rows.items[i];
@@ -135,6 +132,8 @@ static void add_section(struct tables *tables, const struct section *section, si
         if (count_type >= 0)
             buffer_printf(&text, " %6lld %s%c", (long long)row->parts[0], section->counted,
                           row->parts[0] == 1 ? ' ' : 's');
+        if (count_type >= 0)
+            tables_add_number(tables, "count", row->parts[0]);
         if (row->key.tier)
             buffer_add_text(&text, "  threads named");
         double weight = row->key.tier ? 0.01 : (double)total / first_tier;
@@ -177,17 +176,26 @@ static int find_type(const struct profile *profile, const char *name)
 /* False if the section has no table of its own, or the profile lacks the labels for that. */
 static bool add_labelled(struct tables *tables, const struct section *section, size_t type)
 {
-    if (section->type != VALUE_DELAY)
-        return section->type == VALUE_OFF_CPU && tables_add_waits(tables, type);
-    int caused = find_type(tables->view.profile, "caused_delay");
-    if (caused >= 0)
-        tables->is_shown[caused] = true;
-    return tables_add_locks(tables, type);
+    return section->type == VALUE_DELAY
+               ? tables_add_locks(tables, type)
+               : section->type == VALUE_OFF_CPU && tables_add_waits(tables, type);
+}
+
+/* Where many events crowd the screen, GCs that nobody induced and that hardly paused give way. */
+static bool skips_gcs(struct tables *tables)
+{
+    const struct view *view = &tables->view;
+    int pause = find_type(view->profile, "gc_pause"),
+        induced = find_type(view->profile, "induced_gcs");
+    return view->profile->type_count > DEFAULT_TYPES && pause >= 0 && induced >= 0 &&
+           !view->totals[induced] &&
+           tables_skip_trivial(tables, "GC pauses", (size_t)pause, view->totals[pause]);
 }
 
 void tables_add_events(struct tables *tables, int only)
 {
     const struct profile *profile = tables->view.profile;
+    bool has_trivial_gcs = skips_gcs(tables);
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
         int type = find_type(profile, sample_types[section->type].name);
@@ -198,6 +206,13 @@ void tables_add_events(struct tables *tables, int only)
         tables->is_shown[type] = true;
         if (count_type >= 0)
             tables->is_shown[count_type] = true;
+        if (has_trivial_gcs && sample_types[section->type].event == EVENT_GC)
+            continue;
+        if (section->type == VALUE_DELAY && find_type(profile, "caused_delay") >= 0)
+            tables->is_shown[find_type(profile, "caused_delay")] = true;
+        if (section->type == VALUE_DELAY &&
+            tables_skip_trivial(tables, section->subject, (size_t)type, tables->view.totals[type]))
+            continue;
         if (section->grouping == BY_PAUSES && tables->view.totals[type])
             tables_add_pauses(tables, (size_t)type);
         else if (section->grouping == BY_GENERATION)

@@ -65,10 +65,14 @@ static bool any_matches(const struct pattern *patterns, size_t count, const char
     return false;
 }
 
+bool filter_focuses_on(const struct filter *filter, const char *name)
+{
+    return any_matches(filter->focus.items, filter->focus.count, name);
+}
+
 static unsigned match_name(const struct filter *filter, const char *name)
 {
-    return MATCH_KNOWN |
-           (any_matches(filter->focus.items, filter->focus.count, name) ? MATCH_FOCUS : 0) |
+    return MATCH_KNOWN | (filter_focuses_on(filter, name) ? MATCH_FOCUS : 0) |
            (any_matches(filter->ignore.items, filter->ignore.count, name) ? MATCH_IGNORE : 0);
 }
 

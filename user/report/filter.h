@@ -21,6 +21,7 @@ struct filter {
 void filter_free(struct filter *filter);
 /* Keeps the text. False when out of memory. */
 bool filter_add_pattern(struct filter *filter, const char *text, bool is_focus);
+bool filter_focuses_on(const struct filter *filter, const char *name);
 bool filter_is_empty(const struct filter *filter);
 /* Zeroes the values of the samples that it rejects. False when out of memory. */
 bool filter_apply(struct filter *filter, struct profile *profile, size_t *kept);

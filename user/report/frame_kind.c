@@ -1,12 +1,17 @@
 #include "report/frame_kind.h"
 
 #include "base/text.h"
+#include "profile/ownership.h"
 #include "runtimes/known_frames.h"
 
-enum frame_kind frame_kind_of(struct span name, struct span file)
+static enum frame_kind frame_kind_of(const struct profile *profile, struct span name, uint32_t path)
 {
-    if (file_is_managed(file))
-        return frame_is_framework(name, file) ? KIND_FRAMEWORK : KIND_APPLICATION;
+    struct span file = span_basename(intern_get(&profile->strings, path));
+    if (file_is_managed(file)) {
+        enum code_owner owner = ownership_find(profile, path, name);
+        bool is_own = owner ? owner == OWNER_APPLICATION : !frame_is_library(name, file);
+        return is_own && !frame_is_generated(name) ? KIND_APPLICATION : KIND_FRAMEWORK;
+    }
     if (span_starts_with(file, "[kernel"))
         return KIND_KERNEL;
     return frame_is_runtimes_own(name, file) ? KIND_RUNTIME : KIND_NATIVE;
@@ -30,7 +35,8 @@ struct frame_facts frame_facts_of(const struct profile *profile, uint32_t locati
     struct span name = intern_get(&profile->strings, name_id);
     struct span file =
         span_basename(intern_get(&profile->strings, profile_mapping(profile, place.mapping).file));
-    enum frame_kind kind = frame_kind_of(name, file);
+    enum frame_kind kind =
+        frame_kind_of(profile, name, profile_mapping(profile, place.mapping).file);
     return (struct frame_facts){
         .name = name_id,
         .inlined_into = place.inlined_into,
@@ -78,5 +84,8 @@ uint32_t responsible_frame(const struct frame_facts *frames, struct profile_samp
         }
     }
     managed = managed ? managed : messenger;
+    for (size_t i = 0; !managed && i < sample.location_count; i++)
+        if (frames[sample.locations[i]].kind != KIND_KERNEL)
+            return sample.locations[i];
     return managed || !sample.location_count ? managed : sample.locations[0];
 }

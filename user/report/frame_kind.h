@@ -6,7 +6,7 @@
 /* The page's script has the same order. */
 enum frame_kind {
     KIND_APPLICATION, /* managed */
-    KIND_FRAMEWORK,   /* managed: well-known libraries, stubs and generated code */
+    KIND_FRAMEWORK,   /* managed: libraries, stubs and generated code */
     KIND_RUNTIME,     /* the runtime's native code */
     KIND_NATIVE,
     KIND_KERNEL,
@@ -29,8 +29,6 @@ static inline bool kind_is_managed(enum frame_kind kind)
     return kind == KIND_APPLICATION || kind == KIND_FRAMEWORK;
 }
 
-/* `file` is the last part of the path. */
-enum frame_kind frame_kind_of(struct span name, struct span file);
 const char *frame_name(const struct profile *profile, uint32_t location);
 struct frame_facts frame_facts_of(const struct profile *profile, uint32_t location);
 bool frame_is_managed(const struct profile *profile, uint32_t location);
@@ -44,6 +42,7 @@ bool frame_name_is_place(struct span name);
 uint32_t frame_charged(uint32_t *entry, uint32_t id, struct frame_facts frame);
 /*
  * The nearest frame in the application's own code; else the nearest managed one, if possible no
- * messenger; else the leaf. `frames` has the facts of every location, by its id.
+ * messenger; else the nearest outside the kernel; else the leaf. `frames` has the facts of every
+ * location, by its id.
  */
 uint32_t responsible_frame(const struct frame_facts *frames, struct profile_sample sample);

@@ -6,6 +6,62 @@
 
 #include <math.h>
 
+#define DEVIATIONS 4    /* which chance does not reach in a table of thousands of rows */
+#define TIME_DRIFT 0.03 /* clocks, caches and neighbours change how long the same work takes */
+
+/* A grain is the total of a type that counts the events or the samples, or else a fixed size. */
+static const struct grain {
+    const char *type, *counted_by;
+    double size; /* in the unit of `counted_by`, if there is one */
+    bool is_exact;
+} grains[] = {
+    {"samples", NULL, 1, false},
+    {"cpu", "samples", 1, false},
+    {"alloc_space", NULL, 100 << 10, false},
+    {"alloc_objects", "alloc_space", 100 << 10, false},
+    {"inuse_space", NULL, 100 << 10, false},
+    {"inuse_objects", "inuse_space", 100 << 10, false},
+    {"uncollected_space", NULL, 100 << 10, false},
+    {"resident_space", NULL, 256 << 10, false},
+    {"off_cpu", NULL, EXACT_WAIT, false},
+    {"await_time", NULL, 50 * MILLISECOND, false},
+    {"gc_pause", "gc_pauses", 1, false},
+    {"delay", "contentions", 1, false},
+    {"caused_delay", "contentions", 1, false},
+    {"contentions", NULL, 1, false},
+    {"loh_space", "loh_objects", 1, true},
+    {"loh_objects", NULL, 1, true},
+    {"exceptions", NULL, 1, true},
+    {"gcs", NULL, 1, true},
+    {"gc_pauses", NULL, 1, true},
+    {"gc_triggers", NULL, 1, true},
+    {"induced_gcs", NULL, 1, true},
+};
+
+static double total_of(const struct profile *profile, const char *name)
+{
+    int type = profile_find_type(profile, name);
+    double total = 0;
+    if (type >= 0)
+        SAMPLES_FOR_EACH (id, profile, type)
+            total += fabs((double)profile_values(profile, id)[type]);
+    return total;
+}
+
+/* An exact count varies too, if it is of the events that happen to fall within a capture. */
+static double grain_of(const struct profile *profile, const struct measure *measure)
+{
+    for (const struct grain *grain = grains; grain < grains + COUNT_OF(grains); grain++) {
+        if (strcmp(grain->type, measure->name) != 0 || (grain->is_exact && !measure->is_rate))
+            continue;
+        if (!grain->counted_by)
+            return grain->size;
+        double count = total_of(profile, grain->counted_by);
+        return count > 0 ? grain->size * total_of(profile, grain->type) / count : 0;
+    }
+    return 0;
+}
+
 static bool find_type(const struct profile *profile, const struct measure *measure, size_t *type)
 {
     for (*type = 0; *type < profile->type_count; ++*type)
@@ -27,8 +83,13 @@ void measures_find(struct measures *measures, const struct report_input *inputs,
     *measures = (struct measures){.inputs = inputs, .side_count = side_count};
     const struct profile *old = inputs[SIDE_OLD].profile, *new = inputs[side_count - 1].profile;
     for (size_t type = 0; type < new->type_count; type++) {
-        struct measure measure = {
-            type_name(new, type), type_unit(new, type), {type, type}, false, {SECOND, SECOND}};
+        struct measure measure = {type_name(new, type),
+                                  type_unit(new, type),
+                                  {type, type},
+                                  false,
+                                  {SECOND, SECOND},
+                                  {0},
+                                  0};
         if (side_count > 1 && !find_type(old, &measure, &measure.types[SIDE_OLD]))
             continue;
         if (side_count > 1 && !options->is_absolute && old->duration && new->duration &&
@@ -37,6 +98,11 @@ void measures_find(struct measures *measures, const struct report_input *inputs,
             measure.durations[SIDE_OLD] = old->duration;
             measure.durations[SIDE_NEW] = new->duration;
         }
+        for (size_t side = 0; side_count > 1 && side < side_count; side++)
+            measure.grains[side] = grain_of(inputs[side].profile, &measure);
+        if (measure.grains[SIDE_NEW] > 0 &&
+            (strcmp(measure.unit, "nanoseconds") == 0 || strcmp(measure.name, "samples") == 0))
+            measure.drift = TIME_DRIFT;
         if ((int)type == type_shown(new, options->type))
             measures->shown = measures->count;
         measures->items[measures->count++] = measure;
@@ -56,6 +122,18 @@ double measure_growth(const struct measure *measure, const int64_t values[SIDE_C
     if (!old)
         return !new ? 0 : new > 0 ? INFINITY : -INFINITY;
     return (double)(100 * (long double)(new - old) / (long double)(old < 0 ? -old : old));
+}
+
+bool measure_is_noise(const struct measure *measure, const int64_t values[SIDE_COUNT])
+{
+    double scaled[SIDE_COUNT], variance = 0;
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        scaled[side] = (double)values[side] * measure_scale(measure, side);
+        variance += fabs(scaled[side]) * measure->grains[side] * measure_scale(measure, side);
+    }
+    double change = scaled[SIDE_NEW] - scaled[SIDE_OLD],
+           drift = measure->drift * (scaled[SIDE_NEW] + scaled[SIDE_OLD]) / 2;
+    return change * change < DEVIATIONS * DEVIATIONS * (variance + drift * drift);
 }
 
 void measures_total(const struct measures *measures, const struct measure *measure,

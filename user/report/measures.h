@@ -15,6 +15,8 @@ struct measure {
     bool is_rate; /* to be compared per second */
     int64_t
         durations[SIDE_COUNT]; /* what to divide each side by: one second, unless it is a rate */
+    double grains[SIDE_COUNT]; /* what one chance event adds, in a difference; 0 if it is exact */
+    double drift;              /* the part of itself by which it varies between runs anyway */
 };
 
 struct measures {
@@ -31,6 +33,8 @@ void measures_find(struct measures *measures, const struct report_input *inputs,
 double measure_scale(const struct measure *measure, enum side side);
 /* In percent; infinite if the old value is zero and the new one is not. */
 double measure_growth(const struct measure *measure, const int64_t values[SIDE_COUNT]);
+/* Whether two runs of the same work could well differ so much. page/quantity.js has it too. */
+bool measure_is_noise(const struct measure *measure, const int64_t values[SIDE_COUNT]);
 /* Of each side, with signs. */
 void measures_total(const struct measures *measures, const struct measure *measure,
                     int64_t totals[SIDE_COUNT]);

@@ -5,6 +5,11 @@ enum pause_part {
     PART_MEASURED, /* the pauses whose length is known */
 };
 
+static const struct {
+    const char *key;
+    int percent;
+} quantiles[] = {{"p50", 50}, {"p99", 99}, {"longest", 100}};
+
 struct pause {
     uint32_t process; /* its row's arrival */
     int64_t length, count;
@@ -44,17 +49,16 @@ static void collect(const struct view *view, size_t type, struct pauses *pauses)
     ranking_sort(&pauses->processes);
 }
 
-/* By nearest rank: the shortest pause that so many percent of them do not exceed. */
-static struct quantity quantile(const struct pauses *pauses, const struct ranked_row *row,
-                                int percent)
+/* By nearest rank: the shortest pause that so many percent of them do not exceed; or 0. */
+static int64_t quantile(const struct pauses *pauses, const struct ranked_row *row, int percent)
 {
     __int128 seen = 0;
     VECTOR_FOR_EACH (pause, &pauses->all) {
         seen += pause->process == row->arrival ? pause->count : 0;
         if (seen && seen * 100 >= (__int128)row->parts[PART_MEASURED] * percent)
-            return quantity_of((double)pause->length, "nanoseconds");
+            return pause->length;
     }
-    return (struct quantity){"?"};
+    return 0;
 }
 
 void tables_add_pauses(struct tables *tables, size_t type)
@@ -62,7 +66,7 @@ void tables_add_pauses(struct tables *tables, size_t type)
     struct pauses pauses = {0};
     collect(&tables->view, type, &pauses);
     int64_t total = tables->view.totals[type], duration = tables->view.profile->duration;
-    tables_start(tables, "GC pauses by process", type, total);
+    tables_start(tables, "gc_pauses", "GC pauses by process", type, total);
     screen_end_line(&tables->screen);
     screen_print(&tables->screen, INK_FAINT, "%19s %7s %8s %8s %8s%s", "", "pauses", "p50", "p99",
                  "longest", duration ? "  paused" : "");
@@ -71,9 +75,14 @@ void tables_add_pauses(struct tables *tables, size_t type)
     for (size_t i = 0; i < count; i++) {
         const struct ranked_row *row = &pauses.processes.rows.items[i];
         SCOPED_BUFFER(columns);
-        buffer_printf(&columns, " %7lld %8s %8s %8s", (long long)row->parts[PART_COUNT],
-                      quantile(&pauses, row, 50).text, quantile(&pauses, row, 99).text,
-                      quantile(&pauses, row, 100).text);
+        buffer_printf(&columns, " %7lld", (long long)row->parts[PART_COUNT]);
+        tables_add_number(tables, "count", row->parts[PART_COUNT]);
+        for (size_t each = 0; each < COUNT_OF(quantiles); each++) {
+            int64_t length = quantile(&pauses, row, quantiles[each].percent);
+            buffer_printf(&columns, " %8s", length ? time_of(length).text : "?");
+            if (length)
+                tables_add_number(tables, quantiles[each].key, length);
+        }
         if (duration)
             buffer_printf(&columns, " %6.1f%%", percent_of((double)row->value, (double)duration));
         tables_add_row(tables, row, type, total, buffer_text(&columns), 2);

@@ -1,51 +1,19 @@
 #include "report/tables.h"
 
-#include "runtimes/known_frames.h"
-
-enum activity {
-    ACTIVITY_MANAGED,
-    ACTIVITY_GC,
-    ACTIVITY_JIT,
-    ACTIVITY_NATIVE,
-    ACTIVITY_KERNEL,
-    ACTIVITY_COUNT,
-};
+#include "report/activity.h"
 
 _Static_assert((int)ACTIVITY_COUNT <= (int)MAX_ROW_PARTS, "a row has a part for each activity");
 
 static const char *const activity_names[] = {"managed", "GC", "JIT", "native", "kernel"};
-
-/* GC and JIT include the calls that they make. */
-static enum activity activity_of(const struct view *view, struct profile_sample sample)
-{
-    const char *thread = profile_string(view->profile, view_label(view, sample, KEY_THREAD).text);
-    if (thread_is_collector(thread))
-        return ACTIVITY_GC;
-    enum frame_kind leaf = view->frames[sample.location_count ? sample.locations[0] : 0].kind;
-    enum activity by_leaf = leaf == KIND_KERNEL     ? ACTIVITY_KERNEL
-                            : kind_is_managed(leaf) ? ACTIVITY_MANAGED
-                                                    : ACTIVITY_NATIVE;
-    FRAMES_FOR_EACH (location, view, sample) {
-        struct frame_facts frame = view->frames[location];
-        /* Only the frames below the nearest managed one: the JIT can itself run managed code. */
-        if (kind_is_managed(frame.kind))
-            return by_leaf;
-        if (frame.is_collector || frame.is_compiler)
-            return frame.is_collector ? ACTIVITY_GC : ACTIVITY_JIT;
-    }
-    return by_leaf;
-}
-
-bool sample_is_in_jit(const struct view *view, struct profile_sample sample)
-{
-    return activity_of(view, sample) == ACTIVITY_JIT;
-}
+static const char *const activity_keys[] = {"managed", "gc", "jit", "native", "kernel"};
 
 static void add_process(struct tables *tables, const struct ranked_row *row, size_t type)
 {
     SCOPED_BUFFER(columns);
-    for (size_t i = 0; i < ACTIVITY_COUNT; i++)
+    for (size_t i = 0; i < ACTIVITY_COUNT; i++) {
         buffer_printf(&columns, " %6.0f%%", percent_of((double)row->parts[i], (double)row->value));
+        tables_add_number(tables, activity_keys[i], row->parts[i]);
+    }
     tables_add_row(tables, row, type, tables->view.totals[type], buffer_text(&columns), 2);
     tables->screen.text.failed |= columns.failed;
 }
@@ -55,7 +23,7 @@ static void add_title(struct tables *tables, size_t type, size_t process_count)
     const struct profile *profile = tables->view.profile;
     struct screen *screen = &tables->screen;
     int64_t total = tables->view.totals[type];
-    tables_start(tables, "CPU by process", type, total);
+    tables_start(tables, "cpu_by_process", "CPU by process", type, total);
     if (profile->duration && strcmp(type_unit(profile, type), "nanoseconds") == 0)
         screen_print(screen, INK_PLAIN, ", %.2f cores", (double)total / (double)profile->duration);
     if (process_count > 1)

@@ -12,6 +12,7 @@ struct scale {
 
 static const struct scale times = {1000, {"ns", "us", "ms", "s"}};
 static const struct scale sizes = {1024, {"B", "KiB", "MiB", "GiB", "TiB", "PiB"}};
+static const struct scale counts = {1000, {"", "k", "M", "G", "T", "P"}};
 
 static const struct unit {
     const char *name;
@@ -45,12 +46,24 @@ struct quantity quantity_of(double value, const char *unit)
     for (size_t i = 0; i < COUNT_OF(units) && value != 0; i++)
         if (strcmp(unit, units[i].name) == 0)
             return scaled(value * units[i].factor, units[i].scale);
+    if (fabs(value) >= 1e6)
+        return scaled(value, &counts);
     struct quantity quantity;
     if (fabs(value) >= 100 || value == (int)value)
         snprintf(quantity.text, sizeof(quantity.text), "%.0f", value);
     else
         snprintf(quantity.text, sizeof(quantity.text), "%.3g", value);
     return quantity;
+}
+
+struct quantity time_of(int64_t nanoseconds)
+{
+    return quantity_of((double)nanoseconds, "nanoseconds");
+}
+
+struct quantity size_of(int64_t bytes)
+{
+    return quantity_of((double)bytes, "bytes");
 }
 
 double percent_of(double part, double whole)

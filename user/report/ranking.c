@@ -19,6 +19,20 @@ struct ranked_row *ranking_add(struct ranking *ranking, struct row_key key, int6
     return &ranking->rows.items[id - 1];
 }
 
+struct ranked_row ranking_find(const struct ranking *ranking, struct row_key key)
+{
+    uint32_t id = intern_find(&ranking->keys, SPAN_OF(key));
+    return id ? ranking->rows.items[id - 1] : (struct ranked_row){0};
+}
+
+bool ranking_is_estimated(const struct ranking *ranking)
+{
+    VECTOR_FOR_EACH (row, &ranking->rows)
+        if (row->is_estimated)
+            return true;
+    return false;
+}
+
 static int compare_rows(const void *left, const void *right)
 {
     const struct ranked_row *a = left, *b = right;

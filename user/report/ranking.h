@@ -1,19 +1,10 @@
 /* Adds up values by row, and lists the largest. */
 #pragma once
 
-#include "base/intern.h"
+#include "report/row_key.h"
 
 enum {
     MAX_ROW_PARTS = 5,
-};
-
-/* The texts are ids of a profile's strings; any may be 0. */
-struct row_key {
-    uint32_t detail, function, process;
-    uint32_t source, line, endpoint;
-    uint32_t kind; /* for the caller's use */
-    uint32_t tier; /* rows of a higher one come later, whatever their values */
-    int64_t pid;
 };
 
 struct ranked_row {
@@ -35,5 +26,9 @@ struct ranking {
 void ranking_free(struct ranking *ranking);
 /* Adds to a row, and returns it: valid until the next call, and never NULL. */
 struct ranked_row *ranking_add(struct ranking *ranking, struct row_key key, int64_t value);
+/* Zeroed if there is no such row. Not after sorting. */
+struct ranked_row ranking_find(const struct ranking *ranking, struct row_key key);
+/* Whether any row is. */
+bool ranking_is_estimated(const struct ranking *ranking);
 /* Largest first, without regard to sign; then by the first part. Nothing may be added after. */
 void ranking_sort(struct ranking *ranking);

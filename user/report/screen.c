@@ -7,6 +7,8 @@
 enum {
     SCREEN_HEIGHT = 50,
     ROWS_OF_ONE_TYPE = 20,
+    PIPE_WIDTH = 200,
+    LONGEST_NAME = 120, /* of one that does not fit however it is spelled */
 };
 
 void screen_print(struct screen *screen, enum ink ink, const char *format, ...)
@@ -49,7 +51,7 @@ static size_t length_of(const char *text, const char *joint)
 
 static void add_subject(struct screen *screen, struct screen_row row)
 {
-    size_t width = screen->options->width ? screen->options->width : SIZE_MAX;
+    size_t width = screen->options->width ? screen->options->width : PIPE_WIDTH;
     size_t taken =
         length_of(row.figures, "  ") + length_of(row.place, "") + length_of(row.process, "  in  ");
     size_t room = width > taken ? width - taken : 0;
@@ -63,10 +65,11 @@ static void add_subject(struct screen *screen, struct screen_row row)
         if (length_of(buffer_text(&detail), "  from  ") + function.size <= room)
             break;
     }
-    buffer_add(&screen->text, buffer_span(&detail));
+    size_t most = room > LONGEST_NAME ? room : LONGEST_NAME;
+    short_name_add_cut(&screen->text, buffer_span(&detail), most);
     if (detail.size && function.size)
         screen_print(screen, INK_FAINT, "  from  ");
-    buffer_add(&screen->text, buffer_span(&function));
+    short_name_add_cut(&screen->text, buffer_span(&function), most);
     screen->text.failed |= detail.failed || function.failed;
 }
 

@@ -2,7 +2,8 @@
 
 enum {
     LONGEST_KEPT = 12, /* such as <int>, and Go's (*Server) */
-    LONGEST_LIST = 4096,
+    LONGEST_LIST = 16 * 1024,
+    LONGEST_BRIEF = 100,
 };
 
 /* Of the bracketed list that text starts with; 0 if it starts with none, as operator< does. */
@@ -47,4 +48,44 @@ void short_name_add(struct buffer *out, const char *name, enum brevity brevity)
             buffer_add(out, part);
         rest = span_after(rest, part.size);
     }
+}
+
+void short_name_add_cut(struct buffer *out, struct span name, size_t most)
+{
+    size_t head = most / 2, tail = name.size - (most - head - strlen("..."));
+    if (name.size <= most) {
+        buffer_add(out, name);
+        return;
+    }
+    /* Not within a character. */
+    while (head && (name.data[head] & 0xc0) == 0x80)
+        head--;
+    while (tail < name.size && (name.data[tail] & 0xc0) == 0x80)
+        tail++;
+    buffer_printf(out, "%.*s...%.*s", SPAN_ARGS(span_head(name, head)),
+                  SPAN_ARGS(span_after(name, tail)));
+}
+
+void short_name_add_brief(struct buffer *out, const char *name)
+{
+    SCOPED_BUFFER(bare);
+    size_t starts[3] = {0}; /* of the last three parts */
+    bool is_place = name[0] == '[';
+    for (struct span rest = span_without_suffix(span_from(name), " [async]"); rest.size;) {
+        bool starts_part = bare.size == starts[2]; /* as with ".ctor" and "<Main>$" */
+        size_t size = starts_part ? 0 : list_size(span_head(rest, LONGEST_LIST));
+        if (!size)
+            buffer_add_byte(&bare, rest.data[0]);
+        if (rest.data[0] == '.' && !starts_part && !is_place) {
+            starts[0] = starts[1];
+            starts[1] = starts[2];
+            starts[2] = bare.size;
+        }
+        rest = span_after(rest, size ? size : 1);
+    }
+    /* A local function follows its method, and that its type. */
+    bool is_local = span_ends_with(span_head(buffer_span(&bare), starts[2]), "Async.");
+    size_t start = starts[!strchr(name, '(') ? 2 : !is_local];
+    short_name_add_cut(out, span_after(buffer_span(&bare), start), LONGEST_BRIEF);
+    out->failed |= bare.failed;
 }

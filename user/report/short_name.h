@@ -11,3 +11,7 @@ enum brevity {
 };
 
 void short_name_add(struct buffer *out, const char *name, enum brevity brevity);
+/* For a sentence: "Box.Add", with no namespace, arguments or mark of an async method. */
+void short_name_add_brief(struct buffer *out, const char *name);
+/* Adds at most so many bytes: a longer name loses its middle. */
+void short_name_add_cut(struct buffer *out, struct span name, size_t most);

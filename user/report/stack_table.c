@@ -1,5 +1,6 @@
 #include "report/stack_table.h"
 
+#include "report/diff/generated_names.h"
 #include "report/view.h"
 
 /* Adds one side's samples. */
@@ -8,15 +9,19 @@ struct builder {
     struct view view;
     size_t side;
     unsigned options;
-    uint32_t *frames; /* by location, once known */
+    struct known_frame {
+        uint32_t frame, line;
+    } * frames; /* by location, once known */
     struct buffer key;
-    VECTOR(uint32_t) path; /* leaf first, until it is whole */
+    VECTOR(struct known_frame) path; /* leaf first */
 };
 
 void stack_table_free(struct stack_table *stacks)
 {
     intern_free(&stacks->frames);
     intern_free(&stacks->paths);
+    intern_free(&stacks->texts);
+    VECTOR_FREE(&stacks->sample_paths);
     VECTOR_FREE(&stacks->kinds);
     VECTOR_FREE(&stacks->values);
     VECTOR_FREE(&stacks->sorted);
@@ -34,15 +39,40 @@ static uint32_t add_frame(struct builder *builder, enum frame_kind kind, const c
     struct stack_table *stacks = builder->stacks;
     buffer_truncate(&builder->key, 0);
     buffer_add_byte(&builder->key, kind == KIND_PROCESS ? 'p' : kind == KIND_TYPE ? 't' : 'f');
-    add_process_name(&builder->key, name, pid);
+    if (stacks->measures.side_count > 1 && kind != KIND_PROCESS && *name)
+        generated_name_add_plain(&builder->key, span_from(name));
+    else
+        add_process_name(&builder->key, name, pid);
     uint32_t id = builder->key.failed ? 0 : intern_add(&stacks->frames, buffer_span(&builder->key));
     stacks->failed |= !id || (id > stacks->kinds.count && !VECTOR_PUSH(&stacks->kinds, kind));
     return id;
 }
 
-static void push(struct builder *builder, uint32_t frame)
+static void push(struct builder *builder, uint32_t frame, uint32_t line)
 {
-    builder->stacks->failed |= !VECTOR_PUSH(&builder->path, frame);
+    builder->stacks->failed |= !VECTOR_PUSH(&builder->path, (struct known_frame){frame, line});
+}
+
+static uint32_t add_text(struct builder *builder, struct span text)
+{
+    uint32_t id = text.size ? intern_add(&builder->stacks->texts, text) : 0;
+    builder->stacks->failed |= text.size && !id;
+    return id;
+}
+
+static struct known_frame add_location(struct builder *builder, uint32_t location)
+{
+    const struct profile *profile = builder->view.profile;
+    struct frame_facts facts = builder->view.frames[location];
+    struct profile_location place = profile_location(profile, location);
+    uint32_t frame = add_frame(builder, facts.kind, profile_string(profile, facts.name), 0);
+    if (!(builder->options & STACK_TABLE_WITH_DETAILS) || !place.line)
+        return (struct known_frame){frame, 0};
+    buffer_truncate(&builder->key, 0);
+    buffer_printf(&builder->key, "%.*s:%u",
+                  SPAN_ARGS(source_name(profile, profile_function(profile, place.function).file)),
+                  place.line);
+    return (struct known_frame){frame, add_text(builder, buffer_span(&builder->key))};
 }
 
 static void push_functions(struct builder *builder, struct profile_sample sample)
@@ -51,16 +81,34 @@ static void push_functions(struct builder *builder, struct profile_sample sample
     uint32_t callee = 0;
     FRAMES_FOR_EACH (location, view, sample) {
         struct frame_facts facts = view->frames[location];
-        uint32_t *frame = &builder->frames[location];
-        if (!*frame)
-            *frame = add_frame(builder, facts.kind, profile_string(view->profile, facts.name), 0);
+        struct known_frame *known = &builder->frames[location];
+        if (!known->frame)
+            *known = add_location(builder, location);
         bool folds = builder->options & STACK_TABLE_FOLDING_UNNAMED && !facts.is_named &&
                      facts.is_in_native_file;
-        if (!folds || *frame != callee)
-            push(builder, callee = *frame);
+        if (!folds || known->frame != callee)
+            push(builder, callee = known->frame, known->line);
     }
     if (!sample.location_count)
-        push(builder, add_frame(builder, KIND_NATIVE, "", 0));
+        push(builder, add_frame(builder, KIND_NATIVE, "", 0), 0);
+}
+
+/* A path's key is its frames; and with details, their lines and the labels. */
+static uint32_t intern_path(struct builder *builder, struct profile_sample sample)
+{
+    static const enum label_key keys[STACK_LABEL_COUNT] = {KEY_ENDPOINT, KEY_THREAD, KEY_WAIT};
+    struct buffer *key = &builder->key;
+    buffer_truncate(key, 0);
+    for (size_t i = builder->path.count; i-- > 0;)
+        buffer_add_uint(key, builder->path.items[i].frame, sizeof(uint32_t));
+    if (builder->options & STACK_TABLE_WITH_DETAILS) {
+        for (size_t i = builder->path.count; i-- > 0;)
+            buffer_add_uint(key, builder->path.items[i].line, sizeof(uint32_t));
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            buffer_add_uint(key, add_text(builder, view_text(&builder->view, sample, keys[i])),
+                            sizeof(uint32_t));
+    }
+    return key->failed ? 0 : intern_add(&builder->stacks->paths, buffer_span(key));
 }
 
 static uint32_t add_path(struct builder *builder, struct profile_sample sample)
@@ -72,19 +120,12 @@ static uint32_t add_path(struct builder *builder, struct profile_sample sample)
         builder->options & STACK_TABLE_WITH_PIDS ? view_label(view, sample, KEY_PID).number : 0;
     builder->path.count = 0;
     if (type)
-        push(builder, add_frame(builder, KIND_TYPE, profile_string(view->profile, type), 0));
+        push(builder, add_frame(builder, KIND_TYPE, profile_string(view->profile, type), 0), 0);
     push_functions(builder, sample);
     if (process.key || pid)
         push(builder,
-             add_frame(builder, KIND_PROCESS, profile_string(view->profile, process.text), pid));
-    uint32_t *path = builder->path.items;
-    size_t depth = builder->path.count;
-    for (size_t i = 0; i < depth / 2; i++) {
-        uint32_t frame = path[i];
-        path[i] = path[depth - 1 - i];
-        path[depth - 1 - i] = frame;
-    }
-    return intern_add(&builder->stacks->paths, (struct span){(char *)path, depth * sizeof(*path)});
+             add_frame(builder, KIND_PROCESS, profile_string(view->profile, process.text), pid), 0);
+    return intern_path(builder, sample);
 }
 
 static void add_sample(struct builder *builder, uint32_t id)
@@ -110,6 +151,8 @@ static void add_sample(struct builder *builder, uint32_t id)
         stacks->is_estimated[i] |= type_is_estimated(measures->items[i].name) ||
                                    view_label(&builder->view, sample, KEY_ESTIMATED).text;
     }
+    if (builder->options & STACK_TABLE_WITH_DETAILS && builder->side == SIDE_OLD)
+        stacks->failed |= !VECTOR_PUSH(&stacks->sample_paths, path);
 }
 
 static void add_side(struct stack_table *stacks, size_t side, unsigned options)
@@ -138,7 +181,7 @@ static int compare_stacks(const void *left, const void *right, void *stacks)
             return order ? order : COMPARE(a->frames[i], b->frames[i]);
         }
     }
-    return COMPARE(a->depth, b->depth);
+    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->path, b->path);
 }
 
 bool stack_table_build(struct stack_table *stacks, const struct measures *measures,
@@ -158,9 +201,16 @@ bool stack_table_build(struct stack_table *stacks, const struct measures *measur
     size_t width = stacks->measures.count * measures->side_count;
     for (uint32_t id = 1; id <= count; id++) {
         struct span path = intern_get(&stacks->paths, id);
-        stacks->sorted.items[stacks->sorted.count++] =
-            (struct stack_row){(const void *)path.data, path.size / sizeof(uint32_t),
-                               &stacks->values.items[(id - 1) * width]};
+        struct stack_row row = {.frames = (const void *)path.data,
+                                .depth = path.size / sizeof(uint32_t),
+                                .path = id,
+                                .values = &stacks->values.items[(id - 1) * width]};
+        if (options & STACK_TABLE_WITH_DETAILS) {
+            row.depth = (row.depth - STACK_LABEL_COUNT) / 2;
+            row.lines = row.frames + row.depth;
+            row.labels = row.lines + row.depth;
+        }
+        stacks->sorted.items[stacks->sorted.count++] = row;
     }
     if (count > 1)
         qsort_r(stacks->sorted.items, count, sizeof(struct stack_row), compare_stacks, stacks);

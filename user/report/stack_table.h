@@ -1,6 +1,7 @@
 /*
  * The distinct stacks of one or two profiles, as they are drawn: by names alone, with the process
- * as the root and an allocated or thrown type as the leaf.
+ * as the root and an allocated or thrown type as the leaf. Of two profiles, generated names lose
+ * their numbers.
  */
 #pragma once
 
@@ -11,18 +12,30 @@ enum stack_table_option {
     STACK_TABLE_WITH_PIDS = 1,
     STACK_TABLE_FOLDING_UNNAMED = 2, /* a run of one native file's unnamed frames becomes one */
     STACK_TABLE_OF_SHOWN_MEASURE = 4,
+    STACK_TABLE_WITH_DETAILS = 8, /* stacks differ by their lines and these labels too */
+};
+
+enum stack_label {
+    STACK_ENDPOINT,
+    STACK_THREAD,
+    STACK_WAIT,
+    STACK_LABEL_COUNT,
 };
 
 struct stack_row {
     const uint32_t *frames; /* root first; ids are counted from 1 */
     size_t depth;
+    /* With details, ids of the table's texts: a "file:line" for each frame, and the labels. */
+    const uint32_t *lines, *labels;
+    uint32_t path;         /* its number, from 1 */
     const int64_t *values; /* see stack_table_value */
 };
 
 struct stack_table {
     struct measures measures;
     bool is_estimated[MAX_SAMPLE_TYPES]; /* by measure */
-    struct intern frames, paths;
+    struct intern frames, paths, texts;
+    VECTOR(uint32_t) sample_paths; /* with details: of each sample of the first side, or 0 */
     VECTOR(uint8_t) kinds;
     VECTOR(int64_t) values;
     VECTOR(struct stack_row) sorted; /* by their frames' names */

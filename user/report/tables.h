@@ -15,7 +15,12 @@ struct tables {
     struct screen screen;
     bool is_shown[MAX_SAMPLE_TYPES];
     bool has_vitals;
-    struct buffer unseen; /* a list of what was recorded and never happened */
+    bool drops_trivial;
+    bool keeps_row;        /* the next one, however full the screen is */
+    struct buffer unseen;  /* a list of what was recorded and never happened */
+    struct buffer trivial; /* and of the tables that were too small to show */
+    struct buffer json;    /* the tables so far, if the options ask for that */
+    struct buffer fields;  /* of the next row there */
 };
 
 /* By process, each split into managed, GC, JIT, native and kernel. */
@@ -40,19 +45,30 @@ void tables_add_awaits(struct tables *tables, int only);
 void tables_add_levels(struct tables *tables, int only);
 void tables_add_endpoints(struct tables *tables, int only);
 void tables_add_inlining_hints(struct tables *tables, size_t type);
-/* How many frames have names, and how many stacks are whole. */
-void tables_add_coverage(struct tables *tables);
+void tables_add_times(struct tables *tables, int only);
+/* How many frames have names, and how many stacks are whole. Returns how many are managed. */
+double tables_add_coverage(struct tables *tables);
 
 /* For the tables themselves. */
 
-bool sample_is_in_jit(const struct view *view, struct profile_sample sample);
-struct row_key process_key(const struct view *view, struct profile_sample sample);
-/* Sets the function, and its file and line if they are known. */
-void row_key_set_line(struct row_key *key, const struct profile *profile, uint32_t location);
-/* Its file and line, and its endpoint, each after a gap. */
-void row_key_add_place(struct row_key key, const struct profile *profile, struct buffer *out);
-/* Starts the line "TITLE: TOTAL". */
-void tables_start(struct tables *tables, const char *title, size_t type, int64_t total);
+/* Starts the line "TITLE: TOTAL". `name` is the table's in JSON, and cannot change. */
+void tables_start(struct tables *tables, const char *name, const char *title, size_t type,
+                  int64_t total);
+/* Starts the line "TITLE:". */
+void tables_start_plain(struct tables *tables, const char *name, const char *title);
+/* Whether a table of this total would only crowd the others. If so, it is listed by its title. */
+bool tables_skip_trivial(struct tables *tables, const char *title, size_t type, int64_t total);
+void tables_add_unseen(struct tables *tables, const char *subject);
+/* What a title says of its rows: ", estimated", or nothing. */
+const char *tables_certainty(const struct tables *tables, size_t type,
+                             const struct ranking *ranking);
+/* These add a field to the next row, in JSON. */
+void tables_add_number(struct tables *tables, const char *key, int64_t number);
+void tables_add_text(struct tables *tables, const char *key, const char *text);
+/* A row that is only in the JSON. */
+void tables_add_json_row(struct tables *tables, struct row_key key);
+/* A row with its own figures, which gets its names from the key. */
+void tables_add_line(struct tables *tables, struct row_key key, struct screen_row line);
 /*
  * A row that starts with its value and its share; `columns` follow those. `weight` says how much
  * its share matters: at 1 or more, a large share stands out and is never left out.

@@ -31,7 +31,8 @@ bool view_open(struct view *view, const struct profile *profile)
         [KEY_ESTIMATED] = "estimated",   [KEY_RETHROWN] = "rethrown",
         [KEY_COMPILING] = "compiling",   [KEY_AT_CALL] = "at_call",
         [KEY_ENDPOINT] = "endpoint",     [KEY_WAIT] = "wait",
-        [KEY_WAITER] = "waiter",         [KEY_LONGEST] = "longest"};
+        [KEY_WAITER] = "waiter",         [KEY_LONGEST] = "longest",
+        [KEY_DEADLOCK] = "deadlock"};
     size_t count = intern_count(&profile->locations);
     *view = (struct view){.profile = profile, .frames = calloc(count + 1, sizeof(*view->frames))};
     if (!view->frames)
@@ -53,6 +54,13 @@ void view_close(struct view *view)
 {
     free(view->frames);
     view->frames = NULL;
+}
+
+struct span source_name(const struct profile *profile, uint32_t file)
+{
+    struct span name = span_basename(intern_get(&profile->strings, file));
+    size_t slash = span_find_last(name, '\\');
+    return slash < name.size ? span_after(name, slash + 1) : name;
 }
 
 void add_process_name(struct buffer *out, const char *name, int64_t pid)

@@ -21,6 +21,7 @@ enum label_key {
     KEY_WAIT,
     KEY_WAITER,
     KEY_LONGEST,
+    KEY_DEADLOCK,
     KEY_COUNT,
 };
 
@@ -47,6 +48,15 @@ static inline struct profile_label view_label(const struct view *view, struct pr
     return (struct profile_label){0};
 }
 
+/* Empty if the sample has no such label. */
+static inline struct span view_text(const struct view *view, struct profile_sample sample,
+                                    enum label_key key)
+{
+    return intern_get(&view->profile->strings, view_label(view, sample, key).text);
+}
+
+/* A source file without its directories, which may be those of Windows. */
+struct span source_name(const struct profile *profile, uint32_t file);
 /* Such as "Shop (pid 12)". Either may be missing. */
 void add_process_name(struct buffer *out, const char *name, int64_t pid);
 

@@ -32,11 +32,6 @@ void tables_start_vitals(struct tables *tables, enum ink ink, const char *title,
     tables->screen.text.failed |= name.failed;
 }
 
-static struct quantity time_of(int64_t nanoseconds)
-{
-    return quantity_of((double)nanoseconds, "nanoseconds");
-}
-
 static void add_throttling(struct tables *tables, const struct process_vitals *vitals,
                            const struct ranked_row *row)
 {

@@ -44,10 +44,21 @@ static bool is_library(struct span text)
     return frame_is_class_library(text) || text_starts_with_any(text, prefixes);
 }
 
+bool frame_is_library(struct span name, struct span file)
+{
+    return is_library(name) || is_library(file);
+}
+
+bool frame_is_generated(struct span name)
+{
+    return frame_is_stub(name) || span_ends_with(name, " [dynamic]") ||
+           span_is(name, "[hijacked]") ||
+           span_starts_with(name, "System.Text.RegularExpressions.Generated.");
+}
+
 bool frame_is_framework(struct span name, struct span file)
 {
-    return is_library(name) || is_library(file) || frame_is_stub(name) ||
-           span_ends_with(name, " [dynamic]") || span_is(name, "[hijacked]");
+    return frame_is_library(name, file) || frame_is_generated(name);
 }
 
 bool frame_is_stub(struct span name)

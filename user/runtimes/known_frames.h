@@ -11,7 +11,11 @@ bool frame_is_collector(struct span name);
 bool frame_is_compiler(struct span name, struct span file);
 /* For a name or a file: whether it is of the class library that comes with a runtime. */
 bool frame_is_class_library(struct span text);
-/* For a managed frame: whether it is of a well-known library, a stub, or generated code. */
+/* For a managed frame: whether it is of a well-known library, by its names alone. */
+bool frame_is_library(struct span name, struct span file);
+/* A stub, code that was made at run time, or the matcher of a regular expression. */
+bool frame_is_generated(struct span name);
+/* Either of those. */
 bool frame_is_framework(struct span name, struct span file);
 bool frame_is_stub(struct span name);
 #define HANDLER_MARK " [handler]"

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 
+#include <event2/http.h>
 #include <stdio.h>
 
 enum {
@@ -43,6 +44,19 @@ static bool read_seconds(struct span name, struct span value, int64_t *time, str
     return true;
 }
 
+static bool read_moment(struct span name, struct span value, struct moment *moment,
+                        struct buffer *problem)
+{
+    SCOPED_BUFFER(encoded);
+    buffer_add(&encoded, value);
+    char *text = evhttp_uridecode(buffer_text(&encoded), true, NULL);
+    bool is_read = text && moment_read(span_from(text), moment);
+    free(text);
+    if (!is_read)
+        buffer_printf(problem, "bad %.*s: use a time such as " MOMENT_EXAMPLES, SPAN_ARGS(name));
+    return is_read;
+}
+
 /* Scrapers and go tool pprof add parameters of their own, and repeat some. */
 bool query_read_parameters(struct query *query, const char *parameters, struct buffer *problem)
 {
@@ -52,7 +66,9 @@ bool query_read_parameters(struct query *query, const char *parameters, struct b
         struct cursor pair = cursor_over(cursor_until(&pairs, '&'));
         struct span name = cursor_until(&pair, '='), value = cursor_rest(&pair);
         if ((span_is(name, "seconds") && !read_seconds(name, value, &query->wait, problem)) ||
-            (span_is(name, "last") && !read_seconds(name, value, &query->last, problem)))
+            (span_is(name, "last") && !read_seconds(name, value, &query->last, problem)) ||
+            (span_is(name, "from") && !read_moment(name, value, &query->range.from, problem)) ||
+            (span_is(name, "to") && !read_moment(name, value, &query->range.to, problem)))
             return false;
         if (span_is(name, "client"))
             query->client = hash_bytes(value) ^ (uintptr_t)query->event ^ query->page;
@@ -63,7 +79,13 @@ bool query_read_parameters(struct query *query, const char *parameters, struct b
         buffer_add_text(problem, "last cannot be used together with seconds or client");
         return false;
     }
-    if (query->event == &event_table[EVENT_CPU] && !query->wait && !query->last && !query->client)
+    bool has_range = time_range_is_set(&query->range);
+    if (has_range && query->client) {
+        buffer_add_text(problem, "from and to cannot be used together with client");
+        return false;
+    }
+    if (query->event == &event_table[EVENT_CPU] && !has_range && !query->wait && !query->last &&
+        !query->client)
         query->wait = DEFAULT_CPU_SECONDS * SECOND;
     return true;
 }

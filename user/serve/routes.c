@@ -16,8 +16,10 @@ static void answer_index(struct routes *routes, struct evhttp_request *request)
     for (const struct event_info *event = event_table; event < event_table + EVENT_COUNT; event++)
         if (event_is_in(event, &routes->types))
             buffer_printf(&text, PROFILES_PATH "%s\n", event->route);
-    buffer_add_text(&text, "\n?seconds=N covers the next N seconds, ?last=N the last N, and "
-                           "?client=NAME all since NAME's previous request.\n");
+    buffer_add_text(
+        &text,
+        "\n?seconds=N covers the next N seconds, ?last=N the last N, and "
+        "?client=NAME all since NAME's previous request. ?from=TIME and ?to=TIME keep a part.\n");
     http_server_reply(&routes->server, request, HTTP_OK, PLAIN_TEXT, &text);
 }
 
@@ -87,27 +89,48 @@ static bool warn_of_repeats(struct profile *profile)
     return comment && VECTOR_PUSH(&profile->comments, comment);
 }
 
+/* The copy has none of the stacks and names of other times. */
+static bool keep_range(const struct time_range *range, struct profile *profile,
+                       struct buffer *problem)
+{
+    struct profile kept = {0};
+    if (!time_range_is_set(range))
+        return true;
+    if (!time_range_apply(range, profile, problem))
+        return false;
+    bool is_copied = profile_merge(&kept, profile);
+    profile_free(profile);
+    *profile = kept;
+    return is_copied;
+}
+
 static void answer_profile(struct routes *routes, const struct waiter *waiter)
 {
     const struct query *query = &waiter->query;
     SCOPED_BUFFER(body);
+    SCOPED_BUFFER(problem);
     struct profile all = {0}, part = {0};
     bool is_page = query->page == PAGE_FLAME_GRAPH, may_repeat = false;
     int64_t start = choose_start(routes, waiter, &may_repeat);
     /* Two requests of one client can meet at a slice's end, and leave the second no slice. */
     body.failed = !history_merge(routes->owner.history, start, &all) ||
                   (!all.type_count && !profile_merge(&all, &routes->types)) ||
+                  !keep_range(&query->range, &all, &problem) ||
                   (query->event && !event_extract(query->event, &all, &part)) ||
                   (may_repeat && !warn_of_repeats(query->event ? &part : &all));
     if (!body.failed)
         export_profile(is_page ? FORMAT_HTML : FORMAT_PPROF, query->event ? &part : &all,
                        &(struct report_options){.type = query->type[0] ? query->type : NULL,
-                                                .title = "dotprof serve"},
+                                                .title = "dotprof serve",
+                                                .served_history = routes->server.options->history},
                        &body);
     profile_free(&part);
     profile_free(&all);
-    http_server_reply(&routes->server, waiter->request, HTTP_OK,
-                      is_page ? "text/html; charset=utf-8" : "application/octet-stream", &body);
+    if (problem.size)
+        REPLY(routes, waiter->request, HTTP_BADREQUEST, "the history %s", buffer_text(&problem));
+    else
+        http_server_reply(&routes->server, waiter->request, HTTP_OK,
+                          is_page ? "text/html; charset=utf-8" : "application/octet-stream", &body);
 }
 
 static void answer_metrics(struct routes *routes, struct evhttp_request *request)
@@ -151,6 +174,7 @@ void routes_advance(struct routes *routes, const struct profile *slice, bool is_
     if (!routes->types.type_count) {
         struct profile header = *slice; /* borrows its tables */
         header.samples = (struct intern){0};
+        header.timeline = (struct timeline){0};
         header.comments.count = header.vitals.count = 0;
         header.start_time = header.end_time = header.duration = 0;
         profile_merge(&routes->types, &header);

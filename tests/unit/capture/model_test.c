@@ -41,7 +41,7 @@ TEST(a_held_trace_outlives_any_number_of_other_names)
     profile_sink_init(&sink, &model, 1 << EVENT_CONTENTION, 0);
     sink.sink.add(&sink.sink, &model,
                   &(struct observation){.trace = held, .values.of[VALUE_DELAY] = 5});
-    profile_sink_flush(&sink, &profile);
+    profile_sink_flush(&sink, 0, &profile);
     struct profile_sample sample = profile_sample(&profile, 1);
     struct profile_location leaf = profile_location(&profile, sample.locations[0]);
     struct profile_location caller = profile_location(&profile, leaf.inlined_into);
@@ -73,7 +73,7 @@ TEST(a_large_profile_takes_the_place_of_its_stacks)
         sink.sink.add(&sink.sink, &model,
                       &(struct observation){.trace = trace, .values.of[VALUE_DELAY] = i});
     }
-    profile_sink_flush(&sink, &profile);
+    profile_sink_flush(&sink, 0, &profile);
 
     assert_true(pool_count(&model.stacks) < STACKS / 3);
     for (uint32_t id = 1; id <= STACKS; id++) {

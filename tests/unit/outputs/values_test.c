@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "cli/options/values.h"
+#include "base/values.h"
 #include "tests/unit/unit.h"
 
 TEST(durations)

@@ -1,6 +1,7 @@
 #include "capture/threads/stuck_locks.h"
 
 #include "base/clock.h"
+#include "capture/threads/deadlocks.h"
 #include "capture/threads/lock_look.h"
 #include "capture/threads/still_threads.h"
 #include "events/contention.h"
@@ -13,6 +14,7 @@ struct stuck_wait {
     const struct lock_edge *edge;
     struct target *target;
     struct trace waiter, holder; /* the second may be none */
+    int64_t deadlock;            /* the number of its cycle; or 0 */
 };
 
 /* The second walk has what the first has taught. */
@@ -41,6 +43,8 @@ static void report(struct target_setup *setup, const struct stuck_wait *wait,
         .event = EVENT_CONTENTION, .time = until, .pid = target->process.pid};
     bool has_holder = wait->holder.stack && thread_list_find_unmoved(after, wait->edge->holder);
     if (contention_follows(target->events.of[EVENT_CONTENTION], waiter->sample.thread_id)) {
+        contention_set_deadlock(target->events.of[EVENT_CONTENTION], waiter->sample.thread_id,
+                                wait->deadlock);
         seen.trace = wait->holder;
         if (has_holder)
             event_states_add(&target->events,
@@ -52,12 +56,26 @@ static void report(struct target_setup *setup, const struct stuck_wait *wait,
     if (length < now - since) /* it began after the slice, or an estimate stands for it */
         return;
     seen.trace = wait->holder;
+    seen.time = since;
+    seen.duration = until - since;
     if (has_holder)
         lock_blame_emit(seen, wait->waiter, until - since, context);
-    seen.trace = wait->waiter;
+    seen.trace = contention_with_deadlock(context.model, wait->waiter, wait->deadlock);
     seen.longest = length;
     seen.values.of[VALUE_DELAY] = until - since;
     event_emit(context, &seen);
+}
+
+static void find_cycles(const struct lock_edges *edges, const struct thread_list *after,
+                        struct id_map *cycles)
+{
+    struct id_map holders = {0};
+    VECTOR_FOR_EACH (edge, &edges->all)
+        if (edge->holder && !edge->wait.has_time_out &&
+            thread_list_find_unmoved(after, edge->waiter))
+            id_map_put_pointer(&holders, (uintptr_t)edge->waiter, edge->holder);
+    deadlocks_find(&holders, cycles);
+    id_map_free(&holders);
 }
 
 static void read_and_report(struct target_setup *setup, const struct lock_edges *edges,
@@ -81,9 +99,15 @@ static void read_and_report(struct target_setup *setup, const struct lock_edges 
             wait.holder = read_twice(setup, walker, edge->holder, 0).trace;
         unread += !wait.target || !VECTOR_PUSH(&waits, wait);
     }
-    if (waits.count && !thread_list_read(&after, setup->programs, (struct thread_query){0}))
-        VECTOR_FOR_EACH (wait, &waits)
+    if (waits.count && !thread_list_read(&after, setup->programs, (struct thread_query){0})) {
+        struct id_map cycles = {0};
+        find_cycles(edges, &after, &cycles);
+        VECTOR_FOR_EACH (wait, &waits) {
+            wait->deadlock = (int64_t)id_map_get(&cycles, (uintptr_t)wait->edge->waiter);
             report(setup, wait, &after, since, until);
+        }
+        id_map_free(&cycles);
+    }
     if (unread)
         note(setup->notes, NOTE_LOSS,
              "%zu long waits for a lock may be missing: there was no time to read so many; "

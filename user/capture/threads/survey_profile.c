@@ -1,6 +1,7 @@
 /* Makes a profile of a survey, with a sample for each thread and each group of chains. */
 #include "capture/threads/thread_survey.h"
 
+#include "capture/threads/deadlocks.h"
 #include "capture/trace_labels.h"
 #include "events/offcpu.h"
 #include "profile/builder.h"
@@ -8,30 +9,19 @@
 
 #include <signal.h>
 
-/* A wait that has a time-out will end by itself. */
-static struct surveyed_thread *awaited_for_ever(const struct thread_survey *survey,
-                                                const struct surveyed_thread *thread)
-{
-    return thread->lock.has_time_out ? NULL : thread_survey_holder(survey, thread);
-}
-
-/* Each thread waits for one other at most, so each path ends, or runs into one cycle. */
 static void find_deadlocks(struct thread_survey *survey)
 {
-    struct id_map paths = {0}; /* by thread: the first thread of the path that has passed it */
-    uint32_t count = 0;
-    SURVEYED_FOR_EACH (first, survey) {
-        struct surveyed_thread *thread = first;
-        while (thread && !id_map_get(&paths, (uintptr_t)thread))
-            thread = id_map_put_pointer(&paths, (uintptr_t)thread, first)
-                         ? awaited_for_ever(survey, thread)
-                         : NULL;
-        if (!thread || thread->deadlock || id_map_get_pointer(&paths, (uintptr_t)thread) != first)
-            continue;
-        for (count++; !thread->deadlock; thread = awaited_for_ever(survey, thread))
-            thread->deadlock = count;
+    struct id_map holders = {0}, cycles = {0};
+    SURVEYED_FOR_EACH (thread, survey) {
+        const struct surveyed_thread *holder = thread_survey_holder(survey, thread);
+        if (holder && !thread->lock.has_time_out)
+            id_map_put_pointer(&holders, (uintptr_t)thread, holder);
     }
-    id_map_free(&paths);
+    deadlocks_find(&holders, &cycles);
+    SURVEYED_FOR_EACH (thread, survey)
+        thread->deadlock = (uint32_t)id_map_get(&cycles, (uintptr_t)thread);
+    id_map_free(&holders);
+    id_map_free(&cycles);
 }
 
 static void add_lock_labels(const struct thread_survey *survey, struct target *target,

@@ -1,7 +1,8 @@
 #include "cli/options/capture_arguments.h"
 
 #include "base/clock.h"
-#include "cli/options/values.h"
+#include "base/values.h"
+#include "cli/options/app_prefixes.h"
 
 #define DEFAULT_OVERHEAD_LIMIT 0.02
 #define DEFAULT_SYMBOL_WAIT (1200 * MILLISECOND)
@@ -162,6 +163,20 @@ static bool read_trace_ids(const char *nothing, void *target)
     return options->reads_trace_ids = true;
 }
 
+static bool read_resolution(const char *text, void *target)
+{
+    int64_t *step = &((struct capture_options *)target)->resolution;
+    return (value_read_duration(span_from(text), step) && *step >= 10 * MILLISECOND &&
+            *step <= 3600 * SECOND) ||
+           fail("bad --resolution '%s': use a time from 10ms to 1h, such as 50ms", text);
+}
+
+static bool read_app(const char *text, void *target)
+{
+    struct capture_options *options = target;
+    return app_prefixes_read(&options->app_prefixes, text);
+}
+
 static bool read_overhead(const char *text, void *target)
 {
     struct capture_options *options = target;
@@ -217,6 +232,10 @@ const struct option_spec tuning_option_specs[] = {
      read_stacks, "logical physical"},
     {"trace-ids", 0, NULL, "label samples with the trace_id and span_id of the current Activity",
      read_trace_ids, NULL},
+    {"resolution", 0, "TIME",
+     "the step of the timeline (default: from 100ms to 1s, to keep the file small; for serve: 1s)",
+     read_resolution, NULL},
+    {"app", 0, "PREFIX", APP_HELP, read_app, NULL},
     {"symbol-path", 0, "DIR|URL",
      "also look for PDBs, r2rmaps and debug files in this directory or on this symbol server; "
      "repeatable",
@@ -270,4 +289,5 @@ void capture_arguments_free(struct capture_options *options)
 {
     scope_free(&options->scope);
     VECTOR_FREE(&options->symbols.paths);
+    intern_free(&options->app_prefixes);
 }

@@ -3,8 +3,8 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/message.h"
+#include "base/values.h"
 #include "cli/options/suggestion.h"
-#include "cli/options/values.h"
 
 enum {
     MOST_LISTED = 12,

@@ -1,24 +1,35 @@
 #include "cli/options/report_arguments.h"
 
 #include "base/cursor.h"
+#include "base/values.h"
+#include "cli/options/app_prefixes.h"
 #include "cli/options/label_selection.h"
 #include "cli/options/suggestion.h"
-#include "cli/options/values.h"
 #include "model/event_table.h"
-#include "profile/merge.h"
-#include "profile/pprof_reader.h"
+#include "profile/ownership.h"
 #include "report/view.h"
-#include "system/file.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MAX_ROWS = 1000000,
-    READ_SIZE = 256 << 10,
 };
+
+void report_arguments_free(struct report_arguments *arguments)
+{
+    filter_free(&arguments->filter);
+    intern_free(&arguments->app_prefixes);
+    buffer_free(&arguments->selection);
+}
+
+/* Takes note of an option that chooses samples. */
+static struct report_arguments *selecting(void *target, const char *option, const char *value)
+{
+    struct report_arguments *arguments = target;
+    const char *quote = strpbrk(value, " (){}[]|*$") ? "'" : "";
+    buffer_printf(&arguments->selection, "%s--%s %s%s%s", arguments->selection.size ? " " : "",
+                  option, quote, value, quote);
+    arguments->report.filter = buffer_text(&arguments->selection);
+    return arguments;
+}
 
 static bool read_type(const char *name, void *target)
 {
@@ -28,7 +39,7 @@ static bool read_type(const char *name, void *target)
 
 static bool read_pids(const char *list, void *target)
 {
-    struct filter *filter = &((struct report_arguments *)target)->filter;
+    struct filter *filter = &selecting(target, "pid", list)->filter;
     for (struct cursor cursor = cursor_over(span_from(list)); cursor_left(&cursor);) {
         uint64_t pid;
         if (!value_read_number(cursor_until(&cursor, ','), 1, INT32_MAX, &pid))
@@ -41,19 +52,42 @@ static bool read_pids(const char *list, void *target)
 
 static bool read_focus(const char *pattern, void *target)
 {
-    struct report_arguments *arguments = target;
+    struct report_arguments *arguments = selecting(target, "focus", pattern);
     return filter_add_pattern(&arguments->filter, pattern, true) || fail("out of memory");
 }
 
 static bool read_ignore(const char *pattern, void *target)
 {
-    struct report_arguments *arguments = target;
+    struct report_arguments *arguments = selecting(target, "ignore", pattern);
     return filter_add_pattern(&arguments->filter, pattern, false) || fail("out of memory");
 }
 
 static bool read_label(const char *text, void *target)
 {
-    return label_selection_read(&((struct report_arguments *)target)->filter.labels, text);
+    return label_selection_read(&selecting(target, "label", text)->filter.labels, text);
+}
+
+static bool read_from(const char *text, void *target)
+{
+    return moment_read(span_from(text), &selecting(target, "from", text)->range.from) ||
+           fail("bad --from '%s': use a time such as " MOMENT_EXAMPLES, text);
+}
+
+static bool read_to(const char *text, void *target)
+{
+    return moment_read(span_from(text), &selecting(target, "to", text)->range.to) ||
+           fail("bad --to '%s': use a time such as " MOMENT_EXAMPLES, text);
+}
+
+static bool read_app(const char *text, void *target)
+{
+    return app_prefixes_read(&((struct report_arguments *)target)->app_prefixes, text);
+}
+
+static bool read_json(const char *nothing, void *target)
+{
+    (void)nothing;
+    return ((struct report_arguments *)target)->report.is_json = true;
 }
 
 static bool read_top(const char *text, void *target)
@@ -81,6 +115,9 @@ const struct option_spec selection_option_specs[] = {
      "regular expression; repeatable",
      read_focus, NULL},
     {"ignore", 0, "PATTERN", "leave out the stacks that match; repeatable", read_ignore, NULL},
+    {"from", 0, "TIME", "only from this time on: " MOMENT_EXAMPLES, read_from, NULL},
+    {"to", 0, "TIME", "only up to this time", read_to, NULL},
+    {"app", 0, "PREFIX", APP_HELP, read_app, NULL},
     {0},
 };
 
@@ -94,80 +131,9 @@ const struct option_spec layout_option_specs[] = {
      output_read_format, &FORMAT_NAMES[1]},
     {"top", 'n', "N", "rows in each table of the text (default: as many as fit a screen)", read_top,
      NULL},
+    {"json", 0, NULL, "the findings and the tables as JSON, in place of the text", read_json, NULL},
     {0},
 };
-
-/* Pipes too, so that a profile can come from curl or ssh. */
-static int read_whole(int fd, struct buffer *bytes)
-{
-    struct stat status;
-    if (fstat(fd, &status) == 0 && status.st_size > MAX_PPROF_SIZE)
-        return -EFBIG;
-    while (bytes->size <= MAX_PPROF_SIZE) {
-        char *room = buffer_reserve(bytes, READ_SIZE);
-        ssize_t got = room ? read(fd, room, READ_SIZE) : -1;
-        if (got <= 0)
-            return !room ? -ENOMEM : got < 0 ? -errno : 0;
-        buffer_commit(bytes, (size_t)got);
-    }
-    return -EFBIG;
-}
-
-static bool read_profile(const char *path, struct profile *profile)
-{
-    SCOPED_BUFFER(bytes);
-    SCOPED_FD fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
-                                          : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    int error = fd < 0 ? -errno : read_whole(fd, &bytes);
-    if (error == -EFBIG)
-        return fail("'%s' is larger than 1 GiB, which is the limit", path);
-    if (error)
-        return fail("cannot read '%s': %s", path, strerror(-error));
-    const char *fault = pprof_read(buffer_span(&bytes), profile);
-    if (!fault && !profile->type_count)
-        fault = "has no sample types";
-    return !fault || fail("'%s' %s", path, fault);
-}
-
-struct interval {
-    uint64_t start, end;
-};
-
-/* The time that any of them covers. */
-static int64_t covered_time(struct interval *intervals, size_t count)
-{
-    qsort(intervals, count, sizeof(*intervals), compare_first_u64);
-    uint64_t covered = 0, reached = 0;
-    for (struct interval *each = intervals; each < intervals + count; each++) {
-        if (each->end > reached) {
-            covered += each->end - (each->start > reached ? each->start : reached);
-            reached = each->end;
-        }
-    }
-    return covered < LATEST_TIME ? (int64_t)covered : LATEST_TIME;
-}
-
-bool report_load(char *const *paths, size_t count, struct profile *profile)
-{
-    struct interval *intervals = calloc(count, sizeof(*intervals));
-    bool is_done = intervals || fail("out of memory"), are_dated = true;
-    for (size_t i = 0; is_done && i < count; i++) {
-        struct profile more = {0}, *read = i ? &more : profile;
-        is_done = read_profile(paths[i], read);
-        intervals[i] = (struct interval){read->start_time, profile_end_time(read)};
-        are_dated &= read->start_time != 0;
-        if (is_done && i && !profile_merge(profile, &more))
-            is_done = fail("cannot add '%s' to the files before it: together they exceed the "
-                           "memory, %d sample types or 63 bits",
-                           paths[i], MAX_SAMPLE_TYPES);
-        profile_free(&more);
-    }
-    /* Merging two at a time cannot tell whether a third falls in their gap. */
-    if (is_done && are_dated)
-        profile->duration = covered_time(intervals, count);
-    free(intervals);
-    return is_done;
-}
 
 static bool refuse_type(const char *type, const char *name, const struct profile *profile)
 {
@@ -192,6 +158,37 @@ static const char *usual_spelling(const char *type)
     return type;
 }
 
+bool report_check_usage(struct report_arguments *arguments)
+{
+    struct output_choice *output = &arguments->output;
+    const struct report_options *report = &arguments->report;
+    if (!report->is_json && !report->list)
+        return true;
+    enum report_format named = output_format(output, FORMAT_TEXT);
+    bool is_json_name = report->is_json && !output->has_format && named == FORMAT_SPEEDSCOPE;
+    if (named != FORMAT_TEXT && !is_json_name)
+        return fail("%s takes the place of the text, and cannot be written as %s",
+                    report->list ? "--list" : "--json", formats[named].name);
+    output->format = FORMAT_TEXT;
+    output->has_format = true;
+    return true;
+}
+
+/* A prefix that matches nothing is taken for a mistake. */
+static bool apply_app(const struct intern *prefixes, const char *name, struct profile *profile)
+{
+    profile->app_prefixes.count = 0;
+    VECTOR_FOR_EACH (prefix, &prefixes->keys)
+        if (!ownership_add_prefix(profile, *prefix))
+            return fail("out of memory");
+    for (uint32_t id = 1; id <= intern_count(&profile->locations); id++)
+        if (frame_facts_of(profile, id).kind == KIND_APPLICATION)
+            return true;
+    return fail("no assembly or managed method in '%s' starts as --app says; dotprof report --top "
+                "100 lists the methods",
+                name);
+}
+
 bool report_select(struct report_arguments *arguments, const char *name, struct profile *profile)
 {
     const char *type = arguments->report.type;
@@ -199,6 +196,9 @@ bool report_select(struct report_arguments *arguments, const char *name, struct 
         type = arguments->report.type = usual_spelling(type);
     if (type && profile_find_type(profile, type) < 0)
         return refuse_type(type, name, profile);
+    if (intern_count(&arguments->app_prefixes) &&
+        !apply_app(&arguments->app_prefixes, name, profile))
+        return false;
     if (!filter_is_empty(&arguments->filter) &&
         !filter_apply(&arguments->filter, profile, &arguments->kept))
         return fail("out of memory");

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "base/values.h"
 #include "cli/commands.h"
 #include "cli/options/capture_arguments.h"
 #include "cli/options/environment.h"
-#include "cli/options/values.h"
 #include "serve/http_server.h"
 #include "system/http_client.h"
 
@@ -282,6 +282,7 @@ static void complete(struct serve_options *options)
         capture->poll_interval = SERVE_POLL_INTERVAL;
         capture->ring_size = capture->ring_size ? capture->ring_size : LOW_RATE_RING_SIZE;
     }
+    capture->resolution = capture->resolution ? capture->resolution : SECOND;
     capture_arguments_complete(capture, SERVE_EVENTS);
     if (!options->dumps.directory)
         options->dumps.directory = options->files.directory;

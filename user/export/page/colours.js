@@ -18,6 +18,9 @@ export class Palette {
   constructor(isDark) {
     this.isDark = isDark;
     this.text = isDark ? "#f4f5f7" : "#14171b";
+    this.faint = isDark ? "#a0a8b5" : "#59616d";
+    this.lane = isDark ? "#20242b" : "#f3f4f6";
+    this.accent = isDark ? "#7fb0ff" : "#1f5fd1";
     this.match = isDark ? "#b5179e" : "#ff8ae6";
   }
 
@@ -31,6 +34,15 @@ export class Palette {
     return this.isDark
       ? `hsl(${hue} ${saturation * 0.8}% ${25 + shade}%)`
       : `hsl(${hue} ${saturation}% ${77 - shade}%)`;
+  }
+
+  /**
+   * Deeper as a step of the timeline nears its lane's peak.
+   * @param {number} hue
+   * @param {number} heat From 0 to 1.
+   */
+  ofHeat(hue, heat) {
+    return `hsl(${hue} 70% ${this.isDark ? 35 + 27 * heat : 72 - 30 * heat}%)`;
   }
 
   /**

@@ -1,7 +1,7 @@
 // Draws a tree on a canvas, root at the top, and lets the mouse and the keyboard move about it.
 // The canvas is only as high as the view, however deep the stacks.
 
-import { byId } from "./dom.js";
+import { byId, freshContext, showTooltip } from "./dom.js";
 
 /** @import { Tree, TreeNode } from "./tree.js" */
 
@@ -11,6 +11,7 @@ import { byId } from "./dom.js";
  * @property {(node: TreeNode) => string} colour
  * @property {(node: TreeNode) => string[]} describe Its name, then its figures.
  * @property {() => string} textColour
+ * @property {(node: TreeNode) => void} zoom Asks for that zoom, which comes back through `show`.
  *
  * @typedef {{node: TreeNode, x: number, width: number}} Box
  */
@@ -20,7 +21,7 @@ const NARROWEST_BOX = 0.75;
 const NARROWEST_LABEL = 26;
 
 /**
- * Without its arguments, and without its namespace too.
+ * Without its arguments; without its namespace too; and without its type.
  * @param {string} name
  */
 function shorterNames(name) {
@@ -33,13 +34,8 @@ function shorterNames(name) {
     else if (depth) depth -= Number(">)".includes(letter));
     else bare += letter;
   }
-  return [
-    bare,
-    bare
-      .split(/(?<=[^.][./]|::)/)
-      .slice(-2)
-      .join(""),
-  ];
+  const parts = bare.replace(/ \[async\]$/, "").split(/(?<=[^.][./]|::)/);
+  return [bare, parts.slice(-2).join(""), parts.slice(-1).join("")];
 }
 
 export class Flame {
@@ -59,7 +55,7 @@ export class Flame {
     this.tooltip = byId("tooltip", HTMLElement);
     this.canvas.addEventListener("mousemove", (event) => this.hover(event));
     this.canvas.addEventListener("mouseleave", () => (this.tooltip.hidden = true));
-    this.canvas.addEventListener("click", (event) => this.zoom(this.nodeAt(event) ?? this.zoomed));
+    this.canvas.addEventListener("click", (event) => look.zoom(this.nodeAt(event) ?? this.zoomed));
     this.view.addEventListener("keydown", (event) => this.press(event));
     for (const name of ["scroll", "focus", "blur"]) {
       this.view.addEventListener(name, () => this.paint());
@@ -68,22 +64,16 @@ export class Flame {
   }
 
   /**
-   * Keeps the zoom, as far as the new tree has the same path.
    * @param {Tree} tree
+   * @param {TreeNode} zoomed
    */
-  show(tree) {
-    const zoomed = tree.isInverted === this.tree.isInverted ? tree.follow(this.zoomed) : tree.root;
+  show(tree, zoomed) {
+    if (zoomed === this.zoomed && this.rows.length) return this.paint();
     this.tree = tree;
-    this.zoom(zoomed);
-  }
-
-  /** @param {TreeNode} node */
-  zoom(node) {
-    this.zoomed = node;
+    this.zoomed = zoomed;
     this.tooltip.hidden = true;
-    byId("reset", HTMLButtonElement).disabled = !node.parent;
     this.layOut();
-    this.choose(node);
+    this.choose(zoomed);
   }
 
   /** @param {TreeNode} node */
@@ -122,15 +112,8 @@ export class Flame {
 
   paint() {
     const { clientWidth, clientHeight, scrollTop } = this.view;
-    const context = this.canvas.getContext("2d");
-    if (!context || !clientWidth) return;
-    this.canvas.width = clientWidth * devicePixelRatio;
-    this.canvas.height = clientHeight * devicePixelRatio;
-    this.canvas.style.width = `${clientWidth}px`;
-    this.canvas.style.height = `${clientHeight}px`;
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = "12px system-ui, sans-serif";
-    context.textBaseline = "middle";
+    const context = freshContext(this.canvas, clientWidth, clientHeight);
+    if (!context) return;
     const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT));
     for (const row of this.rows.slice(first, first + clientHeight / ROW_HEIGHT + 2)) {
       for (const box of row) this.paintBox(context, box, box.node.depth * ROW_HEIGHT - scrollTop);
@@ -151,7 +134,7 @@ export class Flame {
     if (width >= NARROWEST_LABEL) {
       context.fillText(this.label(context, node, width - 8), x + 4, y + ROW_HEIGHT / 2);
     }
-    if (node === this.chosen && this.view.matches(":focus-visible")) {
+    if (node === this.chosen && (node !== this.zoomed || this.view.matches(":focus-visible"))) {
       context.lineWidth = 2;
       context.strokeRect(x + 1, y + 1, Math.max(width - 3, 1), ROW_HEIGHT - 3);
     }
@@ -183,15 +166,8 @@ export class Flame {
   /** @param {MouseEvent} event */
   hover(event) {
     const node = this.nodeAt(event);
-    const { tooltip } = this;
-    tooltip.hidden = !node;
     this.canvas.style.cursor = node ? "pointer" : "";
-    if (!node) return;
-    tooltip.textContent = this.look.describe(node).join("\n");
-    const x = Math.max(0, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8));
-    const fitsBelow = event.clientY + 18 + tooltip.offsetHeight < innerHeight;
-    const y = event.clientY + (fitsBelow ? 18 : -8 - tooltip.offsetHeight);
-    tooltip.style.transform = `translate(${x}px, ${y}px)`;
+    showTooltip(event, node ? this.look.describe(node) : []);
   }
 
   /** @param {number} step To the left, or the right. */
@@ -204,12 +180,16 @@ export class Flame {
   }
 
   /**
-   * Chooses it, and zooms to its caller if it is not drawn.
+   * Chooses it, and zooms to its nearest caller in which it is wide enough.
    * @param {TreeNode} node
    */
-  reveal(node) {
-    const isDrawn = this.rows[node.depth]?.some((box) => box.node === node);
-    if (!isDrawn) this.zoom(node.parent ?? node);
+  reveal(node, narrowest = NARROWEST_BOX) {
+    if (!this.rows[node.depth]?.some((box) => box.node === node && box.width >= narrowest)) {
+      const { parent } = node;
+      const isWideThere =
+        parent && (node.width / parent.width) * this.view.clientWidth >= narrowest;
+      this.look.zoom(isWideThere ? parent : node);
+    }
     this.choose(node);
   }
 
@@ -224,8 +204,8 @@ export class Flame {
       ArrowRight: () => this.neighbour(1),
     };
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key === "Enter" || event.key === " ") this.zoom(chosen);
-    else if (event.key === "Backspace") this.zoom(this.zoomed.parent ?? this.zoomed);
+    if (event.key === "Enter" || event.key === " ") this.look.zoom(chosen);
+    else if (event.key === "Backspace") this.look.zoom(this.zoomed.parent ?? this.zoomed);
     else if (event.key in moves) this.reveal(moves[event.key]() ?? chosen);
     else return;
     event.preventDefault();

@@ -2,6 +2,7 @@
 
 const TIMES = { step: 1000, symbols: ["ns", "us", "ms", "s"] };
 const SIZES = { step: 1024, symbols: ["B", "KiB", "MiB", "GiB", "TiB", "PiB"] };
+const COUNTS = { step: 1000, symbols: ["", "k", "M", "G", "T", "P"] };
 const UNITS = new Map([
   ["nanoseconds", { scale: TIMES, factor: 1 }],
   ["microseconds", { scale: TIMES, factor: 1e3 }],
@@ -16,7 +17,7 @@ const UNITS = new Map([
  * @param {string} unit
  */
 function spell(value, unit) {
-  const known = UNITS.get(unit);
+  const known = UNITS.get(unit) ?? (Math.abs(value) >= 1e6 ? { scale: COUNTS, factor: 1 } : null);
   if (!known) return Math.abs(value) >= 100 ? value.toFixed(0) : String(+value.toPrecision(3));
   const { step, symbols } = known.scale;
   let level = 0;
@@ -60,4 +61,24 @@ export function growth(old, now) {
   if (!difference(old, now)) return "same";
   if (!old || !now) return now ? "new" : "gone";
   return (now > old ? "+" : "") + percent(now - old, old);
+}
+
+/**
+ * Whether two runs of the same work could well differ so much, as report/measures.c judges it.
+ * @param {number} old
+ * @param {number} now
+ * @param {{drift: number, sides: {scale: number, grain: number}[]}} measure
+ */
+export function isNoise(old, now, { drift, sides }) {
+  const [before, after] = sides.map(({ scale, grain }) => scale * grain);
+  const variance = old * before + now * after + ((drift * (old + now)) / 2) ** 2;
+  return difference(old, now) !== 0 && (now - old) ** 2 < 4 ** 2 * variance;
+}
+
+/**
+ * Such as "12:03:05.2", in UTC.
+ * @param {number} milliseconds Since 1970.
+ */
+export function clockTime(milliseconds) {
+  return new Date(milliseconds).toISOString().slice(11, 21);
 }

@@ -1,7 +1,7 @@
 // Every function's own and total weight, sortable by any column.
 
-import { byId, make, swatch } from "./dom.js";
-import { difference, growth, percent, quantity } from "./quantity.js";
+import { byId, link, make, swatch } from "./dom.js";
+import { difference, growth, isNoise, percent, quantity } from "./quantity.js";
 
 /** @import { Profile, Selection } from "./profile.js" */
 
@@ -18,12 +18,12 @@ const ROWS_AT_ONCE = 200;
 
 /**
  * @param {Profile} profile
- * @param {Int32Array} stacks
+ * @param {Selection} selection
  * @param {Float64Array} weights
  * @returns {Sums}
  */
-function addUp(profile, stacks, weights) {
-  const { frames, starts, names } = profile;
+function addUp({ names }, { stacks, paths }, weights) {
+  const { frames, starts } = paths;
   const self = new Float64Array(names.length);
   const total = new Float64Array(names.length);
   const lastStack = new Int32Array(names.length).fill(-1); // so that recursion counts once
@@ -64,7 +64,7 @@ function columnsOf(measure, old, now) {
     const spell = (/** @type {number} */ frame) =>
       change(frame)
         ? `${change(frame) > 0 ? "+" : ""}${quantity(change(frame), measure)} ` +
-          `(${growth(before(frame), value(frame))})`
+          `(${isNoise(before(frame), value(frame), measure) ? "noise" : growth(before(frame), value(frame))})`
         : "0";
     return [
       column(`${title} change`, change, spell),
@@ -77,13 +77,15 @@ function columnsOf(measure, old, now) {
 export class Table {
   /**
    * @param {Profile} profile
-   * @param {(frame: number) => string} colourOf
-   * @param {(frame: number) => void} onPick
+   * @param {object} actions
+   * @param {(frame: number) => string} actions.colourOf
+   * @param {(frame: number) => void} actions.find In the graph.
+   * @param {(frame: number) => void} actions.open As a method.
+   * @param {(order: string) => void} actions.sort Asks for an order, which comes back through `show`.
    */
-  constructor(profile, colourOf, onPick) {
+  constructor(profile, actions) {
     this.profile = profile;
-    this.colourOf = colourOf;
-    this.onPick = onPick;
+    this.actions = actions;
     /** @type {Column[]} The names come after these. */
     this.columns = [];
     /** @type {number[]} */
@@ -99,11 +101,14 @@ export class Table {
   /**
    * @param {Selection} selection
    * @param {Uint8Array | null} marks Only these frames.
+   * @param {string} order A column's number, with a plus sign if it ascends.
    */
-  show(selection, marks) {
+  show(selection, marks, order) {
     const { profile } = this;
-    const now = addUp(profile, selection.stacks, selection.now);
-    const old = profile.isDifference ? addUp(profile, selection.stacks, selection.old) : null;
+    this.sortedBy = Math.abs(parseInt(order)) || 0;
+    this.isAscending = order.startsWith("+");
+    const now = addUp(profile, selection, selection.now);
+    const old = profile.isDifference ? addUp(profile, selection, selection.old) : null;
     this.columns = columnsOf(selection.measure, old, now);
     this.frames = [...profile.names.keys()].filter(
       (frame) =>
@@ -112,7 +117,9 @@ export class Table {
         profile.kindOf(frame) !== "process",
     );
     const titles = [...this.columns.map((column) => column.title), "Function"];
-    this.headings.replaceChildren(...titles.map((title, index) => this.heading(title, index)));
+    if (this.headings.childElementCount !== titles.length) {
+      this.headings.replaceChildren(...titles.map((title, index) => this.heading(title, index)));
+    }
     this.sort();
   }
 
@@ -124,9 +131,8 @@ export class Table {
     const button = make("button", title);
     button.addEventListener("click", () => {
       const isName = index === this.columns.length;
-      this.isAscending = index === this.sortedBy ? !this.isAscending : isName;
-      this.sortedBy = index;
-      this.sort();
+      const ascends = index === this.sortedBy ? !this.isAscending : isName;
+      this.actions.sort(`${ascends ? "+" : ""}${index}`);
     });
     return make("th", button);
   }
@@ -151,10 +157,13 @@ export class Table {
   addRows() {
     const shown = this.rows.childElementCount;
     for (const frame of this.frames.slice(shown, shown + ROWS_AT_ONCE)) {
-      const name = make("button", swatch(this.colourOf(frame)), this.profile.names[frame]);
-      name.addEventListener("click", () => this.onPick(frame));
+      const { colourOf, find, open } = this.actions;
+      const name = link(() => find(frame), swatch(colourOf(frame)), this.profile.names[frame]);
+      const details = link(() => open(frame));
+      details.classList.add("open");
+      details.setAttribute("aria-label", "Lines, callers and callees");
       const cells = this.columns.map((column) => make("td", column.text(frame)));
-      this.rows.append(make("tr", ...cells, make("td", name)));
+      this.rows.append(make("tr", ...cells, make("td", name, details)));
     }
     const left = this.frames.length - this.rows.childElementCount;
     this.more.hidden = !left;

@@ -3,6 +3,9 @@
 
 /** @import { Profile, Selection } from "./profile.js" */
 
+const MOST_MATCHES = 999;
+const MOST_MATCHED_STACKS = 20000;
+
 export class TreeNode {
   /**
    * @param {TreeNode | null} parent
@@ -62,10 +65,7 @@ export class Tree {
    * @param {number} depth
    */
   frameBelow(stack, depth) {
-    const start = this.profile.starts[stack];
-    const end = this.profile.starts[stack + 1];
-    if (start + depth >= end) return -1;
-    return this.profile.frames[this.isInverted ? end - 1 - depth : start + depth];
+    return this.selection.paths.frameAt(stack, depth, this.isInverted);
   }
 
   /**
@@ -104,17 +104,25 @@ export class Tree {
   }
 
   /**
-   * The node at the end of another tree's node's path, or as far along it as this tree goes.
-   * @param {TreeNode} other
+   * What stands for a node in the address.
+   * @param {TreeNode} node
    */
-  follow(other) {
+  pathTo(node) {
     const path = [];
-    for (let step = other; step.parent; step = step.parent) path.push(step.frame);
+    for (let step = node; step.parent; step = step.parent)
+      path.push(this.profile.codeOf(step.frame));
+    return path.reverse().join(".");
+  }
+
+  /**
+   * Undefined unless this tree has all of the path.
+   * @param {string} path
+   */
+  follow(path) {
+    /** @type {TreeNode | undefined} */
     let node = this.root;
-    for (const frame of path.reverse()) {
-      const child = this.childrenOf(node).find((each) => each.frame === frame);
-      if (!child) break;
-      node = child;
+    for (const code of path ? path.split(".") : []) {
+      node &&= this.childrenOf(node).find((child) => this.profile.codeOf(child.frame) === code);
     }
     return node;
   }
@@ -126,30 +134,32 @@ export class Tree {
   markedStacks(marks) {
     const weights = this.hasOldWidths ? this.selection.old : this.selection.now;
     const stacks = this.selection.stacks.filter(
-      (stack) => weights[stack] && this.profile.hasMarked(stack, marks),
+      (stack) => weights[stack] && this.selection.paths.hasMarked(stack, marks),
     );
     return { stacks, weights, weight: stacks.reduce((sum, stack) => sum + weights[stack], 0) };
   }
 
   /**
-   * Each outermost node that has a marked frame, in the order of their heaviest stacks.
+   * The nodes that have a marked frame, widest first; and whether those are all.
    * @param {Uint8Array} marks
-   * @returns {Generator<TreeNode, void>}
    */
-  *markedNodes(marks) {
+  markedNodes(marks) {
     const { stacks, weights } = this.markedStacks(marks);
-    const isVisited = new Uint8Array(this.profile.count);
+    /** @type {Set<TreeNode>} */
+    const found = new Set();
+    let visited = 0;
     for (const stack of stacks.sort((a, b) => weights[b] - weights[a])) {
-      if (isVisited[stack]) continue;
+      if (found.size >= MOST_MATCHES || visited === MOST_MATCHED_STACKS) break;
+      visited++;
       /** @type {TreeNode | undefined} */
       let node = this.root;
-      while (node && !marks[node.frame]) {
+      while (node) {
+        if (marks[node.frame]) found.add(node);
         const frame = this.frameBelow(stack, node.depth);
-        node = this.childrenOf(node).find((child) => child.frame === frame);
+        node = frame < 0 ? undefined : this.childrenOf(node).find((child) => child.frame === frame);
       }
-      if (!node) continue;
-      for (let at = node.first; at < node.first + node.count; at++) isVisited[this.order[at]] = 1;
-      yield node;
     }
+    const nodes = [...found].sort((a, b) => b.width - a.width || a.depth - b.depth);
+    return { nodes, isWhole: visited === stacks.length };
   }
 }

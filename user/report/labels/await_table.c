@@ -1,4 +1,5 @@
 /* Awaited time by the application's line that awaits, with the kind of wait and the endpoint. */
+#include "report/activity.h"
 #include "report/tables.h"
 
 #include "model/wait_kind.h"
@@ -19,13 +20,8 @@ struct awaits {
 
 static bool is_in_request(const struct view *view, struct profile_sample sample)
 {
-    if (view_label(view, sample, KEY_ENDPOINT).text)
-        return true;
-    FRAMES_FOR_EACH (location, view, sample)
-        if (span_starts_with(span_from(frame_name(view->profile, location)),
-                             "Microsoft.AspNetCore.Server.Kestrel."))
-            return true;
-    return false;
+    return view_label(view, sample, KEY_ENDPOINT).text ||
+           sample_passes(view, sample, "Microsoft.AspNetCore.Server.Kestrel.");
 }
 
 static void add_sample(struct awaits *awaits, uint32_t id)
@@ -57,6 +53,7 @@ static void add_row(struct awaits *awaits, const struct ranked_row *row, double 
     if (profile->duration > 0)
         buffer_printf(&columns, " %7.1f at once", (double)row->value / (double)profile->duration);
     buffer_printf(&columns, "  %-9s", wait_kind_name(row->key.kind));
+    tables_add_text(tables, "wait", wait_kind_name(row->key.kind));
     tables_add_row(tables, row, awaits->type, awaits->totals[row->key.tier != TIER_REQUEST],
                    buffer_text(&columns), weight);
     tables->screen.text.failed |= columns.failed;
@@ -66,9 +63,12 @@ static void add_table(struct awaits *awaits, bool is_background, const char *tit
 {
     struct screen *screen = &awaits->tables->screen;
     size_t count = 0;
-    if (!awaits->totals[is_background])
+    if (!awaits->totals[is_background] ||
+        tables_skip_trivial(awaits->tables, is_background ? "awaits outside requests" : "awaits",
+                            awaits->type, awaits->totals[is_background]))
         return;
-    tables_start(awaits->tables, title, awaits->type, awaits->totals[is_background]);
+    tables_start(awaits->tables, is_background ? "other_awaits" : "awaits", title, awaits->type,
+                 awaits->totals[is_background]);
     screen_end_line(screen);
     VECTOR_FOR_EACH (row, &awaits->ranking.rows) {
         bool is_minor = row->key.tier == TIER_ASLEEP || (is_background && awaits->totals[0]);
@@ -103,7 +103,7 @@ void tables_add_awaits(struct tables *tables, int only)
     if (has_work || !awaits.totals[0] || only >= 0)
         add_table(&awaits, true, "Awaited outside requests, estimated");
     if (!awaits.ranking.rows.count && was_read(profile))
-        buffer_printf(&tables->unseen, "%sawaited time", tables->unseen.size ? ", " : "");
+        tables_add_unseen(tables, "awaited time");
     tables->is_shown[type] = true;
     tables_end(tables, &awaits.ranking);
 }

@@ -42,7 +42,7 @@ static void choose_columns(struct endpoints *endpoints, const struct view *view,
     }
     add_column(endpoints, view, profile_find_type(profile, "cpu"), "CPU");
     if (!add_column(endpoints, view, profile_find_type(profile, "alloc_space"), "allocated"))
-        add_column(endpoints, view, profile_find_type(profile, "loh_space"), "large objects");
+        add_column(endpoints, view, profile_find_type(profile, "loh_space"), "large, pinned");
     add_column(endpoints, view, profile_find_type(profile, "exceptions"),
                view->keys[KEY_RETHROWN] ? "throws, rethrows" : "exceptions");
 }
@@ -98,6 +98,11 @@ static void add_endpoint(struct tables *tables, const struct endpoints *endpoint
                         : 3 * percent_of((double)row->value, SHARE_SCALE);
     screen_add_row(&tables->screen,
                    (struct screen_row){.figures = buffer_text(&line), .weight = weight});
+    for (size_t i = 0; i < endpoints->column_count; i++)
+        tables_add_number(tables, type_name(profile, endpoints->columns[i].type), row->parts[i]);
+    struct row_key key = process_of(row->key);
+    key.endpoint = row->key.detail;
+    tables_add_json_row(tables, key);
     tables->screen.text.failed |= line.failed;
 }
 
@@ -105,8 +110,8 @@ static void add_table(struct tables *tables, const struct endpoints *endpoints)
 {
     struct screen *screen = &tables->screen;
     size_t count = endpoints->ranking.rows.count;
-    screen_add_gap(screen);
-    screen_print(screen, INK_BOLD, "By endpoint: %zu endpoint%s", count, count == 1 ? "" : "s");
+    tables_start_plain(tables, "endpoints", "By endpoint");
+    screen_print(screen, INK_BOLD, " %zu endpoint%s", count, count == 1 ? "" : "s");
     screen_end_line(screen);
     for (size_t i = 0; i < endpoints->column_count; i++)
         screen_print(screen, INK_FAINT, "%19s", endpoints->columns[i].title);

@@ -1,4 +1,5 @@
 /* For profiles that tell first throws from rethrows, and the CPU time that both take. */
+#include "report/activity.h"
 #include "report/tables.h"
 
 enum {
@@ -13,7 +14,7 @@ static bool is_rethrow(const struct view *view, struct profile_sample sample)
 
 static struct row_key type_key(struct row_key key)
 {
-    key.function = 0;
+    key.function = key.source = key.line = 0;
     return key;
 }
 
@@ -35,7 +36,7 @@ static void count(const struct view *view, size_t type, struct counts *counts)
         key.detail = view_label(view, sample, KEY_TYPE).text;
         ranking_add(&counts->types, key, is_again ? 0 : value)->parts[RETHROWS_OF_TYPE] +=
             is_again ? value : 0;
-        key.function = view->frames[responsible_frame(view->frames, sample)].name;
+        row_key_set_line(&key, view->profile, responsible_frame(view->frames, sample));
         ranking_add(is_again ? &counts->rethrow_sites : &counts->origins, key, value)
             ->is_estimated |= is_estimated;
         add_magnitude(is_again ? &counts->rethrows : &counts->total, value);
@@ -75,6 +76,7 @@ static void add_origin(struct tables *tables, struct counts *counts, const struc
     of_type->parts[RETHROWS_OF_TYPE] = 0;
     buffer_printf(&column, " %9s%s", rethrows ? quantity_of((double)rethrows, "count").text : "",
                   row->parts[IS_RETHROW_SITE] ? " *" : "  ");
+    tables_add_number(tables, "rethrows", rethrows);
     tables_add_row(tables, row, type, counts->total, buffer_text(&column), 1);
     tables->screen.text.failed |= column.failed;
 }
@@ -84,7 +86,7 @@ static void add_table(struct tables *tables, struct counts *counts, size_t type)
     struct screen *screen = &tables->screen;
     add_unthrown(counts);
     ranking_sort(&counts->origins);
-    tables_start(tables,
+    tables_start(tables, "exceptions",
                  counts->is_estimated ? "Exceptions by origin, estimated where marked ~"
                                       : "Exceptions by origin",
                  type, counts->total);
@@ -121,19 +123,6 @@ bool tables_add_exception_origins(struct tables *tables, size_t type)
     return has_rethrows;
 }
 
-/* Catch and finally blocks run below the dispatcher too, and are no part of it. */
-static bool is_throwing(const struct view *view, struct profile_sample sample)
-{
-    FRAMES_FOR_EACH (location, view, sample) {
-        struct frame_facts frame = view->frames[location];
-        if (frame.is_thrower || frame.is_dispatcher)
-            return true;
-        if (kind_is_managed(frame.kind) && !frame.is_stub)
-            return false;
-    }
-    return false;
-}
-
 /* Without a name for the runtime's own function, only a part of that time could be found. */
 static bool names_thrower(const struct view *view)
 {
@@ -151,7 +140,7 @@ void tables_add_throwing_time(struct tables *tables)
         return;
     int64_t time = 0;
     SAMPLES_FOR_EACH (id, view->profile, cpu)
-        if (is_throwing(view, profile_sample(view->profile, id)))
+        if (sample_is_throwing(view, profile_sample(view->profile, id)))
             time += profile_values(view->profile, id)[cpu];
     if (!time)
         return;

@@ -1,6 +1,5 @@
+#include "report/activity.h"
 #include "report/tables.h"
-
-#include "runtimes/known_frames.h"
 
 enum {
     LEAST_PERCENT = 2, /* of the CPU time, for the tables to take room from other events */
@@ -12,13 +11,13 @@ struct compilations {
     int64_t total;
 };
 
-static void add_table(struct tables *tables, struct compilations *compilations, const char *title,
-                      size_t type)
+static void add_table(struct tables *tables, struct compilations *compilations, const char *name,
+                      const char *title, size_t type)
 {
     struct ranking *ranking = &compilations->methods;
     ranking_sort(ranking);
     if (compilations->total) {
-        tables_start(tables, title, type, compilations->total);
+        tables_start(tables, name, title, type, compilations->total);
         screen_print(&tables->screen, INK_PLAIN, ", %zu method%s sampled", ranking->rows.count,
                      ranking->rows.count == 1 ? "" : "s");
         screen_end_line(&tables->screen);
@@ -50,12 +49,11 @@ void tables_add_compilations(struct tables *tables, size_t type)
         int64_t value = profile_values(profile, id)[type];
         struct row_key key = process_key(view, sample);
         key.function = view_label(view, sample, KEY_COMPILING).text;
-        const char *thread = profile_string(profile, view_label(view, sample, KEY_THREAD).text);
-        struct compilations *part = thread_is_for_tiering(thread) ? &background : &waited;
+        struct compilations *part = sample_is_for_tiering(view, sample) ? &background : &waited;
         if (key.function) {
             ranking_add(&part->methods, key, value);
             add_magnitude(&part->total, value);
-        } else if (sample_is_in_jit(view, sample)) {
+        } else if (activity_of(view, sample) == ACTIVITY_JIT) {
             unknown += value;
         }
     }
@@ -65,8 +63,9 @@ void tables_add_compilations(struct tables *tables, size_t type)
         tables_end(tables, &background.methods);
         return;
     }
-    add_table(tables, &waited, "JIT time that the application waited for, by method", type);
-    add_table(tables, &background, "JIT time in the background, for tier-up, by method", type);
+    add_table(tables, &waited, "jit", "JIT time that the application waited for, by method", type);
+    add_table(tables, &background, "background_jit",
+              "JIT time in the background, for tier-up, by method", type);
     if (!unknown)
         return;
     screen_print(&tables->screen, INK_PLAIN, "The method is not known for another %s of JIT time.",

@@ -60,6 +60,9 @@ static void add_holders(struct tables *tables, const struct locks *locks, struct
                                            .function = profile_string(profile, row->key.function),
                                            .place = buffer_text(&place),
                                            .weight = shown > 1 ? share / 10 : share});
+        tables_add_text(tables, "holds_up", profile_string(profile, waiter.function));
+        tables_add_number(tables, "caused_delay", row->value);
+        tables_add_json_row(tables, row->key);
         tables->screen.text.failed |= figures.failed || place.failed;
     }
 }
@@ -71,15 +74,14 @@ bool tables_add_locks(struct tables *tables, size_t type)
                           .caused_type = profile_find_type(view->profile, "caused_delay")};
     if (locks.caused_type < 0 || !view->totals[type])
         return false;
-    bool is_estimated = false;
     for (uint32_t id = 1; id <= intern_count(&view->profile->samples); id++)
         add_sample(&locks, view, id, type);
-    VECTOR_FOR_EACH (row, &locks.waiters.rows)
-        is_estimated |= row->is_estimated;
     ranking_sort(&locks.waiters);
     ranking_sort(&locks.holders);
-    tables_start(tables, is_estimated ? "Lock waits, estimated where marked ~" : "Lock waits", type,
-                 view->totals[type]);
+    tables_start(tables, "lock_waits",
+                 ranking_is_estimated(&locks.waiters) ? "Lock waits, estimated where marked ~"
+                                                      : "Lock waits",
+                 type, view->totals[type]);
     screen_end_line(&tables->screen);
     for (size_t i = 0; i < screen_row_limit(&tables->screen, USUAL_ROWS, locks.waiters.rows.count);
          i++) {
@@ -92,6 +94,8 @@ bool tables_add_locks(struct tables *tables, size_t type)
             buffer_add_text(&columns, " from before,");
         buffer_printf(&columns, " longest %8s",
                       quantity_of((double)row->parts[PART_LONGEST], "nanoseconds").text);
+        tables_add_number(tables, "count", count);
+        tables_add_number(tables, "longest", row->parts[PART_LONGEST]);
         tables_add_row(tables, row, type, view->totals[type], buffer_text(&columns), 1);
         add_holders(tables, &locks, row->key);
         locks.waiters.failed |= columns.failed;

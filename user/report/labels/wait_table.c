@@ -22,16 +22,10 @@ struct waits {
     bool shows_pool, hides_native;
 };
 
-static struct span label_of(const struct view *view, struct profile_sample sample,
-                            enum label_key key)
-{
-    return span_from(profile_string(view->profile, view_label(view, sample, key).text));
-}
-
 static enum place place_of(const struct view *view, struct profile_sample sample)
 {
-    struct span thread = label_of(view, sample, KEY_THREAD);
-    enum wait_kind kind = wait_kind_named(label_of(view, sample, KEY_WAIT));
+    struct span thread = view_text(view, sample, KEY_THREAD);
+    enum wait_kind kind = wait_kind_named(view_text(view, sample, KEY_WAIT));
     if (kind == WAIT_IDLE || thread_is_for_sessions(thread))
         return PLACE_IDLE;
     if (kind == WAIT_RUNNABLE || kind == WAIT_THROTTLED)
@@ -51,7 +45,7 @@ static void add_sample(struct waits *waits, const struct view *view, struct prof
         return;
     uint32_t caller = responsible_frame(view->frames, sample);
     struct row_key key = process_key(view, sample);
-    key.kind = wait_kind_named(label_of(view, sample, KEY_WAIT));
+    key.kind = wait_kind_named(view_text(view, sample, KEY_WAIT));
     /* Whichever code a pause stops is innocent. */
     if (key.kind != WAIT_GC && kind_is_managed(view->frames[caller].kind)) {
         row_key_set_line(&key, view->profile, caller);
@@ -69,19 +63,19 @@ static double threads_in(const struct profile *profile, int64_t time)
     return profile->duration ? (double)time / (double)profile->duration : 0;
 }
 
-static void add_table(struct tables *tables, const char *title, size_t type,
+static void add_table(struct tables *tables, bool is_pool, const char *title, size_t type,
                       struct ranking *ranking)
 {
     int64_t total = 0;
     const struct profile *profile = tables->view.profile;
-    bool is_estimated = false;
-    VECTOR_FOR_EACH (row, &ranking->rows) {
-        is_estimated |= row->is_estimated;
+    bool is_estimated = ranking_is_estimated(ranking);
+    VECTOR_FOR_EACH (row, &ranking->rows)
         add_magnitude(&total, row->value);
-    }
     ranking_sort(ranking);
-    if (total) {
-        tables_start(tables, title, type, total);
+    if (tables_skip_trivial(tables, "blocked threads", type, total)) {
+        ranking->rows.count = 0;
+    } else if (total) {
+        tables_start(tables, is_pool ? "blocked_pool" : "blocked", title, type, total);
         screen_print(&tables->screen, INK_PLAIN, ", %.1f threads on average%s",
                      threads_in(profile, total), is_estimated ? "; estimated where marked ~" : "");
         screen_end_line(&tables->screen);
@@ -95,6 +89,7 @@ static void add_table(struct tables *tables, const char *title, size_t type,
                       row->key.detail            ? "  threads named"
                       : row->key.kind == WAIT_GC ? "  stopped by garbage collections"
                                                  : "");
+        tables_add_text(tables, "wait", wait_kind_name(row->key.kind));
         tables_add_row(tables, row, type, total, buffer_text(&columns), 1);
         ranking->failed |= columns.failed;
     }
@@ -146,11 +141,11 @@ bool tables_add_waits(struct tables *tables, size_t type)
     SAMPLES_FOR_EACH (id, profile, type)
         add_sample(&waits, view, profile_sample(profile, id), profile_values(profile, id)[type]);
     bool has_table = waits.of_pool.rows.count || waits.of_others.rows.count;
-    add_table(tables, "Blocked threads of the pool", type, &waits.of_pool);
+    add_table(tables, true, "Blocked threads of the pool", type, &waits.of_pool);
     if (waits.totals[PLACE_MANAGED] + waits.totals[PLACE_NATIVE] < waits.totals[PLACE_POOL] / 100 &&
         waits.shows_pool && !tables->screen.options->top)
         waits.of_others.rows.count = 0;
-    add_table(tables, waits.shows_pool ? "Other blocked threads" : "Blocked threads", type,
+    add_table(tables, false, waits.shows_pool ? "Other blocked threads" : "Blocked threads", type,
               &waits.of_others);
     add_rest(tables, &waits, has_table);
     tables->is_shown[type] = true;

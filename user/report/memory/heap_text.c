@@ -22,11 +22,6 @@ struct text {
     struct heap_groups groups;
 };
 
-static struct quantity size_of(int64_t bytes)
-{
-    return quantity_of((double)bytes, "bytes");
-}
-
 static struct quantity change_of(int64_t bytes)
 {
     struct quantity size = quantity_of(bytes < 0 ? -(double)bytes : (double)bytes, "bytes");

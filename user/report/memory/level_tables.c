@@ -1,7 +1,7 @@
 /* Live objects and resident pages, by the application's line that took them. */
+#include "report/activity.h"
 #include "report/tables.h"
 
-#include "base/text.h"
 #include "model/event_table.h"
 
 struct level_table {
@@ -19,22 +19,6 @@ static const struct level_table level_tables[] = {
      "new native memory", 2},
 };
 
-static bool is_in_allocator(const struct profile *profile, uint32_t location)
-{
-    uint32_t file = profile_mapping(profile, profile_location(profile, location).mapping).file;
-    return text_starts_with_any(span_basename(intern_get(&profile->strings, file)),
-                                "libc. libc- ld- libstdc++ libjemalloc libtcmalloc libmimalloc");
-}
-
-/* Without managed code, it is the caller of the C library. */
-static uint32_t taker_of(const struct view *view, struct profile_sample sample)
-{
-    uint32_t taker = responsible_frame(view->frames, sample);
-    for (size_t i = 0; i < sample.location_count && is_in_allocator(view->profile, taker); i++)
-        taker = sample.locations[i];
-    return taker;
-}
-
 static bool was_followed(const struct profile *profile, const struct level_table *table)
 {
     const char *subject = event_table[sample_types[table->type].event].subject;
@@ -51,14 +35,9 @@ static void add_rows(struct tables *tables, const struct level_table *table, siz
                      const struct ranking *ranking)
 {
     SCOPED_BUFFER(text);
-    bool has_estimate = false;
-    VECTOR_FOR_EACH (row, &ranking->rows)
-        has_estimate |= row->is_estimated;
-    buffer_printf(&text, "%s%s", table->title,
-                  sample_types[table->type].is_estimated ? ", estimated"
-                  : has_estimate                         ? ", estimated where marked ~"
-                                                         : "");
-    tables_start(tables, buffer_text(&text), type, tables->view.totals[type]);
+    buffer_printf(&text, "%s%s", table->title, tables_certainty(tables, type, ranking));
+    tables_start(tables, sample_types[table->type].name, buffer_text(&text), type,
+                 tables->view.totals[type]);
     screen_end_line(&tables->screen);
     for (size_t i = 0; i < screen_row_limit(&tables->screen, USUAL_ROWS, ranking->rows.count); i++)
         tables_add_row(tables, &ranking->rows.items[i], type, tables->view.totals[type],
@@ -74,10 +53,10 @@ static void add_table(struct tables *tables, const struct level_table *table, si
     SAMPLES_FOR_EACH (id, profile, type) {
         struct profile_sample sample = profile_sample(profile, id);
         struct row_key key = process_key(view, sample);
-        row_key_set_line(&key, profile, taker_of(view, sample));
+        row_key_set_line(&key, profile, sample_taker(view, sample));
         key.detail = view_label(view, sample, KEY_TYPE).text;
         key.endpoint = view_label(view, sample, KEY_ENDPOINT).text;
-        key.kind = sample_is_in_jit(view, sample);
+        key.kind = activity_of(view, sample) == ACTIVITY_JIT;
         ranking_add(&ranking, key, profile_values(profile, id)[type])->is_estimated |=
             view_label(view, sample, KEY_ESTIMATED).text != 0;
     }
@@ -85,7 +64,7 @@ static void add_table(struct tables *tables, const struct level_table *table, si
     if (ranking.rows.count)
         add_rows(tables, table, type, &ranking);
     else if (table->subject && was_followed(profile, table))
-        buffer_printf(&tables->unseen, "%s%s", tables->unseen.size ? ", " : "", table->subject);
+        tables_add_unseen(tables, table->subject);
     tables->is_shown[type] = true;
     tables_end(tables, &ranking);
 }
@@ -116,10 +95,14 @@ void tables_add_levels(struct tables *tables, int only)
         int type = profile_find_type(profile, sample_types[table->type].name);
         if (type < 0 || (only >= 0 && only != type))
             continue;
-        add_table(tables, table, (size_t)type);
+        bool is_skipped =
+            tables_skip_trivial(tables, table->subject ? table->subject : "uncollected objects",
+                                (size_t)type, tables->view.totals[type]);
+        if (!is_skipped)
+            add_table(tables, table, (size_t)type);
         if (table->type == VALUE_UNCOLLECTED_SPACE)
             add_pause_time(tables);
-        if (table->type == VALUE_RESIDENT_SPACE && tables->view.totals[type]) {
+        if (table->type == VALUE_RESIDENT_SPACE && tables->view.totals[type] && !is_skipped) {
             screen_print(&tables->screen, INK_PLAIN,
                          "  Freed memory counts until the allocator gives it back to the kernel.");
             screen_end_line(&tables->screen);

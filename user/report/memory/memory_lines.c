@@ -23,11 +23,6 @@ static const struct {
     [MEMORY_OTHER] = {NATIVE, "shows which code takes it"},
 };
 
-static struct quantity size_of(int64_t bytes)
-{
-    return quantity_of((double)bytes, "bytes");
-}
-
 static int64_t notable_growth(const struct vitals *figures)
 {
     int64_t growth = vitals_growth(figures, VITAL_RESIDENT);

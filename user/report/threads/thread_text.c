@@ -21,11 +21,6 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static struct quantity time_of(int64_t nanoseconds)
-{
-    return quantity_of((double)nanoseconds, "nanoseconds");
-}
-
 static void add_frame(struct text *text, const char *start, uint32_t location)
 {
     SCOPED_BUFFER(place);

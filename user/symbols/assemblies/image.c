@@ -56,6 +56,7 @@ void images_free(struct images *images)
     }
     id_map_free(&images->copies);
     id_map_free(&images->by_id);
+    origins_free(&images->origins);
 }
 
 static struct image *use(struct image *image)

@@ -4,6 +4,7 @@
 #include "formats/assembly/bundle.h"
 #include "formats/assembly/r2r_methods.h"
 #include "formats/assembly/r2rmap.h"
+#include "symbols/assemblies/origins.h"
 #include "symbols/late_frames.h"
 #include "symbols/search/lookup.h"
 
@@ -47,6 +48,7 @@ struct image {
 struct images {
     struct id_map by_id;
     struct id_map copies; /* by their copy_key */
+    struct origins origins;
     uint64_t last_id;
     size_t copied_size;
 };

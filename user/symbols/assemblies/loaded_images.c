@@ -91,6 +91,11 @@ void loaded_images_offer(struct loaded_images *loaded, struct image *image, stru
     id_map_put(&loaded->offered, key, loaded->context->generation);
     SCOPED_BUFFER(path);
     add_path(loaded, image, &path);
+    if (image->bundle)
+        origins_read_bundle(&loaded->images->origins, image->file, image->bundle);
+    else
+        origins_search(&loaded->images->origins, loaded->process,
+                       span_directory(buffer_span(&path)), loaded->context);
     if (lookup_offer(lookup,
                      (struct lookup_offer){kind, image, loaded->process, buffer_span(&path)},
                      loaded->context))

@@ -15,6 +15,7 @@ struct found_pdb {
     struct pdb_reference reference;
     struct buffer bytes;
     struct metadata pdb;
+    bool is_beside; /* its image */
 };
 
 /* Keeps the bytes, or drops them. `size` is that of the whole PDB. */
@@ -80,7 +81,9 @@ static bool find_pdb(const void *owner, struct span path, struct finder *finder,
                                    .checksum = checksum.size ? buffer_text(&checksum) : NULL,
                                    .accept = accept_pdb,
                                    .context = found};
-    return symbol_search_run(&search, finder);
+    bool is_found = symbol_search_run(&search, finder);
+    found->is_beside = is_found && finder->was_beside;
+    return is_found;
 }
 
 static void drop_pdb(void *result)
@@ -104,6 +107,10 @@ static void take_pdb(void *owner, void *result, struct symbol_context *context)
              SPAN_ARGS(found->reference.file_name));
         drop_pdb(found);
     } else if (found) {
+        SCOPED_BUFFER(file);
+        image_add_file_name(image, &file);
+        if (found->is_beside)
+            origins_add(&image->owner->origins, buffer_span(&file), ORIGIN_BESIDE_PDB);
         image->pdb_bytes = found->bytes;
         image->pdb = found->pdb;
         image->owner->copied_size += found->bytes.size;

@@ -168,7 +168,9 @@ bool symbol_search_run(const struct symbol_search *search, struct finder *finder
         span_starts_with(search->file_name, ".."))
         return false;
     buffer_printf(&path, "%.*s%.*s", SPAN_ARGS(search->directory), SPAN_ARGS(search->file_name));
-    if (search->directory.size && symbol_search_at(search, buffer_text(&path), finder))
+    finder->was_beside =
+        search->directory.size && symbol_search_at(search, buffer_text(&path), finder);
+    if (finder->was_beside)
         return true;
     VECTOR_FOR_EACH (place, &finder->places->all)
         if (try_place(search, place, finder))

@@ -21,6 +21,7 @@ struct finder {
     int pid, root;
     bool is_patient;    /* it also asks servers and remote file systems */
     bool is_unfinished; /* a place was left out or failed, so a patient one may find more */
+    bool was_beside;    /* the last search found its file next to the image */
     struct notes notes;
 };
 

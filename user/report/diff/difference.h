@@ -1,4 +1,4 @@
-/* What grew and what shrank between two profiles, as text. */
+/* What grew and what shrank between two profiles, as text or as JSON. */
 #pragma once
 
 #include "report/measures.h"

@@ -1,4 +1,4 @@
-#include "cli/options/values.h"
+#include "base/values.h"
 
 #include "base/clock.h"
 #include "base/cursor.h"

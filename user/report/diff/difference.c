@@ -1,5 +1,6 @@
-#include "report/difference.h"
+#include "report/diff/difference.h"
 
+#include "base/json_fields.h"
 #include "base/text.h"
 #include "report/quantity.h"
 #include "report/stack_table.h"
@@ -19,17 +20,24 @@ enum grouping {
     BY_EVERY_FRAME,
 };
 
-struct task_event {
+struct change {
     uint32_t function, type; /* frames */
     int64_t values[SIDE_COUNT];
     double difference;
+    bool is_noise;
     const struct stack_row *last; /* so that recursion counts once */
+};
+
+struct comparison {
+    struct screen screen;
+    struct buffer json;
+    size_t shown, hidden; /* rows, and those that are left out as noise */
 };
 
 struct changes {
     const struct stack_table *stacks;
     struct id_map places; /* by function and type */
-    VECTOR(struct task_event) rows;
+    VECTOR(struct change) rows;
     bool failed;
 };
 
@@ -50,9 +58,29 @@ static double difference_of(const struct measure *measure, const int64_t values[
            (double)values[SIDE_OLD] * measure_scale(measure, SIDE_OLD);
 }
 
-static void add_row(struct screen *screen, const struct measure *measure,
+static void add_json_row(struct buffer *json, const struct measure *measure,
+                         const int64_t values[SIDE_COUNT], struct screen_row row)
+{
+    json_separate(json);
+    buffer_add_byte(json, '{');
+    json_add_text_field(json, row.figures, row.function);
+    json_add_text_field(json, "detail", row.detail);
+    json_add_text_field(json, "unit", measure->unit);
+    json_add_flag_field(json, "per_second", measure->is_rate);
+    for (size_t side = 0; side < SIDE_COUNT; side++) {
+        json_add_key(json, side == SIDE_OLD ? "old" : "new");
+        buffer_printf(json, "%.15g", (double)values[side] * measure_scale(measure, side));
+    }
+    json_add_flag_field(json, "within_noise", measure_is_noise(measure, values));
+    buffer_add_byte(json, '}');
+}
+
+/* The row's `figures` come as the key of its function in JSON. */
+static void add_row(struct comparison *comparison, const struct measure *measure,
                     const int64_t values[SIDE_COUNT], struct screen_row row)
 {
+    struct screen *screen = &comparison->screen;
+    add_json_row(&comparison->json, measure, values, row);
     SCOPED_BUFFER(figures);
     double growth = measure_growth(measure, values);
     for (size_t side = 0; side < SIDE_COUNT; side++)
@@ -63,7 +91,9 @@ static void add_row(struct screen *screen, const struct measure *measure,
     else
         buffer_printf(&figures, " %+7.*f%%", fabs(growth) < 1000, growth);
     row.figures = buffer_text(&figures);
-    row.ink = growth > 0 ? INK_RED : growth < 0 ? INK_GREEN : INK_PLAIN;
+    bool is_noise = growth != 0 && measure_is_noise(measure, values);
+    row.ink = is_noise || growth == 0 ? INK_PLAIN : growth > 0 ? INK_RED : INK_GREEN;
+    row.place = is_noise ? "  (within noise)" : NULL;
     screen_add_row(screen, row);
     screen->text.failed |= figures.failed;
 }
@@ -83,10 +113,12 @@ static void add_heading(struct screen *screen, const struct measures *measures)
     screen_print(screen, INK_PLAIN, "%s",
                  screen->options->is_absolute ? "Figures are totals, not per second." : basis);
     screen_end_line(screen);
+    summary_add_filter(screen);
 }
 
-static void add_totals(struct screen *screen, const struct measures *measures)
+static void add_totals(struct comparison *comparison, const struct measures *measures)
 {
+    struct screen *screen = &comparison->screen;
     screen_add_gap(screen);
     screen_print(screen, INK_BOLD, "Totals%7s%13s%13s%9s", "old", "new", "difference", "change");
     screen_end_line(screen);
@@ -96,8 +128,8 @@ static void add_totals(struct screen *screen, const struct measures *measures)
         measures_total(measures, measure, totals);
         if (i == measures->shown ||
             (!screen->options->type && (totals[SIDE_OLD] || totals[SIDE_NEW])))
-            add_row(screen, measure, totals,
-                    (struct screen_row){.function = measure->name, .weight = INFINITY});
+            add_row(comparison, measure, totals,
+                    (struct screen_row){"type", .function = measure->name, .weight = INFINITY});
     }
 }
 
@@ -129,8 +161,8 @@ static void count(struct changes *changes, const struct stack_row *stack, uint32
     }
     if (place > changes->rows.count)
         changes->rows.items[changes->rows.count++] =
-            (struct task_event){.function = function, .type = type};
-    struct task_event *change = &changes->rows.items[place - 1];
+            (struct change){.function = function, .type = type};
+    struct change *change = &changes->rows.items[place - 1];
     for (size_t side = 0; side < SIDE_COUNT && change->last != stack; side++)
         change->values[side] += stack_table_value(changes->stacks, stack, 0, side);
     change->last = stack;
@@ -167,79 +199,137 @@ static void count_stack(struct changes *changes, const struct stack_row *stack,
 
 static int compare_changes(const void *left, const void *right)
 {
-    const struct task_event *a = left, *b = right;
+    const struct change *a = left, *b = right;
     if (a->difference != b->difference)
         return COMPARE(b->difference, a->difference);
     return a->function != b->function ? COMPARE(a->function, b->function)
                                       : COMPARE(a->type, b->type);
 }
 
-static void add_table(struct screen *screen, const struct changes *changes, const char *title,
-                      bool is_growth)
+/* Without --top, changes that are within noise are only counted. */
+static void add_table(struct comparison *comparison, const struct changes *changes,
+                      const char *title, bool is_growth)
 {
+    struct screen *screen = &comparison->screen;
     const struct stack_table *stacks = changes->stacks;
     const struct measure *measure = &stacks->measures.items[0];
-    size_t count = changes->rows.count;
-    for (size_t i = 0; i < count && i < screen_row_limit(screen, USUAL_ROWS, count); i++) {
-        const struct task_event *change = &changes->rows.items[is_growth ? i : count - 1 - i];
+    size_t count = changes->rows.count, shown = 0;
+    for (size_t i = 0; i < count && shown < screen_row_limit(screen, USUAL_ROWS, count); i++) {
+        const struct change *change = &changes->rows.items[is_growth ? i : count - 1 - i];
         if (is_growth ? change->difference <= 0 : change->difference >= 0)
             break;
-        if (i == 0) {
+        if (change->is_noise && !screen->options->top) {
+            comparison->hidden++;
+            continue;
+        }
+        if (!shown++) {
             screen_add_gap(screen);
             screen_print(screen, INK_BOLD, "%s: %s %s%s", is_growth ? "Grew" : "Shrank",
                          measure->name, title, stacks->is_estimated[0] ? ", estimated" : "");
             screen_end_line(screen);
+            json_separate(&comparison->json);
+            buffer_printf(&comparison->json, "{\"name\":\"%s\",\"title\":\"%s\"",
+                          is_growth ? "grew" : "shrank", title);
+            json_add_text_field(&comparison->json, "type", measure->name);
+            buffer_add_text(&comparison->json, ",\"rows\":[");
         }
-        add_row(screen, measure, change->values,
-                (struct screen_row){.detail = stack_table_name(stacks, change->type).data,
-                                    .function = stack_table_name(stacks, change->function).data,
-                                    .weight = fabs(change->difference) / (double)(i + 1)});
+        add_row(comparison, measure, change->values,
+                (struct screen_row){"function", stack_table_name(stacks, change->type).data,
+                                    stack_table_name(stacks, change->function).data,
+                                    .weight = fabs(change->difference) / (double)shown});
     }
+    buffer_add_text(&comparison->json, shown ? "]}" : "");
+    comparison->shown += shown;
 }
 
-static void add_changes(struct screen *screen, const struct stack_table *stacks,
+static void add_changes(struct comparison *comparison, const struct stack_table *stacks,
                         enum grouping grouping, bool has_application)
 {
     struct changes changes = {.stacks = stacks};
     VECTOR_FOR_EACH (stack, &stacks->sorted)
         count_stack(&changes, stack, grouping, has_application);
-    VECTOR_FOR_EACH (change, &changes.rows)
+    VECTOR_FOR_EACH (change, &changes.rows) {
         change->difference = difference_of(&stacks->measures.items[0], change->values);
+        change->is_noise = measure_is_noise(&stacks->measures.items[0], change->values);
+    }
     VECTOR_SORT(&changes.rows, compare_changes);
     const char *title = grouping == BY_LEAF     ? "by function, self"
                         : grouping == BY_CALLER ? "by caller"
                         : has_application       ? "by application method, total"
                                                 : "by function, total";
-    add_table(screen, &changes, title, true);
-    add_table(screen, &changes, title, false);
-    screen->text.failed |= changes.failed;
+    add_table(comparison, &changes, title, true);
+    add_table(comparison, &changes, title, false);
+    comparison->screen.text.failed |= changes.failed;
     id_map_free(&changes.places);
     VECTOR_FREE(&changes.rows);
+}
+
+static void add_tables(struct comparison *comparison, const struct measures *measures,
+                       const struct stack_table *stacks)
+{
+    struct screen *screen = &comparison->screen;
+    const char *name = measures->items[measures->shown].name;
+    bool is_cpu = strcmp(name, "cpu") == 0 || strcmp(name, "samples") == 0;
+    bool has_application = false;
+    VECTOR_FOR_EACH (kind, &stacks->kinds)
+        has_application |= *kind == KIND_APPLICATION;
+    buffer_add_text(&comparison->json, "\"totals\":[");
+    add_totals(comparison, measures);
+    buffer_add_text(&comparison->json, "],\"tables\":[");
+    add_changes(comparison, stacks, is_cpu || !has_application ? BY_LEAF : BY_CALLER,
+                has_application);
+    add_changes(comparison, stacks, BY_EVERY_FRAME, has_application);
+    buffer_add_byte(&comparison->json, ']');
+    if (comparison->hidden) {
+        screen_add_gap(screen);
+        screen_print(screen, INK_PLAIN,
+                     "%s changes of %s are within sampling noise; --top shows them.",
+                     comparison->shown ? "Other" : "All", name);
+        screen_end_line(screen);
+    }
+    screen_fit(screen);
+    summary_add_notes(screen, measures->inputs[SIDE_OLD].profile, "Notes on the old profile");
+    summary_add_notes(screen, measures->inputs[SIDE_NEW].profile, "Notes on the new profile");
+}
+
+static void add_json_side(struct buffer *json, const char *key, struct report_input input)
+{
+    struct view view;
+    struct findings findings = {0};
+    json_add_key(json, key);
+    buffer_add_byte(json, '{');
+    json_add_text_field(json, "file", input.name);
+    if (view_open(&view, input.profile)) {
+        findings_find(&findings, &view, NULL);
+        summary_add_json_head(&view, &findings, json);
+    } else {
+        json->failed = true;
+    }
+    buffer_add_byte(json, '}');
+    findings_free(&findings);
+    view_close(&view);
 }
 
 void difference_write(const struct measures *measures, const struct report_options *options,
                       struct buffer *out)
 {
-    struct screen screen = screen_for(options);
+    SCOPED_BUFFER(text);
+    struct comparison comparison = {.screen = screen_for(options)};
     struct stack_table stacks = {0};
-    add_heading(&screen, measures);
-    add_uncompared(&screen, measures);
-    if (measures->count && stack_table_build(&stacks, measures, STACK_TABLE_OF_SHOWN_MEASURE)) {
-        const char *name = measures->items[measures->shown].name;
-        bool is_cpu = strcmp(name, "cpu") == 0 || strcmp(name, "samples") == 0;
-        bool has_application = false;
-        VECTOR_FOR_EACH (kind, &stacks.kinds)
-            has_application |= *kind == KIND_APPLICATION;
-        add_totals(&screen, measures);
-        add_changes(&screen, &stacks, is_cpu || !has_application ? BY_LEAF : BY_CALLER,
-                    has_application);
-        add_changes(&screen, &stacks, BY_EVERY_FRAME, has_application);
-        screen_fit(&screen);
-        summary_add_notes(&screen, measures->inputs[SIDE_OLD].profile, "Notes on the old profile");
-        summary_add_notes(&screen, measures->inputs[SIDE_NEW].profile, "Notes on the new profile");
-    } else if (measures->count) {
+    buffer_add_byte(&comparison.json, '{');
+    add_heading(&comparison.screen, measures);
+    add_uncompared(&comparison.screen, measures);
+    if (measures->count && stack_table_build(&stacks, measures, STACK_TABLE_OF_SHOWN_MEASURE))
+        add_tables(&comparison, measures, &stacks);
+    else if (measures->count)
         out->failed = true;
-    }
-    screen_finish(&screen, out);
+    for (size_t side = 0; options->is_json && side < SIDE_COUNT; side++)
+        add_json_side(&comparison.json, side == SIDE_OLD ? "old" : "new", measures->inputs[side]);
+    json_add_text_field(&comparison.json, "filter", options->filter);
+    buffer_add_text(&comparison.json, "}\n");
+    screen_finish(&comparison.screen, &text);
+    buffer_add(out, buffer_span(options->is_json ? &comparison.json : &text));
+    out->failed |= text.failed || comparison.json.failed;
+    buffer_free(&comparison.json);
     stack_table_free(&stacks);
 }
