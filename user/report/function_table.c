@@ -2,7 +2,8 @@
 
 #include "report/short_name.h"
 
-#define NOTABLE_SHARE 0.04 /* of all, for a callee to stand for its callers */
+#define NOTABLE_SHARE 0.02 /* of all, for a callee to stand for its callers */
+#define OWN_SHARE 0.1      /* of all, outside such callees, is too much for a wrapper */
 #define WRAPPED_SHARE 0.75 /* of a wrapper's total is in such callees */
 
 enum {
@@ -109,13 +110,11 @@ static void find_wrappers(struct functions *functions, enum function_order order
     }
 }
 
-/* One that has a notable share of its own is none. */
 static bool is_wrapper(const struct functions *functions, const struct function_sums *function)
 {
     double total = (double)function->of[SUM_TOTAL], wrapped = (double)function->in_callees;
     return wrapped > 0 && wrapped >= WRAPPED_SHARE * total &&
-           total - wrapped <
-               3 * NOTABLE_SHARE * (double)functions->tables->view.totals[functions->type];
+           total - wrapped < OWN_SHARE * (double)functions->tables->view.totals[functions->type];
 }
 
 static void add_wrappers(const struct functions *functions, struct ranking *wrappers)
@@ -138,11 +137,11 @@ static void add_wrappers(const struct functions *functions, struct ranking *wrap
     }
     if (count > NAMED_WRAPPERS)
         buffer_printf(&names, " and %zu more", count - NAMED_WRAPPERS);
-    if (count)
-        screen_add_row(&tables->screen,
-                       (struct screen_row){.figures = "        mostly only callers:",
-                                           .function = buffer_text(&names),
-                                           .weight = 5});
+    if (count) {
+        screen_print(&tables->screen, INK_FAINT, "  Folded, as they mostly call other methods: %s",
+                     buffer_text(&names));
+        screen_end_line(&tables->screen);
+    }
     wrappers->failed |= names.failed;
     tables_end(tables, wrappers);
 }

@@ -112,7 +112,7 @@ static struct screen_line *lightest_row(struct screen *screen)
 
 void screen_fit(struct screen *screen)
 {
-    size_t height = screen->options->top ? 0 : screen->lines.count;
+    size_t height = screen->options->top ? 0 : screen->lines.count - screen->free_lines;
     for (struct screen_line *row; height > SCREEN_HEIGHT && (row = lightest_row(screen)); height--)
         row->is_dropped = true;
 }

@@ -22,6 +22,7 @@ struct screen {
     const struct report_options *options;
     struct buffer text; /* its `failed` stands for the whole report */
     VECTOR(struct screen_line) lines;
+    size_t free_lines; /* that do not count toward its height */
 };
 
 static inline struct screen screen_for(const struct report_options *options)

@@ -216,6 +216,8 @@ static void add_all(struct tables *tables, const struct findings *findings)
     double managed_frames = tables_add_coverage(tables);
     screen_fit(&tables->screen);
     add_notes(&tables->screen, profile, "Notes", managed_frames);
+    if (options->width)
+        findings_repeat_first(findings, &tables->view, &tables->screen);
 }
 
 void summary_write(const struct profile *profile, const struct report_options *options,

@@ -68,7 +68,7 @@ internal static class Invoices
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static byte[] Render(List<Order> orders)
     {
-        byte[] page = new byte[500_000];
+        byte[] page = new byte[2_000_000];
         BitConverter.GetBytes(orders.Sum(order => order.Price)).CopyTo(page, 0);
         return page;
     }

@@ -7,7 +7,10 @@
 #include "report/time/bursts.h"
 #include "report/time/range.h"
 
-#define NOTABLE_SHARE 0.25 /* of a process's CPU time */
+/* Of a process's CPU time. On many cores, a small share can be a whole core. */
+#define JIT_SHARE 0.25
+#define HOT_SHARE 0.4
+#define HOT_SHARE_OF_A_CORE 0.2
 #define REGEX "System.Text.RegularExpressions."
 
 /* The busiest process stands for its cgroup. */
@@ -46,7 +49,7 @@ void find_slow_starts(struct inquiry *inquiry)
     VECTOR_FOR_EACH (process, &inquiry->processes.rows) {
         int64_t jit = process->parts[PROCESS_JIT];
         struct finding *finding =
-            (double)jit >= NOTABLE_SHARE * (double)process->value
+            (double)jit >= JIT_SHARE * (double)process->value
                 ? inquiry_raise(inquiry, (struct suspect){.key = process->key, .value = jit},
                                 (double)jit / SECOND)
                 : NULL;
@@ -175,8 +178,8 @@ void find_hot_spots(struct inquiry *inquiry)
     VECTOR_FOR_EACH (suspect, &suspects.all) {
         double cores = (double)suspect->value / SECOND / inquiry->seconds;
         double whole = (double)inquiry_process(inquiry, suspect->key).value;
-        /* On many cores, a small share can be a whole core. */
-        if (((double)suspect->value < NOTABLE_SHARE * whole && cores < 1) ||
+        if ((double)suspect->value <
+                (cores < 1 && !is_regex ? HOT_SHARE : HOT_SHARE_OF_A_CORE) * whole ||
             (!is_regex && !suspect_is_concentrated(suspect)) ||
             inquiry_found(inquiry, RULE_BIT(BURST) | RULE_BIT(REGEX), suspect->key))
             continue;

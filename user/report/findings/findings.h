@@ -32,6 +32,9 @@ void findings_free(struct findings *findings);
 
 void findings_add_text(const struct findings *findings, const struct view *view,
                        struct screen *screen);
+/* For a terminal, where the top has scrolled away by the end. */
+void findings_repeat_first(const struct findings *findings, const struct view *view,
+                           struct screen *screen);
 /* `findings`, as a member of an object. */
 void findings_add_json(const struct findings *findings, const struct view *view,
                        struct buffer *out);

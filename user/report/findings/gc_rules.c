@@ -16,6 +16,11 @@ static bool is_for_large(const struct inquiry *inquiry, struct profile_sample sa
     return span_is(view_text(inquiry->view, sample, KEY_REASON), "alloc_large");
 }
 
+static bool is_full(const struct inquiry *inquiry, struct profile_sample sample)
+{
+    return span_is(view_text(inquiry->view, sample, KEY_GENERATION), "2");
+}
+
 static bool is_ordinary(const struct inquiry *inquiry, struct profile_sample sample)
 {
     return !is_induced(inquiry, sample);
@@ -71,9 +76,11 @@ void find_large_objects(struct inquiry *inquiry)
             inquiry_sum(inquiry, (struct selection){VALUE_GC_TRIGGERS, .keeps = is_for_large},
                         process_of(suspect->key));
         /* Without a GC to free them, they are being loaded, or they pile up. */
-        struct finding *finding = gcs > 1 || inquiry->types[VALUE_GC_TRIGGERS] < 0
-                                      ? inquiry_raise(inquiry, *suspect, rate / MEBIBYTE)
-                                      : NULL;
+        bool are_freed = inquiry->types[VALUE_GCS] < 0 ||
+                         inquiry_sum(inquiry, (struct selection){VALUE_GCS, .keeps = is_full},
+                                     process_of(suspect->key)) > 1;
+        struct finding *finding =
+            are_freed ? inquiry_raise(inquiry, *suspect, rate / MEBIBYTE) : NULL;
         if (!finding)
             continue;
         CLAIM(finding, "%s%s a second", suspect->is_estimated || !is_exact ? "about " : "",

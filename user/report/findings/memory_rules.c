@@ -1,6 +1,7 @@
 /* The rules about memory that grows. */
 #include "report/findings/rule.h"
 
+#include "base/clock.h"
 #include "report/activity.h"
 
 #define LEAST_GROWTH 0.05  /* of what the process had, at one line */
@@ -23,11 +24,18 @@ void find_memory_limits(struct inquiry *inquiry)
     }
 }
 
-/* A process that starts fills its caches. Memory that others have given back is no growth. */
+/* A process that starts fills its caches. */
+static bool is_warming_up(struct ranked_row process)
+{
+    return process.parts[PROCESS_JIT] > process.value / 10 &&
+           process.parts[PROCESS_JIT] >= SECOND / 4;
+}
+
+/* Memory that others have given back is no growth. */
 static bool is_growth(const struct inquiry *inquiry, const struct suspect *suspect, int64_t size)
 {
     const struct vitals *vitals = inquiry_vitals(inquiry, suspect->key);
-    return !inquiry_found(inquiry, RULE_BIT(SLOW_START), process_of(suspect->key)) &&
+    return !is_warming_up(inquiry_process(inquiry, suspect->key)) &&
            (double)size >= LEAST_GROWTH * (double)vitals->of[VITAL_RESIDENT_FIRST] &&
            (!vitals_have(vitals, VITAL_RESIDENT_FIRST) ||
             vitals_growth(vitals, VITAL_RESIDENT) >= size / 4);
@@ -100,7 +108,9 @@ static bool comes_with_threads(const struct inquiry *inquiry, const struct suspe
     const int64_t *of = inquiry_vitals(inquiry, suspect->key)->of;
     int64_t threads = of[VITAL_POOL_THREADS_MOST] - of[VITAL_POOL_THREADS_FIRST];
     return threads > 0 &&
-           inquiry_sum(inquiry, (struct selection){.type = VALUE_INUSE_OBJECTS}, suspect->key) / 2 <= threads;
+           inquiry_sum(inquiry, (struct selection){.type = VALUE_INUSE_OBJECTS}, suspect->key) /
+                   2 <=
+               threads;
 }
 
 void find_leaks(struct inquiry *inquiry)
@@ -146,7 +156,8 @@ void find_native_leaks(struct inquiry *inquiry)
     }
 }
 
-/* The youngest generation, and the room that the GC keeps ready, fill up in any process. */
+/* The youngest generation, and the room that the GC keeps ready, fill up in any process. The
+ * kernel can take the pages of files back. */
 static int64_t lasting_growth(const struct vitals *vitals)
 {
     int64_t all = vitals_growth(vitals, VITAL_RESIDENT),
@@ -156,20 +167,21 @@ static int64_t lasting_growth(const struct vitals *vitals)
     double old = 0;
     for (unsigned generation = 1; generation < GENERATION_COUNT; generation++)
         old += (double)vitals_growth(vitals, vital_of_generation(generation));
-    double lasting = (double)all - (double)heap + (old < (double)heap ? old : (double)heap);
+    double lasting = (double)all - (double)heap - (double)vitals_growth(vitals, VITAL_FILES_BYTES) +
+                     (old < (double)heap ? old : (double)heap);
     return lasting < 0 ? 0 : lasting < (double)all ? (int64_t)lasting : all;
 }
 
 void find_growth(struct inquiry *inquiry)
 {
-    const unsigned causes = RULE_BIT(SLOW_START) | RULE_BIT(HANDLER_LEAK) | RULE_BIT(LEAK) |
-                            RULE_BIT(NATIVE_LEAK) | RULE_BIT(LARGE_OBJECTS);
+    const unsigned causes =
+        RULE_BIT(HANDLER_LEAK) | RULE_BIT(LEAK) | RULE_BIT(NATIVE_LEAK) | RULE_BIT(LARGE_OBJECTS);
     VECTOR_FOR_EACH (process, &inquiry->processes.rows) {
         const struct vitals *vitals = inquiry_vitals(inquiry, process->key);
         double growth = (double)lasting_growth(vitals);
         struct finding *finding =
             growth >= LEAST_UNPLACED * (double)vitals->of[VITAL_RESIDENT_FIRST] &&
-                    !inquiry_found(inquiry, causes, process->key)
+                    !is_warming_up(*process) && !inquiry_found(inquiry, causes, process->key)
                 ? inquiry_raise(inquiry, (struct suspect){.key = process->key}, growth / MEBIBYTE)
                 : NULL;
         if (!finding)

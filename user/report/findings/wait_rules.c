@@ -241,7 +241,8 @@ static bool is_long(const struct inquiry *inquiry, const struct suspect *suspect
 {
     struct row_key process = process_of(suspect->key);
     const struct finding *slowing = inquiry_found(inquiry, SLOWING_RULES, process);
-    int64_t ratio = slowing && slowing->harm >= SLOWING_HARM ? WAIT_PER_CPU_IF_SLOWED : WAIT_PER_CPU;
+    int64_t ratio =
+        slowing && slowing->harm >= SLOWING_HARM ? WAIT_PER_CPU_IF_SLOWED : WAIT_PER_CPU;
     return !inquiry_found(inquiry, RULE_BIT(STARVATION), process) &&
            suspect->value / ratio >=
                wrapping_sum(cpu_of_endpoint(inquiry, suspect->key), inquiry->view->profile->period);

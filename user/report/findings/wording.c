@@ -45,28 +45,47 @@ static void add_advice(struct buffer *out, const struct finding *finding)
                       SPAN_ARGS(span_after(advice, mark + strlen("-p PID"))));
 }
 
+static void add_sentence(struct screen *screen, const struct finding *finding,
+                         const struct view *view)
+{
+    SCOPED_BUFFER(statement);
+    add_statement(&statement, finding, view);
+    screen_print(screen, INK_RED, "%s:", finding->rule->title);
+    screen_print(screen, INK_PLAIN, " %s", buffer_text(&statement));
+    screen_end_line(screen);
+    screen->text.failed |= statement.failed;
+}
+
 void findings_add_text(const struct findings *findings, const struct view *view,
                        struct screen *screen)
 {
+    size_t before = screen->lines.count;
     screen_add_gap(screen);
     screen_print(screen, INK_BOLD, "Findings");
     if (!findings->all.count)
         screen_print(screen, INK_PLAIN, ": none. Nothing that was recorded stands out as harmful.");
     screen_end_line(screen);
     VECTOR_FOR_EACH (finding, &findings->all) {
-        SCOPED_BUFFER(statement);
         SCOPED_BUFFER(advice);
-        add_statement(&statement, finding, view);
         add_advice(&advice, finding);
         screen_print(screen, INK_PLAIN, "  %td. ", finding - findings->all.items + 1);
-        screen_print(screen, INK_RED, "%s:", finding->rule->title);
-        screen_print(screen, INK_PLAIN, " %s", buffer_text(&statement));
-        screen_end_line(screen);
+        add_sentence(screen, finding, view);
         screen_print(screen, INK_FAINT, "     %s", buffer_text(&advice));
         screen_end_line(screen);
-        screen->text.failed |= statement.failed || advice.failed;
+        screen->text.failed |= advice.failed;
     }
+    screen->free_lines += screen->lines.count - before;
     screen->text.failed |= findings->failed;
+}
+
+void findings_repeat_first(const struct findings *findings, const struct view *view,
+                           struct screen *screen)
+{
+    if (!findings->all.count)
+        return;
+    screen_add_gap(screen);
+    screen_print(screen, INK_BOLD, "Finding 1 of %zu, from the top: ", findings->all.count);
+    add_sentence(screen, findings->all.items, view);
 }
 
 static void add_json(const struct finding *finding, const struct view *view, struct buffer *out)
