@@ -238,6 +238,18 @@ def add_profiles():
     labelled.burn(["Main()"], 5, at_call="true").burn(["Pay() [handler]"], 5)
     labelled.add(["Main()"], exceptions=3, type="Late", rethrown="true", endpoint="GET /")
     add("report", labelled.add(["Pay()"], exceptions=1, type="Late").plain())
+    types = ["exceptions/count", "delay/nanoseconds", "inuse_space/bytes", "await_time/nanoseconds"]
+    timed = synthetic_profiles.MadeUp([*synthetic_profiles.CPU, *types], seconds=1).timeline()
+    timed.comment('# assemblies {"application":["Shop.dll"],"libraries":["A.dll"],"prefixes":[]}')
+    place = ["Main()", ("Pay()", "Shop.dll", "Cart.cs", 9)]
+    timed.burn(place, 50, time=3 * 10**8).add(place, inuse_space=50 << 20, type="byte[]")
+    timed.add(place, exceptions=900, delay=10**10, deadlock=1, time=0)
+    timed.add(place, await_time=10**10, wait="io", endpoint="GET /", time=10**8)
+    timed.vitals(pool_starved_ns=10**9, throttled_periods=9, cpu_period_ns=10**8)
+    for target in ("pprof", "report"):
+        add(target, timed.plain())
+    add("report_texts", b"2026-01-31T12:03:05.25+02:00", b"-1m30s", "a\r\n\tb".encode("utf-16"))
+    add("deps_json", toolchain.built("Shop").with_suffix(".deps.json").read_bytes())
     other = (
         synthetic_profiles.MadeUp(seconds=5).burn(["Main()", ("memcpy", "libc.so.6")], 9).plain()
     )

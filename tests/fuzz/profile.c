@@ -3,6 +3,8 @@
 #include "profile/merge.h"
 #include "profile/pprof_reader.h"
 #include "profile/pprof_writer.h"
+#include "report/listing/source_file.h"
+#include "report/time/range.h"
 #include "tests/fuzz/fuzz.h"
 
 TARGET(pprof, AS_STREAM)
@@ -29,7 +31,8 @@ TARGET(report, IN_PLACE)
     bool has_two = !pprof_read(span_after(bytes, end + strlen(separator)), &new) && new.type_count;
     for (enum report_format format = FORMAT_TEXT; is_read && format < FORMAT_COUNT; format++) {
         SCOPED_BUFFER(out);
-        struct report_options options = {.width = bytes.size % 2 * 60};
+        struct report_options options = {.width = bytes.size % 2 * 60,
+                                         .is_json = bytes.size % 3 == 0};
         if (has_two)
             formats[format].write(
                 &(struct export_request){(struct report_input[]){{&old, "old"}, {&new, "new"}},
@@ -38,6 +41,26 @@ TARGET(report, IN_PLACE)
         else
             export_profile(format, &old, &options, &out);
     }
+    if (is_read) {
+        SCOPED_BUFFER(out);
+        time_range_apply(&(struct time_range){.from = {MOMENT_FROM_START, 250000000, false}}, &old,
+                         &out);
+        export_profile(FORMAT_TEXT, &old, &(struct report_options){.list = "a"}, &out);
+        export_profile(FORMAT_PPROF, &old, &(struct report_options){0}, &out);
+    }
     profile_free(&old);
     profile_free(&new);
+}
+
+TARGET(report_texts, AS_STREAM)
+{
+    SCOPED_BUFFER(line);
+    struct source_file file = {0};
+    moment_read(bytes, &(struct moment){0});
+    source_file_split(&file, bytes);
+    for (size_t i = 1; i <= file.lines.count; i += fuzz_stride(file.lines.count))
+        source_file_add_line(&file, i, &line);
+    for (size_t i = 0; i < line.size; i++)
+        assert((uint8_t)line.data[i] >= ' ');
+    source_file_free(&file);
 }

@@ -1,6 +1,7 @@
 /* Targets for texts, logs and messages. */
 #include "base/text.h"
 
+#include "formats/assembly/deps_json.h"
 #include "formats/assembly/r2rmap.h"
 #include "formats/csharp/type_name.h"
 #include "formats/diagnostics/ipc.h"
@@ -98,6 +99,17 @@ TARGET(descriptor, AS_STREAM)
 {
     struct clr_layout layout = {0};
     clr_layout_apply_descriptor(bytes, &layout);
+}
+
+static void touch_file(void *context, struct span file, bool is_project)
+{
+    (void)context, (void)is_project;
+    fuzz_touch(file);
+}
+
+TARGET(deps_json, AS_STREAM)
+{
+    deps_json_read(bytes, touch_file, NULL);
 }
 
 TARGET(ipc, AS_STREAM)

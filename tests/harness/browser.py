@@ -1,4 +1,4 @@
-"""Headless Chromium, which can resolve no host, for the pages that dotprof writes."""
+"""Headless Chromium, which can reach only loopback, for the pages that dotprof writes."""
 
 import json
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-ROW_HEIGHT = 19
+ROW_HEIGHT, LANE_HEIGHT, TITLE_WIDTH = 19, 21, 86
 
 
 class Browser:
@@ -56,15 +56,42 @@ class Browser:
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
 
-    def rows(self):
+    def rows(self, table="#table"):
         return self.run(
-            "return [...document.querySelectorAll('tbody tr')]"
+            f"return [...document.querySelectorAll('{table} tbody tr')]"
             ".map(row => [...row.cells].map(cell => cell.textContent))"
         )
 
+    def chosen(self, selector):
+        return Select(self.find(selector)).first_selected_option.text
+
+    def over_lanes(self, start, end=None, lane=0):
+        """Drags between two fractions of the time, or points at one and returns the tooltip."""
+        box = self.find("#lanes").rect
+        chain = ActionChains(self.driver, duration=0)
+        pointer = chain.w3c_actions.pointer_action
+
+        def move(fraction):
+            x = box["x"] + TITLE_WIDTH + fraction * (box["width"] - TITLE_WIDTH)
+            return pointer.move_to_location(int(x), int(box["y"] + (lane + 0.5) * LANE_HEIGHT))
+
+        move(start)
+        if end is not None:
+            pointer.pointer_down()
+            move(end).pointer_up()
+        chain.perform()
+        return self.text("#tooltip").split("\n")
+
+    def column(self, fraction):
+        """The names from the root down, at a fraction of the width."""
+        names = []
+        while lines := self.point(fraction, len(names)):
+            names.append(lines[0])
+        return names
+
     def point(self, fraction, depth, click=False):
         """At a place in the flame graph; returns the tooltip's lines."""
-        box = self.find("canvas").rect
+        box = self.find("#canvas").rect
         chain = ActionChains(self.driver, duration=0)
         x, y = box["x"] + fraction * box["width"], box["y"] + (depth + 0.5) * ROW_HEIGHT
         chain.w3c_actions.pointer_action.move_to_location(int(x), int(y))
@@ -73,7 +100,7 @@ class Browser:
 
     def colour(self, fraction, depth):
         """Red, green and blue, above the label."""
-        script = """const canvas = document.querySelector("canvas");
+        script = """const canvas = document.querySelector("#canvas");
             const copy = new OffscreenCanvas(1, 1).getContext("2d");
             copy.drawImage(canvas, -Math.floor(arguments[0] * canvas.width), -arguments[1]);
             return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];"""
@@ -92,7 +119,7 @@ def chromium(width=1280, height=800):
         "--disable-background-networking",
         "--disable-component-update",
         "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         f"--window-size={width},{height}",
     ]:
         options.add_argument(argument)

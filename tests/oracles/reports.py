@@ -1,6 +1,7 @@
 """Runs the commands that read profiles, and takes their output apart."""
 
 import fcntl
+import json
 import os
 import pty
 import re
@@ -63,3 +64,16 @@ def folded(*arguments):
 def exact_total(type, *arguments):
     text = dotprof("report", "--type", type, *arguments)
     return int(re.search(rf"^Total {type}: (\d+)", text, re.M)[1])
+
+
+def as_json(*arguments):
+    return json.loads(dotprof("report", "--json", *arguments))
+
+
+def findings(*arguments):
+    return as_json(*arguments)["findings"]
+
+
+def rows(document, name):
+    [found] = [each["rows"] for each in document["tables"] if each["name"] == name]
+    return found

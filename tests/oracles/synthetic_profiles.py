@@ -4,6 +4,7 @@ As a program, it writes a large one: synthetic_profiles.py SAMPLES FILE
 """
 
 import gzip
+import json
 import random
 import sys
 from pathlib import Path
@@ -38,7 +39,7 @@ def message(*values):
 
 
 class MadeUp:
-    """A frame is a name in Shop.dll, or a name and its file."""
+    """A frame is a name in Shop.dll, or a name and its file; a source file and a line may follow."""
 
     def __init__(self, types=CPU, seconds=10, start=0, default=None):
         self.strings, self.mappings, self.locations, self.parts = {b"": 0}, {}, {}, []
@@ -46,6 +47,7 @@ class MadeUp:
         for each in types:
             self.parts.append(field(1, message(*map(self.string, each.split("/")))))
         self.parts += [field(9, (1_700_000_000 + start) * SECOND), field(10, seconds * SECOND)]
+        self.start = (1_700_000_000 + start) * SECOND
         if default:
             self.parts.append(field(14, self.string(default)))
 
@@ -61,11 +63,12 @@ class MadeUp:
 
     def location(self, frame):
         if frame not in self.locations:
-            name, file = frame if isinstance(frame, tuple) else (frame, "Shop.dll")
+            name, file, *place = frame if isinstance(frame, tuple) else (frame, "Shop.dll")
+            source, line = place or ("", 0)
             id = len(self.locations) + 1
             self.locations[frame] = varint(id)
-            self.parts.append(field(5, message(id, self.string(name))))
-            self.parts.append(field(4, message(id, self.mapping(file), 0, message(id))))
+            self.parts.append(field(5, message(id, self.string(name), 0, self.string(source))))
+            self.parts.append(field(4, message(id, self.mapping(file), 0, message(id, line))))
         return self.locations[frame]
 
     def labels(self, **labels):
@@ -91,6 +94,15 @@ class MadeUp:
     def comment(self, text):
         self.parts.append(field(13, self.string(text)))
         return self
+
+    def timeline(self, step=SECOND // 10):
+        """Each sample then needs the label `time`."""
+        facts = {"start_ns": self.start, "step_ns": step, "lead_ns": 0}
+        return self.comment(f"# timeline {json.dumps(facts)}")
+
+    def vitals(self, process="Shop", pid=7, **figures):
+        facts = {"labels": {"pid": pid, "process": process}, **figures}
+        return self.comment(f"# vitals {json.dumps(facts)}")
 
     def plain(self):
         return b"".join([*self.parts, *(field(6, text) for text in self.strings)])

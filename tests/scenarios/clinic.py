@@ -1,5 +1,7 @@
 """The service Clinic under a steady load, with a second process as its clients and its backend."""
 
+from pathlib import Path
+
 import toolchain
 from lab import wait_until
 
@@ -17,6 +19,7 @@ USUAL = [
     "1:50:/board",
     "1:50:/charges",
     "1:50:/refunds",
+    "1:50:/archive",
 ]
 # The traffic that brings a fault out. Without the fault, it does no harm.
 MORE = {
@@ -27,9 +30,13 @@ MORE = {
     "slow-call": ["40:400:/results"],
     "lock-convoy": ["8:50:/charges"],
     "static-cache": ["4:20:/patients/7"],
-    "handler-leak": ["4:10:/board"],
+    "handler-leak": ["6:10:/board"],
     "native-leak": ["3:20:/scans/1"],
     "large-objects": ["2:30:/scans/1"],
+    "blocking": ["2:20:/archive"],
+    "long-await": ["30:400:/results"],
+    "gc-pressure": ["2:5:/archive"],
+    "long-pause": ["2:5:/archive"],
     "exceptions": ["2:20:/doses/1,2,x,y,z,4,u,v"],
 }
 
@@ -53,6 +60,9 @@ class Clinic:
     def await_visits(self, count):
         start = int(self.outside.do("visits"))
         wait_until(lambda: int(self.outside.do("visits")) >= start + count)
+
+    def resident(self):
+        return 4096 * int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
 
     def warm_up(self):
         """Until the JIT is done with what the requests need."""

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-#define DEVIATIONS 4    /* which chance does not reach in a table of thousands of rows */
+#define DEVIATIONS 4 /* which chance does not reach in a table of thousands of rows */
+#define USUAL_THINNING 16
 #define TIME_DRIFT 0.03 /* clocks, caches and neighbours change how long the same work takes */
 
 /* A grain is the total of a type that counts the events or the samples, or else a fixed size. */
@@ -46,6 +47,19 @@ static double total_of(const struct profile *profile, const char *name)
         SAMPLES_FOR_EACH (id, profile, type)
             total += fabs((double)profile_values(profile, id)[type]);
     return total;
+}
+
+/* What the cost limit has scaled up rests on fewer samples. */
+static double thinning_of(const struct profile *profile, size_t type)
+{
+    double all = 0, scaled = 0;
+    SAMPLES_FOR_EACH (id, profile, type) {
+        double value = fabs((double)profile_values(profile, id)[type]);
+        all += value;
+        scaled +=
+            profile_find_label(profile, profile_sample(profile, id), "estimated").key ? value : 0;
+    }
+    return all > 0 ? 1 + USUAL_THINNING * scaled / all : 1;
 }
 
 /* An exact count varies too, if it is of the events that happen to fall within a capture. */
@@ -99,7 +113,8 @@ void measures_find(struct measures *measures, const struct report_input *inputs,
             measure.durations[SIDE_NEW] = new->duration;
         }
         for (size_t side = 0; side_count > 1 && side < side_count; side++)
-            measure.grains[side] = grain_of(inputs[side].profile, &measure);
+            measure.grains[side] = grain_of(inputs[side].profile, &measure) *
+                                   thinning_of(inputs[side].profile, measure.types[side]);
         if (measure.grains[SIDE_NEW] > 0 &&
             (strcmp(measure.unit, "nanoseconds") == 0 || strcmp(measure.name, "samples") == 0))
             measure.drift = TIME_DRIFT;

@@ -194,6 +194,9 @@ def test_readme_commands(lab):
     demo = attempt(run, "--demo", "-d", 3, cwd=lab.directory)
     assert demo.returncode == 0, demo.stderr
     assert_demo_findings(demo.stderr)
+    places = r"at\s+(\w+\.\w+)\s+\((Demo.cs:\d+)\)"
+    promised = set(re.findall(places, (toolchain.ROOT / "README.md").read_text()))
+    assert len(promised) == 3 and set(re.findall(places, demo.stderr)) == promised, demo.stderr
     toolchain.run(*OWN_NAMESPACE, run, "--duration", 0.2, "-o", "host.pb.gz", cwd=lab.directory)
     assert Profile((lab.directory / "host.pb.gz").read_bytes()).duration >= 0.2
 

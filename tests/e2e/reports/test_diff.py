@@ -6,7 +6,7 @@ import pytest
 
 from reports import dotprof, refusal, table
 from synthetic_profiles import CORELIB, CPU, RUNTIME, MadeUp
-from toolchain import SANITIZED, attempt
+from toolchain import SANITIZED, attempt, built
 
 TYPES = [*CPU, "alloc_space/bytes"]
 ALLOCATE = [("System.String.Concat(string, string)", CORELIB), ("[libcoreclr.so]", RUNTIME)]
@@ -96,3 +96,45 @@ def test_folded_and_speedscope_have_both_at_the_longer_length(pair):
     file = json.loads(dotprof("diff", "--type", "samples", "--format", "speedscope", *pair))
     totals = [(each["name"], sum(each["weights"])) for each in file["profiles"]]
     assert totals == [("samples, old", 1500), ("samples, new", 1650)]
+
+
+def test_generated_names_match_without_their_numbers(tmp_path):
+    def made(n):
+        profile = MadeUp().burn([f"lambda_method{n}(Closure, object) [dynamic]"], 500)
+        profile.burn([f"Shop.Main() [lambda {n}]", f"Regex{n}_Scan(Runner) [dynamic]"], 500)
+        return profile.burn([f"Shop.Sha{n}.Hash()"], 500).save(tmp_path / str(n))
+
+    assert dotprof("diff", "-t", "samples", "-f", "folded", made(1), made(256)).splitlines() == [
+        "Shop;Shop.Main() [lambda];Regex_Scan(Runner) [dynamic] 500 500",
+        "Shop;Shop.Sha1.Hash() 500 0",
+        "Shop;Shop.Sha256.Hash() 0 500",
+        "Shop;lambda_method(Closure, object) [dynamic] 500 500",
+    ]
+
+
+def test_noise_is_marked(tmp_path):
+    old = MadeUp().burn(["Steady"], 100).burn(["Rare"], 3).burn(["Slower"], 100)
+    new = MadeUp().burn(["Steady"], 120).burn(["Slower"], 200)
+    paths = old.save(tmp_path / "old"), new.save(tmp_path / "new")
+    text, whole = dotprof("diff", *paths), dotprof("diff", "--top", 9, *paths)
+    assert "Slower" in text and "Steady" not in text and "Rare" not in text
+    assert "Other changes of cpu are within sampling noise" in text
+    assert table(whole, "Grew: cpu by function")[1:] == [
+        "100 ms/s 200 ms/s +100 ms/s +100.0% Slower",
+        "100 ms/s 120 ms/s +20.0 ms/s +20.0% Steady (within noise)",
+    ]
+    document = json.loads(dotprof("diff", "--json", "--top", 9, *paths))
+    grown = [(r["function"], r["new"], r["within_noise"]) for r in document["tables"][0]["rows"]]
+    assert grown == [("Slower", 2e8, False), ("Steady", 1.2e8, True)]
+    assert document["new"]["findings"][0]["function"] == "Slower"
+
+
+@pytest.mark.alone
+def test_one_build_against_itself(lab):
+    paths = []
+    for _ in range(2):
+        demo = lab.start("dotnet", built("Demo"), env={"DOTNET_TieredCompilation": 0})
+        paths.append(lab.capture("-p", demo.pid, "-d", 1.5, "-e", "cpu").path)
+        demo.kill()
+    text = dotprof("diff", *paths)
+    assert "Grew" not in text and "Shrank" not in text and "Totals" in text

@@ -44,17 +44,9 @@ def page(browser, shop):
     path = shop.parent / "shop.html"
     if not path.exists():
         dotprof("report", "-o", path, shop)
-    yield browser.open(path.as_uri())
+    yield browser.open(f"{path.as_uri()}#mine=0")
     assert browser.complaints() == []
     assert set(browser.requests()) == {path.as_uri()}
-
-
-def column(page, fraction):
-    """The names from the root down, at a fraction of the width."""
-    names = []
-    while lines := page.point(fraction, len(names)):
-        names.append(lines[0])
-    return names
 
 
 def hue(colour):
@@ -62,7 +54,7 @@ def hue(colour):
 
 
 def test_widths_folding_and_colours(page):
-    assert column(page, 0.6) == ["all", "Shop (pid 7)", "Main", "[libcoreclr.so]", "read", "vfs"]
+    assert page.column(0.6) == ["all", "Shop (pid 7)", "Main", "[libcoreclr.so]", "read", "vfs"]
     assert page.point(0.49, 3) == ["Total", "5.00 s, 50.0%, application"]
     assert page.point(0.31, 4) == [SORT[0], "2.00 s, 20.0%, framework"]
     assert page.point(0.81, 1) == ["Web (pid 8)", "2.00 s, 20.0%, process"]
@@ -79,12 +71,12 @@ def test_zoom(page):
 
 def test_type_and_process(page):
     page.choose("#process", "Web (pid 8): 2.00 s")
-    assert column(page, 0.1) == ["all", "Web (pid 8)", "Serve", SORT[0]]
+    assert page.column(0.1) == ["all", "Web (pid 8)", "Serve", SORT[0]]
     page.choose("#process", "All")
     page.choose("#measure", "alloc_space (estimated)")
     assert page.point(0.5, 5) == ["byte[]", "3.0 MiB, 100.0%, type"]
     page.choose("#measure", "delay")
-    assert column(page, 0.5) == ["No samples of this type"]
+    assert page.column(0.5) == ["No samples of this type"]
 
 
 def test_inverted(page):
@@ -118,7 +110,7 @@ def test_keyboard(page):
     assert page.text("#details").endswith("Web (pid 8)")
     page.press("/", "sort", Keys.ENTER)
     first = page.point(0.5, 2)[0]
-    page.press("n")
+    page.find("#next").click()
     assert {first, page.point(0.5, 2)[0]} == {"Main", "Serve"}
 
 
@@ -148,7 +140,7 @@ def test_light_and_dark(page):
 
 def test_names_stay_text(page):
     page.choose("#measure", "exceptions")
-    assert column(page, 0.5) == ["all", f"{MARKUP} (pid 7)", "Main", MARKUP, f"{MARKUP} 1"]
+    assert page.column(0.5) == ["all", f"{MARKUP} (pid 7)", "Main", MARKUP, f"{MARKUP} 1"]
     page.find("#show-table").click()
     assert MARKUP in [row[4] for row in page.rows()]
     page.find("#show-summary").click()

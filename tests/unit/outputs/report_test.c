@@ -144,7 +144,7 @@ TEST(quantities)
     assert_string_equal(quantity_of(-12345, "microseconds").text, "-12.3 ms");
     assert_string_equal(quantity_of(7200, "seconds").text, "7200 s");
     assert_string_equal(quantity_of(1536, "bytes").text, "1.5 KiB");
-    assert_string_equal(quantity_of(1234567890123, "count").text, "1234567890123");
+    assert_string_equal(quantity_of(1234567890123, "count").text, "1.23 T");
     assert_string_equal(quantity_of(0.25, "count").text, "0.25");
 }
 

@@ -22,6 +22,9 @@ public sealed class PatientsController(Records records) : ControllerBase
     [HttpGet("/doses/{text}")]
     public int Doses(string text) => text.Split(',').Sum(Prescriptions.ReadDose);
 
+    [HttpGet("/archive")]
+    public int Read() => Archive.Read();
+
     [HttpGet("/scans/{id}")]
     public int Scan(int id) => Scans.Decode(id) + Scans.Render(id);
 }

@@ -45,6 +45,7 @@ while (Console.ReadLine() is string line)
         case "address": answer = app.Urls.First(); break;
         case "laboratory": Laboratory.Address = words[1]; break;
         case "fault": Faults.Current = words[1]; break;
+        case "fill": Archive.Fill(int.Parse(words[1], CultureInfo.InvariantCulture)); break;
         case "tidy": Faults.Tidy(app.Services); break;
         case "visit": Visitors.Start(words[1], words[2..]); break;
         case "visits": answer = Visitors.Count.ToString(CultureInfo.InvariantCulture); break;

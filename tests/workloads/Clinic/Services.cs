@@ -28,6 +28,11 @@ public sealed class Laboratory(HttpClient http)
 
     public async Task<int> FetchAsync(int milliseconds = 5)
     {
+        if (Faults.Has("long-await"))
+        {
+            await Task.Delay(2000); // at: long-await
+        }
+
         string url = $"{Address}/results/{(Faults.Has("slow-call") ? 1500 : milliseconds)}";
         using HttpResponseMessage response = await http.GetAsync(url); // at: slow-call
         return (int)response.StatusCode;
@@ -209,6 +214,40 @@ public static class Scans
         byte[] rented = ArrayPool<byte>.Shared.Rent(1_000_000);
         ArrayPool<byte>.Shared.Return(rented);
         return id;
+    }
+}
+
+public static class Archive
+{
+    private static readonly object?[] Recent = new object?[300];
+    private static int next;
+
+    public static List<object> Old { get; } = [];
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static int Read()
+    {
+        if (Faults.Has("blocking"))
+        {
+            Thread.Sleep(50); // at: blocking
+        }
+
+        object? chain = null;
+        for (int i = Faults.Has("gc-pressure") || Faults.Has("long-pause") ? 20_000 : 10; i > 0; i--)
+        {
+            chain = new object?[] { chain }; // at: gc-pressure
+        }
+
+        Recent[Interlocked.Increment(ref next) % Recent.Length] = chain;
+        return next;
+    }
+
+    /// <summary>Objects that every full collection has to visit, in no order.</summary>
+    public static void Fill(int millions)
+    {
+        object[] all = [.. Enumerable.Range(0, millions * 1_000_000).Select(_ => new object[1])];
+        Random.Shared.Shuffle(all);
+        Old.Add(all);
     }
 }
 

@@ -243,9 +243,8 @@ static bool is_long(const struct inquiry *inquiry, const struct suspect *suspect
     const struct finding *slowing = inquiry_found(inquiry, SLOWING_RULES, process);
     int64_t ratio =
         slowing && slowing->harm >= SLOWING_HARM ? WAIT_PER_CPU_IF_SLOWED : WAIT_PER_CPU;
-    return !inquiry_found(inquiry, RULE_BIT(STARVATION), process) &&
-           suspect->value / ratio >=
-               wrapping_sum(cpu_of_endpoint(inquiry, suspect->key), inquiry->view->profile->period);
+    return suspect->value / ratio >=
+           wrapping_sum(cpu_of_endpoint(inquiry, suspect->key), inquiry->view->profile->period);
 }
 
 void find_awaits(struct inquiry *inquiry)
@@ -257,6 +256,9 @@ void find_awaits(struct inquiry *inquiry)
     for (size_t i = 0; i < suspects.all.count && i < MOST_OF_A_RULE; i++) {
         const struct suspect *suspect = &suspects.all.items[i];
         double requests = at_once(inquiry, suspect->value);
+        /* Without a thread, no await ends. */
+        if (inquiry_found(inquiry, RULE_BIT(STARVATION), process_of(suspect->key)))
+            continue;
         struct finding *finding = is_queue || is_long(inquiry, suspect)
                                       ? inquiry_raise(inquiry, *suspect, requests)
                                       : NULL;

@@ -5,14 +5,14 @@
 #include "report/activity.h"
 
 #define SHORTEST_COLUMN (100 * MILLISECOND) /* a shorter one has too few samples */
-#define FEWEST_SAMPLES 15                   /* of the CPU, in a burst */
+#define FACTOR 1.5
+#define FEWEST_SAMPLES 15 /* of the CPU, in a burst */
 
 enum {
     MAX_PROCESSES = 8,
     MAX_BURSTS = 3, /* of a process */
     FEWEST_COLUMNS = 4,
     MAX_COLUMNS = 1 << 20,
-    FACTOR = 2,
 };
 
 /* In a burst, each step has FACTOR times the median, and `rate` more. */
