@@ -51,30 +51,32 @@ static __always_inline void copy_words(__u64 *to, const void *from, __u64 count)
 #include "bpf/user_stack.h"
 
 enum {
-    SCRATCH_SLOTS = 8,
+    SCRATCH_TRIES = 12,
     RING_HEADER_SIZE = 8,
     MAX_CHUNKS = WORD_LIMIT / CHUNK_WORDS + 1,
 };
 
+/* The spare ones, and then one for each CPU. */
 struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, SCRATCH_SLOTS);
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(struct scratch));
 } scratches SEC(".maps");
 
-/* A uprobe's program can be preempted by another on its CPU, so each CPU has several slots. */
+/* A timer's program can interrupt another, and a uprobe's can be preempted: then a spare serves. */
 static __always_inline struct scratch *claim_scratch(__u32 pid)
 {
-    for (__u32 i = 0; i < SCRATCH_SLOTS; i++) {
-        __u32 slot = i;
-        struct scratch *s = bpf_map_lookup_elem(&scratches, &slot);
+    __u32 cpu = bpf_get_smp_processor_id(), spares = settings.spare_scratches;
+    for (__u32 i = 0; i < SCRATCH_TRIES; i++) {
+        __u32 slot = i ? (cpu + i) % spares : spares + cpu, key = slot;
+        struct scratch *s = bpf_map_lookup_elem(&scratches, &key);
         if (!s)
             break;
         __sync_fetch_and_add(&s->users, 1);
         if (*(volatile __u64 *)&s->users == 1) {
             if (!s->last_id) /* each slot numbers chunks in a range of its own */
-                s->last_id = ((__u64)bpf_get_smp_processor_id() * SCRATCH_SLOTS + i + 1) << 44;
+                s->last_id = ((__u64)slot + 1) << 44;
             return s;
         }
         __sync_fetch_and_add(&s->users, -1);

@@ -26,6 +26,7 @@ struct settings {
     __u32 ring_quota;      /* bytes of one process between two readings */
     __u32 sleeper_quota;   /* threads of one process */
     __u32 reads_async, reads_trace_ids;
+    __u32 spare_scratches; /* for all CPUs, beside the one that each has */
     __u32 name_count;
     __u32 cgroup_count;
     __u64 time_step; /* by which repeats are counted, in nanoseconds */

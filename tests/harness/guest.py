@@ -41,14 +41,14 @@ class Guest:
         for library in set(re.findall(r"(/\S+) \(0x", run("ldd", *programs))):
             self.add(Path(library), library)
 
-    def boot(self, machine, kernel_directory, init):
+    def boot(self, machine, kernel_directory, init, cpus=2):
         """Returns the console's text."""
         self.add(WORKLOADS / "guests" / init, "init")
         run("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs", cwd=self.root)
         emulator, console = MACHINES[machine]
         result = attempt(
             *["timeout", 590],
-            *f"{emulator} -accel tcg -smp 2 -m 2G -nic none -display none -no-reboot".split(),
+            *f"{emulator} -accel tcg -smp {cpus} -m 2G -nic none -display none -no-reboot".split(),
             *["-kernel", next(kernel_directory.glob("boot/vmlinuz-*")), "-initrd", "initramfs"],
             *["-append", f"console={console} quiet panic=-1", "-serial", "file:console"],
             cwd=self.directory,

@@ -5,6 +5,7 @@
 #include "capture/scope.h"
 #include "kernel/programs.h"
 #include "model/observation.h"
+#include "process/procfs.h"
 #include "symbols/context.h"
 
 struct capture_options {
@@ -58,5 +59,6 @@ static inline struct program_options capture_program_options(const struct captur
     programs.settings.reads_async = reads_async(options);
     programs.settings.reads_trace_ids = options->reads_trace_ids;
     scope_to_settings(&options->scope, &programs.settings);
+    programs.sees_whole_host = programs.settings.everything && procfs_is_hosts_pid_namespace();
     return programs;
 }

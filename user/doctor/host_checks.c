@@ -13,10 +13,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* The kernel gives the first namespace of each kind a fixed inode number. */
-#define HOSTS_PID_NAMESPACE 0xeffffffcU
-#define HOSTS_USER_NAMESPACE 0xeffffffdU
-
 __attribute__((format(printf, 4, 5))) static void conclude(struct host_check *check,
                                                            enum verdict verdict, const char *remedy,
                                                            const char *format, ...)
@@ -41,12 +37,6 @@ static long read_setting(const char *path, long otherwise)
     return procfs_read(AT_FDCWD, path, &text) ? strtol(buffer_text(&text), NULL, 10) : otherwise;
 }
 
-static bool is_in_namespace(const char *path, ino_t inode)
-{
-    struct stat status;
-    return stat(path, &status) != 0 || status.st_ino == inode;
-}
-
 static void check_capabilities(struct host_check *check)
 {
     bool is_admin = has_capability(CAP_SYS_ADMIN);
@@ -57,7 +47,7 @@ static void check_capabilities(struct host_check *check)
             conclude(check, VERDICT_BLOCKED,
                      "give the container CAP_SYS_ADMIN, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
                      "root lacks the capabilities for BPF here");
-    } else if (!is_in_namespace("/proc/self/ns/user", HOSTS_USER_NAMESPACE)) {
+    } else if (!procfs_is_hosts_user_namespace()) {
         conclude(check, VERDICT_BLOCKED, "run as root outside any user namespace",
                  "capabilities in a user namespace do not count for BPF");
     } else if (!has_capability(CAP_SYS_PTRACE)) {
@@ -103,7 +93,7 @@ static void check_pid_namespace(struct host_check *check)
         by_pid.st_ino != by_link.st_ino)
         conclude(check, VERDICT_BLOCKED, "mount a new one, as `unshare --mount-proc` does",
                  "/proc is not this PID namespace's");
-    else if (is_in_namespace("/proc/self/ns/pid", HOSTS_PID_NAMESPACE))
+    else if (procfs_is_hosts_pid_namespace())
         conclude(check, VERDICT_OK, NULL, "the host's: every process can be seen");
     else
         conclude(check, VERDICT_LIMITED,

@@ -22,6 +22,10 @@ bool perf_events_open(struct perf_events *events, struct perf_event_attr attribu
         else if (errno == EACCES || errno == EPERM)
             return fail("the kernel refuses perf events; run as root, and in a container allow "
                         "perf_event_open and CAP_PERFMON");
+        else if (errno == ENOSYS)
+            return fail("perf_event_open is not available here; in a container, add CAP_PERFMON: "
+                        "some seccomp profiles of CRI-O and podman ask for it even beside "
+                        "CAP_SYS_ADMIN. Elsewhere, the kernel needs CONFIG_PERF_EVENTS");
         else if (errno != ENODEV) /* offline */
             return fail("cannot open a perf event on CPU %d: %s", cpu, strerror(errno));
     }

@@ -18,6 +18,7 @@
 
 enum {
     MAX_LOCK_WAITERS = 8192,
+    FEWEST_SPARE_SCRATCHES = 14,
     MOST_RENEWALS = 8, /* of one process in an epoch */
 };
 
@@ -47,7 +48,13 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     settings.follows_objects = events_include(options->events, EVENT_LIVE);
     settings.page_shift = (__u32)__builtin_ctzl((unsigned long)sysconf(_SC_PAGESIZE));
     settings.time_per_cost = (__u32)(1 / options->overhead_limit);
+    int cpus = libbpf_num_possible_cpus();
+    if (cpus <= 0)
+        return fail("cannot list the CPUs; mount sysfs on /sys");
+    settings.spare_scratches =
+        FEWEST_SPARE_SCRATCHES + (options->sees_whole_host ? (__u32)cpus / 2 : (__u32)cpus / 8);
     bpf->rodata->settings = settings;
+    bpf_map__set_max_entries(bpf->maps.scratches, settings.spare_scratches + (__u32)cpus);
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
     bpf_map__set_max_entries(bpf->maps.repeats, options->stack_entries / 2 + 1);
     bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
@@ -114,7 +121,9 @@ static bool map_heaps(struct programs *programs)
 
 bool programs_load(struct programs *programs, struct program_options options)
 {
+    libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS | LIBBPF_STRICT_DIRECT_ERRS); /* as from 1.0 */
     libbpf_set_print(getenv("DOTPROF_DEBUG") ? print_libbpf : NULL);
+    programs->sees_whole_host = options.sees_whole_host;
     programs->bpf = dotprof_bpf__open();
     if (!programs->bpf)
         return fail("cannot open the BPF programs: %s", strerror(errno));
@@ -132,7 +141,7 @@ bool programs_load(struct programs *programs, struct program_options options)
         error = resume_hook_attach(&programs->resume_hook, programs->bpf);
     if (!error)
         error = dotprof_bpf__attach(programs->bpf);
-    if (error == -EPERM)
+    if (error == -EPERM || error == -ENOSYS)
         return fail("the kernel refuses BPF; run as root outside any user namespace, and in a "
                     "container allow the bpf system call, as CAP_SYS_ADMIN does");
     if (error)

@@ -20,6 +20,7 @@ struct program_options {
     unsigned events, frequency;
     double overhead_limit;
     uint32_t stack_entries, sleeper_entries, ring_size;
+    bool sees_whole_host; /* or else what grows with the CPUs starts smaller */
 };
 
 /* A zeroed one is closed. */
@@ -31,6 +32,7 @@ struct programs {
     uint8_t renewals[QUOTA_COUNT];          /* in this epoch */
     uint32_t chunks_before, repeats_before; /* this epoch; the counts wrap around */
     size_t async_fact_count;
+    bool sees_whole_host;
     /* See uprobe_links.h. */
     bool links_processes;
     struct dotprof_bpf *for_threads; /* or NULL */

@@ -24,7 +24,7 @@ bool reader_open(struct reader *reader, struct programs *programs, struct intern
     reader->ring = ring_buffer__new(bpf_map__fd(programs->bpf->maps.records), queue_record,
                                     &reader->batch, NULL);
     return reader->ring
-               ? task_events_open(&reader->task_events, paths)
+               ? task_events_open(&reader->task_events, paths, programs->sees_whole_host)
                : fail("cannot map the BPF ring buffer: %s; lower --buffer-size", strerror(errno));
 }
 

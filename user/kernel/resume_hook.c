@@ -1,6 +1,7 @@
 #include "kernel/resume_hook.h"
 
 #include "base/cursor.h"
+#include "kernel/empty_program.h"
 #include "kernel/skeleton.h"
 #include "system/file.h"
 
@@ -15,10 +16,7 @@
 
 static bool has_tracepoint(const char *name)
 {
-    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                       {.code = BPF_JMP | BPF_EXIT}};
-    SCOPED_FD program =
-        bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing, COUNT_OF(nothing), NULL);
+    SCOPED_FD program = empty_program_load(BPF_PROG_TYPE_RAW_TRACEPOINT, 0);
     SCOPED_FD link = program < 0 ? -1 : bpf_raw_tracepoint_open(name, program);
     return link >= 0;
 }

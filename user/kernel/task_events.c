@@ -11,18 +11,35 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+/* The kernel charges these pages to no cgroup, and a node can have a hundred sidecars. */
 enum {
-    RING_DATA_SIZE = 512 * 1024,
+    SMALLEST_RING = 32 << 10,
+    LARGEST_RING = 512 << 10,
+    RING_GROWTH = 4,
+    BUDGET_FOR_A_PART = 1 << 20,
+    BUDGET_FOR_THE_HOST = 32 << 20,
 };
 
-static size_t ring_size(void)
+static size_t page_size(void)
 {
-    return (size_t)sysconf(_SC_PAGESIZE) + RING_DATA_SIZE;
+    return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-bool task_events_open(struct task_events *task_events, struct intern *paths)
+static bool map_ring(struct task_ring *ring, int fd, size_t size)
 {
-    task_events->paths = paths;
+    void *page = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    *ring = (struct task_ring){page == MAP_FAILED ? NULL : page, size};
+    return ring->page;
+}
+
+static void unmap_ring(struct task_ring *ring)
+{
+    if (ring->page)
+        munmap(ring->page, page_size() + ring->size);
+}
+
+static bool open_rings(struct task_events *task_events)
+{
     struct perf_event_attr reports = {
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
@@ -41,20 +58,28 @@ bool task_events_open(struct task_events *task_events, struct intern *paths)
         return false;
     if (!VECTOR_RESERVE(&task_events->rings, task_events->events.fds.count))
         return fail("out of memory");
-    VECTOR_FOR_EACH (fd, &task_events->events.fds) {
-        void *ring = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
-        if (ring == MAP_FAILED)
+    size_t size = LARGEST_RING;
+    while (size > SMALLEST_RING && size > page_size() &&
+           size * task_events->events.fds.count > task_events->budget)
+        size /= 2;
+    VECTOR_FOR_EACH (fd, &task_events->events.fds)
+        if (!map_ring(&task_events->rings.items[task_events->rings.count++], *fd, size))
             return fail("cannot map a perf buffer: %s; run with CAP_IPC_LOCK, or raise `ulimit -l`",
                         strerror(errno));
-        task_events->rings.items[task_events->rings.count++] = ring;
-    }
     return true;
+}
+
+bool task_events_open(struct task_events *task_events, struct intern *paths, bool sees_whole_host)
+{
+    task_events->paths = paths;
+    task_events->budget = sees_whole_host ? BUDGET_FOR_THE_HOST : BUDGET_FOR_A_PART;
+    return open_rings(task_events);
 }
 
 static void close_rings(struct task_events *task_events)
 {
     VECTOR_FOR_EACH (ring, &task_events->rings)
-        munmap(*ring, ring_size());
+        unmap_ring(ring);
     VECTOR_FREE(&task_events->rings);
     perf_events_close(&task_events->events);
 }
@@ -63,7 +88,7 @@ bool task_events_reopen(struct task_events *task_events)
 {
     task_events_read(task_events);
     close_rings(task_events);
-    return task_events_open(task_events, task_events->paths);
+    return open_rings(task_events);
 }
 
 void task_events_close(struct task_events *task_events)
@@ -132,19 +157,38 @@ static void read_records(struct task_events *task_events, struct span bytes)
     }
 }
 
+static void read_ring(struct task_events *task_events, struct perf_event_mmap_page *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE),
+             size = head - ring->data_tail;
+    struct span data = {(const char *)ring + ring->data_offset, ring->data_size};
+    SCOPED_BUFFER(unwrapped);
+    buffer_add(&unwrapped, span_head(span_after(data, ring->data_tail % data.size), size));
+    buffer_add(&unwrapped, span_head(data, size - unwrapped.size));
+    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+    task_events->lost += unwrapped.failed;
+    read_records(task_events, buffer_span(&unwrapped));
+}
+
+/* What comes while the event has no ring is lost too, and no record tells of that. */
+static void grow(struct task_events *task_events, struct task_ring *ring, int fd)
+{
+    size_t old = ring->size;
+    unmap_ring(ring);
+    if (!map_ring(ring, fd, old * RING_GROWTH < LARGEST_RING ? old * RING_GROWTH : LARGEST_RING))
+        map_ring(ring, fd, old);
+    task_events->lost++;
+}
+
 void task_events_read(struct task_events *task_events)
 {
-    VECTOR_FOR_EACH (each, &task_events->rings) {
-        struct perf_event_mmap_page *ring = *each;
-        uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE),
-                 size = head - ring->data_tail;
-        struct span data = {(const char *)ring + ring->data_offset, ring->data_size};
-        SCOPED_BUFFER(unwrapped);
-        buffer_add(&unwrapped, span_head(span_after(data, ring->data_tail % data.size), size));
-        buffer_add(&unwrapped, span_head(data, size - unwrapped.size));
-        __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
-        task_events->lost += unwrapped.failed;
-        read_records(task_events, buffer_span(&unwrapped));
+    for (size_t i = 0; i < task_events->rings.count; i++) {
+        struct task_ring *ring = &task_events->rings.items[i];
+        uint64_t lost = task_events->lost;
+        if (ring->page)
+            read_ring(task_events, ring->page);
+        if (!ring->page || (task_events->lost != lost && ring->size < LARGEST_RING))
+            grow(task_events, ring, task_events->events.fds.items[i]);
     }
     VECTOR_SORT(&task_events->pending, compare_first_u64);
 }

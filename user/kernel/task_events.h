@@ -23,19 +23,25 @@ struct task_event {
     struct mapping mapping;
 };
 
+struct task_ring {
+    struct perf_event_mmap_page *page; /* NULL if it could not be mapped again */
+    size_t size;                       /* of its data */
+};
+
 /* A zeroed one is closed. */
 struct task_events {
     struct intern *paths;
     struct perf_events events;
-    VECTOR(struct perf_event_mmap_page *) rings;
+    VECTOR(struct task_ring) rings;
+    size_t budget; /* for the first sizes of all rings together */
     VECTOR(struct task_event) pending;
     uint64_t lost;
 };
 
 /* `paths` keeps those of the mappings. Says why on failure. The caller closes it either way. */
-bool task_events_open(struct task_events *task_events, struct intern *paths);
+bool task_events_open(struct task_events *task_events, struct intern *paths, bool sees_whole_host);
 /* On the CPUs that are online now. It keeps what has arrived. */
 bool task_events_reopen(struct task_events *task_events);
 void task_events_close(struct task_events *task_events);
-/* Adds what has arrived to `pending`, and sorts them by time. */
+/* Adds what has arrived to `pending`, and sorts them by time. A ring that overflowed grows. */
 void task_events_read(struct task_events *task_events);

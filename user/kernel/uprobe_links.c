@@ -1,6 +1,7 @@
 #include "kernel/uprobe_links.h"
 
 #include "base/cursor.h"
+#include "kernel/empty_program.h"
 #include "kernel/skeleton.h"
 #include "system/file.h"
 
@@ -40,12 +41,7 @@ static int open_multi(int program, const char *path, struct uprobe_request reque
  */
 bool uprobe_links_can_be_for_processes(void)
 {
-    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                       {.code = BPF_JMP | BPF_EXIT}};
-    struct bpf_prog_load_opts options = {
-        .sz = sizeof(options), .expected_attach_type = (enum bpf_attach_type)UPROBE_MULTI};
-    SCOPED_FD program =
-        bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, COUNT_OF(nothing), &options);
+    SCOPED_FD program = empty_program_load(BPF_PROG_TYPE_KPROBE, UPROBE_MULTI);
     struct uprobe_request request = {.count = 1, .offsets = &(uint64_t){0}};
     if (open_multi(program, "/", request) != -EBADF || program < 0)
         return false;

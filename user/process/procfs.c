@@ -264,3 +264,20 @@ int procfs_open(int pid)
     close_fd(&directory);
     return live;
 }
+
+/* The kernel gives the first namespace of each kind a fixed inode number. */
+static bool is_in_namespace(const char *path, ino_t inode)
+{
+    struct stat status;
+    return stat(path, &status) != 0 || status.st_ino == inode;
+}
+
+bool procfs_is_hosts_pid_namespace(void)
+{
+    return is_in_namespace("/proc/self/ns/pid", 0xeffffffcU);
+}
+
+bool procfs_is_hosts_user_namespace(void)
+{
+    return is_in_namespace("/proc/self/ns/user", 0xeffffffdU);
+}

@@ -42,3 +42,7 @@ bool procfs_has_thread(int directory, const char *name);
 int64_t procfs_thread_age(int directory, const char *name);
 /* Those that run or wait for a CPU, among the threads whose names pass a test. */
 int procfs_count_runnable_threads(int directory, bool (*is_wanted)(struct span name));
+
+/* Of dotprof itself. True if it cannot be told. */
+bool procfs_is_hosts_pid_namespace(void);
+bool procfs_is_hosts_user_namespace(void);

@@ -1,6 +1,7 @@
 """The one binary on Debian's stock kernels, capturing a whole machine."""
 
 import base64
+import json
 import lzma
 import math
 import re
@@ -152,6 +153,33 @@ def test_x86(lab, series):
     guest.add_libraries_of(toolchain.RELEASE, shop / "Shop", shop / "libcoreclr.so", BPFTOOL)
     guest.add(Path(BPFTOOL), "bpftool")
     check_room_to_grow(check_guest(guest, "x86", kernel(series)))
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_a_narrow_capture_on_many_cpus(lab):
+    guest = Guest(lab.directory)
+    guest.add(Path("/bin/busybox"), "bin/busybox")
+    guest.add(toolchain.RELEASE, "dotprof")
+    guest.add(toolchain.native(), "spin")
+    guest.add(Path(BPFTOOL), "bpftool")
+    guest.add_libraries_of(toolchain.RELEASE, BPFTOOL)
+    console = guest.boot("x86", kernel("6.1"), "many_cpus_init.sh", cpus=32)
+
+    def part(name):
+        return re.search(f"<{name}>(.*)</{name}>", console, re.S)[1]
+
+    def rings(name):
+        places = re.findall(r"^(\w+)-(\w+)", part(name), re.M)
+        return sorted((int(end, 16) - int(start, 16)) >> 10 for start, end in places)
+
+    assert rings("before") == [36] * 32
+    assert rings("after") == [36] * 31 + [132], console
+    [scratches] = [each for each in json.loads(part("maps")) if each.get("name") == "scratches"]
+    assert scratches["type"] == "array" and scratches["bytes_memlock"] < (32 * 27 + 14 * 24) << 10
+    profile = Profile(base64.b64decode(part("spin")))
+    assert profile.total("samples", lambda s: follows(s.stack, ["compare", "qsort_r"])) > 10
+    assert any("reports of new processes" in comment for comment in profile.comments)
 
 
 @pytest.mark.slow

@@ -1,0 +1,30 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The guest's first process: what a capture of one program takes on a machine with many CPUs.
+/bin/busybox --install -s /bin
+mkdir -p /proc /sys /dev /tmp
+mount -t proc none /proc
+mount -t sysfs none /sys
+mount -t devtmpfs none /dev
+
+rings() {
+    echo "<$1>$(grep perf_event "/proc/$profiler/maps")</$1>"
+}
+
+/dotprof --comm spin --symbol-wait 2m -o /spin.pb.gz 2>/log &
+profiler=$!
+until grep -q dotprof: /log; do sleep 0.2; done
+rings before
+echo "<maps>$(/bpftool -j map)</maps>"
+kill -STOP "$profiler"
+taskset 1 sh -c 'seq 150 | xargs -n 1 /spin none'  2>/dev/null
+kill -CONT "$profiler"
+sleep 1
+taskset 1 /spin chain 1
+taskset 1 /spin sort 1
+rings after
+kill -INT "$profiler"
+wait "$profiler"
+cat /log
+echo "<spin>$(base64 /spin.pb.gz)</spin>"
+poweroff -f
