@@ -5,8 +5,12 @@ scrape_configs:
     scrape_interval: 10s
     static_configs:
       - targets: ["localhost:7117"]
-    params:
-      client: [parca]  # each answer starts where the previous one ended
+    # Not `params`: with service discovery, Parca adds to those again and again.
+    relabel_configs:
+      # Each answer starts where the previous one ended.
+      - {target_label: __param_client, replacement: parca}
+      # Parca drops the labels of samples, so these become frames.
+      - {target_label: __param_frames, replacement: "namespace,pod,process,endpoint,type"}
     profiling_config:
       pprof_config:
         memory: {enabled: false}

@@ -4,7 +4,7 @@ FUZZ_FLAGS := -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
 	-Wall -Wextra -Werror -Wno-missing-field-initializers
 FUZZ_TARGETS := $(addprefix tests/fuzz/,code.c main.c managed.c memory.c native.c profile.c text.c)
 FUZZED := $(filter-out $(foreach part,capture cli doctor events serve watch,user/$(part)/%) \
-	user/profile/profile_sink.c,$(SOURCES))
+	user/profile/profile_sink.c,$(SOURCES)) user/serve/query.c
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard tests/fuzz/*.c))
 

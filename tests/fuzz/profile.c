@@ -5,6 +5,7 @@
 #include "profile/pprof_writer.h"
 #include "report/listing/source_file.h"
 #include "report/time/range.h"
+#include "serve/query.h"
 #include "tests/fuzz/fuzz.h"
 
 TARGET(pprof, AS_STREAM)
@@ -63,4 +64,15 @@ TARGET(report_texts, AS_STREAM)
     for (size_t i = 0; i < line.size; i++)
         assert((uint8_t)line.data[i] >= ' ');
     source_file_free(&file);
+}
+
+TARGET(query, AS_STREAM)
+{
+    SCOPED_BUFFER(text);
+    SCOPED_BUFFER(problem);
+    buffer_add(&text, bytes);
+    struct query query = {.page = PAGE_PROFILE};
+    bool is_read = query_read_parameters(&query, buffer_text(&text), &problem);
+    assert(is_read == !problem.size && query.shape.frames.count <= MAX_SHAPE_KEYS);
+    query_read_path(&query, buffer_text(&text));
 }

@@ -13,6 +13,7 @@
 #include "process/memory_map.h"
 #include "process/procfs.h"
 #include "process/thread_stacks.h"
+#include "process/workload.h"
 #include "runtimes/coreclr/clr_layout.h"
 #include "runtimes/dotnet_host.h"
 #include "runtimes/mono/mono_launch.h"
@@ -139,6 +140,8 @@ TARGET(procfs, AS_STREAM)
                                  mounts.pod_uid,
                                  mounts.name,
                                  mounts.storage,
+                                 mounts.own_files,
+                                 workload_of(bytes),
                                  mount_read(bytes).type,
                                  mount_read(bytes).options,
                                  container_id_of(bytes),
@@ -150,6 +153,7 @@ TARGET(procfs, AS_STREAM)
     container_names_from_pod_log(bytes, "1", &labels);
     container_names_from_log(bytes, "1", &labels);
     container_names_from_storage(bytes, "1", &labels);
+    container_names_from_config_end(bytes, &labels);
     address_space_read(&space, bytes, true, &paths);
     labels_free(&labels);
     address_space_free(&space);

@@ -16,6 +16,7 @@ from toolchain import run
 PATH = "/push.v1.PusherService/Push"
 RATE, BURST = 4_000_000, 2_000_000
 SILENCE = "silence"
+FULL = "full"
 
 
 @dataclass
@@ -64,7 +65,9 @@ class Handler(BaseHTTPRequestHandler):
             self.rfile.read(1)
             return
         text = b"" if status == 200 else b"not now\n"
-        self.send_response(status)
+        if status == FULL:
+            text = b'{"code":"resource_exhausted","message":"Maximum active series limit exceeded"}'
+        self.send_response(429 if status == FULL else status)
         if status == 429:
             self.send_header("Retry-After", "2")
         self.send_header("Content-Length", str(len(text)))
@@ -84,6 +87,7 @@ class Pyroscope(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.script, self.usual = deque(script), usual
+        self.beyond_limit = set()  # services whose series find no room
         self.credentials, self.tenant = credentials, tenant
         self.bodies, self.pushes, self.answers, self.violations = [], [], [], []
         self.allowance, self.allowance_at = BURST, time.monotonic()
@@ -118,6 +122,10 @@ class Pyroscope(ThreadingHTTPServer):
         try:
             if not self.is_authorized(headers):
                 status = 401
+            elif (
+                self.beyond_limit and read_push(body)[0].labels["service_name"] in self.beyond_limit
+            ):
+                status = FULL
             elif status == 200:
                 self.store(path, headers, body)
         except Exception as error:  # the test's own thread reports it

@@ -39,7 +39,7 @@ def message(*values):
 
 
 class MadeUp:
-    """A frame is a name in Shop.dll, or a name and its file; a source file and a line may follow."""
+    """A frame is a name in Shop.dll, or a name and its file; a source and a line may follow."""
 
     def __init__(self, types=CPU, seconds=10, start=0, default=None):
         self.strings, self.mappings, self.locations, self.parts = {b"": 0}, {}, {}, []

@@ -6,8 +6,9 @@
 
 #include <fcntl.h>
 
-static void write_request(void *directory, struct buffer *request)
+static void write_request(void *directory, const char *service, struct buffer *request)
 {
+    (void)service;
     static int count;
     SCOPED_BUFFER(path);
     buffer_printf(&path, "%s/%d", (const char *)directory, count++);
@@ -23,7 +24,7 @@ int main(int count, char **arguments)
         pprof_read(buffer_span(&bytes), &profile))
         abort();
     profile.start_time = clock_read(CLOCK_REALTIME);
-    pyroscope_encode(&profile, write_request, arguments[2]);
+    pyroscope_encode(&profile, BY_WORKLOAD, write_request, arguments[2]);
     profile_free(&profile);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "formats/csharp/type_name.h"
+#include "process/workload.h"
 #include "runtimes/known_frames.h"
 #include "symbols/memory_names.h"
 
@@ -66,6 +67,9 @@ void trace_labels_add_process(struct model *model, const struct process *process
         model_label_text(model, labels, pair->key, span_from(pair->value));
     VECTOR_FOR_EACH (pair, &given->pairs)
         model_label_text(model, labels, pair->key, span_from(pair->value));
+    const char *pod = labels_get(&process->labels, "pod");
+    model_label_text(model, labels, "service_name",
+                     workload_of(span_from(pod[0] ? pod : labels_get(given, "pod"))));
 }
 
 void trace_labels_add(const struct labelled_sample *sample, const struct labels *given,

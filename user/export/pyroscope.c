@@ -42,25 +42,20 @@ static struct span family_of(const char *process)
     return span_find(name, "/") ? span_head(name, span_find(name, "/")) : name;
 }
 
-static uint32_t service_of(struct profile *profile, struct profile_sample sample)
+static uint32_t service_of(struct profile *profile, struct profile_sample sample,
+                           enum service_naming naming)
 {
     SCOPED_BUFFER(name);
     const char *given = profile_label_text(profile, sample, "service_name"),
                *space = profile_label_text(profile, sample, "namespace"),
                *container = profile_label_text(profile, sample, "container");
-    if (given[0])
+    if (given[0] && !(naming == BY_CONTAINER && container[0]))
         buffer_add_text(&name, given);
     else if (container[0])
         buffer_printf(&name, "%s%s%s", space, space[0] ? "/" : "", container);
     else
         buffer_add(&name, family_of(profile_label_text(profile, sample, "process")));
     return profile_add_text(profile, name.size ? buffer_text(&name) : "other");
-}
-
-static uint32_t add_type_frame(struct profile *profile, uint32_t type)
-{
-    uint32_t function = profile_add_function(profile, (struct profile_function){.name = type});
-    return profile_add_location(profile, (struct profile_location){.function = function});
 }
 
 /* These would make a series of each thread, type, request or method, or say nothing there. */
@@ -78,9 +73,11 @@ static bool is_left_out(struct span key)
 static bool reshape(struct encoder *encoder, struct profile_sample *sample)
 {
     struct profile *profile = encoder->profile;
-    uint32_t type = profile_find_label(profile, *sample, "type").text;
+    SCOPED_BUFFER(type);
+    buffer_add_text(&type, profile_label_text(profile, *sample, "type"));
     encoder->labels.count = encoder->stack.count = 0;
-    bool is_whole = !type || VECTOR_PUSH(&encoder->stack, add_type_frame(profile, type));
+    bool is_whole =
+        !type.size || VECTOR_PUSH(&encoder->stack, profile_add_frame(profile, buffer_text(&type)));
     for (size_t i = 0; i < sample->location_count; i++)
         is_whole = is_whole && VECTOR_PUSH(&encoder->stack, sample->locations[i]);
     for (size_t i = 0; i < sample->label_count; i++) {
@@ -121,7 +118,7 @@ static void send_part(struct encoder *encoder, uint32_t service, const struct bu
     wire_add_message(&series, SERIES_SAMPLE, &sample);
     wire_add_message(&request, REQUEST_SERIES, &series);
     request.failed |= plain->failed;
-    encoder->sink(encoder->context, &request);
+    encoder->sink(encoder->context, profile_string(encoder->profile, service), &request);
     encoder->part++;
 }
 
@@ -218,16 +215,18 @@ static void fold_small_endpoints(struct encoder *encoder, const struct member *m
     VECTOR_FREE(&sizes);
 }
 
-size_t pyroscope_encode(struct profile *profile, pyroscope_sink *sink, void *context)
+size_t pyroscope_encode(struct profile *profile, enum service_naming naming, pyroscope_sink *sink,
+                        void *context)
 {
     size_t count = intern_count(&profile->samples);
     struct member *members = calloc(count + 1, sizeof(*members));
     if (!members) {
-        sink(context, &(struct buffer){.failed = true});
+        sink(context, "", &(struct buffer){.failed = true});
         return 0;
     }
     for (uint32_t id = 1; id <= count; id++)
-        members[id - 1] = (struct member){service_of(profile, profile_sample(profile, id)), id};
+        members[id - 1] =
+            (struct member){service_of(profile, profile_sample(profile, id), naming), id};
     qsort(members, count, sizeof(*members), compare_first_u64);
     fold_small_services(profile, members, count);
 

@@ -8,9 +8,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
     MAX_JSON_SIZE = 16 << 20,
+    /* More than this lies between the environment and the last place that is looked for. */
+    CONFIG_BLOCK_SIZE = 64,
+    MAX_CONFIG_END_SIZE = 64 << 10,
     REMEMBERED_CONTAINERS = 256,
     SHORTEST_ID_PREFIX = 4,
 };
@@ -69,14 +73,56 @@ static bool search_storage(int root, struct span storage, const char *id, struct
     return false;
 }
 
+/* The file also holds the command and the environment, so it is read from its end to the name. */
+static bool search_config(int root, const char *path, struct labels *labels)
+{
+    SCOPED_FD fd = file_open_located(locate_if_local(root, path));
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return false;
+    size_t size = (size_t)status.st_size, taken = 0;
+    char *bytes = malloc(MAX_CONFIG_END_SIZE);
+    struct span end = {0};
+    while (bytes && taken + CONFIG_BLOCK_SIZE <= size && taken < MAX_CONFIG_END_SIZE &&
+           !container_config_end_is_whole(span_head(end, 2 * (size_t)CONFIG_BLOCK_SIZE))) {
+        taken += CONFIG_BLOCK_SIZE;
+        char *block = bytes + MAX_CONFIG_END_SIZE - taken;
+        if (pread(fd, block, CONFIG_BLOCK_SIZE, (off_t)(size - taken)) != CONFIG_BLOCK_SIZE)
+            break;
+        end = (struct span){block, taken};
+    }
+    bool is_found = container_names_from_config_end(end, labels);
+    free(bytes);
+    return is_found;
+}
+
+/* A mount's path starts at its own file system, and containerd may keep the layers elsewhere. */
+static bool search_docker(int root, const struct container_mounts *mounts, const char *id,
+                          struct labels *labels)
+{
+    struct span own = span_without_suffix(mounts->own_files, "/");
+    if (!span_is(span_basename(own), id))
+        return false;
+    const struct span places[] = {mounts->storage, span_from("/var/lib/docker"),
+                                  span_without_suffix(span_directory(own), "/containers/")};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        SCOPED_BUFFER(path);
+        buffer_printf(&path, "%.*s/containers/%s/config.v2.json", SPAN_ARGS(places[i]), id);
+        if (search_config(root, buffer_text(&path), labels))
+            return true;
+    }
+    return false;
+}
+
 /* The kubelet links a container's log only after its start, but makes the pod's directory first. */
-static bool search_node(const char *root_path, struct span storage, const char *id,
-                        struct labels *labels)
+static bool search_node(const char *root_path, const struct container_mounts *mounts,
+                        const char *id, struct labels *labels)
 {
     SCOPED_FD root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (search_directory(root, "/var/log/containers", container_names_from_log, id, labels))
         return true;
-    bool is_stored = search_storage(root, storage, id, labels);
+    bool is_stored = search_storage(root, mounts->storage, id, labels) ||
+                     search_docker(root, mounts, id, labels);
     return search_directory(root, "/var/log/pods", container_names_from_pod_log,
                             labels_get(labels, "pod_uid"), labels) ||
            is_stored;
@@ -97,8 +143,8 @@ static bool find_names(int directory, struct span cgroups, const char *id, struc
     labels_set(labels, span_from("pod_uid"), buffer_span(&pod_uid));
     labels_set(labels, span_from("container"), mounts.name);
     /* In a container with the host's pids, the node's files are those of process 1. */
-    if (!search_node("/", mounts.storage, id, labels))
-        search_node("/proc/1/root", mounts.storage, id, labels);
+    if (!search_node("/", &mounts, id, labels))
+        search_node("/proc/1/root", &mounts, id, labels);
     return mountinfo.size > 0;
 }
 

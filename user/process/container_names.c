@@ -79,6 +79,8 @@ struct container_mounts container_mounts_read(struct span mountinfo)
         struct span source = cursor_word(&line), point = cursor_word(&line);
         if (span_is(point, "/"))
             mounts.storage = storage_of(cursor_rest(&line));
+        else if (span_is(point, "/etc/hostname"))
+            mounts.own_files = span_directory(source);
         else if (span_is(point, "/etc/hosts") || span_is(point, "/dev/termination-log"))
             read_kubelet_path(source, &mounts);
     }
@@ -133,5 +135,25 @@ bool container_names_from_storage(struct span json, const char *id, struct label
             set_engine_name(labels, span_from(name));
     }
     json_decref(containers);
+    return is_found;
+}
+
+/* Within a JSON string, each quote has a backslash, so no value can imitate these. */
+#define BEFORE_NAME "\"LogPath\":\""
+#define NAME_START "\",\"Name\":\"/"
+#define AFTER_CONFIG "\"NetworkSettings\":"
+
+bool container_config_end_is_whole(struct span end)
+{
+    return span_contains(end, BEFORE_NAME) || span_contains(end, AFTER_CONFIG);
+}
+
+bool container_names_from_config_end(struct span end, struct labels *labels)
+{
+    struct cursor rest = cursor_over(after(after(end, BEFORE_NAME), NAME_START));
+    struct span name = cursor_until(&rest, '"');
+    bool is_found = name.size && cursor_left(&rest);
+    if (is_found)
+        set_engine_name(labels, name);
     return is_found;
 }

@@ -14,6 +14,7 @@ struct span pod_uid_of(struct span cgroups);
 struct container_mounts {
     struct span pod_uid, name; /* under Kubernetes */
     struct span storage;       /* the engine's directory, such as /var/lib/containers/storage */
+    struct span own_files;     /* under Docker: its directory, within the file system that has it */
 };
 struct container_mounts container_mounts_read(struct span mountinfo);
 
@@ -25,3 +26,8 @@ bool container_names_from_pod_log(struct span entry, const char *pod_uid, struct
 bool container_names_from_log(struct span entry, const char *id, struct labels *labels);
 /* The containers.json of podman and CRI-O. */
 bool container_names_from_storage(struct span json, const char *id, struct labels *labels);
+
+/* The end of Docker's config.v2.json, which has the name after the container's environment. */
+bool container_names_from_config_end(struct span end, struct labels *labels);
+/* Whether the name cannot come before this end, so that nothing before it may be read. */
+bool container_config_end_is_whole(struct span end);

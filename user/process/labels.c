@@ -1,5 +1,16 @@
 #include "process/labels.h"
 
+#include <ctype.h>
+
+bool labels_is_key(struct span key)
+{
+    for (size_t i = 0; i < key.size; i++)
+        if (!isalpha((unsigned char)key.data[i]) &&
+            (i == 0 || (!isdigit((unsigned char)key.data[i]) && key.data[i] != '_')))
+            return false;
+    return key.size > 0;
+}
+
 void labels_free(struct labels *labels)
 {
     VECTOR_FOR_EACH (pair, &labels->pairs) {

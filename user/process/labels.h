@@ -14,9 +14,10 @@ struct labels {
 
 enum {
     MAX_GIVEN_LABELS = 12, /* by --label */
-    MAX_CONTAINER_LABELS = 4,
 };
 
+/* Whether Prometheus and Pyroscope both allow it. */
+bool labels_is_key(struct span key);
 void labels_free(struct labels *labels);
 /* Copies both, and replaces an earlier value. An empty one is left out. False when out of memory.
  */

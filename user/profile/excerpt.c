@@ -14,19 +14,10 @@ bool event_is_in(const struct event_info *event, const struct profile *profile)
     return false;
 }
 
-void excerpt_open(struct excerpt *excerpt, const struct event_info *event,
-                  const struct profile *from, struct profile *into)
+static void set_period_of(const struct event_info *event, struct profile_copier *copier)
 {
-    *excerpt = (struct excerpt){.copier = profile_copier_for(into, from)};
-    struct profile_copier *copier = &excerpt->copier;
-    for (size_t i = 0; i < from->type_count && into->type_count < VALUE_COUNT; i++) {
-        if (!has_type(event, profile_string(from, from->types[i].name)))
-            continue;
-        struct profile_value_type type = {.name = profile_copy_string(copier, from->types[i].name)};
-        type.unit = profile_copy_string(copier, from->types[i].unit);
-        excerpt->columns[into->type_count] = (int)i;
-        copier->failed |= !profile_add_type(into, type);
-    }
+    struct profile *into = copier->into;
+    const struct profile *from = copier->from;
     int shown = profile_find_type(into, sample_types[event->served].name);
     into->period_type = into->types[shown < 0 ? 0 : shown];
     into->default_type = into->period_type.name;
@@ -35,11 +26,34 @@ void excerpt_open(struct excerpt *excerpt, const struct event_info *event,
     into->period = is_timed ? from->period : 1;
     if (event->period_name)
         copier->failed |= !(into->period_type.name = profile_add_text(into, event->period_name));
+}
+
+void excerpt_open(struct excerpt *excerpt, const struct event_info *event,
+                  const struct profile *from, struct profile *into)
+{
+    *excerpt = (struct excerpt){.copier = profile_copier_for(into, from)};
+    struct profile_copier *copier = &excerpt->copier;
+    for (size_t i = 0; i < from->type_count && into->type_count < VALUE_COUNT; i++) {
+        if (event && !has_type(event, profile_string(from, from->types[i].name)))
+            continue;
+        struct profile_value_type type = {.name = profile_copy_string(copier, from->types[i].name)};
+        type.unit = profile_copy_string(copier, from->types[i].unit);
+        excerpt->columns[into->type_count] = (int)i;
+        copier->failed |= !profile_add_type(into, type);
+    }
+    if (event) {
+        set_period_of(event, copier);
+    } else {
+        into->period_type.name = profile_copy_string(copier, from->period_type.name);
+        into->period_type.unit = profile_copy_string(copier, from->period_type.unit);
+        into->default_type = profile_copy_string(copier, from->default_type);
+        into->period = from->period;
+    }
     into->start_time = from->start_time;
     into->duration = from->duration;
 }
 
-void excerpt_add(struct excerpt *excerpt, uint32_t id, struct profile_sample shape)
+uint32_t excerpt_add(struct excerpt *excerpt, uint32_t id, struct profile_sample shape)
 {
     struct profile *into = excerpt->copier.into;
     uint32_t copy = 0;
@@ -50,6 +64,16 @@ void excerpt_add(struct excerpt *excerpt, uint32_t id, struct profile_sample sha
         if (copy)
             profile_values(into, copy)[i] += value;
     }
+    return copy;
+}
+
+void excerpt_add_comments(struct excerpt *excerpt)
+{
+    struct profile_copier *copier = &excerpt->copier;
+    profile_copy_app_prefixes(copier);
+    VECTOR_FOR_EACH (comment, &copier->from->comments)
+        copier->failed |=
+            !VECTOR_PUSH(&copier->into->comments, profile_copy_string(copier, *comment));
 }
 
 bool excerpt_close(struct excerpt *excerpt)
@@ -64,9 +88,6 @@ bool event_extract(const struct event_info *event, const struct profile *from, s
     excerpt_open(&excerpt, event, from, into);
     for (uint32_t id = 1; id <= intern_count(&from->samples); id++)
         excerpt_add(&excerpt, id, profile_sample(from, id));
-    profile_copy_app_prefixes(&excerpt.copier);
-    VECTOR_FOR_EACH (comment, &from->comments)
-        excerpt.copier.failed |=
-            !VECTOR_PUSH(&into->comments, profile_copy_string(&excerpt.copier, *comment));
+    excerpt_add_comments(&excerpt);
     return excerpt_close(&excerpt);
 }

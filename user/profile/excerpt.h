@@ -7,7 +7,7 @@
 
 bool event_is_in(const struct event_info *event, const struct profile *profile);
 
-/* Copies chosen samples into an empty profile, with only one event's values. */
+/* Copies chosen samples into an empty profile, with one event's values; with all for NULL. */
 struct excerpt {
     struct profile_copier copier;
     int columns[VALUE_COUNT];
@@ -15,8 +15,10 @@ struct excerpt {
 
 void excerpt_open(struct excerpt *excerpt, const struct event_info *event,
                   const struct profile *from, struct profile *into);
-/* Adds the values of sample `id`, unless all are zero, under the labels and stack of `shape`. */
-void excerpt_add(struct excerpt *excerpt, uint32_t id, struct profile_sample shape);
+/* Adds the values of sample `id` under the labels and stack of `shape`, and returns the id of that;
+ * or 0 if all are zero. */
+uint32_t excerpt_add(struct excerpt *excerpt, uint32_t id, struct profile_sample shape);
+void excerpt_add_comments(struct excerpt *excerpt);
 /* False if memory ran out. */
 bool excerpt_close(struct excerpt *excerpt);
 

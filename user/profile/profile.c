@@ -52,6 +52,15 @@ uint32_t profile_add_location(struct profile *profile, struct profile_location l
     return location.function ? intern_add(&profile->locations, SPAN_OF(location)) : 0;
 }
 
+uint32_t profile_add_frame(struct profile *profile, const char *name)
+{
+    uint32_t text = profile_add_text(profile, name);
+    uint32_t function =
+        text ? profile_add_function(profile, (struct profile_function){.name = text}) : 0;
+    return function ? profile_add_location(profile, (struct profile_location){.function = function})
+                    : 0;
+}
+
 bool profile_add_type(struct profile *profile, struct profile_value_type type)
 {
     size_t samples = intern_count(&profile->samples), width = profile->type_count;

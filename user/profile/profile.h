@@ -101,6 +101,8 @@ uint32_t profile_add_text(struct profile *profile, const char *text);
 uint32_t profile_add_mapping(struct profile *profile, struct profile_mapping mapping);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_location(struct profile *profile, struct profile_location location);
+/* The location of a frame that has only a name. */
+uint32_t profile_add_frame(struct profile *profile, const char *name);
 /* The samples so far get a zero for it. False when out of memory or beyond MAX_SAMPLE_TYPES. */
 bool profile_add_type(struct profile *profile, struct profile_value_type type);
 /* A new sample's values are zero. */

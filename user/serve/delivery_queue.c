@@ -37,19 +37,48 @@ static struct timespec timespec_of(int64_t time)
     return (struct timespec){time / SECOND, time % SECOND};
 }
 
-static struct payload *take_first(struct delivery_queue *queue)
+/* Takes the one after `before`, or the first for NULL. */
+static struct payload *take(struct delivery_queue *queue, struct payload *before)
 {
-    struct payload *payload = queue->first;
-    queue->first = payload->next;
+    struct payload **link = before ? &before->next : &queue->first, *payload = *link;
+    *link = payload->next;
+    if (queue->last == payload)
+        queue->last = before;
     return payload;
 }
 
 static void put_back(struct delivery_queue *queue, struct payload *payload)
 {
-    if (!queue->first)
+    struct payload **link = &queue->first;
+    while (*link && (*link)->added_at < payload->added_at)
+        link = &(*link)->next;
+    if (!*link)
         queue->last = payload;
-    payload->next = queue->first;
-    queue->first = payload;
+    payload->next = *link;
+    *link = payload;
+}
+
+/* Returns when the next attempt is due, and sets what comes before its parcel. */
+static int64_t find_next(const struct delivery_queue *queue, struct payload **before)
+{
+    int64_t due = INT64_MAX, now = clock_now();
+    struct payload *previous = NULL;
+    for (struct payload *each = queue->first; each && due > now; each = (previous = each)->next) {
+        bool is_given_up = queue->is_closing && each->failures >= ATTEMPTS_WHILE_CLOSING;
+        if (!is_given_up && each->put_off_until < due) {
+            due = each->put_off_until;
+            *before = previous;
+        }
+    }
+    return due > queue->resumes_at ? due : queue->resumes_at;
+}
+
+static bool has_failed_parcel(const struct delivery_queue *queue)
+{
+    for (const struct payload *each = queue->first; each; each = each->next)
+        if (each->failures)
+            return true;
+    return false;
 }
 
 static void discard(struct delivery_queue *queue, struct payload *payload)
@@ -68,7 +97,7 @@ static void record(struct delivery_queue *queue, enum outcome outcome, const cha
         [OUTCOME_DROPPED] = "lost a profile that waited to go"};
     queue->counts.outcomes[outcome]++;
     int64_t now = clock_now(), *logged_at = &queue->logged_at[outcome];
-    if (outcome == OUTCOME_DELIVERED && queue->is_failing) {
+    if (outcome == OUTCOME_DELIVERED && queue->is_failing && !has_failed_parcel(queue)) {
         say("sending to %s works again", queue->destination.name);
         queue->is_failing = false;
     } else if (outcome != OUTCOME_DELIVERED && (!*logged_at || now - *logged_at > LOG_INTERVAL)) {
@@ -79,18 +108,26 @@ static void record(struct delivery_queue *queue, enum outcome outcome, const cha
 }
 
 /* Spread out, so that a fleet does not come back all at once. */
-static int64_t back_off(const struct delivery_queue *queue)
+static int64_t back_off(unsigned failures)
 {
     int64_t time = FIRST_BACK_OFF, now = clock_now();
-    for (unsigned i = 1; i < queue->failures && time < LONGEST_BACK_OFF; i++)
+    for (unsigned i = 1; i < failures && time < LONGEST_BACK_OFF; i++)
         time = 2 * time < LONGEST_BACK_OFF ? 2 * time : LONGEST_BACK_OFF;
     return time - (int64_t)(hash_bytes(SPAN_OF(now)) % (uint64_t)(time / 4));
 }
 
-static void attempt_first(struct delivery_queue *queue)
+static void put_off_name(struct delivery_queue *queue, const struct payload *failed)
+{
+    int64_t until = clock_now() + back_off(failed->failures);
+    for (struct payload *each = queue->first; each; each = each->next)
+        if (strcmp(each->name, failed->name) == 0)
+            each->put_off_until = until;
+}
+
+static void attempt_next(struct delivery_queue *queue, struct payload *before)
 {
     const struct destination *destination = &queue->destination;
-    struct payload *payload = take_first(queue);
+    struct payload *payload = take(queue, before);
     struct attempt attempt = {.payload = payload, .given_up_at = &queue->given_up_at};
     enum outcome outcome = OUTCOME_DROPPED;
     pthread_mutex_unlock(&queue->lock);
@@ -104,10 +141,16 @@ static void attempt_first(struct delivery_queue *queue)
     buffer_free(&attempt.problem);
     int64_t rest = attempt.rest < LONGEST_REST ? attempt.rest : LONGEST_REST;
     if (outcome == OUTCOME_FAILED) {
-        queue->failures++;
-        int64_t least = back_off(queue);
-        rest = rest > least ? rest : least;
+        payload->failures++;
         put_back(queue, payload);
+        if (attempt.concerns_name) {
+            put_off_name(queue, payload);
+        } else {
+            queue->failures++;
+            int64_t least =
+                back_off(queue->failures > payload->failures ? queue->failures : payload->failures);
+            rest = rest > least ? rest : least;
+        }
     } else {
         queue->failures = 0;
         discard(queue, payload);
@@ -115,25 +158,25 @@ static void attempt_first(struct delivery_queue *queue)
     queue->resumes_at = clock_now() + rest;
 }
 
-static bool is_finished(const struct delivery_queue *queue)
+static bool is_finished(const struct delivery_queue *queue, int64_t due)
 {
-    return queue->is_closing &&
-           (!queue->first || queue->failures >= ATTEMPTS_WHILE_CLOSING ||
-            queue->resumes_at > queue->given_up_at || clock_now() > queue->given_up_at);
+    return queue->is_closing && (queue->failures >= ATTEMPTS_WHILE_CLOSING ||
+                                 due > queue->given_up_at || clock_now() > queue->given_up_at);
 }
 
 static void *work(void *context)
 {
     struct delivery_queue *queue = context;
+    struct payload *before = NULL;
     pthread_mutex_lock(&queue->lock);
-    while (!is_finished(queue)) {
-        struct timespec until = timespec_of(queue->resumes_at);
-        if (!queue->first)
+    for (int64_t due; !is_finished(queue, due = find_next(queue, &before));) {
+        struct timespec until = timespec_of(due);
+        if (due == INT64_MAX)
             pthread_cond_wait(&queue->changed, &queue->lock);
-        else if (clock_now() < queue->resumes_at)
+        else if (clock_now() < due)
             pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &until);
         else
-            attempt_first(queue);
+            attempt_next(queue, before);
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
@@ -161,7 +204,7 @@ void delivery_queue_add(struct delivery_queue *queue, const char *name, struct b
     pthread_mutex_lock(&queue->lock);
     while (queue->first &&
            queue->counts.queued_bytes + bytes->size > queue->destination.queue_size) {
-        discard(queue, take_first(queue));
+        discard(queue, take(queue, NULL));
         record(queue, OUTCOME_DROPPED, "the queue is full");
     }
     if (payload) {
@@ -194,6 +237,8 @@ bool delivery_queue_close(struct delivery_queue *queue, int64_t deadline)
     queue->is_closing = true;
     queue->given_up_at = deadline;
     queue->resumes_at = queue->failures = 0;
+    for (struct payload *each = queue->first; each; each = each->next)
+        each->put_off_until = each->failures = 0;
     pthread_cond_signal(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
 
@@ -203,7 +248,7 @@ bool delivery_queue_close(struct delivery_queue *queue, int64_t deadline)
                     queue->destination.name);
     size_t left = 0;
     for (; queue->first; left++)
-        discard(queue, take_first(queue));
+        discard(queue, take(queue, NULL));
     if (left)
         say("lost the profiles that still waited to go to %s: %zu", queue->destination.name, left);
     free(queue);

@@ -1,6 +1,7 @@
 /*
  * Delivers parcels in order on a thread of its own, and retries with back-off. Whoever adds one
- * never waits: when the queue is full, the oldest parcels go.
+ * never waits: when the queue is full, the oldest parcels go. Parcels that are put off for their
+ * name's sake let the others pass.
  */
 #pragma once
 
@@ -13,6 +14,8 @@ struct payload {
     char name[64];
     struct buffer bytes;
     int64_t added_at;
+    int64_t put_off_until;
+    unsigned failures;
 };
 
 enum outcome {
@@ -27,6 +30,7 @@ struct attempt {
     const struct payload *payload;
     const _Atomic int64_t *given_up_at;
     int64_t rest;          /* to be kept before the next attempt */
+    bool concerns_name;    /* a failure says nothing of parcels with other names */
     struct buffer problem; /* with the remedy */
 };
 

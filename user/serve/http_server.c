@@ -26,6 +26,11 @@ bool socket_address_read(const char *text, union socket_address *address)
         return false;
     if (!host.size || span_equals_in_any_case(host, span_from("localhost")))
         host = span_from("127.0.0.1");
+    /* One IPv6 socket takes both kinds, but a kernel can be without IPv6. */
+    if (span_is(host, "*")) {
+        SCOPED_FD probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        host = span_from(probe >= 0 ? "[::]" : "0.0.0.0");
+    }
     bool is_v6 = span_starts_with(host, "[") && span_ends_with(host, "]");
     char number[INET6_ADDRSTRLEN + 1];
     snprintf(number, sizeof(number), "%.*s",
@@ -59,6 +64,8 @@ static int listen_at(union socket_address *address)
 {
     socklen_t size = sizeof(*address);
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (address->any.sa_family == AF_INET6) /* whatever net.ipv6.bindv6only says */
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){false}, sizeof(int));
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int)) == 0 &&
         bind(fd, &address->any, size) == 0 && listen(fd, BACKLOG) == 0 &&
         getsockname(fd, &address->any, &size) == 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/options.h"
+#include "export/pyroscope.h"
 
 #include <netinet/in.h>
 
@@ -29,6 +30,7 @@ struct push_options {
     const char *url, *user, *password_file, *tenant, *ca_file;
     int64_t interval, timeout;
     uint64_t queue_size;
+    enum service_naming naming;
 };
 
 /* A zero is off. */

@@ -32,8 +32,16 @@ static enum outcome outcome_of(long status)
                : OUTCOME_REFUSED;
 }
 
-static const char *remedy_for(long status)
+/* Such as a new series beyond the server's limit. Other services' requests may get through. */
+static bool may_be_about_service(long status)
 {
+    return status == 429 || status == 500;
+}
+
+static const char *remedy_for(long status, struct span answer)
+{
+    if (span_contains(answer, "series limit"))
+        return "; raise the server's max_global_series_per_tenant, or profile fewer processes";
     if (is_about_credentials(status))
         return "; check --push-user, --push-password-file and --push-tenant";
     return status / 100 == 3 || status == 404 || status == 405 ? "; check the --push URL" : "";
@@ -76,7 +84,11 @@ static enum outcome post(void *context, struct attempt *attempt)
     struct cursor text = cursor_over(span_head(buffer_span(&body), QUOTED_ANSWER_SIZE));
     struct span first_line = cursor_line(&text);
     buffer_printf(&attempt->problem, "status %ld%s%.*s%s", answer.status,
-                  first_line.size ? ": " : "", SPAN_ARGS(first_line), remedy_for(answer.status));
+                  first_line.size ? ": " : "", SPAN_ARGS(first_line),
+                  remedy_for(answer.status, first_line));
+    attempt->concerns_name = may_be_about_service(answer.status);
+    if (attempt->concerns_name)
+        buffer_printf(&attempt->problem, " (for the service %s)", attempt->payload->name);
     int64_t pace = (int64_t)pyroscope_request_weight(request.body) * SECOND / BYTES_PER_SECOND;
     attempt->rest = answer.retry_after > pace ? answer.retry_after : pace;
     return outcome_of(answer.status);
@@ -108,14 +120,14 @@ bool pusher_open(struct pusher *pusher, const struct push_options *options)
     return pusher->queue;
 }
 
-static void queue(void *queue, struct buffer *request)
+static void queue(void *queue, const char *service, struct buffer *request)
 {
-    delivery_queue_add(queue, "", request);
+    delivery_queue_add(queue, service, request);
 }
 
 void pusher_add(struct pusher *pusher, struct profile *profile)
 {
-    bool has_folded = pyroscope_encode(profile, queue, pusher->queue);
+    bool has_folded = pyroscope_encode(profile, pusher->options->naming, queue, pusher->queue);
     if (has_folded && !pusher->has_folded)
         say("a push has room for %d endpoints of a service; the least busy count as \"other\", and "
             "the profiles still have them all",

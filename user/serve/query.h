@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "profile/excerpt.h"
+#include "profile/reshape.h"
 #include "report/time/range.h"
 
 #define PROFILES_PATH "/debug/pprof/"
@@ -23,6 +24,7 @@ struct query {
     int64_t last;                   /* the past time to cover; or 0 */
     uint64_t client;                /* stands for a scraper and a path; or 0 */
     struct time_range range;        /* within that */
+    struct shape shape;             /* of a pprof answer */
     char type[32];                  /* that the flame graph opens with; or empty */
 };
 

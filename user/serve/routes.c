@@ -19,7 +19,10 @@ static void answer_index(struct routes *routes, struct evhttp_request *request)
     buffer_add_text(
         &text,
         "\n?seconds=N covers the next N seconds, ?last=N the last N, and "
-        "?client=NAME all since NAME's previous request. ?from=TIME and ?to=TIME keep a part.\n");
+        "?client=NAME all since NAME's previous request. ?from=TIME and ?to=TIME keep a part.\n"
+        "?frames=KEYS turns labels into frames, and ?labels=KEYS keeps labels; the other labels "
+        "go. "
+        "?max_samples=N and ?max_size=SIZE bound the answer.\n");
     http_server_reply(&routes->server, request, HTTP_OK, PLAIN_TEXT, &text);
 }
 
@@ -109,7 +112,7 @@ static void answer_profile(struct routes *routes, const struct waiter *waiter)
     const struct query *query = &waiter->query;
     SCOPED_BUFFER(body);
     SCOPED_BUFFER(problem);
-    struct profile all = {0}, part = {0};
+    struct profile all = {0}, part = {0}, *answer = query->event ? &part : &all;
     bool is_page = query->page == PAGE_FLAME_GRAPH, may_repeat = false;
     int64_t start = choose_start(routes, waiter, &may_repeat);
     /* Two requests of one client can meet at a slice's end, and leave the second no slice. */
@@ -117,9 +120,10 @@ static void answer_profile(struct routes *routes, const struct waiter *waiter)
                   (!all.type_count && !profile_merge(&all, &routes->types)) ||
                   !keep_range(&query->range, &all, &problem) ||
                   (query->event && !event_extract(query->event, &all, &part)) ||
-                  (may_repeat && !warn_of_repeats(query->event ? &part : &all));
+                  (may_repeat && !warn_of_repeats(answer)) ||
+                  !profile_reshape(answer, &query->shape);
     if (!body.failed)
-        export_profile(is_page ? FORMAT_HTML : FORMAT_PPROF, query->event ? &part : &all,
+        export_profile(is_page ? FORMAT_HTML : FORMAT_PPROF, answer,
                        &(struct report_options){.type = query->type[0] ? query->type : NULL,
                                                 .title = "dotprof serve",
                                                 .served_history = routes->server.options->history},

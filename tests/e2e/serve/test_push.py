@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from lab import wait_until
-from pyroscope import SILENCE, Pyroscope, read_push, self_signed
+from pyroscope import FULL, SILENCE, Pyroscope, read_push, self_signed
 from serving import serve
 from toolchain import ROOT, native, run
 
@@ -47,6 +47,24 @@ def test_services_survive_429_500_and_silence(lab):
     assert large["byte[]", "Shop.Memory.MakeBuffers(int)"] == 3
     keys = {key for push in store.pushes for s in push.profile.samples for key in s.labels}
     assert not keys & {"thread", "pid", "type"}
+
+
+def test_a_refused_service_holds_up_no_other(lab):
+    app, busy = lab.shop(), lab.start(native(), "chain", 100)
+    with Pyroscope() as store:
+        store.beyond_limit.add("Shop")
+        server = serve(lab, "-p", f"{app.pid},{busy.pid}", "--push", store.url, *OFTEN)
+        app.do("Collect 3 0")
+        line = server.await_line("series limit")
+        assert "raise the server's" in line and "(for the service Shop)" in line
+        count = len(store.pushes)
+        wait_until(lambda: len(store.pushes) >= count + 2)
+        assert {push.labels["service_name"] for push in store.pushes} == {"spin"}
+        assert not server.lines("works again")
+        assert [status for status, _ in store.answers].count(FULL) < 5 * len(store.pushes)
+        store.beyond_limit.clear()
+        server.stop()
+    assert store.by("gc", "induced_gcs", lambda series, _: series["service_name"]) == {"Shop": 3}
 
 
 def test_tls_credentials_and_tenant(lab):

@@ -1,5 +1,6 @@
 #include "process/container.h"
 #include "process/container_names.h"
+#include "process/workload.h"
 #include "tests/unit/unit.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -89,4 +90,42 @@ TEST(the_storage_of_podman_and_crio_gives_names)
     assert_true(container_names_from_storage(json, ID, &labels));
     assert_names(&labels, "prod", "shop", "web");
     assert_false(container_names_from_storage(span_head(json, json.size - 1), ID, &labels));
+}
+
+TEST(the_end_of_dockers_config_gives_the_name)
+{
+    struct span end =
+        BYTES("},\"LogPath\":\"/a.log\",\"Name\":\"/my_shop\",\"Driver\":\"overlay2\","
+              "\"MountPoints\":{\"/data\":{\"Name\":\"volume\"}}}");
+    struct labels labels = {0};
+    assert_false(container_config_end_is_whole(span_after(end, 3)));
+    assert_false(container_names_from_config_end(span_after(end, 3), &labels));
+    assert_false(container_names_from_config_end(span_head(end, 33), &labels));
+    assert_true(container_config_end_is_whole(end));
+    assert_true(container_names_from_config_end(end, &labels));
+    assert_names(&labels, "", "", "my_shop");
+}
+
+#define LONG_NAME "a-service-with-a-name-that-has-fifty-one-characters"
+
+TEST(a_pods_name_gives_its_workload)
+{
+    static const char *const cases[][2] = {
+        {"shop-7d4b9c86f5-x2k9q", "shop"},
+        {"shop-api-v2-5c9fd8b4-24567", "shop-api-v2"},
+        {"agent-x2k9q", "agent"},
+        {"agent-2-x2k9q", "agent-2"},
+        {"coffee-decaf5-x2k9q", "coffee-decaf5"},
+        {"db-0", "db"},
+        {"db-v2-12", "db-v2"},
+        {"report-29970310-x2k9q", "report"},
+        {LONG_NAME "-7d4b9cx2k9q", LONG_NAME},
+        {LONG_NAME "-and-mox2k9q", LONG_NAME "-and-mo"},
+        {"shop", "shop"},
+        {"my-store", "my-store"},
+        {"-x2k9q", "-x2k9q"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_span(workload_of(span_from(cases[i][0])), cases[i][1]);
 }

@@ -38,6 +38,8 @@ TEST(an_address_is_on_loopback_unless_it_says_otherwise)
         assert_false(socket_address_read(bad[i], &address));
     assert_true(socket_address_read("0.0.0.0:1", &address));
     assert_int_equal(address.v4.sin_addr.s_addr, INADDR_ANY);
+    assert_true(socket_address_read("*:1", &address));
+    assert_true(IN6_IS_ADDR_UNSPECIFIED(&address.v6.sin6_addr) && !address.v4.sin_addr.s_addr);
     assert_true(socket_address_read("[::1]:1", &address));
     assert_true(IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr));
 }

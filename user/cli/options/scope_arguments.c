@@ -4,7 +4,6 @@
 #include "process/procfs.h"
 #include "system/file.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
@@ -57,16 +56,6 @@ static bool read_container(const char *name, void *target)
     return VECTOR_PUSH(&scope->containers, name) || fail("out of memory");
 }
 
-/* What Prometheus and Pyroscope both allow. */
-static bool is_label_key(struct span key)
-{
-    for (size_t i = 0; i < key.size; i++)
-        if (!isalpha((unsigned char)key.data[i]) &&
-            (i == 0 || (!isdigit((unsigned char)key.data[i]) && key.data[i] != '_')))
-            return false;
-    return key.size > 0;
-}
-
 static bool read_label(const char *text, void *target)
 {
     static const char *const own_keys[] = {"pid",   "process", "thread",    "container_id",
@@ -75,7 +64,7 @@ static bool read_label(const char *text, void *target)
     struct labels *labels = &((struct scope *)target)->labels;
     struct cursor cursor = cursor_over(span_from(text));
     struct span key = cursor_until(&cursor, '='), value = cursor_rest(&cursor);
-    if (!is_label_key(key) || !value.size || strlen(text) > MAX_LABEL_SIZE)
+    if (!labels_is_key(key) || !value.size || strlen(text) > MAX_LABEL_SIZE)
         return fail("bad --label '%s': use KEY=VALUE of up to %d bytes, such as region=west, with "
                     "a key of letters, digits and _ that starts with a letter",
                     text, MAX_LABEL_SIZE);

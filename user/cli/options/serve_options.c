@@ -99,7 +99,7 @@ static bool read_address(const char *text, void *target)
 {
     return socket_address_read(text, &((struct serve_options *)target)->listen.address) ||
            fail("bad --listen '%s': use a port on loopback, such as 7117, or a numeric address and "
-                "a port, such as 0.0.0.0:7117 or [::]:7117",
+                "a port, such as 0.0.0.0:7117 or [::]:7117; '*:7117' is every address",
                 text);
 }
 
@@ -133,6 +133,14 @@ static bool read_tenant(const char *name, void *target)
     ((struct serve_options *)target)->push.tenant = name;
     return is_header_text(name) ||
            fail("bad --push-tenant '%s': it cannot hold a colon or a control character", name);
+}
+
+static bool read_naming(const char *text, void *target)
+{
+    bool is_by_container = value_is(span_from(text), "container");
+    ((struct serve_options *)target)->push.naming = is_by_container ? BY_CONTAINER : BY_WORKLOAD;
+    return is_by_container || value_is(span_from(text), "workload") ||
+           fail("bad --push-names '%s': use workload or container", text);
 }
 
 static bool read_condition(struct span text, struct dump_options *dumps)
@@ -210,6 +218,9 @@ static const struct option_spec push_specs[] = {
     {"push", 0, "URL", "send profiles to this Pyroscope server", read_url, NULL},
     {"push-interval", 0, "TIME", "the time that each push covers (default: 15s)",
      read_push_interval, NULL},
+    {"push-names", 0, "workload|container",
+     "name a pod's service by its workload (the default), or as NAMESPACE/CONTAINER", read_naming,
+     NULL},
     {"push-user", 0, "NAME", "the user name for Basic authentication", read_user, NULL},
     {"push-password-file", 0, "FILE", "read that user's password from this file",
      read_password_file, NULL},

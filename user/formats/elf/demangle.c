@@ -1,6 +1,10 @@
 #include "formats/elf/demangle.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora and SUSE */
+#endif
 #include <setjmp.h>
 
 enum {
