@@ -1,10 +1,12 @@
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+BPFTOOL ?= $(or $(shell scripts/find-bpftool),bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 BUILD ?= build
 ARCH ?= $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
+# The tests set this to -Werror. A newer compiler's warnings must not stop a user's build.
+WERROR ?=
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla
 USER_FLAGS := -std=c11 -D_GNU_SOURCE -Iuser -I. -isystem $(BUILD)/generated
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v2 -D__TARGET_ARCH_$(ARCH) -I.
 HARDENING := -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -fPIE \
@@ -63,7 +65,7 @@ $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 
 $(BUILD)/generated/dotprof.bpf.o: bpf/dotprof.bpf.c $(filter bpf/% vmlinux/%,$(HEADERS))
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -Wall -Wextra -Werror -O2 -g -c -o $@.full $<
+	$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(WERROR) -O2 -g -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/generated/dotprof.bpf.o

@@ -3,7 +3,7 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
-BUILD_PACKAGES=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
+BUILD_PACKAGES=(make gcc libc6-dev clang libbpf-dev libelf-dev libdw-dev zlib1g-dev
     liblzma-dev libiberty-dev libjansson-dev libcurl4-openssl-dev libevent-dev libseccomp-dev)
 
 # shellcheck disable=SC2034 # the scripts that source this use it
@@ -13,7 +13,8 @@ TEST_PACKAGES=(libcmocka-dev python3-pytest python3-pytest-xdist golang-go util-
     busybox-static cpio chromium chromium-driver python3-selenium python3-jsonschema
     fonts-dejavu-core zsh man-db shellcheck libdevel-nytprof-perl podman buildah runc catatonit
     python3-yaml dpkg-dev procps systemd ca-certificates libclang-rt-dev mono-runtime
-    libmonosgen-2.0-1 libmono-system-core4.0-cil musl-tools libc6-arm64-cross libfuse3-dev)
+    libmonosgen-2.0-1 libmono-system-core4.0-cil musl-tools libc6-arm64-cross libfuse3-dev
+    lintian debootstrap e2fsprogs)
 
 die() {
     echo "$0: $*" >&2
@@ -71,8 +72,54 @@ need_dotnet() {
     has_sdk || die "could not install a .NET SDK; install version 10 and put dotnet on PATH"
 }
 
+need_bpftool() {
+    "$ROOT/scripts/find-bpftool" >/dev/null && return
+    # Ubuntu has it among the tools of each kernel.
+    if [[ " $(distributions) " == *" ubuntu "* ]]; then
+        need_packages linux-tools-generic
+    fi
+    "$ROOT/scripts/find-bpftool" >/dev/null || need_packages bpftool
+}
+
+# This one, and those that it is like.
+distributions() {
+    sed -n 's/^ID\(_LIKE\)\?=//p' /etc/os-release | tr -d "\"'" | xargs
+}
+
+has_build_tools() {
+    local headers=(bpf/libbpf.h libelf.h elfutils/libdw.h zlib.h lzma.h jansson.h curl/curl.h
+        event2/event.h seccomp.h)
+    command -v make >/dev/null && command -v "${CLANG-clang}" >/dev/null &&
+        { [[ ${BPFTOOL-} ]] || "$ROOT/scripts/find-bpftool" >/dev/null; } &&
+        printf '#include <%s>\n' "${headers[@]}" | ${CC-cc} -E - >/dev/null 2>&1 &&
+        [[ $(${CC-cc} -print-file-name=libiberty.a) == /* ]]
+}
+
+name_build_packages() {
+    local devel="libbpf-devel zlib-devel xz-devel binutils-devel libcurl-devel libevent-devel"
+    devel+=" libseccomp-devel"
+    case " $(distributions) " in
+    *" fedora "* | *" rhel "*)
+        echo "dnf install make gcc clang bpftool elfutils-devel jansson-devel $devel"
+        ;;
+    *" suse "*)
+        echo "zypper install make gcc clang bpftool libelf-devel libdw-devel libjansson-devel $devel"
+        ;;
+    *" arch "*)
+        echo "pacman -S make gcc clang bpf libbpf libelf zlib xz binutils jansson curl libevent" \
+            "libseccomp"
+        ;;
+    *) echo "install what Debian calls bpftool ${BUILD_PACKAGES[*]}" ;;
+    esac
+}
+
 build() {
-    need_packages "${BUILD_PACKAGES[@]}"
+    if command -v dpkg-query >/dev/null; then
+        need_packages "${BUILD_PACKAGES[@]}"
+        need_bpftool
+    elif ! has_build_tools; then
+        die "the build lacks a tool or a library; as root, $(name_build_packages)"
+    fi
     make -s -C "$ROOT" -j"$(nproc)" "$@" >&2
 }
 

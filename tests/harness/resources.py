@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from toolchain import run
+from toolchain import ROOT, run
 
-BPFTOOL = "/usr/sbin/bpftool"
+BPFTOOL = run(ROOT / "scripts/find-bpftool").strip()
 
 
 def status(pid):

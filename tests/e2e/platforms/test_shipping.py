@@ -86,6 +86,7 @@ def test_deb(lab):
     dpkg = install_package(root)
     assert "libbpf1" in run(*dpkg, "--status", "dotprof")
     check_capture(lab, root / "usr/bin/dotprof")
+    assert not run("lintian", "--allow-root", *(ROOT / "build").glob(f"dotprof_{version()}_*.deb"))
     run(*dpkg, "--purge", "dotprof")
     assert not files_below(root / "usr") | files_below(root / "etc")
 
