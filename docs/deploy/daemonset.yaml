@@ -37,7 +37,7 @@ spec:
             - name: DOTPROF_PUSH
               value: http://pyroscope.pyroscope.svc:4040
             - name: DOTPROF_LISTEN
-              value: 0.0.0.0:7117
+              value: "*:7117"  # IPv4 and IPv6
             - name: DOTPROF_TOKEN_FILE
               value: /etc/dotprof/token
           ports:
@@ -66,7 +66,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
+              add: [SYS_ADMIN, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
             seccompProfile:
               type: RuntimeDefault
             # The default profiles of both keep a container from reading other processes.

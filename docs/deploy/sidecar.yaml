@@ -17,7 +17,7 @@ spec:
       shareProcessNamespace: true
       containers:
         - name: shop
-          image: localhost/shop  # your service, unchanged
+          image: localhost/shop:1.0  # your service, unchanged
         - name: dotprof
           image: localhost/dotprof:0.1.0  # from `make image`; push it to your registry
           env:
@@ -43,6 +43,9 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
+              add: [SYS_ADMIN, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
             seccompProfile:
               type: RuntimeDefault
+            # SELinux's usual type for containers may not use BPF or perf events.
+            seLinuxOptions:
+              type: spc_t

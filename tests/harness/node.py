@@ -44,11 +44,12 @@ class Node:
     def path(self, name):
         return Path(f"/proc/{self.init}/root{name}")
 
-    def build(self, name, root):
-        script = (
-            'made=$(buildah from scratch) && buildah copy $made "$1" / && buildah commit $made $0'
-        )
-        run(*self.inside, "sh", "-c", script, name, root)
+    def build(self, name, root, *settings):
+        script = """
+            root=$1 && shift && made=$(buildah from scratch) && buildah copy $made "$root" / &&
+            buildah config "$@" $made && buildah commit $made $0
+        """
+        run(*self.inside, "sh", "-c", script, name, root, *settings)
 
     def command(self, name, *options, cgroup=""):
         return [

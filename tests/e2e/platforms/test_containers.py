@@ -1,5 +1,6 @@
 """The image under podman, with the manifests' own capabilities, as a sidecar and from outside."""
 
+import json
 import os
 import shutil
 import signal
@@ -12,8 +13,9 @@ import pytest
 import yaml
 
 import toolchain
+from images import lay_out, lay_out_orders
 from lab import App, Lab, read_line
-from node import MAKE, Node, add_libraries
+from node import MAKE, Node
 from pyroscope import Pyroscope
 from serving import Server, fetch, in_background
 from toolchain import ROOT, SANITIZED, attempt, run
@@ -36,45 +38,18 @@ def security_of(name):
 CAPABILITIES = security_of("sidecar.yaml")["capabilities"]["add"]
 
 
-def link_tree(source, target):
-    def link(source, target):
-        try:
-            os.link(source, target)
-        except OSError:
-            shutil.copy(source, target)
-
-    shutil.copytree(source, target, copy_function=link)
-
-
-def lay_out(root, dotnet, version, program, *frameworks):
-    """Whatever its true version, a framework is at the path of this one."""
-    link_tree(dotnet / "host", root / "dotnet/host")
-    shutil.copy(toolchain.dotnet_root() / "dotnet", root / "dotnet")
-    for source in frameworks:
-        link_tree(source, root / "dotnet/shared" / source.parent.name / version)
-    link_tree(program.parent, root / "app")
-    add_libraries(root, root / "dotnet/dotnet", frameworks[0] / "libcoreclr.so")
-    return root
-
-
 @pytest.fixture(scope="module")
 def images():
     lab = Lab(Path(tempfile.mkdtemp(prefix="dotprof-")))
     lab.directory.chmod(0o755)
     with Node(lab) as node:
         run(*node.inside, *MAKE, "image", "IMAGE=dotprof")
-        sdk = toolchain.dotnet_root()
-        shared = [max(sdk.glob(f"shared/Microsoft.{n}.App/*")) for n in ("NETCore", "AspNetCore")]
-        root = lay_out(
-            lab.directory / "new", sdk, shared[0].name, toolchain.built("Orders"), *shared
-        )
+        root, version = lay_out_orders(lab.directory / "new")
         node.build("new", root)
         old = toolchain.framework(8)
         node.build(
             "old",
-            lay_out(
-                lab.directory / "old", old.parents[2], shared[0].name, toolchain.built("Shop"), old
-            ),
+            lay_out(lab.directory / "old", old.parents[2], version, toolchain.built("Shop"), old),
         )
         yield node
     shutil.rmtree(lab.directory)
@@ -148,10 +123,12 @@ def work_of(profile, type, prefix, label):
 
 def test_manifests_agree():
     assert manifest("compose.yaml")["services"]["dotprof"]["cap_add"] == CAPABILITIES
-    for name in ("sidecar.yaml", "daemonset.yaml"):
-        assert security_of(name)["capabilities"] == {"drop": ["ALL"], "add": CAPABILITIES}
-        assert "privileged" not in security_of(name)
-    for name in ("sidecar.yaml", "daemonset.yaml", "compose.yaml"):
+    assert "label=type:spc_t" in manifest("compose.yaml")["services"]["dotprof"]["security_opt"]
+    pods = map(security_of, ("sidecar.yaml", "daemonset.yaml"))
+    for security in (*pods, manifest("debug.yaml")["securityContext"]):
+        assert security["capabilities"] == {"drop": ["ALL"], "add": CAPABILITIES}
+        assert "privileged" not in security and security["seLinuxOptions"] == {"type": "spc_t"}
+    for name in ("sidecar.yaml", "daemonset.yaml", "compose.yaml", "../guides/deploy.md"):
         image = "localhost/" + run(SANITIZED, "--version").strip().replace(" ", ":")
         assert image in (ROOT / "docs/deploy" / name).read_text()
 
@@ -189,7 +166,7 @@ def test_sidecar(node):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("missing", CAPABILITIES)
+@pytest.mark.parametrize("missing", [each for each in CAPABILITIES if each != "PERFMON"])
 def test_each_capability_is_needed_and_asked_for(node, missing):
     app = shop(node, "shop", *CONFINED)
     # Another user of perf events takes what the kernel lets root lock without the capability.
@@ -204,6 +181,23 @@ def test_each_capability_is_needed_and_asked_for(node, missing):
     assert f"CAP_{missing}" in result.result().stderr
 
 
+def test_a_seccomp_profile_that_asks_for_perfmon(node):
+    """As CRI-O's and podman's did from 2024 to 2025. What no rule allows gets ENOSYS."""
+    profile = json.loads(Path("/usr/share/containers/seccomp.json").read_text())
+    for rule in profile["syscalls"]:
+        rule["names"] = [name for name in rule["names"] if name != "perf_event_open"]
+    allowed = {"action": "SCMP_ACT_ALLOW", "includes": {"caps": ["CAP_PERFMON"]}}
+    profile["syscalls"].append({"names": ["perf_event_open"], **allowed})
+    path = node.lab.directory / "seccomp.json"
+    path.write_text(json.dumps(profile))
+    options = ["--rm", "--network=none", f"--security-opt=seccomp={path}"]
+    arguments = ["-d", 0.1, "-e", "cpu", "-o", "-"]
+    run(*dotprof_command(node, options, arguments))
+    rest = [each for each in CAPABILITIES if each != "PERFMON"]
+    result = attempt(*dotprof_command(node, options, arguments, rest))
+    assert result.returncode == 1 and "add CAP_PERFMON" in result.stderr
+
+
 def as_the_kubelet_would(node, namespace, pod, name):
     """Returns podman's options."""
     log = node.path(f"/var/log/pods/{namespace}_{pod}_{POD_UID}")
@@ -214,8 +208,15 @@ def as_the_kubelet_would(node, namespace, pod, name):
     return [f"--volume={message}:/dev/termination-log"]
 
 
-@on_cgroups("own", "v2")
-def test_two_containers_from_outside(node, store):
+@pytest.mark.parametrize(
+    "node, naming, service",
+    [
+        ("own", "workload", "shop-7d"),
+        pytest.param("v2", "container", "prod/till", marks=pytest.mark.slow),
+    ],
+    indirect=["node"],
+)
+def test_two_containers_from_outside(node, store, naming, service):
     """Each is pid 1, with another runtime at the same path. One starts after dotprof."""
     mounts = as_the_kubelet_would(node, "prod", "shop-7d", "till")
     old = shop(node, "pod", *CONFINED, *mounts, cgroup=f"/kubepods/burstable/pod{POD_UID}")
@@ -223,7 +224,7 @@ def test_two_containers_from_outside(node, store):
     node.path("/var/log/containers").mkdir(exist_ok=True)
     node.path(f"/var/log/containers/shop-7d_prod_till-{id}.log").touch()
     arguments = ["serve", "--listen=0", "--label=region=west", "--label=namespace=none"]
-    arguments += [f"--push=http://store:{store.server_port}"]
+    arguments += [f"--push=http://store:{store.server_port}", f"--push-names={naming}"]
     options = ["--pid=host", "--network=host", "--add-host=store:127.0.0.1", "--http-proxy=false"]
     server = start_dotprof(node, *options, arguments=arguments)
     orders = Orders(node, "orders", *CONFINED, *OWN_TMPDIR, *OWN_USERS)
@@ -249,7 +250,7 @@ def test_two_containers_from_outside(node, store):
     assert metrics("dotprof_induced_gcs_total", pod="shop-7d", container="till", region="west") == 4
     assert metrics("dotprof_induced_gcs_total", container="orders", namespace="none") == 7
     services = store.by("gc", "induced_gcs", lambda series, _: series["service_name"])
-    assert services == {"prod/till": 4, "none/orders": 7}
+    assert services == {service: 4, "none/orders": 7}
 
 
 def test_container_option_with_sessions(node):
