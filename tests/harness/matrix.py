@@ -28,3 +28,18 @@ def gc_modes(majors, both_in_ci=(8, 10, 11)):
         for server, mode in enumerate(["workstation", "server"])
     ]
     return pytest.mark.parametrize("major, server", cells)
+
+
+def turns(majors, names, variants):
+    """Gives a test its `major` and a variant. In CI, .NET 10 has all, and the others take turns."""
+    cells = [
+        pytest.param(
+            major,
+            *variant,
+            id=f"{name}-{major}",
+            marks=[] if major == 10 or turn % len(variants) == place else pytest.mark.slow,
+        )
+        for turn, major in enumerate(majors)
+        for place, (name, variant) in enumerate(variants.items())
+    ]
+    return pytest.mark.parametrize(f"major, {names}", cells)

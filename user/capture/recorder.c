@@ -120,6 +120,18 @@ static void forget(struct recorder *recorder, struct counted_stack *stack)
     free(stack);
 }
 
+/* Waits fill the steps between their first and their last, and share the rest between those two. */
+static int64_t span_of_repeats(const struct recorder *recorder, const struct counted_stack *stack,
+                               const struct repeat_key *key, const struct weights *repeats)
+{
+    int64_t step = recorder->time_step, longest = (key->steps_before + INT64_C(1)) * step, mean = 0;
+    if (stack->event != EVENT_OFFCPU || key->steps_before < 2 || !repeats->count)
+        return longest;
+    for (int part = 0; part < WAIT_PARTS; part++)
+        mean += (int64_t)(repeats->times[part] / repeats->count);
+    return mean > longest ? longest : mean < longest - 2 * step ? longest - 2 * step : mean;
+}
+
 static void add_repeats(void *context, const struct repeat_key *key, const struct weights *repeats)
 {
     struct recorder *recorder = context;
@@ -129,16 +141,16 @@ static void add_repeats(void *context, const struct repeat_key *key, const struc
         probes->model->dropped += repeats->count;
         return;
     }
-    int64_t first = (int64_t)(key->step - key->steps_before);
-    emit(
-        recorder,
-        (struct observation){.event = stack->event,
-                             .flags = stack->flags,
-                             .time = recorder->setup->recording_since + first * recorder->time_step,
-                             .duration = (key->steps_before + INT64_C(1)) * recorder->time_step,
-                             .pid = stack->pid,
-                             .trace = stack->trace},
-        repeats, (struct event_context){probes->model, probes->sink});
+    int64_t span = span_of_repeats(recorder, stack, key, repeats);
+    int64_t middle = (2 * (int64_t)key->step - key->steps_before + 1) * recorder->time_step / 2;
+    emit(recorder,
+         (struct observation){.event = stack->event,
+                              .flags = stack->flags,
+                              .time = recorder->setup->recording_since + middle - span / 2,
+                              .duration = span,
+                              .pid = stack->pid,
+                              .trace = stack->trace},
+         repeats, (struct event_context){probes->model, probes->sink});
 }
 
 static void forget_old(struct recorder *recorder)

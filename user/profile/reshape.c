@@ -180,7 +180,9 @@ bool profile_reshape(struct profile *profile, const struct shape *shape)
     struct cut cut = {.ranks = ranks, .all = rank_samples(&reshaper, ranks), .rest = ONLY_LABELS};
     size_t most = shape->max_samples && shape->max_samples < cut.all ? shape->max_samples : cut.all;
     struct profile copy = {0};
-    for (cut.kept = most; !reshaper.failed; profile_free(&copy)) {
+    for (cut.kept = most; !reshaper.failed;) {
+        profile_free(&copy);
+        copy = (struct profile){0};
         copy_cut(&reshaper, cut, &copy);
         size_t fitting = stacks_that_fit(&reshaper, &copy, cut.kept);
         if (fitting == cut.kept)

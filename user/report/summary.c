@@ -86,7 +86,8 @@ static void add_exact_total(struct tables *tables, size_t type)
     bool has_unit = *unit && strcmp(unit, "count") != 0;
     screen_print(&tables->screen, INK_PLAIN, "Total %s: %lld%s%s", type_name(profile, type),
                  (long long)tables->view.totals[type], has_unit ? " " : "", has_unit ? unit : "");
-    if (strcmp(unit, "nanoseconds") == 0 || strcmp(unit, "bytes") == 0)
+    if (tables->view.totals[type] >= 1024 &&
+        (strcmp(unit, "nanoseconds") == 0 || strcmp(unit, "bytes") == 0))
         screen_print(&tables->screen, INK_PLAIN, " (%s)",
                      quantity_of((double)tables->view.totals[type], unit).text);
     screen_end_line(&tables->screen);

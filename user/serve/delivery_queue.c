@@ -29,6 +29,7 @@ struct delivery_queue {
     int64_t logged_at[OUTCOME_COUNT];
     int64_t resumes_at;
     unsigned failures; /* in a row */
+    unsigned outages;  /* those of them that concern every name */
     bool is_closing, is_failing;
 };
 
@@ -142,17 +143,17 @@ static void attempt_next(struct delivery_queue *queue, struct payload *before)
     int64_t rest = attempt.rest < LONGEST_REST ? attempt.rest : LONGEST_REST;
     if (outcome == OUTCOME_FAILED) {
         payload->failures++;
+        queue->failures++;
         put_back(queue, payload);
         if (attempt.concerns_name) {
             put_off_name(queue, payload);
         } else {
-            queue->failures++;
-            int64_t least =
-                back_off(queue->failures > payload->failures ? queue->failures : payload->failures);
+            queue->outages++;
+            int64_t least = back_off(queue->failures);
             rest = rest > least ? rest : least;
         }
     } else {
-        queue->failures = 0;
+        queue->failures = queue->outages = 0;
         discard(queue, payload);
     }
     queue->resumes_at = clock_now() + rest;
@@ -160,7 +161,7 @@ static void attempt_next(struct delivery_queue *queue, struct payload *before)
 
 static bool is_finished(const struct delivery_queue *queue, int64_t due)
 {
-    return queue->is_closing && (queue->failures >= ATTEMPTS_WHILE_CLOSING ||
+    return queue->is_closing && (queue->outages >= ATTEMPTS_WHILE_CLOSING ||
                                  due > queue->given_up_at || clock_now() > queue->given_up_at);
 }
 
@@ -236,7 +237,7 @@ bool delivery_queue_close(struct delivery_queue *queue, int64_t deadline)
     pthread_mutex_lock(&queue->lock);
     queue->is_closing = true;
     queue->given_up_at = deadline;
-    queue->resumes_at = queue->failures = 0;
+    queue->resumes_at = queue->failures = queue->outages = 0;
     for (struct payload *each = queue->first; each; each = each->next)
         each->put_off_until = each->failures = 0;
     pthread_cond_signal(&queue->changed);

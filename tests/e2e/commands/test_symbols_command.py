@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import matrix
 import toolchain
 from runtime_names import trailing_arguments
 from toolchain import RELEASE, SANITIZED, attempt, run
@@ -53,15 +54,17 @@ def assert_agrees(image, theirs):
     return ours
 
 
-@pytest.mark.parametrize("major", [6, 8, 9, 10, 11])
-@pytest.mark.parametrize(
+@matrix.turns(
+    [6, 8, 9, 10, 11],
     "names, options",
-    [
-        (["System.Linq"], []),
-        (["System.Text.Json"], []),
-        (["System.Linq", "System.Collections", "System.Net.Primitives"], ["--composite"]),
-    ],
-    ids=["linq", "json", "composite"],
+    {
+        "linq": (["System.Linq"], []),
+        "json": (["System.Text.Json"], []),
+        "composite": (
+            ["System.Linq", "System.Collections", "System.Net.Primitives"],
+            ["--composite"],
+        ),
+    },
 )
 def test_every_row_of_crossgens_map(lab, major, names, options):
     assert_agrees(*compile_libraries(lab, major, names, *options))

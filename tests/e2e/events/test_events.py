@@ -186,9 +186,25 @@ def test_gcs_before_the_probes_are_on_are_told(lab):
 
 @pytest.mark.parametrize(
     "event, major, server",
-    [("exceptions", 6, 0), ("exceptions", 8, 1), ("exceptions", 9, 0), ("exceptions", 10, 1)]
-    + [("loh", 8, 1), ("gc", 10, 0), ("alloc", 6, 1), ("alloc", 10, 0)]
-    + [("exceptions", 11, 0), ("loh", 11, 0), ("gc", 11, 1), ("alloc", 11, 0), ("alloc", 11, 1)],
+    matrix.cells(
+        [
+            ("exceptions", 8, 1),
+            ("exceptions", 9, 0),
+            ("loh", 11, 0),
+            ("gc", 11, 1),
+            ("alloc", 11, 0),
+        ],
+        in_ci=[
+            ("exceptions", 6, 0),
+            ("exceptions", 10, 1),
+            ("exceptions", 11, 0),
+            ("loh", 8, 1),
+            ("gc", 10, 0),
+            ("alloc", 6, 1),
+            ("alloc", 10, 0),
+            ("alloc", 11, 1),
+        ],
+    ),
 )
 def test_storm_is_estimated(lab, event, major, server):
     type, size = STORMS[event]

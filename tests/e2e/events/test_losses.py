@@ -1,6 +1,7 @@
 """Full maps and buffers: every sample is either counted or reported as lost."""
 
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -96,6 +97,15 @@ def test_counts_survive_collections_under_way(lab):
     assert capture.profile.total("exceptions") == 40000
 
 
+def most_repeats(capture):
+    """Of one stack, in all steps of time."""
+    counts = Counter()
+    for entry in resources.hash_map_entries(capture.process.pid)["repeats"]:
+        repeats = entry["formatted"]
+        counts[repeats["key"]["stack_id"]] += repeats["value"]["count"]
+    return max(counts.values(), default=0)
+
+
 def chunks_of(capture):
     entries = resources.hash_map_entries(capture.process.pid)["stacks"]
     return [entry["formatted"]["value"] for entry in entries]
@@ -135,7 +145,7 @@ def test_process_that_keeps_replacing_code_leaves_the_others_counted(lab):
     plugins = ["./1", "./2"] * 30000
     restless = lab.start(native(), "plugins", 0.002, *plugins, stdout=subprocess.DEVNULL)
     with lab.recording("-p", f"{steady.pid},{restless.pid}", "-e", "cpu", "-F", 999) as capture:
-        wait_until(lambda: any(chunk["repeats"]["count"] > 200 for chunk in chunks_of(capture)))
+        wait_until(lambda: most_repeats(capture) > 200)
         assert restless.poll() is None
     assert capture.profile.names() >= {"burn_1", "burn_2"}
 

@@ -34,8 +34,10 @@ def test_rethrows_are_labelled(lab, major):
     }
     rows = table(capture.summary, "Exceptions")
     assert rows[0] == "Exceptions by origin: 197, and 367 rethrows"
-    assert rows[2] == f"100 50.8% 300 {TIMEOUT} from Shop.Origins.ChargeAsync() [async]"
-    assert rows[6] == f"7 3.6% 7 * {FORMAT} from Shop.Origins.LookUpAsync() [async]"
+    assert (
+        rows[2] == f"100 50.8% 300 {TIMEOUT} from Shop.Origins.ChargeAsync() [async] Origins.cs:37"
+    )
+    assert rows[6] == f"7 3.6% 7 * {FORMAT} from Shop.Origins.LookUpAsync() [async] Origins.cs:40"
     assert "spent on throwing" not in capture.summary
 
 

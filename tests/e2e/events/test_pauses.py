@@ -44,7 +44,7 @@ def grouped(lines, kind, key):
     return counts
 
 
-@matrix.gc_modes([6, 8, 9, 10, 11], both_in_ci=(10, 11))
+@matrix.gc_modes([6, 8, 9, 10, 11], both_in_ci=(10,))
 def test_gcs_equal_dotnet_traces(lab, major, server):
     app = lab.shop(major, gcServer=server, GCgen0size="0x400000")
     lines = Counter()

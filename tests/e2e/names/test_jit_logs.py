@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import matrix
 from jit_logs import LOGS_ONLY, left_map_capture, shop_with_own_tmp
 from shop import HEAVY, LIGHT
 from toolchain import RUNTIMES
@@ -13,8 +14,12 @@ from toolchain import RUNTIMES
 
 @pytest.mark.parametrize(
     "major, kind, pattern",
-    [(major, 2, "jit-*.dump") for major in RUNTIMES]
-    + [(major, 3, "perf-*.map") for major in RUNTIMES if major <= 10],
+    matrix.cells(
+        [(major, 2, "jit-*.dump") for major in RUNTIMES]
+        + [(major, 3, "perf-*.map") for major in RUNTIMES if major <= 10],
+        in_ci=[(major, 2, "jit-*.dump") for major in (6, 10, 11)]
+        + [(major, 3, "perf-*.map") for major in (8, 10)],
+    ),
 )
 def test_code_compiled_during_the_capture(lab, major, kind, pattern):
     app = lab.shop(major, PerfMapEnabled=kind, PerfMapStubGranularity=2)

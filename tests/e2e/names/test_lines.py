@@ -9,6 +9,7 @@ import uuid
 
 import pytest
 
+import matrix
 import toolchain
 from go_pprof import pprof
 from shop import record
@@ -16,8 +17,7 @@ from source_lines import assert_lines, marked, places_of, put, symbol_server
 from toolchain import RUNTIMES, WORKLOADS
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
-@pytest.mark.parametrize("is_tiered", [0, 1])
+@matrix.turns(RUNTIMES, "is_tiered", {"optimized": [0], "tiered": [1]})
 def test_jitted_lines(lab, major, is_tiered):
     profile = record(lab, lab.shop(major, TieredCompilation=is_tiered), "ShowShapes").profile
     assert_lines(profile)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import matrix
 import toolchain
 from altered_runtimes import shop_with_descriptor
 from real_programs import compiler_command, start_web
@@ -12,9 +13,8 @@ from shop import SHAPES, assert_shapes_are_named, named_share, record
 from toolchain import RELEASE, RUNTIMES
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
-@pytest.mark.parametrize(
-    "settings", [{}, {"TieredCompilation": 0, "ReadyToRun": 0}], ids=["tiered", "optimized"]
+@matrix.turns(
+    RUNTIMES, "settings", {"tiered": [{}], "optimized": [{"TieredCompilation": 0, "ReadyToRun": 0}]}
 )
 def test_every_shape(lab, major, settings):
     app = lab.shop(major, EnableDiagnostics=0, **settings)
@@ -47,7 +47,7 @@ def test_generated_code(lab, major):
     assert named_share(profile) >= 0.999
 
 
-@pytest.mark.parametrize("major", RUNTIMES)
+@matrix.runtimes(RUNTIMES, in_ci=[8, 10, 11])
 def test_unloaded_assemblies(lab, major):
     """From .NET 9, these limits make the runtime use addresses again."""
     command = ["prlimit", f"--as={2**40}", toolchain.host(major), toolchain.built("Shop")]

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import matrix
 import toolchain
 from shop import HEAVY, LIGHT
 
@@ -60,9 +61,15 @@ def test_symbol_path(lab, published):
     assert_named(record(lab, published, "--symbol-path", "/", "--symbol-path", "symbols"))
 
 
-@pytest.mark.parametrize("major", [6, 8, 10, 11])
-@pytest.mark.parametrize("version", [0, 1])
-@pytest.mark.parametrize("shape", ["single", "composite"])
+@matrix.turns(
+    [6, 8, 11, 10],
+    "version, shape",
+    {
+        f"{shape}-{version}": (version, shape)
+        for version in (1, 0)
+        for shape in ("single", "composite")
+    },
+)
 def test_versions_and_shapes(lab, major, version, shape):
     options = ["-O", f"--perfmap-format-version:{version}"] + ["--composite"] * (
         shape == "composite"

@@ -21,7 +21,7 @@ def as_distribution(lab, release, commands, *mounts):
     (lab.directory / "os-release").write_text(release)
     for name in ("dirname", "sed", "tr", "xargs", "echo", "env", "nproc"):
         script(lab.directory / "bin" / name, f'exec /bin/{name} "$@"')
-    steps = ["mount --bind os-release /etc/os-release", *mounts, "PATH=$PWD/bin"]
+    steps = [*mounts, "mount --bind os-release /etc/os-release", "PATH=$PWD/bin"]
     steps += [f"source {ROOT}/scripts/lib/setup.sh", commands]
     return attempt("unshare", "--mount", "bash", "-ec", "\n".join(steps), cwd=lab.directory)
 

@@ -32,7 +32,7 @@ def test_rows_have_lines_and_wrappers_are_one_row(shop):
     assert table(text, "CPU by application")[1:] == [
         "8.00 s 88.9% 33.3% Shop.Cart.Total() Cart.cs:5",
         "1.00 s 11.1% 11.1% Log()",
-        "Folded, as they mostly call other methods: Main, Run",
+        "Folded, as they mostly call other methods: Run, Main",
     ]
     assert table(text, "Exceptions")[1] == "4 100.0% Late from Shop.Cart.Total() Cart.cs:5"
 

@@ -29,15 +29,16 @@ def test_text_is_per_second(pair):
     text = dotprof("diff", *pair)
     assert table(text, "Totals")[1:] == [
         "1.0 MiB/s 4.0 MiB/s +3.0 MiB/s +300.0% alloc_space",
-        "500 ms/s 550 ms/s +50.0 ms/s +10.0% cpu",
-        "50/s 55/s +5/s +10.0% samples",
+        "500 ms/s 550 ms/s +50.0 ms/s +10.0% cpu (within noise)",
+        "50/s 55/s +5/s +10.0% samples (within noise)",
     ]
     assert table(text, "Grew: cpu by function, self")[1:] == [
         "200 ms/s 300 ms/s +100 ms/s +50.0% Slower",
         "0 50.0 ms/s +50.0 ms/s new Fresh",
     ]
     assert table(text, "Shrank: cpu by function, self")[1:] == ["100 ms/s 0 -100 ms/s gone Gone"]
-    assert "500 ms/s 550 ms/s +50.0 ms/s +10.0% Main" in table(text, "Grew: cpu by application")
+    grown = table(dotprof("diff", "--top", 5, *pair), "Grew: cpu by application")
+    assert "500 ms/s 550 ms/s +50.0 ms/s +10.0% Main (within noise)" in grown
     assert "Same" not in text
     assert "Not compared, as only one profile has them: exceptions." in text
 
@@ -80,10 +81,10 @@ def test_gate_does_not_pass_by_mistake(pair, tmp_path):
 
 @pytest.mark.parametrize("type, seconds", [("inuse_space", 10), ("alloc_space", 0)])
 def test_levels_and_unknown_lengths_are_not_divided(tmp_path, type, seconds):
-    old = MadeUp([f"{type}/bytes"], seconds=seconds).add(["Main"], **{type: 100})
-    new = MadeUp([f"{type}/bytes"], seconds=30).add(["Main"], **{type: 150})
+    old = MadeUp([f"{type}/bytes"], seconds=seconds).add(["Main"], **{type: 100 << 20})
+    new = MadeUp([f"{type}/bytes"], seconds=30).add(["Main"], **{type: 150 << 20})
     text = dotprof("diff", old.save(tmp_path / "old"), new.save(tmp_path / "new"))
-    assert table(text, "Totals")[1] == f"100 B 150 B +50 B +50.0% {type}"
+    assert table(text, "Totals")[1] == f"100.0 MiB 150.0 MiB +50.0 MiB +50.0% {type}"
 
 
 def test_folded_and_speedscope_have_both_at_the_longer_length(pair):

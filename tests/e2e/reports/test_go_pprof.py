@@ -116,7 +116,7 @@ def test_text_rows_for_go(go_profiles):
     text = dotprof("report", "--type", "samples", "--top", 1000, path)
     for order, expected in [("self", own), ("total", cumulative)]:
         rows = [row.split(" ", 3) for row in table(text, f"samples by function, {order}")[1:]]
-        assert {row[3]: int(row[0]) for row in rows} == expected
+        assert {re.sub(r" \S+:\d+$", "", row[3]): int(row[0]) for row in rows} == expected
     assert "main.mix" in own
 
 

@@ -41,7 +41,8 @@ def test_endpoints(service):
         f"3.0 MiB 75.0% {NEW_ORDER}",
         "1.0 MiB 25.0% no endpoint",
     ]
-    assert "endpoint" not in dotprof("report", "--label", "endpoint=", service)
+    text = dotprof("report", "--label", "endpoint=", service)
+    assert "endpoint" not in text.replace("\nOnly --label endpoint=\n", "", 1) != text
 
 
 @pytest.mark.parametrize(

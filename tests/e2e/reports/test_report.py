@@ -49,7 +49,8 @@ def shop(tmp_path):
 
 def test_cpu(shop):
     text = dotprof("report", "--top", 3, shop)
-    assert text.startswith("Profile of 10.0 s, from 2023-11-14 22:13:20 UTC\n\nCPU by process")
+    assert text.startswith("Profile of 10.0 s, from 2023-11-14 22:13:20 UTC\n\nFindings\n")
+    assert text.split("\n\n")[2].startswith("CPU by process")
     assert table(text, "CPU by process") == [
         "CPU by process: 10.0 s, 1.00 cores, 2 processes",
         "managed GC JIT native kernel",
@@ -141,11 +142,13 @@ def test_one_type(shop):
 def test_fits_a_screen_and_keeps_every_finding(tmp_path):
     profile = MadeUp(CPU + EVENTS)
     for i in range(1, 40):
-        values = dict.fromkeys(profile.types, i * i)
+        values = dict.fromkeys(profile.types, i * i << 20)
         profile.add([MAIN, f"Shop.M{i}()"], **values, pid=i, type="T", reason="induced", pause=1)
     path = profile.save(tmp_path / "p")
     text, whole = dotprof("report", path), dotprof("report", "--top", 100, path)
-    assert len(text.splitlines()) <= 50
+    findings = text.split("\n\n")[1].splitlines()
+    assert findings[0] == "Findings" and len(findings) == 1 + 5 * 2
+    assert len(text.splitlines()) - len(findings) - 1 <= 50
     assert len(table(whole, "Exceptions")) == 40
     for paragraph in whole.split("\n\n"):
         assert "\n".join(paragraph.splitlines()[:2]) in text
@@ -211,6 +214,8 @@ def test_standard_input_and_the_usual_file(shop):
 def test_colour_only_on_a_terminal(shop):
     plain, coloured = dotprof("report", shop), on_terminal("report", shop)
     assert "\x1b" not in plain and "\x1b[1m" in coloured
+    first = plain.split("\n  1. ")[1].splitlines()[0]
+    plain += f"\nFinding 1 of 2, from the top: {first}\n"  # it has scrolled away by then
     assert re.sub(r"\x1b\[\d+m", "", coloured) == plain
     assert on_terminal("report", shop, NO_COLOR="1") == plain
     assert on_terminal("report", shop, TERM="dumb") == plain

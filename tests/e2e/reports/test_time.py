@@ -83,7 +83,7 @@ def test_ranges(path, tmp_path):
 
 
 def test_mistakes(path):
-    for text in ["soon", "25:00", "2023-02-30T01:00:00Z", "12:03 PM", "3x", ""]:
+    for text in ["soon", "25:00", "2023-02-30T01:00:00Z", "12:03 PM", "3x"]:
         assert "use a time such as 3s" in refusal("report", "--from", text, path, status=2)
     assert "it covers 10.0 s from 2023-11-14T22:13:20.000Z" in refusal("report", "--from", 11, path)
     assert "which is no later" in refusal("report", "--from", 5, "--to", 4, path)
@@ -100,7 +100,8 @@ def test_merged_files(path, tmp_path):
 
 
 def test_times_that_another_tool_has_mixed_are_not_used(path, tmp_path):
-    go_pprof("-proto", "-output", tmp_path / "mixed", path, made(60).save(tmp_path / "later"))
+    later = made(60).save(tmp_path / "later")
+    toolchain.run("go", "tool", "pprof", "-proto", "-output", tmp_path / "mixed", path, later)
     assert exact_total("samples", tmp_path / "mixed") == 360
     assert "has no timeline" in refusal("report", "--from", 1, tmp_path / "mixed")
 

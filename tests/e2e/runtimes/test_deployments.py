@@ -10,10 +10,13 @@ from shop import DEPLOYMENTS, assert_shapes_are_named, record
 from source_lines import assert_lines
 
 
-# A composite of the whole framework takes minutes to compile.
+# A composite of the whole framework takes minutes to compile, and each of the others 20 seconds.
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.slow] * ("composite" in name)) for name in DEPLOYMENTS],
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.endswith(("composite", "-6", "-8")))
+        for name in DEPLOYMENTS
+    ],
 )
 def test_published(lab, name):
     program = toolchain.published(name, *DEPLOYMENTS[name]) / "Shop"

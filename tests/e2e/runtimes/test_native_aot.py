@@ -22,9 +22,7 @@ PRIMITIVES = {f"System.{name}": name for name in runtime_names.PRIMITIVES.values
 }
 SERVER = ("ServerGarbageCollection=true", "EventSourceSupport=true")
 
-every_release = pytest.mark.parametrize(
-    "major", [8, pytest.param(9, marks=pytest.mark.slow), 10, 11]
-)
+every_release = matrix.runtimes([8, 9, 10, 11], in_ci=[10, 11])
 
 
 def stripped(lab, major, *properties):

@@ -42,6 +42,7 @@ static size_t check(struct profile profile, size_t fewest, size_t most)
         lightest = !is_other && value < lightest ? value : lightest;
         total += value;
     }
+    assert_int_equal(profile.type_count, 1);
     assert_in_range(count, fewest, most);
     assert_int_equal(total, (int64_t)STACKS * (STACKS + 1) / 2);
     assert_int_equal(lightest, STACKS + 1 - (count - others));

@@ -208,7 +208,8 @@ public static class Scans
         if (Faults.Has("large-objects"))
         {
             byte[] fresh = new byte[1_000_000]; // at: large-objects
-            return fresh[id];
+            fresh[id] = 1;
+            return fresh[0];
         }
 
         byte[] rented = ArrayPool<byte>.Shared.Rent(1_000_000);
