@@ -9,9 +9,10 @@ from browser import chromium
 PRELUDE = """
 const key = (key) => document.activeElement.dispatchEvent(
     new KeyboardEvent("keydown", {key, bubbles: true}));
-const search = document.getElementById("search"), canvas = document.querySelector("canvas");
+const search = document.getElementById("search"), canvas = document.getElementById("canvas");
 const type = (text) => { search.value = text; search.dispatchEvent(new Event("input")); };
-const mouse = (name) => canvas.dispatchEvent(new MouseEvent(name, {clientX: 99, clientY: 240}));
+const place = {clientX: 99, clientY: canvas.getBoundingClientRect().top + 120};
+const mouse = (name) => canvas.dispatchEvent(new MouseEvent(name, place));
 """
 # Each is what is timed, and what undoes it.
 ACTIONS = {

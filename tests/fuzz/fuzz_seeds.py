@@ -248,6 +248,28 @@ def add_profiles():
     timed.vitals(pool_starved_ns=10**9, throttled_periods=9, cpu_period_ns=10**8)
     for target in ("pprof", "report"):
         add(target, timed.plain())
+    words = [
+        0x1EB9F,
+        24,
+        0,
+        52,
+        52,
+        1,
+        0,
+        17 << 24,
+        0,
+        0,
+        0,
+        18 << 24,
+        0,
+        0,
+        19 << 24 | 1,
+        8,
+        0,
+        0,
+        0,
+    ]
+    add("btf", b"".join(word.to_bytes(4, "little") for word in words) + b"\0")
     add("query", b"seconds=1&client=a&frames=pod%2Ctype&labels=none&max_samples=10&max_size=1M")
     add("report_texts", b"2026-01-31T12:03:05.25+02:00", b"-1m30s", "a\r\n\tb".encode("utf-16"))
     add("deps_json", toolchain.built("Shop").with_suffix(".deps.json").read_bytes())

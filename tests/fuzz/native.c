@@ -1,5 +1,6 @@
 /* Targets for ELF files, and for what is sought in a runtime's. */
 #include "base/compression.h"
+#include "formats/elf/btf.h"
 #include "formats/elf/unwind_table.h"
 #include "formats/machine_code/functions.h"
 #include "runtimes/coreclr/clr.h"
@@ -149,4 +150,11 @@ ELF_TARGET(native_aot)
     aot_symbol_add_csharp(&image, span_from("Kiosk_Kiosk_Cpu__Spin"), &name, &assembly);
     VECTOR_FREE(&methods.sorted);
     aot_image_close(&image);
+}
+
+TARGET(btf, AS_STREAM)
+{
+    SCOPED_BUFFER(copy);
+    if (btf_add_with_older_kinds(&copy, bytes))
+        assert(copy.size == bytes.size);
 }

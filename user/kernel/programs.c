@@ -121,10 +121,9 @@ static bool map_heaps(struct programs *programs)
 
 bool programs_load(struct programs *programs, struct program_options options)
 {
-    libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS | LIBBPF_STRICT_DIRECT_ERRS); /* as from 1.0 */
     libbpf_set_print(getenv("DOTPROF_DEBUG") ? print_libbpf : NULL);
     programs->sees_whole_host = options.sees_whole_host;
-    programs->bpf = dotprof_bpf__open();
+    programs->bpf = skeleton_open();
     if (!programs->bpf)
         return fail("cannot open the BPF programs: %s", strerror(errno));
     if (!configure(programs->bpf, &options))

@@ -8,3 +8,6 @@
 
 #include <bpf/bpf.h>
 #include <dotprof.skel.h>
+
+/* NULL, with errno, on failure. */
+struct dotprof_bpf *skeleton_open(void);

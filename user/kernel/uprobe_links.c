@@ -68,7 +68,7 @@ void uprobe_links_adapt(struct dotprof_bpf *bpf)
 /* A second copy of the program, on the same maps. NULL, with errno, on failure. */
 static struct dotprof_bpf *load_for_threads(const struct dotprof_bpf *first)
 {
-    struct dotprof_bpf *bpf = dotprof_bpf__open();
+    struct dotprof_bpf *bpf = skeleton_open();
     if (!bpf)
         return NULL;
     int error = 0;
@@ -87,7 +87,7 @@ static struct dotprof_bpf *load_for_threads(const struct dotprof_bpf *first)
 }
 
 /* A program serves one kind of link. Few captures need both, so the second is loaded on demand. */
-static const struct bpf_program *program_for_threads(struct programs *programs)
+static struct bpf_program *program_for_threads(struct programs *programs)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (!programs->links_processes)
@@ -103,7 +103,7 @@ static const struct bpf_program *program_for_threads(struct programs *programs)
 static int open_for_thread(struct uprobe_links *links, struct programs *programs,
                            struct uprobe_request request)
 {
-    const struct bpf_program *program = program_for_threads(programs);
+    struct bpf_program *program = program_for_threads(programs);
     for (size_t i = 0; program && i < request.count; i++) {
         struct bpf_uprobe_opts options = {.sz = sizeof(options), .bpf_cookie = request.cookies[i]};
         struct bpf_link *link = bpf_program__attach_uprobe_opts(

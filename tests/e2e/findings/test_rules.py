@@ -145,6 +145,7 @@ def with_new_threads(profile):
         lambda p: spread(awaiting("io")(p, 100).burn([OTHER], 100, **REQUEST)),
         lambda p: p.add(AT, exceptions=9000, rethrown="true"),
         lambda p: p.add(AT, loh_space=900 * MIB, heap="poh").add(AT, gcs=9, generation="2"),
+        lambda p: p.add([("[libcoreclr.so]", RUNTIME)], resident_space=20 * MIB),
         lambda p: grown(p.add(AT, inuse_space=90 * MIB), 0),
     ],
 )

@@ -1,5 +1,7 @@
 """The README's first command on other distributions, and the package by Debian's rules."""
 
+import re
+
 import pytest
 
 from debian import debian_13
@@ -46,6 +48,19 @@ def test_ubuntus_bpftool(lab):
     commands = f"need_bpftool; {ROOT}/scripts/find-bpftool"
     result = as_distribution(lab, "ID=ubuntu\nID_LIKE=debian\n", commands, *mounts)
     assert result.stdout == f"{real}\n", result.stderr
+
+
+def test_the_kernels_types_as_libbpf_0_5_needs_them(lab):
+    dump = [BPFTOOL, "btf", "dump", "file", "/sys/kernel/btf/vmlinux"]
+    shim = ROOT / "build/tools/older_btf"
+    older = re.findall(r"^\[(\d+)\] (\w+)", run(shim, *dump), re.M)
+    replaced = {"ENUM64": "UNION", "DECL_TAG": "INT", "TYPE_TAG": "CONST"}
+    real = re.findall(r"^\[(\d+)\] (\w+)", run(*dump), re.M)
+    assert older == [(id, replaced.get(kind, kind)) for id, kind in real] != real
+    app = lab.shop()
+    with lab.recording("-p", app.pid, "-e", "all", prefix=[shim]) as capture:
+        app.do("Collect 3 0")
+    assert capture.profile.total("induced_gcs", lambda s: s.nearest("Shop.")) == 3
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from lab import Lab, wait_until
 SHORT_RUNS = {
     "async_memory": (450, 30),
     "awaits_memory": (900, 10),
+    "btf": (50, 1000),
     "bundle": (140, 2000),
     "coreclr_file": (220, 2000),
     "coreclr_memory": (700, 300),

@@ -132,11 +132,13 @@ void find_leaks(struct inquiry *inquiry)
     }
 }
 
-/* The GC's tables grow with its heap, whoever touches them first. */
+/* The GC's tables grow with its heap, whoever touches them first. So does what the runtime
+ * takes with no managed code on the stack, as when it starts. */
 static bool is_taken_by_code(const struct inquiry *inquiry, struct profile_sample sample)
 {
     enum activity activity = activity_of(inquiry->view, sample);
-    return activity != ACTIVITY_GC && activity != ACTIVITY_JIT;
+    return activity != ACTIVITY_GC && activity != ACTIVITY_JIT &&
+           inquiry->view->frames[sample_taker(inquiry->view, sample)].kind != KIND_RUNTIME;
 }
 
 void find_native_leaks(struct inquiry *inquiry)
