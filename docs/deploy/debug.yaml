@@ -6,7 +6,8 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
-    add: [SYS_ADMIN, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
+    # DAC_OVERRIDE opens the diagnostics socket, for allocations, exceptions and lock waits.
+    add: [SYS_ADMIN, PERFMON, SYS_PTRACE, DAC_OVERRIDE, IPC_LOCK]
   seccompProfile:
     type: RuntimeDefault
   # SELinux's usual type for containers may not use BPF or perf events.

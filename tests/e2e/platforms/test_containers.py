@@ -124,9 +124,10 @@ def work_of(profile, type, prefix, label):
 def test_manifests_agree():
     assert manifest("compose.yaml")["services"]["dotprof"]["cap_add"] == CAPABILITIES
     assert "label=type:spc_t" in manifest("compose.yaml")["services"]["dotprof"]["security_opt"]
-    pods = map(security_of, ("sidecar.yaml", "daemonset.yaml"))
-    for security in (*pods, manifest("debug.yaml")["securityContext"]):
-        assert security["capabilities"] == {"drop": ["ALL"], "add": CAPABILITIES}
+    with_sessions = [each.replace("READ_SEARCH", "OVERRIDE") for each in CAPABILITIES]
+    pods = [(security_of(name), CAPABILITIES) for name in ("sidecar.yaml", "daemonset.yaml")]
+    for security, added in (*pods, (manifest("debug.yaml")["securityContext"], with_sessions)):
+        assert security["capabilities"] == {"drop": ["ALL"], "add": added}
         assert "privileged" not in security and security["seLinuxOptions"] == {"type": "spc_t"}
     for name in ("sidecar.yaml", "daemonset.yaml", "compose.yaml", "../guides/deploy.md"):
         image = "localhost/" + run(SANITIZED, "--version").strip().replace(" ", ":")

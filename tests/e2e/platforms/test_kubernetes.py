@@ -192,6 +192,7 @@ def test_the_guides_three_commands(cluster, namespace, lab):
     assert PRICE in {
         each.get("function") for each in as_json(lab.directory / "shop.pb.gz")["findings"]
     }
+    assert profile.total("alloc_space") and "CAP_" not in result.stderr, result.stderr
     assert PRICE in (lab.directory / "flame.html").read_text()
     assert cluster.await_pod(namespace)["metadata"]["uid"] == names_of(pod)[2]
 
