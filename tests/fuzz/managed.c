@@ -1,4 +1,5 @@
 /* Targets for .NET's files. */
+#include "formats/assembly/array_site.h"
 #include "formats/assembly/awaits.h"
 #include "formats/assembly/bundle.h"
 #include "formats/assembly/il_code.h"
@@ -36,6 +37,22 @@ static void read_pe(struct span bytes, bool is_loaded)
     fuzz_touch(reference.checksum);
     pdb_add_embedded(&pe, &embedded);
     read_il(&pe);
+}
+
+/* Sixteen bytes of IL, sixteen of a map, and then metadata. */
+TARGET(array_site, IN_PLACE)
+{
+    struct metadata metadata;
+    size_t map_size = span_uint(bytes, 31, 1) % 16;
+    struct array_call call = {span_slice(bytes, 16, map_size),
+                              IL_MAP_PACKED,
+                              1,
+                              &metadata,
+                              span_head(bytes, 16),
+                              span_from("byte")};
+    uint32_t offset;
+    if (metadata_open(span_after(bytes, 32), &metadata) && array_site_find(&call, &offset))
+        assert(offset < call.il.size);
 }
 
 TARGET(pe, IN_PLACE)

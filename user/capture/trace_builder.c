@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "capture/logical_stack.h"
 #include "capture/trace_labels.h"
+#include "runtimes/known_frames.h"
+#include "symbols/memory_names.h"
 
 struct builder {
     struct symbolizer *symbolizer;
@@ -65,6 +67,24 @@ static bool add_user_frames(struct builder *builder, struct cursor frames)
             return false;
     }
     return true;
+}
+
+/* For the frames from `first` on, which have these addresses. */
+static void mend_line_of_array(struct builder *builder, size_t first, struct cursor addresses,
+                               const struct sample_labels *labels)
+{
+    struct model *model = builder->model;
+    struct span type = model_find_label(model, labels, "type"),
+                element = span_without_suffix(type, "[]");
+    for (size_t i = first; element.size < type.size && i < builder->frame_count; i++) {
+        struct frame_query query = {.address = cursor_u64(&addresses) & ~FRAME_PASSED,
+                                    .time = builder->record->time};
+        if (!file_is_managed(model_text(model, model_frame(model, builder->frames[i]).file)))
+            continue;
+        frame_id truer = memory_names_locate_array(&builder->target->names, &query, element);
+        builder->frames[i] = truer ? truer : builder->frames[i];
+        return;
+    }
 }
 
 static frame_id locate_awaiter(void *context, uint64_t address)
@@ -133,6 +153,8 @@ struct trace trace_build(struct symbolizer *symbolizer, struct target *target,
     labels.count = 0;
     trace_labels_add(&(struct labelled_sample){target, record, type, frames, builder.frame_count},
                      given, &labels);
+    if (event_ops[key->event]->type == ALLOCATED_TYPE)
+        mend_line_of_array(&builder, first, cursor_over(user), &labels);
     if (user.size && process_names_async(&target->names))
         add_async(&builder, first, user, cursor_rest(&cursor), &labels);
     if (builder.is_truncated)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "formats/assembly/il_map.h"
 #include "model/model.h"
 
 struct jit_method {
@@ -11,6 +12,7 @@ struct jit_method {
     uint64_t image;      /* its id, if it has a PDB; or 0 */
     uint32_t generation; /* of the symbolizer, when it was read */
     struct buffer il_map;
+    enum il_map_format map_format; /* unknown if the map is the runtime's own kind */
     bool can_be_freed, is_il_stub;
     uint64_t entry, fingerprint;   /* if they suffice to tell that it is still there; or 0 */
     int64_t sure_from, sure_until; /* when it is known to have been there */

@@ -2,6 +2,8 @@
 
 #include "base/allowance.h"
 #include "base/clock.h"
+#include "formats/assembly/array_site.h"
+#include "formats/assembly/il_code.h"
 #include "formats/machine_code/lead_in.h"
 #include "symbols/assemblies/source_lines.h"
 
@@ -58,6 +60,26 @@ static frame_id locate_in_method(struct process_names *names, const struct jit_m
     struct il_place place = {method->token, query.il_offset};
     return source_lines_locate_code(names->context->model, method->frame, image, place, is_lead_in,
                                     &names->loaded.jitted_lines);
+}
+
+frame_id memory_names_locate_array(struct process_names *names, const struct frame_query *query,
+                                   struct span element)
+{
+    const struct jit_method *method = jit_cache_find(&names->methods, query->address);
+    struct image *image = method ? images_get(names->loaded.images, method->image) : NULL;
+    if (!image || !jit_method_was_there(method, query->time))
+        return 0;
+    struct array_call call = {.bounds = buffer_span(&method->il_map),
+                              .format = method->map_format,
+                              .native_offset = (uint32_t)(query->address - method->start),
+                              .metadata = &image->metadata,
+                              .il = il_code_of(&image->pe, &image->metadata, method->token),
+                              .element = element};
+    struct il_place place = {method->token, 0};
+    return array_site_find(&call, &place.offset)
+               ? source_lines_locate(names->context->model, method->frame, image, place,
+                                     &names->loaded.jitted_lines)
+               : 0;
 }
 
 /* `known` is the method last seen at the address, or NULL. */

@@ -5,6 +5,9 @@
 
 /* A frame, or 0. Sets query->may_change for code that can be freed. */
 frame_id memory_names_locate(struct process_names *names, struct frame_query *query);
+/* For a frame that has just been located, and called for an array: one with a truer line, or 0. */
+frame_id memory_names_locate_array(struct process_names *names, const struct frame_query *query,
+                                   struct span element);
 /* Adds nothing if the type has no name. */
 void memory_names_add_type(struct process_names *names, struct type_query type,
                            struct buffer *csharp);

@@ -28,6 +28,19 @@ def test_jitted_lines(lab, major, is_tiered):
     }
 
 
+@matrix.turns([8, 9, 10, 11], "is_tiered", {"tiered": [1], "optimized": [0]})
+def test_lines_of_arrays(lab, major, is_tiered):
+    app = lab.shop(major, TieredCompilation=is_tiered)
+    profile = lab.record_job(app, "MakeArrays", "-e", "loh").profile
+    lines = {
+        sample.labels["type"]: next((f.file, f.line) for f in sample.frames if f.is_managed)
+        for sample in profile.samples
+        if sample.nearest("Shop.Arrays.")
+    }
+    types = "byte int long short char double uint ulong".split()
+    assert lines == {f"{type}[]": marked(type, "Shop/Arrays.cs") for type in types}
+
+
 def test_pprof_lists_the_source(lab):
     capture = record(lab, lab.shop(), "ShowShapes")
     assert re.search(

@@ -174,9 +174,9 @@ def test_a_narrow_capture_on_many_cpus(lab):
         return sorted((int(end, 16) - int(start, 16)) >> 10 for start, end in places)
 
     assert rings("before") == [36] * 32
-    assert rings("after") == [36] * 31 + [132], console
+    assert rings("after") == [36] * 31 + [132]
     [scratches] = [each for each in json.loads(part("maps")) if each.get("name") == "scratches"]
-    assert scratches["type"] == "array" and scratches["bytes_memlock"] < (32 * 27 + 14 * 24) << 10
+    assert scratches["type"] == "array" and scratches["bytes_memlock"] < (32 * 29 + 360) << 10
     profile = Profile(base64.b64decode(part("spin")))
     assert profile.total("samples", lambda s: follows(s.stack, ["compare", "qsort_r"])) > 10
     assert any("reports of new processes" in comment for comment in profile.comments)

@@ -15,6 +15,7 @@ from lab import Lab, wait_until
 
 # The edges that a target must reach, which it cannot if its seeds are turned away; and its runs.
 SHORT_RUNS = {
+    "array_site": (100, 2000),
     "async_memory": (450, 30),
     "awaits_memory": (900, 10),
     "btf": (50, 1000),

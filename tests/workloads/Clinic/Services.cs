@@ -208,8 +208,7 @@ public static class Scans
         if (Faults.Has("large-objects"))
         {
             byte[] fresh = new byte[1_000_000]; // at: large-objects
-            fresh[id] = 1;
-            return fresh[0];
+            return fresh[id];
         }
 
         byte[] rented = ArrayPool<byte>.Shared.Rent(1_000_000);

@@ -39,6 +39,8 @@ internal static partial class Jobs
         return $"{orders} {lists} {buffers}";
     }
 
+    public static int MakeArrays() => Arrays.Make(100_000);
+
     public static void AllocateSmall(int count) => Memory.MakeOrders(count);
 
     /// <summary>Collects a large heap again and again, while other threads keep calling.</summary>

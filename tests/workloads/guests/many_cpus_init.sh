@@ -19,8 +19,11 @@ echo "<maps>$(/bpftool -j map)</maps>"
 kill -STOP "$profiler"
 taskset 1 sh -c 'seq 150 | xargs -n 1 /spin none'  2>/dev/null
 kill -CONT "$profiler"
-sleep 1
-taskset 1 /spin chain 1
+# The next report on that CPU tells of the loss.
+for _ in $(seq 60); do
+    taskset 1 sleep 1
+    grep -A 1 perf_event "/proc/$profiler/smaps" | grep -q 'Size: *132 kB' && break
+done
 taskset 1 /spin sort 1
 rings after
 kill -INT "$profiler"

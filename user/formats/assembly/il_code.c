@@ -71,6 +71,11 @@ struct il_instruction il_read(struct cursor *code)
     return read;
 }
 
+bool il_is_call(struct il_instruction instruction)
+{
+    return kind_of(instruction.opcode).role == CALLS;
+}
+
 struct il_statement il_statement_at(struct span code, uint32_t offset)
 {
     struct cursor cursor = cursor_at(code, offset);

@@ -12,6 +12,7 @@ struct il_instruction {
 /* Of a MethodDef; empty if it has none. */
 struct span il_code_of(const struct pe *pe, const struct metadata *metadata, uint32_t method);
 struct il_instruction il_read(struct cursor *code);
+bool il_is_call(struct il_instruction instruction);
 
 /* The instructions from an offset up to the first that calls, stores or branches. */
 struct il_statement {

@@ -66,35 +66,86 @@ enum il_map_format il_map_format_of(const struct r2r *r2r)
                                              : IL_MAP_UNKNOWN;
 }
 
+/* Reads the entries, which are in the order of the native code. */
+struct map_reader {
+    struct bit_reader bits;
+    enum il_map_format format;
+    uint32_t left, native_bits, il_bits;
+    uint64_t native;
+    uint32_t stored;
+};
+
+static struct map_reader open_map(struct span bounds, enum il_map_format format)
+{
+    struct map_reader map = {.bits.bytes = cursor_over(bounds), .format = format};
+    map.left = read_nibbles(&map.bits);
+    if (format != IL_MAP_NIBBLES) {
+        map.native_bits = read_nibbles(&map.bits);
+        map.il_bits = read_nibbles(&map.bits);
+        map.bits = (struct bit_reader){.bytes = map.bits.bytes};
+    }
+    map.bits.bytes.failed |= format == IL_MAP_UNKNOWN || map.native_bits >= 32 || map.il_bits >= 32;
+    return map;
+}
+
+static bool read_entry(struct map_reader *map)
+{
+    if (!map->left || map->bits.bytes.failed)
+        return false;
+    map->left--;
+    if (map->format == IL_MAP_NIBBLES) {
+        map->native += read_nibbles(&map->bits);
+        map->stored = read_nibbles(&map->bits);
+        read_nibbles(&map->bits);
+    } else {
+        read_bits(&map->bits, map->format == IL_MAP_WIDE ? WIDE_SOURCE_BITS : PACKED_SOURCE_BITS);
+        map->native += read_bits(&map->bits, map->native_bits + 1);
+        map->stored = read_bits(&map->bits, map->il_bits + 1);
+    }
+    return true;
+}
+
+/* Bytes that are not really bounds seldom end where their entries do. */
+static bool has_ended_well(const struct map_reader *map)
+{
+    return !map->bits.bytes.failed && cursor_left(&map->bits.bytes) <= MAX_PADDING;
+}
+
 bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_offset,
                  uint32_t *il_offset)
 {
-    struct bit_reader reader = {.bytes = cursor_over(bounds)};
-    bool is_packed = format != IL_MAP_NIBBLES;
-    uint32_t count = read_nibbles(&reader);
-    uint32_t native_bits = is_packed ? read_nibbles(&reader) : 0,
-             il_bits = is_packed ? read_nibbles(&reader) : 0;
-    if (format == IL_MAP_UNKNOWN || native_bits >= 32 || il_bits >= 32)
-        return false;
-    if (is_packed)
-        reader = (struct bit_reader){.bytes = reader.bytes};
-
+    struct map_reader map = open_map(bounds, format);
     uint32_t stored = STORED_NO_MAPPING;
-    for (uint64_t native = 0; count > 0 && !reader.bytes.failed; count--) {
-        if (is_packed)
-            read_bits(&reader, format == IL_MAP_WIDE ? WIDE_SOURCE_BITS : PACKED_SOURCE_BITS);
-        native += is_packed ? read_bits(&reader, native_bits + 1) : read_nibbles(&reader);
-        uint32_t entry = is_packed ? read_bits(&reader, il_bits + 1) : read_nibbles(&reader);
-        if (!is_packed)
-            read_nibbles(&reader);
-        stored = native <= native_offset ? entry : stored;
-    }
+    while (read_entry(&map))
+        stored = map.native <= native_offset ? map.stored : stored;
     *il_offset = stored == STORED_EPILOGUE   ? IL_METHOD_END
                  : stored == STORED_PROLOGUE ? 0
                                              : stored - STORED_BIAS;
-    /* Bytes that are not really bounds seldom end where their entries do. */
-    return stored != STORED_NO_MAPPING && !reader.bytes.failed &&
-           cursor_left(&reader.bytes) <= MAX_PADDING;
+    return stored != STORED_NO_MAPPING && has_ended_well(&map);
+}
+
+bool il_map_find_ranges(struct span bounds, enum il_map_format format, uint32_t native_offset,
+                        struct il_range *own, struct il_range *before_next)
+{
+    uint32_t covering = STORED_NO_MAPPING, next = 0;
+    struct map_reader map = open_map(bounds, format);
+    while (read_entry(&map)) {
+        if (map.native <= native_offset)
+            covering = map.stored == STORED_PROLOGUE ? STORED_BIAS : map.stored;
+        else if (!next && map.stored >= STORED_BIAS)
+            next = map.stored;
+    }
+    *own = covering < STORED_BIAS ? (struct il_range){0}
+                                  : (struct il_range){covering - STORED_BIAS, IL_METHOD_END};
+    *before_next = (struct il_range){0, next ? next - STORED_BIAS : 0};
+    for (map = open_map(bounds, format); read_entry(&map);) {
+        uint32_t il = map.stored < STORED_BIAS ? 0 : map.stored - STORED_BIAS;
+        if (il > own->start && il < own->end)
+            own->end = il;
+        if (il > before_next->start && il < before_next->end)
+            before_next->start = il;
+    }
+    return has_ended_well(&map);
 }
 
 struct query {

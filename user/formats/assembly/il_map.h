@@ -29,6 +29,15 @@ enum il_map_format il_map_format_of(const struct r2r *r2r);
 /* False where the code belongs to no statement. An epilogue gives IL_METHOD_END. */
 bool il_map_find(struct span bounds, enum il_map_format format, uint32_t native_offset,
                  uint32_t *il_offset);
+
+/* IL from one entry of the map up to the next one in the IL's order. A zeroed one is empty. */
+struct il_range {
+    uint32_t start, end;
+};
+
+/* That of the entry which covers an offset, and the one that ends at the next entry in memory. */
+bool il_map_find_ranges(struct span bounds, enum il_map_format format, uint32_t native_offset,
+                        struct il_range *own, struct il_range *before_next);
 /*
  * For an RVA within the method whose first function is entry. Code that belongs to no statement
  * counts as part of the one that leads to it, and sets *is_lead_in.

@@ -32,6 +32,7 @@ static void read_method(struct live_runtime *runtime, const struct clr_code *cod
     if (!image || is_starter || !code->start || !source_lines_available(runtime->loaded, image))
         return;
     runtime->loaded->jitted_lines.sought += image->pdb_bytes.size > 0;
+    method->map_format = runtime->clr.layout.il_map_format;
     if (clr_add_il_map(&runtime->clr, code, &method->il_map))
         method->image = image->id;
 }
