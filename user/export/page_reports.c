@@ -29,8 +29,8 @@ static void add_process(const struct profile *profile, const struct report_optio
     SCOPED_BUFFER(name);
     struct filter filter = {0};
     struct profile part = *profile; /* borrows all that a filter leaves as it is */
-    memset(&part.values, 0, sizeof(part.values));
-    memset(&part.vitals, 0, sizeof(part.vitals));
+    part.values = (__typeof__(part.values)){0};
+    part.vitals = (__typeof__(part.vitals)){0};
     bool has_memory = VECTOR_PUSH(&filter.pids, process.pid);
     VECTOR_FOR_EACH (value, &profile->values)
         has_memory = has_memory && VECTOR_PUSH(&part.values, *value);

@@ -104,8 +104,7 @@ void time_bins_flush(struct time_bins *bins, const uint32_t *samples, int64_t wa
         struct timeline_cell cell = {time < first ? first : time, (int64_t)bin.value,
                                      samples[bin.key >> (STEP_BITS + COLUMN_BITS)],
                                      bin.key >> STEP_BITS & ((1 << COLUMN_BITS) - 1)};
-        if (cell.sample)
-            timeline->cells.items[timeline->cells.count++] = cell;
+        bins->failed |= cell.sample && !VECTOR_PUSH(&timeline->cells, cell);
     }
     id_map_free(&bins->sums);
     if (bins->failed)

@@ -192,6 +192,21 @@ static bool skips_gcs(struct tables *tables)
            tables_skip_trivial(tables, "GC pauses", (size_t)pause, view->totals[pause]);
 }
 
+static void add_by_grouping(struct tables *tables, const struct section *section, int type,
+                            int count_type, int only)
+{
+    if (section->grouping == BY_PAUSES && tables->view.totals[type])
+        tables_add_pauses(tables, (size_t)type);
+    else if (section->grouping == BY_GENERATION)
+        add_generations(tables, section, (size_t)type);
+    else if (section->grouping == BY_ORIGIN)
+        add_exceptions(tables, section, (size_t)type);
+    else if (only >= 0 && only == count_type)
+        add_section(tables, section, (size_t)count_type, -1);
+    else if (!add_labelled(tables, section, (size_t)type))
+        add_section(tables, section, (size_t)type, section->counted ? count_type : -1);
+}
+
 void tables_add_events(struct tables *tables, int only)
 {
     const struct profile *profile = tables->view.profile;
@@ -213,15 +228,6 @@ void tables_add_events(struct tables *tables, int only)
         if (section->type == VALUE_DELAY &&
             tables_skip_trivial(tables, section->subject, (size_t)type, tables->view.totals[type]))
             continue;
-        if (section->grouping == BY_PAUSES && tables->view.totals[type])
-            tables_add_pauses(tables, (size_t)type);
-        else if (section->grouping == BY_GENERATION)
-            add_generations(tables, section, (size_t)type);
-        else if (section->grouping == BY_ORIGIN)
-            add_exceptions(tables, section, (size_t)type);
-        else if (only >= 0 && only == count_type)
-            add_section(tables, section, (size_t)count_type, -1);
-        else if (!add_labelled(tables, section, (size_t)type))
-            add_section(tables, section, (size_t)type, section->counted ? count_type : -1);
+        add_by_grouping(tables, section, type, count_type, only);
     }
 }

@@ -89,7 +89,7 @@ void suspects_find(struct suspects *suspects, const struct view *view, struct su
         add_sample(view, &query, id, &methods, &aspects);
     struct suspect *found = calloc(methods.rows.count + 1, sizeof(*found));
     suspects->failed |= !found || methods.failed || aspects.failed;
-    if (found && !suspects->failed) {
+    if (found && methods.rows.items && !suspects->failed) {
         VECTOR_FOR_EACH (row, &methods.rows)
             found[row->arrival] = (struct suspect){
                 .key = row->key, .value = row->value, .is_estimated = row->is_estimated};

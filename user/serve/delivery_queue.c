@@ -212,7 +212,7 @@ void delivery_queue_add(struct delivery_queue *queue, const char *name, struct b
         *payload = (struct payload){.bytes = *bytes, .added_at = clock_now()};
         *bytes = (struct buffer){0};
         snprintf(payload->name, sizeof(payload->name), "%s", name);
-        *(queue->first ? &queue->last->next : &queue->first) = payload;
+        *(queue->last ? &queue->last->next : &queue->first) = payload;
         queue->last = payload;
         queue->counts.queued_bytes += payload->bytes.size;
         pthread_cond_signal(&queue->changed);

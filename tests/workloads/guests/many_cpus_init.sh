@@ -24,7 +24,7 @@ for _ in $(seq 60); do
     taskset 1 sleep 1
     grep -A 1 perf_event "/proc/$profiler/smaps" | grep -q 'Size: *132 kB' && break
 done
-taskset 1 /spin sort 1
+taskset 1 /spin sort 15 # so many emulated CPUs leave each little time
 rings after
 kill -INT "$profiler"
 wait "$profiler"

@@ -57,6 +57,7 @@ struct inquiry {
 
 typedef void rule_finder(struct inquiry *inquiry);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the table */
 struct rule {
     const char *name, *title;
     rule_finder *find;
@@ -77,7 +78,7 @@ bool inquiry_is_for(const struct inquiry *inquiry, enum rule_id rule);
 /* For the rule at work. NULL if it is too little or is explained; else valid until the next. */
 struct finding *inquiry_raise(struct inquiry *inquiry, struct suspect suspect, double measure);
 /* The worst in a process; with a function that is not 0, only in that. NULL if there is none. */
-const struct finding *inquiry_found(const struct inquiry *inquiry, unsigned rules,
+const struct finding *inquiry_found(const struct inquiry *inquiry, unsigned set,
                                     struct row_key key);
 /* Zeroed if nothing is known of it. */
 struct ranked_row inquiry_process(const struct inquiry *inquiry, struct row_key key);
