@@ -56,7 +56,9 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.scratches, settings.spare_scratches + (__u32)cpus);
     bpf_map__set_max_entries(bpf->maps.stacks, options->stack_entries);
-    bpf_map__set_max_entries(bpf->maps.repeats, options->stack_entries / 2 + 1);
+    /* A stack has an entry for each step of time. */
+    bpf_map__set_max_entries(bpf->maps.repeats,
+                             options->stack_entries / (settings.time_step < SECOND ? 2 : 4) + 1);
     bpf_map__set_max_entries(bpf->maps.uncounted, options->stack_entries);
     bpf_map__set_max_entries(bpf->maps.records, options->ring_size);
     bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);

@@ -1,5 +1,7 @@
 #include "report/short_name.h"
 
+#include <ctype.h>
+
 enum {
     LONGEST_KEPT = 12, /* such as <int>, and Go's (*Server) */
     LONGEST_LIST = 16 * 1024,
@@ -85,7 +87,10 @@ void short_name_add_brief(struct buffer *out, const char *name)
     }
     /* A local function follows its method, and that its type. */
     bool is_local = span_ends_with(span_head(buffer_span(&bare), starts[2]), "Async.");
-    size_t start = starts[!strchr(name, '(') ? 2 : !is_local];
+    /* A C compiler names its copies of a function like parse.isra.0 and parse.cold. */
+    struct span last = span_after(buffer_span(&bare), starts[2]);
+    bool is_copy = span_is(last, "cold") || (last.size && isdigit((unsigned char)last.data[0]));
+    size_t start = is_copy ? 0 : starts[!strchr(name, '(') ? 2 : !is_local];
     short_name_add_cut(out, span_after(buffer_span(&bare), start), LONGEST_BRIEF);
     out->failed |= bare.failed;
 }

@@ -168,3 +168,9 @@ def test_requests_that_a_starved_pool_holds_up(found):
 def test_a_name_cannot_get_into_a_command(found):
     [finding] = found(made().burn([("Shop.A.$(reboot);b()", "Shop.dll", "A.cs", 1)], 900))
     assert "--list METHOD`" in finding["advice"]
+
+
+@pytest.mark.parametrize("name", ["parse.isra.0", "parse.cold"])
+def test_a_compilers_copy_keeps_its_name(found, name):
+    [finding] = found(made().burn([(name, "/bin/tool")], 900))
+    assert f" at {name}." in finding["text"]
