@@ -57,7 +57,9 @@ def test_garnet(lab):
     server = lab.start("dotnet", garnet, *options, stdout=subprocess.DEVNULL)
     client = socket.socket()
     wait_until(lambda: client.connect_ex(("127.0.0.1", port)) == 0)
-    commands = [("ZADD", "z", i * 7 % 1000, f"m{i}") for i in range(2000)] + [("PING",)]
+    # With one member in each command, their dispatch is a tenth of the work, and earns a row.
+    members = [word for i in range(2000) for word in (i * 7 % 1000, f"m{i}")]
+    commands = [("ZADD", "z", *members[i : i + 100]) for i in range(0, 4000, 100)] + [("PING",)]
     batch = "".join(
         f"*{len(words)}\r\n" + "".join(f"${len(str(w))}\r\n{w}\r\n" for w in words)
         for words in commands
