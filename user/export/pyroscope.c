@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/compression.h"
+#include "process/workload.h"
 #include "profile/excerpt.h"
 #include "profile/pprof_writer.h"
 #include "profile/wire.h"
@@ -49,7 +50,9 @@ static uint32_t service_of(struct profile *profile, struct profile_sample sample
     const char *given = profile_label_text(profile, sample, "service_name"),
                *space = profile_label_text(profile, sample, "namespace"),
                *container = profile_label_text(profile, sample, "container");
-    if (given[0] && !(naming == BY_CONTAINER && container[0]))
+    bool is_workload =
+        span_is(workload_of(span_from(profile_label_text(profile, sample, "pod"))), given);
+    if (given[0] && !(naming == BY_CONTAINER && container[0] && is_workload))
         buffer_add_text(&name, given);
     else if (container[0])
         buffer_printf(&name, "%s%s%s", space, space[0] ? "/" : "", container);

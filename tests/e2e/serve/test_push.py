@@ -75,7 +75,8 @@ def test_tls_credentials_and_tenant(lab):
     with Pyroscope(tls=tls, credentials='me:a "new" \\one', tenant="team") as store:
         options = ["-p", app.pid, "--push", store.url + "/", *OFTEN, "--push-tenant", "team"]
         options += ["--push-user", "me", "--push-password-file", password]
-        options += ["--label", "service_name=till"]
+        options += ["--label", "service_name=till", "--label", "container=app"]
+        options += ["--push-names", "container"]
         doubter = serve(lab, *options)
         server = serve(lab, *options, "--push-ca-file", certificate)
         app.do("Collect 4 0")
