@@ -272,7 +272,12 @@ def add_profiles():
         0,
         0,
     ]
-    add("btf", b"".join(word.to_bytes(4, "little") for word in words) + b"\0")
+    add("btf", struct.pack(f"<{len(words)}I", *words) + b"\0")
+    # A structure with an array of pointers, and a typedef of an enumeration.
+    types = [1, 4 << 24 | 2, 24, 1, 2, 0, 1, 5, 128, 0, 3 << 24, 0, 3, 4, 2, 0, 2 << 24, 1]
+    types += [1, 1 << 24, 4, 32, 1, 8 << 24, 6, 0, 6 << 24 | 1, 4, 1, 7]
+    words = [0x1EB9F, 24, 0, 4 * len(types), 4 * len(types), 5, *types]
+    add("btf", struct.pack(f"<{len(words)}I", *words) + b"\0pid\0")
     add("query", b"seconds=1&client=a&frames=pod%2Ctype&labels=none&max_samples=10&max_size=1M")
     add("report_texts", b"2026-01-31T12:03:05.25+02:00", b"-1m30s", "a\r\n\tb".encode("utf-16"))
     add("deps_json", toolchain.built("Shop").with_suffix(".deps.json").read_bytes())

@@ -392,7 +392,10 @@ static walker *open_runtime(const char *kind, const struct elf_image *file, uint
     if (strcmp(kind, "heap") == 0) {
         struct gc_heaps heaps;
         struct live_gc gc = {0};
-        gc_heaps_find_variables(file, &heaps);
+        struct code_file code;
+        code_file_open(&code, file);
+        gc_heaps_find_variables(&code, &heaps);
+        code_file_close(&code);
         live_gc_set_variables(&gc, &heaps, bias);
         buffer_add(header, SPAN_OF(gc));
         return walk_heap;

@@ -68,7 +68,10 @@ ELF_TARGET(probes)
     struct tracepoints found;
     tracepoints_find(file, &found);
     event_pipe_find_writers(file, &found);
-    functions_find_caller(file, found.functions[TRACEPOINT_EXCEPTION]);
+    struct code_file code;
+    code_file_open(&code, file);
+    functions_find_caller(file, &code.functions, found.functions[TRACEPOINT_EXCEPTION]);
+    code_file_close(&code);
     aot_functions_find(file);
 }
 
@@ -76,8 +79,12 @@ ELF_TARGET(gc_heap)
 {
     struct gc_heaps heaps;
     struct symbol_table table = {0};
-    gc_heaps_find(file, &heaps);
-    exception_counter_find(file);
+    struct code_file code;
+    code_file_open(&code, file);
+    gc_heaps_find(&code, &heaps);
+    exception_counter_find(&code);
+    gc_functions_find_weak_scan(&code);
+    code_file_close(&code);
     gc_functions_add(file, &table);
     symbol_table_free(&table);
 }
@@ -157,4 +164,12 @@ TARGET(btf, AS_STREAM)
     SCOPED_BUFFER(copy);
     if (btf_add_with_older_kinds(&copy, bytes))
         assert(copy.size == bytes.size);
+    SCOPED_BUFFER(excerpt);
+    SCOPED_BUFFER(again);
+    struct intern names = {0};
+    intern_add(&names, span_from("pid"));
+    if (btf_add_structures(&excerpt, bytes, &names) && span_uint(buffer_span(&excerpt), 12, 4))
+        assert(btf_add_structures(&again, buffer_span(&excerpt), &names) &&
+               again.size == excerpt.size);
+    intern_free(&names);
 }

@@ -67,7 +67,10 @@ static void print_writers(const struct elf_image *image)
 static void print_heaps(const struct elf_image *image)
 {
     struct gc_heaps found;
-    gc_heaps_find(image, &found);
+    struct code_file file;
+    code_file_open(&file, image);
+    gc_heaps_find(&file, &found);
+    code_file_close(&file);
     for (const struct gc_heap *heap = found.items; heap < found.items + found.count; heap++)
         printf("%lu %lu %lu %lu %d %lu %lu\n", heap->settings, heap->request, heap->begin,
                heap->publish, heap->request_lacks_heap, heap->allocated[0], heap->allocated[1]);

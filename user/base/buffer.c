@@ -38,8 +38,8 @@ void buffer_truncate(struct buffer *buffer, size_t size)
 
 void buffer_add_hex(struct buffer *buffer, struct span bytes)
 {
-    for (size_t i = 0; i < bytes.size; i++)
-        buffer_printf(buffer, "%02x", (uint8_t)bytes.data[i]);
+    for (size_t i = 0; i < 2 * bytes.size; i++)
+        buffer_add_byte(buffer, "0123456789abcdef"[bytes.data[i / 2] >> (i % 2 ? 0 : 4) & 15]);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)

@@ -22,7 +22,7 @@ size_t vector_rank(const void *items, size_t count, size_t item_size, uint64_t k
     size_t low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_first_u64((const char *)items + middle * item_size, &key) <= 0)
+        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
             low = middle + 1;
         else
             high = middle;

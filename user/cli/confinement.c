@@ -1,7 +1,7 @@
 #include "cli/confinement.h"
 
 #include "base/stderr_queue.h"
-#include "kernel/older_btf.h"
+#include "kernel/kernel_btf.h"
 #include "probes/relay.h"
 #include "process/procfs.h"
 #include "system/privileges.h"
@@ -132,7 +132,7 @@ bool confine(const struct capture_options *options, struct needs needs)
     VECTOR_FOR_EACH (path, &options->symbols.paths)
         downloads |= symbol_path_is_url(*path);
     needs.writes_files |= downloads;
-    if (older_btf_is_needed() && !older_btf_mount())
+    if (!kernel_btf_suit_libbpf())
         return false;
     stderr_queue_open();
     sandbox_prepare();

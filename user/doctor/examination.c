@@ -1,7 +1,7 @@
 #include "doctor/examination.h"
 
 #include "capture/scope_walk.h"
-#include "kernel/older_btf.h"
+#include "kernel/kernel_btf.h"
 #include "probes/session.h"
 #include "process/diagnostics_socket.h"
 #include "process/procfs.h"
@@ -33,8 +33,7 @@ static void try_bpf(struct examination *examination, const struct capture_option
     struct programs programs = {0};
     if (examination_is_blocked(examination))
         *check = (struct host_check){"bpf", VERDICT_BLOCKED, "not tried", "see above"};
-    else if ((!older_btf_is_needed() || older_btf_mount()) &&
-             programs_load(&programs, capture_program_options(options)))
+    else if (kernel_btf_suit_libbpf() && programs_load(&programs, capture_program_options(options)))
         *check = (struct host_check){"bpf", VERDICT_OK, "the kernel accepts the programs", NULL};
     else
         *check = (struct host_check){"bpf", VERDICT_BLOCKED, "the programs did not load",

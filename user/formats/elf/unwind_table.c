@@ -56,7 +56,7 @@ bool unwind_table_add(struct unwind_table *table, uint64_t address, struct unwin
         table->rows.count--;
     if (table->rows.count) {
         row.address = table->rows.items[table->rows.count - 1].address;
-        if (span_equals(SPAN_OF(row), SPAN_OF(table->rows.items[table->rows.count - 1])))
+        if (memcmp(&row, &table->rows.items[table->rows.count - 1], sizeof(row)) == 0)
             return true;
     }
     row.address = (uint32_t)address;

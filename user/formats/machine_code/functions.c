@@ -4,6 +4,7 @@
 #include "formats/machine_code/references.h"
 
 enum {
+    MOST_QUICK_TESTS = 8,
     X86_ALIGNMENT = 16,
     X86_PROLOGUE = (int)0xe5894855, /* push rbp; mov rbp, rsp */
 };
@@ -128,13 +129,26 @@ static void check_reference(uint64_t target, enum reference_kind kind, void *con
     search->is_found |= kind == search->kind && id_map_get(search->wanted, target);
 }
 
+static bool may_reach_any(const struct elf_image *image, const struct fde *function,
+                          const struct id_map *wanted)
+{
+    size_t position = 0;
+    if (wanted->count > MOST_QUICK_TESTS)
+        return true;
+    for (struct id_entry each; (each = id_map_next_entry(wanted, &position)).value;)
+        if (references_may_reach(image, function, each.key, 1))
+            return true;
+    return false;
+}
+
 static bool add_referrers(const struct elf_image *image, const struct functions *functions,
                           const struct id_map *wanted, enum reference_kind kind,
                           struct functions *found)
 {
     for (size_t i = 0; wanted->count && i < functions->sorted.count; i++) {
         struct reference_search search = {wanted, kind, false};
-        references_visit(image, &functions->sorted.items[i], check_reference, &search);
+        if (may_reach_any(image, &functions->sorted.items[i], wanted))
+            references_visit(image, &functions->sorted.items[i], check_reference, &search);
         if (search.is_found && !VECTOR_PUSH(&found->sorted, functions->sorted.items[i]))
             return false;
     }
@@ -149,33 +163,22 @@ bool functions_find_users(const struct elf_image *image, const struct functions 
     bool has_memory = add_referrers(image, functions, data, REFERENCE_DATA, direct);
     VECTOR_FOR_EACH (function, &direct->sorted)
         has_memory &= id_map_put(&starts, function->start, true);
-    has_memory = has_memory && add_referrers(image, functions, &starts, REFERENCE_CALL, callers);
+    has_memory = has_memory &&
+                 (!callers || add_referrers(image, functions, &starts, REFERENCE_CALL, callers));
     id_map_free(&starts);
     return has_memory;
 }
 
-struct call_search {
-    uint64_t callee;
-    bool is_called;
-};
-
-static void note_call(uint64_t target, enum reference_kind kind, void *context)
+uint64_t functions_find_caller(const struct elf_image *image, const struct functions *functions,
+                               uint64_t callee)
 {
-    struct call_search *search = context;
-    search->is_called |= kind == REFERENCE_CALL && target == search->callee;
-}
-
-uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee)
-{
-    struct functions functions;
-    uint64_t found = 0, count = 0;
-    if (functions_find(image, &functions))
-        VECTOR_FOR_EACH (function, &functions.sorted) {
-            struct call_search search = {callee, false};
-            references_visit(image, function, note_call, &search);
-            if (search.is_called)
-                found = count++ ? 0 : function->start;
-        }
-    VECTOR_FREE(&functions.sorted);
-    return found;
+    struct id_map wanted = {0};
+    struct functions callers = {0};
+    bool is_found = id_map_put(&wanted, callee, true) &&
+                    add_referrers(image, functions, &wanted, REFERENCE_CALL, &callers) &&
+                    callers.sorted.count == 1;
+    uint64_t start = is_found ? callers.sorted.items[0].start : 0;
+    VECTOR_FREE(&callers.sorted);
+    id_map_free(&wanted);
+    return start;
 }

@@ -19,10 +19,11 @@ bool functions_find(const struct elf_image *image, struct functions *functions);
 const struct fde *functions_at(const struct functions *functions, uint64_t start);
 /*
  * Adds to `direct` those that refer to an address among the keys of `data`, and to `callers` those
- * that call them. False when out of memory.
+ * that call them, unless that is NULL. False when out of memory.
  */
 bool functions_find_users(const struct elf_image *image, const struct functions *functions,
                           const struct id_map *data, struct functions *direct,
                           struct functions *callers);
 /* The start of the only function that calls another; or 0. */
-uint64_t functions_find_caller(const struct elf_image *image, uint64_t callee);
+uint64_t functions_find_caller(const struct elf_image *image, const struct functions *functions,
+                               uint64_t callee);

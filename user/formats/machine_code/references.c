@@ -2,6 +2,12 @@
 
 #include "formats/machine_code/arm64_addresses.h"
 
+enum {
+    MOST_ADDED = 256, /* to an operand, by visit_x86 */
+};
+
+typedef uint32_t lanes __attribute__((vector_size(16)));
+
 /* Of "lea rax, [x]; mov eax, [rax + offset]", given the first's operand; or 0. */
 static uint64_t field_offset(struct span code, size_t at)
 {
@@ -43,4 +49,27 @@ void references_visit(const struct elf_image *image, const struct fde *function,
 {
     struct span code = span_head(elf_image_from(image, function->start), function->size);
     (image->machine == EM_AARCH64 ? visit_arm64 : visit_x86)(code, function->start, visit, context);
+}
+
+/* Takes the four bytes at each offset for an operand, and tests sixteen offsets at a time. */
+bool references_may_reach(const struct elf_image *image, const struct fde *function, uint64_t first,
+                          uint64_t count)
+{
+    struct span code = elf_image_from(image, function->start);
+    if (image->machine == EM_AARCH64 || count > INT32_MAX)
+        return true;
+    lanes ends = (lanes){4, 8, 12, 16} + (uint32_t)(function->start - first + MOST_ADDED);
+    lanes hits = {0};
+    for (uint64_t at = 0; at < function->size; at += sizeof(lanes), ends += sizeof(lanes)) {
+        struct span block = span_slice(code, at, sizeof(lanes) + 3);
+        if (!block.size)
+            return true;
+#pragma GCC unroll 4
+        for (uint32_t shift = 0; shift < 4; shift++) {
+            lanes operands;
+            memcpy(&operands, block.data + shift, sizeof(operands));
+            hits |= (lanes)(operands + ends + shift < (uint32_t)count + MOST_ADDED);
+        }
+    }
+    return hits[0] | hits[1] | hits[2] | hits[3];
 }

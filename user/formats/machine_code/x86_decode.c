@@ -107,8 +107,16 @@ struct fields {
 
 static int64_t read_signed(struct cursor *code, size_t size)
 {
-    uint64_t value = cursor_uint(code, size), sign = size ? (uint64_t)1 << (8 * size - 1) : 0;
-    return (int64_t)((value ^ sign) - sign);
+    return size == 0   ? 0
+           : size == 1 ? (int8_t)cursor_u8(code)
+           : size == 2 ? (int16_t)cursor_u16(code)
+           : size == 4 ? (int32_t)cursor_u32(code)
+                       : (int64_t)cursor_u64(code);
+}
+
+static bool is_legacy_prefix(uint8_t byte)
+{
+    return (byte & 0xe7) == 0x26 || (byte & 0xfc) == 0x64 || byte == 0xf0 || (byte & 0xfe) == 0xf2;
 }
 
 /* Returns the first byte that is no prefix. */
@@ -117,7 +125,7 @@ static uint8_t read_prefixes(struct cursor *code, struct fields *fields)
     for (;;) {
         uint8_t byte = cursor_u8(code);
         bool is_rex = (byte & 0xf0) == 0x40;
-        if (!is_rex && (!byte || !strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte)))
+        if (!is_rex && !is_legacy_prefix(byte))
             return byte;
         fields->rex = is_rex ? byte : 0;
         fields->is_16_bit |= byte == 0x66;
@@ -203,7 +211,7 @@ static void read_fields(struct cursor *code, struct fields *fields)
                 : fields->map == 1 ? escaped_forms[fields->opcode]
                 : fields->map == 3 ? 'B'
                                    : 'm';
-    if (strchr("mBZt", form))
+    if (form == 'm' || form == 'B' || form == 'Z' || form == 't')
         read_modrm(code, fields);
     fields->number = read_signed(code, immediate_size(fields, form));
     code->failed |= form == 'x';
@@ -241,11 +249,13 @@ static bool writes(const struct fields *fields, uint8_t number)
         fields->third == number) /* blsr and its kin; mulx */
         return true;
     char operand = written_operand(fields);
-    if (strchr("RMO", operand) && !fields->rex) /* then these numbers mean ah and ch */
+    bool is_byte = operand >= 'A' && operand <= 'Z';
+    if (is_byte && !fields->rex) /* then these numbers mean ah and ch */
         return false;
-    return (strchr("rR2", operand) && fields->reg == number) ||
-           (strchr("mM2", operand) && fields->rm == number) ||
-           (strchr("oO", operand) && extended(fields, fields->opcode, REX_B) == number);
+    operand = (char)(operand | ('a' - 'A'));
+    return ((operand == 'r' || operand == '2') && fields->reg == number) ||
+           ((operand == 'm' || operand == '2') && fields->rm == number) ||
+           (operand == 'o' && extended(fields, fields->opcode, REX_B) == number);
 }
 
 static enum flow escaped_flow(const struct fields *fields)

@@ -50,33 +50,14 @@ struct part {
     uint64_t bias;
 };
 
-static uint64_t find_jit_entry(const struct module *module)
+static void find_in_runtime(const struct code_file *file, struct findings *found)
 {
-    if (coreclr_is_in(module) ? !jit_is_in(&module->elf)
-                              : !elf_image_export(&module->elf, "getJit"))
-        return 0;
-    struct table_file file;
-    const struct fde *entry = table_file_open(&file, &module->elf) ? jit_entry_find(&file) : NULL;
-    uint64_t start = entry ? entry->start : 0;
-    table_file_close(&file);
-    return start;
-}
-
-static void find(const struct module *module, void *findings)
-{
-    struct findings *found = findings;
-    found->jit_entry = find_jit_entry(module);
-    found->is_standalone_gc = coreclr_is_standalone_gc(module);
-    if (coreclr_is_in(module) || found->is_standalone_gc)
-        gc_heaps_find(&module->elf, &found->heaps);
-    if (!coreclr_is_in(module))
-        return;
-    tracepoints_find(&module->elf, &found->tracepoints);
+    tracepoints_find(file->elf, &found->tracepoints);
     if (!memcmp(&found->tracepoints, &(struct tracepoints){0}, sizeof(found->tracepoints)))
-        event_pipe_find_writers(&module->elf, &found->tracepoints);
-    found->weak_scan = gc_functions_find_weak_scan(&module->elf);
-    found->exception_counter = exception_counter_find(&module->elf);
-    unsigned major = clr_major_version(&module->elf);
+        event_pipe_find_writers(file->elf, &found->tracepoints);
+    found->weak_scan = gc_functions_find_weak_scan(file);
+    found->exception_counter = exception_counter_find(file);
+    unsigned major = clr_major_version(file->elf);
     found->walks_stacks = major && major < FIRST_STACKLESS_VERSION;
     found->has_sizeless_ticks = major && major < FIRST_SIZED_TICK_VERSION;
     found->hides_methods = major && major < FIRST_READABLE;
@@ -84,7 +65,26 @@ static void find(const struct module *module, void *findings)
     found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
     uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
     if (found->has_silent_rethrows && writer)
-        found->raise = functions_find_caller(&module->elf, writer);
+        found->raise = functions_find_caller(file->elf, &file->functions, writer);
+}
+
+static void find(const struct module *module, void *findings)
+{
+    struct findings *found = findings;
+    struct code_file file;
+    bool is_runtime = coreclr_is_in(module);
+    bool has_jit =
+        is_runtime ? jit_is_in(&module->elf) : elf_image_export(&module->elf, "getJit") != 0;
+    found->is_standalone_gc = coreclr_is_standalone_gc(module);
+    if (!(is_runtime || has_jit || found->is_standalone_gc) || !code_file_open(&file, &module->elf))
+        return;
+    const struct fde *entry = has_jit ? jit_entry_find(&file) : NULL;
+    found->jit_entry = entry ? entry->start : 0;
+    if (is_runtime || found->is_standalone_gc)
+        gc_heaps_find(&file, &found->heaps);
+    if (is_runtime)
+        find_in_runtime(&file, found);
+    code_file_close(&file);
 }
 
 const struct module_data_kind coreclr_findings = {sizeof(struct findings), find, NULL};

@@ -15,6 +15,9 @@ void live_runtime_free(void *state)
     struct live_runtime *runtime = state;
     VECTOR_FREE(&runtime->sections);
     id_map_free(&runtime->locked_types.by_lock);
+    id_map_free(&runtime->loose_stubs);
+    id_map_free(&runtime->named_types);
+    intern_free(&runtime->type_names);
     async_reader_free(runtime->async);
 }
 
@@ -100,7 +103,10 @@ const struct live_gc *live_runtime_gc(struct live_runtime *runtime)
 
 static void find_heaps(const struct module *module, void *heaps)
 {
-    gc_heaps_find_variables(&module->elf, heaps);
+    struct code_file file;
+    code_file_open(&file, &module->elf);
+    gc_heaps_find_variables(&file, heaps);
+    code_file_close(&file);
 }
 
 bool coreclr_find_gc_variables(const struct process *process, struct live_gc *live)

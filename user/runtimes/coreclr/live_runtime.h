@@ -16,7 +16,10 @@ struct live_runtime {
     struct clr_pool pool;
     struct locked_types locked_types;
     VECTOR(struct clr_section) sections; /* those that stay, sorted */
-    struct async_reader *async;          /* or NULL */
+    struct id_map loose_stubs;           /* see stubs.h */
+    struct id_map named_types;           /* ids in type_names, of those that stay */
+    struct intern type_names;
+    struct async_reader *async; /* or NULL */
 };
 
 void live_runtime_free(void *state);

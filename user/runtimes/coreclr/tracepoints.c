@@ -100,6 +100,8 @@ void tracepoints_find(const struct elf_image *image, struct tracepoints *found)
             *found = (struct tracepoints){0};
             return;
         }
+        if (!references_may_reach(image, &fde, search.section.address, search.section.size))
+            continue;
         memset(search.uses, 0, sizeof(search.uses));
         search.may_use_pointer = has_long_records && fde.size > LARGEST_STATE_TEST;
         references_visit(image, &fde, note_use, &search);

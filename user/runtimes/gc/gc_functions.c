@@ -4,8 +4,6 @@
  */
 #include "runtimes/gc/gc_functions.h"
 
-#include "formats/machine_code/functions.h"
-
 bool gc_functions_add(const struct elf_image *runtime, struct symbol_table *table)
 {
     static const char *const lines[] = {"{ =========== BEGINGC %d", "========== ENDGC %d"};
@@ -29,20 +27,18 @@ bool gc_functions_add(const struct elf_image *runtime, struct symbol_table *tabl
     return has_memory;
 }
 
-uint64_t gc_functions_find_weak_scan(const struct elf_image *runtime)
+uint64_t gc_functions_find_weak_scan(const struct code_file *runtime)
 {
-    struct elf_section constants = elf_image_section(runtime, ".rodata");
+    struct elf_section constants = elf_image_section(runtime->elf, ".rodata");
     size_t offset = span_find(constants.bytes, "GCWeakPtrScan starting");
     struct id_map texts = {0};
-    struct functions all = {0}, loggers = {0}, callers = {0};
-    bool is_found = offset < constants.bytes.size && functions_find(runtime, &all) &&
-                    id_map_put(&texts, constants.address + offset, true) &&
-                    functions_find_users(runtime, &all, &texts, &loggers, &callers) &&
-                    loggers.sorted.count == 1;
+    struct functions loggers = {0};
+    bool is_found =
+        offset < constants.bytes.size && id_map_put(&texts, constants.address + offset, true) &&
+        functions_find_users(runtime->elf, &runtime->functions, &texts, &loggers, NULL) &&
+        loggers.sorted.count == 1;
     uint64_t start = is_found ? loggers.sorted.items[0].start : 0;
-    VECTOR_FREE(&all.sorted);
     VECTOR_FREE(&loggers.sorted);
-    VECTOR_FREE(&callers.sorted);
     id_map_free(&texts);
     return start;
 }

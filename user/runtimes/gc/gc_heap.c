@@ -4,9 +4,7 @@
  */
 #include "runtimes/gc/gc_heap.h"
 
-#include "formats/elf/relocations.h"
 #include "formats/machine_code/arguments.h"
-#include "formats/machine_code/functions.h"
 #include "formats/machine_code/references.h"
 
 enum {
@@ -30,37 +28,32 @@ enum {
 
 struct binary {
     const struct elf_image *image;
-    struct elf_pointers pointers;
-    struct functions functions;
+    const struct elf_pointers *pointers;
+    const struct functions *functions;
     struct elf_section data, bss, got;
 };
 
-static bool binary_open(struct binary *binary, const struct elf_image *image)
+static struct binary binary_of(const struct code_file *file)
 {
-    *binary = (struct binary){.image = image,
-                              .data = elf_image_section(image, ".data"),
-                              .bss = elf_image_section(image, ".bss"),
-                              .got = elf_image_section(image, ".got")};
-    return functions_find(image, &binary->functions) && elf_pointers_read(image, &binary->pointers);
-}
-
-static void binary_close(struct binary *binary)
-{
-    VECTOR_FREE(&binary->pointers.sorted);
-    VECTOR_FREE(&binary->functions.sorted);
+    return (struct binary){file->elf,
+                           &file->pointers,
+                           &file->functions,
+                           elf_image_section(file->elf, ".data"),
+                           elf_image_section(file->elf, ".bss"),
+                           elf_image_section(file->elf, ".got")};
 }
 
 /* Of the function that starts at an address; or 0. */
 static uint64_t size_at(const struct binary *binary, uint64_t start)
 {
-    const struct fde *function = functions_at(&binary->functions, start);
+    const struct fde *function = functions_at(binary->functions, start);
     return function ? function->size : 0;
 }
 
 /* The function that a place points to; its size is 0 if there is none. */
 static struct fde function_at(const struct binary *binary, uint64_t place)
 {
-    uint64_t start = elf_pointers_at(&binary->pointers, place);
+    uint64_t start = elf_pointers_at(binary->pointers, place);
     uint64_t size = size_at(binary, start);
     return (struct fde){.start = size ? start : 0, .size = size};
 }
@@ -72,7 +65,7 @@ static bool holds(struct elf_section section, uint64_t address)
 
 static uint64_t through_got(const struct binary *binary, uint64_t address)
 {
-    return holds(binary->got, address) ? elf_pointers_at(&binary->pointers, address) : address;
+    return holds(binary->got, address) ? elf_pointers_at(binary->pointers, address) : address;
 }
 
 /* The distinct variables that a function uses, or the large functions that it calls. */
@@ -245,59 +238,51 @@ static void find_begins(const struct binary *binary, struct gc_heaps *heaps)
     unsigned matches[2] = {0};
     if (offset == constants.bytes.size)
         return;
-    VECTOR_FOR_EACH (function, &binary->functions.sorted) {
+    VECTOR_FOR_EACH (function, &binary->functions->sorted) {
         struct begin_search search = {binary, heaps, constants.address + offset, false, {false}};
-        references_visit(binary->image, function, note_use, &search);
+        if (references_may_reach(binary->image, function, search.text, 1))
+            references_visit(binary->image, function, note_use, &search);
         for (size_t i = 0; i < heaps->count; i++)
             if (search.uses_text && search.uses_settings[i])
                 heaps->items[i].begin = matches[i]++ ? 0 : function->start;
     }
 }
 
-static void find_heaps(const struct elf_image *image, bool needs_begins, struct gc_heaps *found)
+void gc_heaps_find_variables(const struct code_file *file, struct gc_heaps *found)
 {
-    struct binary binary;
+    struct binary binary = binary_of(file);
+    const struct elf_pointer *all = file->pointers.sorted.items;
     *found = (struct gc_heaps){0};
-    bool is_plain = binary_open(&binary, image);
-    struct relocations relocations = relocations_of(image);
-    for (struct elf_pointer pointer; is_plain && relocations_next(&relocations, &pointer);) {
+    for (size_t i = 0; i + FEWEST_SLOTS <= file->pointers.sorted.count; i++) {
         struct gc_heap heap;
-        if (function_at(&binary, pointer.place - WORD).size ||
-            !read_table(&binary, pointer.place, &heap))
+        if (all[i + FEWEST_SLOTS - 1].place - all[i].place != (FEWEST_SLOTS - 1UL) * WORD ||
+            function_at(&binary, all[i].place - WORD).size ||
+            !read_table(&binary, all[i].place, &heap))
             continue;
-        is_plain = found->count < COUNT_OF(found->items);
-        if (is_plain)
-            found->items[found->count++] = heap;
+        if (found->count == COUNT_OF(found->items)) {
+            found->count = 0;
+            return;
+        }
+        found->items[found->count++] = heap;
     }
-    if (!is_plain)
-        found->count = 0;
-    if (found->count && needs_begins)
+}
+
+void gc_heaps_find(const struct code_file *file, struct gc_heaps *found)
+{
+    struct binary binary = binary_of(file);
+    gc_heaps_find_variables(file, found);
+    if (found->count)
         find_begins(&binary, found);
-    binary_close(&binary);
-}
-
-void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found)
-{
-    find_heaps(image, true, found);
-}
-
-void gc_heaps_find_variables(const struct elf_image *image, struct gc_heaps *found)
-{
-    find_heaps(image, false, found);
 }
 
 /* The table of CoreLib's internal calls has each function just before its name. */
-uint64_t exception_counter_find(const struct elf_image *runtime)
+uint64_t exception_counter_find(const struct code_file *runtime)
 {
-    struct binary binary;
+    struct binary binary = binary_of(runtime);
     uint64_t counter = 0;
-    bool has_memory = binary_open(&binary, runtime);
-    struct relocations relocations = relocations_of(runtime);
-    for (struct elf_pointer name; has_memory && !counter && relocations_next(&relocations, &name);)
-        if (span_equals(
-                span_head(elf_image_from(runtime, name.target), sizeof("GetExceptionCount")),
-                SPAN_OF("GetExceptionCount")))
-            counter = variable_of(&binary, name.place - WORD);
-    binary_close(&binary);
+    VECTOR_FOR_EACH (name, &runtime->pointers.sorted)
+        if (!counter &&
+            span_holds_string(elf_image_from(runtime->elf, name->target), "GetExceptionCount"))
+            counter = variable_of(&binary, name->place - WORD);
     return counter;
 }

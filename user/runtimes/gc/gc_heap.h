@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/machine_code/array_getter.h"
+#include "formats/machine_code/code_file.h"
 
 enum {
     GENERATION_VARIABLES = 8,
@@ -33,8 +34,8 @@ struct gc_heaps {
     size_t count;
 };
 
-void gc_heaps_find(const struct elf_image *image, struct gc_heaps *found);
+void gc_heaps_find(const struct code_file *file, struct gc_heaps *found);
 /* Much quicker, and without `begin`. */
-void gc_heaps_find_variables(const struct elf_image *image, struct gc_heaps *found);
+void gc_heaps_find_variables(const struct code_file *file, struct gc_heaps *found);
 /* The address of the runtime's 32-bit count of exceptions; or 0. */
-uint64_t exception_counter_find(const struct elf_image *runtime);
+uint64_t exception_counter_find(const struct code_file *runtime);

@@ -16,7 +16,10 @@ struct findings {
 static void find(const struct module *module, void *findings)
 {
     struct findings *found = findings;
-    gc_heaps_find(&module->elf, &found->heaps);
+    struct code_file file;
+    code_file_open(&file, &module->elf);
+    gc_heaps_find(&file, &found->heaps);
+    code_file_close(&file);
     found->functions = aot_functions_find(&module->elf);
 }
 

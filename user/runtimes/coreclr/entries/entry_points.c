@@ -14,7 +14,7 @@ static struct span build_of(const struct elf_image *file)
     return cursor_string(&text);
 }
 
-static void add_jit_entry(const struct table_file *jit, struct entry_names *names)
+static void add_jit_entry(const struct code_file *jit, struct entry_names *names)
 {
     entry_names_add(names, jit_entry_find(jit), (struct entry_name){.name = span_from("JIT")});
 }
@@ -22,8 +22,8 @@ static void add_jit_entry(const struct table_file *jit, struct entry_names *name
 bool entry_points_add(const struct elf_image *runtime, const struct elf_image *jit,
                       struct symbol_table *symbols)
 {
-    struct table_file own, other = {0};
-    struct entry_names names = {.failed = !table_file_open(&own, runtime)};
+    struct code_file own, other = {0};
+    struct entry_names names = {.failed = !code_file_open(&own, runtime)};
     qcalls_add(&own, &names);
     struct entry_name string_allocator = fcalls_add(&own, &names);
     if (jit_is_in(runtime)) {
@@ -31,19 +31,19 @@ bool entry_points_add(const struct elf_image *runtime, const struct elf_image *j
         jit_helpers_add(&own, &own, string_allocator, &names);
     } else if (jit && span_equals(build_of(runtime), build_of(jit))) {
         /* The JIT of another build may number its helpers differently. */
-        names.failed |= !table_file_open(&other, jit);
+        names.failed |= !code_file_open(&other, jit);
         jit_helpers_add(&own, &other, string_allocator, &names);
     }
-    table_file_close(&own);
-    table_file_close(&other);
+    code_file_close(&own);
+    code_file_close(&other);
     return entry_names_finish(&names, symbols);
 }
 
 bool entry_points_add_jit(const struct elf_image *jit, struct symbol_table *symbols)
 {
-    struct table_file file;
-    struct entry_names names = {.failed = !table_file_open(&file, jit)};
+    struct code_file file;
+    struct entry_names names = {.failed = !code_file_open(&file, jit)};
     add_jit_entry(&file, &names);
-    table_file_close(&file);
+    code_file_close(&file);
     return entry_names_finish(&names, symbols);
 }

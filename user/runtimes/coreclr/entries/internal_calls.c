@@ -12,13 +12,13 @@ enum {
 };
 
 /* The function of one that another library defines is not known. */
-static bool is_qcall(const struct table_file *file, uint64_t place)
+static bool is_qcall(const struct code_file *file, uint64_t place)
 {
     return table_name(file, place).size && (table_function(file, place + TABLE_WORD) ||
                                             !elf_pointers_at(&file->pointers, place + TABLE_WORD));
 }
 
-void qcalls_add(const struct table_file *file, struct entry_names *names)
+void qcalls_add(const struct code_file *file, struct entry_names *names)
 {
     uint64_t place = table_find_name(file, "GCInterface_Collect");
     if (!place)
@@ -31,7 +31,7 @@ void qcalls_add(const struct table_file *file, struct entry_names *names)
 }
 
 struct fcall_search {
-    const struct table_file *file;
+    const struct code_file *file;
     struct entry_names *names;
     struct entry_name string_allocator;
     uint64_t allowance; /* real lists share no entries */
@@ -40,7 +40,7 @@ struct fcall_search {
 /* What does not end as a list does adds nothing. */
 static void add_list(struct fcall_search *search, struct span owner, uint64_t place)
 {
-    const struct table_file *file = search->file;
+    const struct code_file *file = search->file;
     size_t before = search->names->all.count;
     uint64_t flags;
     for (int i = 0; i < LONGEST_LIST && spend(&search->allowance, 1); i++) {
@@ -60,7 +60,7 @@ static void add_list(struct fcall_search *search, struct span owner, uint64_t pl
 }
 
 /* A class is three pointers: to its name, its namespace and its list. */
-struct entry_name fcalls_add(const struct table_file *file, struct entry_names *names)
+struct entry_name fcalls_add(const struct code_file *file, struct entry_names *names)
 {
     struct fcall_search search = {file, names, .allowance = file->pointers.sorted.count};
     for (size_t i = 2; i < file->pointers.sorted.count; i++) {

@@ -31,7 +31,7 @@ static bool copies_guid(const struct elf_image *file, const struct fde *function
     return false;
 }
 
-const struct fde *jit_entry_find(const struct table_file *jit)
+const struct fde *jit_entry_find(const struct code_file *jit)
 {
     const struct fde *found = NULL;
     unsigned matches = 0;

@@ -8,4 +8,4 @@
 /* Whether a file of the runtime holds the JIT: it is that library, or a single-file host. */
 bool jit_is_in(const struct elf_image *file);
 /* NULL unless exactly one function fits. */
-const struct fde *jit_entry_find(const struct table_file *jit);
+const struct fde *jit_entry_find(const struct code_file *jit);

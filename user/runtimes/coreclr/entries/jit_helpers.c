@@ -14,7 +14,7 @@ enum {
 };
 
 struct helpers {
-    const struct table_file *file;
+    const struct code_file *file;
     struct entry_names *names;
     struct span name_of[MAX_HELPERS];
     size_t count;
@@ -31,7 +31,7 @@ struct helpers {
     bool follows_setter; /* the call being read */
 };
 
-static void read_names(struct helpers *helpers, const struct table_file *jit)
+static void read_names(struct helpers *helpers, const struct code_file *jit)
 {
     uint64_t place = table_find_name(jit, HELPER_PREFIX "UNDEF");
     for (; place && helpers->count < MAX_HELPERS; place += TABLE_WORD) {
@@ -75,8 +75,8 @@ struct allocator {
 };
 
 /* The offset of the special one in the dynamic table. */
-static bool read_allocator(const struct table_file *file, uint64_t table,
-                           struct allocator allocator, uint64_t *offset)
+static bool read_allocator(const struct code_file *file, uint64_t table, struct allocator allocator,
+                           uint64_t *offset)
 {
     uint64_t number;
     if (!table_number(file, table + allocator.special, &number) || number - 1 >= MAX_HELPERS)
@@ -88,7 +88,7 @@ static bool read_allocator(const struct table_file *file, uint64_t table,
 /* Exactly one pair of tables must fit the names. */
 static bool find_tables(struct helpers *helpers)
 {
-    const struct table_file *file = helpers->file;
+    const struct code_file *file = helpers->file;
     const struct elf_pointers *pointers = &file->pointers;
     struct allocator object = {offset_of(helpers, "NEWFAST"), offset_of(helpers, "NEWSFAST")};
     struct allocator array = {offset_of(helpers, "NEWARR_1_DIRECT"),
@@ -152,7 +152,7 @@ static void read_jump(const struct constant_call *call, void *context)
 /* A fast function that gives up jumps to a slow one, and so leaves the stack. */
 static void add_slow_paths(struct helpers *helpers)
 {
-    const struct table_file *file = helpers->file;
+    const struct code_file *file = helpers->file;
     const struct fde *slow[MAX_INSTALLED];
     size_t count = helpers->installed_count;
     for (size_t i = 0; i < count; i++) {
@@ -168,7 +168,7 @@ static void add_slow_paths(struct helpers *helpers)
 
 static void add_fast_paths(struct helpers *helpers)
 {
-    const struct table_file *file = helpers->file;
+    const struct code_file *file = helpers->file;
     struct id_map table = {0};
     struct functions installers = {0};
     helpers->names->failed |=
@@ -186,7 +186,7 @@ static void add_fast_paths(struct helpers *helpers)
     VECTOR_FREE(&helpers->setters.sorted);
 }
 
-void jit_helpers_add(const struct table_file *runtime, const struct table_file *jit,
+void jit_helpers_add(const struct code_file *runtime, const struct code_file *jit,
                      struct entry_name string_allocator, struct entry_names *names)
 {
     struct helpers helpers = {runtime, names, .string_allocator = string_allocator};

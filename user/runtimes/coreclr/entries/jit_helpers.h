@@ -5,5 +5,5 @@
 #include "runtimes/coreclr/entries/table_file.h"
 
 /* The names are in the JIT's file, which may be the same. `string_allocator` is fcalls_add's. */
-void jit_helpers_add(const struct table_file *runtime, const struct table_file *jit,
+void jit_helpers_add(const struct code_file *runtime, const struct code_file *jit,
                      struct entry_name string_allocator, struct entry_names *names);

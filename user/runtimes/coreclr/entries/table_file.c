@@ -6,25 +6,13 @@ enum {
     LONGEST_NAME = 128,
 };
 
-bool table_file_open(struct table_file *file, const struct elf_image *elf)
-{
-    *file = (struct table_file){.elf = elf};
-    return elf_pointers_read(elf, &file->pointers) && functions_find(elf, &file->functions);
-}
-
-void table_file_close(struct table_file *file)
-{
-    VECTOR_FREE(&file->pointers.sorted);
-    VECTOR_FREE(&file->functions.sorted);
-}
-
-const struct fde *table_function(const struct table_file *file, uint64_t place)
+const struct fde *table_function(const struct code_file *file, uint64_t place)
 {
     uint64_t target = elf_pointers_at(&file->pointers, place);
     return target ? functions_at(&file->functions, target) : NULL;
 }
 
-struct span table_name(const struct table_file *file, uint64_t place)
+struct span table_name(const struct code_file *file, uint64_t place)
 {
     uint64_t target = elf_pointers_at(&file->pointers, place);
     if (!target || functions_at(&file->functions, target))
@@ -37,14 +25,14 @@ struct span table_name(const struct table_file *file, uint64_t place)
     return text.failed ? span_from("") : name;
 }
 
-bool table_number(const struct table_file *file, uint64_t place, uint64_t *number)
+bool table_number(const struct code_file *file, uint64_t place, uint64_t *number)
 {
     struct cursor word = cursor_over(elf_image_from(file->elf, place));
     *number = cursor_u64(&word);
     return !word.failed && !elf_pointers_at(&file->pointers, place);
 }
 
-uint64_t table_find_name(const struct table_file *file, const char *name)
+uint64_t table_find_name(const struct code_file *file, const char *name)
 {
     struct elf_section constants = elf_image_section(file->elf, ".rodata");
     VECTOR_FOR_EACH (pointer, &file->pointers.sorted)
