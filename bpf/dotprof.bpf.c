@@ -8,8 +8,29 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-SEC("perf_event")
-int on_cpu_timer(struct pt_regs *registers)
+static __always_inline void add_time(__u32 group, __u64 start)
+{
+    struct program_time *sum = bpf_map_lookup_elem(&program_times, &group);
+    if (sum) {
+        sum->time += bpf_ktime_get_ns() - start;
+        sum->runs++;
+    }
+}
+
+/* Starts the definition of a program that can be timed. */
+#define PROGRAM(section, name, group, type, context)                                               \
+    static __always_inline int name##_body(type context);                                          \
+    SEC(section) int name(type context)                                                            \
+    {                                                                                              \
+        __u64 start = settings.times_programs ? bpf_ktime_get_ns() : 0;                            \
+        name##_body(context);                                                                      \
+        if (settings.times_programs)                                                               \
+            add_time(group, start);                                                                \
+        return 0;                                                                                  \
+    }                                                                                              \
+    static __always_inline int name##_body(type context)
+
+PROGRAM("perf_event", on_cpu_timer, PROGRAMS_OF_TIMER, struct pt_regs *, registers)
 {
     struct scratch *s = sample_begin(EVENT_CPU, sample_pid());
     if (!s)
@@ -31,8 +52,7 @@ struct fault_context {
     __u64 period, address;
 };
 
-SEC("perf_event")
-int on_page_fault(struct fault_context *fault)
+PROGRAM("perf_event", on_page_fault, PROGRAMS_OF_OTHERS, struct fault_context *, fault)
 {
     __u32 pid = sample_pid();
     if (pid && pid != settings.own_pid) /* each record would make dotprof touch more pages */
@@ -78,6 +98,7 @@ static __always_inline void send_runtime_event(struct scratch *s, const struct p
     bool is_heard = s->sample.key.event == EVENT_LOH && settings.sends_large_objects;
     bool is_awaited =
         !(s->sample.key.flags & SAMPLE_ESTIMATED) && (is_heard || meter->spent >= meter->wake_at);
+    s->is_urgent |= meter->spent >= meter->wake_at || meter->sends_every_hit;
     if (s->sample.key.step == STEP_WHOLE && !is_awaited && !meter->sends_every_hit)
         sample_count(s);
     else
@@ -87,8 +108,7 @@ static __always_inline void send_runtime_event(struct scratch *s, const struct p
 #define LONGEST_HIT 200000 /* nanoseconds; a longer one was preempted */
 
 /* One program serves every probe, since the verifier takes its time over each that unwinds. */
-SEC("uprobe")
-int on_runtime_event(struct pt_regs *registers)
+PROGRAM("uprobe", on_runtime_event, PROGRAMS_OF_PROBES, struct pt_regs *, registers)
 {
     __u64 start = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(registers);
     __u32 meter_index = cookie >> COOKIE_KIND_BITS & (MAX_METERS - 1);
@@ -123,16 +143,16 @@ int on_runtime_event(struct pt_regs *registers)
 }
 
 /* Unlike sched_wakeup, it always runs in the thread that wakes the other. */
-SEC("raw_tp/sched_waking")
-int on_waking(struct bpf_raw_tracepoint_args *context)
+PROGRAM("raw_tp/sched_waking", on_waking, PROGRAMS_OF_OTHERS, struct bpf_raw_tracepoint_args *,
+        context)
 {
     send_lock_holder(BPF_CORE_READ((struct task_struct *)context->args[0], pid));
     return 0;
 }
 
 /* (preempted, previous, next), while the previous task is still the current one. */
-SEC("raw_tp/sched_switch")
-int on_switch(struct bpf_raw_tracepoint_args *context)
+PROGRAM("raw_tp/sched_switch", on_switch, PROGRAMS_OF_OTHERS, struct bpf_raw_tracepoint_args *,
+        context)
 {
     __u32 next = BPF_CORE_READ((struct task_struct *)context->args[2], pid);
     struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &next);
@@ -143,14 +163,12 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
         forget_sleeper(task->pid);
     if (task->flags & (PF_EXITING | PF_KTHREAD))
         return 0;
-    __u32 pid = pid_in_scope(bpf_get_current_task());
-    if (pid && pid != settings.own_pid) /* dotprof's own going to sleep would wake it */
-        begin_wait(pid, (__u8)context->args[0]);
+    begin_wait((__u8)context->args[0]);
     return 0;
 }
 
-SEC("raw_tp/sched_wakeup")
-int on_wakeup(struct bpf_raw_tracepoint_args *context)
+PROGRAM("raw_tp/sched_wakeup", on_wakeup, PROGRAMS_OF_OTHERS, struct bpf_raw_tracepoint_args *,
+        context)
 {
     struct task_struct *task = (struct task_struct *)context->args[0];
     __u32 thread_id = BPF_CORE_READ(task, pid);
@@ -161,15 +179,13 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 }
 
 /* One of these two runs in a thread that is back on the CPU; kernel/resume_hook.h says where. */
-SEC("raw_tp")
-int on_resume(struct bpf_raw_tracepoint_args *context)
+PROGRAM("raw_tp", on_resume, PROGRAMS_OF_OTHERS, struct bpf_raw_tracepoint_args *, context)
 {
     end_wait(context);
     return 0;
 }
 
-SEC("kprobe")
-int on_resume_probe(struct pt_regs *registers)
+PROGRAM("kprobe", on_resume_probe, PROGRAMS_OF_OTHERS, struct pt_regs *, registers)
 {
     end_wait(registers);
     return 0;
@@ -201,8 +217,8 @@ int list_threads(struct bpf_iter__task *context)
 }
 
 /* Runs before the child does, so a descendant of the command is in scope from its first cycle. */
-SEC("raw_tp/sched_process_fork")
-int on_fork(struct bpf_raw_tracepoint_args *context)
+PROGRAM("raw_tp/sched_process_fork", on_fork, PROGRAMS_OF_OTHERS, struct bpf_raw_tracepoint_args *,
+        context)
 {
     __u32 parent = visible_pid((struct task_struct *)context->args[0]);
     __u32 child = visible_pid((struct task_struct *)context->args[1]);
@@ -219,8 +235,8 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
-SEC("raw_tp/sched_process_exec")
-int on_exec(struct bpf_raw_tracepoint_args *context)
+PROGRAM("raw_tp/sched_process_exec", on_exec, PROGRAMS_OF_OTHERS, struct bpf_raw_tracepoint_args *,
+        context)
 {
     __u32 pid = visible_pid((struct task_struct *)context->args[0]);
     bpf_map_delete_elem(&unwind_processes, &pid);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/abi/async.h"
+#include "bpf/abi/known_code.h"
 #include "bpf/abi/probes.h"
 #include "bpf/abi/records.h"
 #include "bpf/abi/scope.h"
@@ -47,12 +48,28 @@ HASH_MAP(unwind_processes, __u32, struct unwind_process);
 HASH_MAP(async_processes, __u32, struct async_process);
 HASH_MAP(async_facts, struct fact_key, union async_fact);
 
-struct {
+struct unwind_block {
     __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_INNER_MAP);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(union unwind_page));
-} unwind_pages SEC(".maps");
+};
+
+/* User space adds blocks as it needs them. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, MAX_UNWIND_BLOCKS);
+    __uint(key_size, sizeof(__u32));
+    __array(values, struct unwind_block);
+} unwind_blocks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, PROGRAM_GROUPS);
+    __type(key, __u32);
+    __type(value, struct program_time);
+} program_times SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -76,14 +93,15 @@ volatile __u64 recording_since;
 volatile __u64 waits_seen_before; /* user space may have counted a part of those that began then */
 volatile struct thread_query thread_query;
 volatile __u32 epoch;
-volatile __u32 is_reader_asleep;
-volatile __u32 has_sent; /* since the last reading; a hint that saves the reader a poll */
+volatile __u32 reader_sleep;         /* enum sleep */
+volatile __u32 has_sent, has_urgent; /* since the last reading */
 volatile __u32 ring_readings;
 volatile __u64 cgroup_ids[MAX_SCOPE_CGROUPS]; /* 0 for one that is gone */
 __u32 chunks_stored, repeats_stored;
 __u64 counters[COUNTER_COUNT];
 struct probe_meter meters[MAX_METERS];
 struct process_quota quotas[QUOTA_COUNT];
+struct known_block known_code[KNOWN_BUCKETS][KNOWN_WAYS];
 
 static __always_inline void count(enum counter counter)
 {

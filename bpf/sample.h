@@ -11,7 +11,9 @@ static __always_inline bool unwind_read(__u64 address, void *to, __u32 size)
 
 static __always_inline const union unwind_page *unwind_page(__u32 index)
 {
-    return bpf_map_lookup_elem(&unwind_pages, &index);
+    __u32 number = index / PAGES_PER_BLOCK, page = index % PAGES_PER_BLOCK;
+    void *block = bpf_map_lookup_elem(&unwind_blocks, &number);
+    return block ? bpf_map_lookup_elem(block, &page) : NULL;
 }
 
 static __always_inline __u64 *unwind_memo(__u32 hash)
@@ -43,6 +45,15 @@ static __always_inline __u32 async_thread_number(void)
 static __always_inline void copy_words(__u64 *to, const void *from, __u64 count)
 {
     bpf_probe_read_kernel(to, count * sizeof(__u64), from);
+}
+
+static __always_inline bool code_is_known(const struct sample_key *key, __u64 address)
+{
+    __u64 tag = known_tag(key, address), granules = 0;
+    const struct known_block *blocks = known_code[tag % KNOWN_BUCKETS];
+    for (int i = 0; i < KNOWN_WAYS; i++)
+        granules |= blocks[i].tag == tag ? blocks[i].granules : 0;
+    return granules >> known_granule(address) & 1;
 }
 
 #define UNWIND_FUNCTION __noinline
@@ -112,6 +123,7 @@ static __always_inline struct scratch *sample_begin(enum event_kind event, __u32
     if (!s)
         return NULL;
     s->word_count = 0;
+    s->is_urgent = has_urgent; /* then its code needs no check */
     __builtin_memset(&s->sample, 0, sizeof(s->sample));
     sample_describe(&s->sample, bpf_get_current_task_btf(), event, pid);
     return s;
@@ -225,30 +237,42 @@ static __always_inline bool take_ring_quota(__u32 pid, __u32 size)
     return true;
 }
 
-/* Waking is an interrupt, which costs more than the rest of a sample: only a sleeper gets one. */
+static __always_inline __u64 bytes_in_ring(void)
+{
+    return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+}
+
+/* Waking is an interrupt, and costs the reader more than many records do. */
 static __always_inline bool send_record(struct sample_record *record, __u64 word_count,
-                                        bool may_wake)
+                                        bool is_urgent, bool may_wake)
 {
     __u64 size = sizeof(*record) + word_count * sizeof(__u64);
     record->time = bpf_ktime_get_ns();
-    bool wakes = may_wake && is_reader_asleep;
-    if (wakes)
-        is_reader_asleep = false;
     if (!has_sent)
         has_sent = true;
-    if (take_ring_quota(record->key.pid, size) &&
-        bpf_ringbuf_output(&records, record, size,
-                           wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
+    if (!has_urgent && (is_urgent || bytes_in_ring() >= settings.urgent_size))
+        has_urgent = true;
+    bool has_quota = take_ring_quota(record->key.pid, size); /* also a barrier, on x86-64 */
+    bool wakes = has_quota && may_wake && reader_sleep > (has_urgent ? SLEEP_NONE : SLEEP_LIGHT);
+    if (wakes)
+        reader_sleep = SLEEP_NONE;
+    if (has_quota && bpf_ringbuf_output(&records, record, size,
+                                        wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
         return true;
     lose_record(COUNTER_RING_FULL, record->key.pid);
     return false;
 }
 
-static __always_inline bool sample_send(struct scratch *s)
+/* What a handle or an address stands for has to be read while it is there. */
+__noinline int sample_send(struct scratch *s)
 {
+    if (!s)
+        return false;
+    const struct sample_key *key = &s->sample.key;
+    bool is_urgent = s->is_urgent || key->type_handle || key->step >= STEP_FOLLOWED;
     /* dotprof keeps off the CPUs until a GC's pause is over. */
-    return send_record(&s->sample, s->word_count & (WORD_LIMIT - 1),
-                       !step_is_in_pause(s->sample.key.step));
+    return send_record(&s->sample, s->word_count & (WORD_LIMIT - 1), is_urgent,
+                       !step_is_in_pause(key->step));
 }
 
 /* False if the map is full. */
@@ -278,7 +302,9 @@ __noinline int count_repeat(struct scratch *s, __u64 stack_id)
 
 static __always_inline void sample_count(struct scratch *s)
 {
-    bool is_counted = !settings.sends_every_sample &&
+    /* The timer's rate has a bound, and user space finds a repeat sooner. */
+    bool has_room = s->sample.key.event == EVENT_CPU && bytes_in_ring() < settings.backlog_size;
+    bool is_counted = !settings.sends_every_sample && !has_room &&
                       s->sample.epoch >= quota_of(s->sample.key.pid)->uncounted_until;
     struct chunk *chunk = is_counted ? store_sample(s) : NULL;
     __u64 id = chunk ? chunk->id : 0;

@@ -20,6 +20,7 @@ struct scratch {
     __u64 last_id;
     __u64 word_count;
     __u64 words_left;     /* to be stored in chunks */
+    __u64 is_urgent;      /* user space has to see it soon */
     struct pt_regs entry; /* at a probed function */
     struct unwinder unwinder;
     struct async_walk async;

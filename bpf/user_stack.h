@@ -3,6 +3,7 @@
  * that do not run. Whoever includes it defines what unwinder.h and async/walk.h ask for, and:
  *   const struct unwind_process *unwind_process_of(__u32 pid)
  *   void copy_words(__u64 *to, const void *from, __u64 count)
+ *   bool code_is_known(const struct sample_key *key, __u64 address)
  *   READS_ASYNC
  */
 #pragma once
@@ -19,8 +20,13 @@ UNWIND_FUNCTION int sample_add_user_frame(struct scratch *s)
         return UNWIND_LOST;
     struct unwinder *u = &s->unwinder;
     __u64 address = unwind_frame_address(u), bp = u->bp;
+    bool is_native = unwind_find_mapping(u, address);
+    if (!s->is_urgent && !is_native && address != HIJACKED_ADDRESS)
+        s->is_urgent = !code_is_known(&s->sample.key, address) ||
+                       (s->async.is_seeking && s->async.summary.flags & ASYNC_THREAD_UNKNOWN);
     int result = unwind_step(u);
-    if (READS_ASYNC && s->async.is_seeking && async_visit(&s->async, u, address, bp))
+    if (READS_ASYNC && s->async.is_seeking && (!is_native || s->async.dispatcher) &&
+        async_visit(&s->async, u, address, bp))
         address |= FRAME_PASSED;
     sample_add_word(s, address);
     s->sample.key.user_frames++;
@@ -39,6 +45,7 @@ UNWIND_FUNCTION int sample_add_async(struct scratch *s)
     if (!s || !async_end(&s->async))
         return false;
     const struct async_walk *w = &s->async;
+    s->is_urgent |= w->has_new_type;
     sample_add_words(s, &w->summary, sizeof(w->summary) / sizeof(__u64));
     sample_add_words(s, w->awaiters, w->summary.awaiter_count);
     if (w->summary.flags & ASYNC_HAS_IDS)

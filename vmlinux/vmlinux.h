@@ -20,6 +20,7 @@ enum bpf_map_type {
     BPF_MAP_TYPE_ARRAY = 2,
     BPF_MAP_TYPE_PERCPU_ARRAY = 6,
     BPF_MAP_TYPE_LRU_HASH = 9,
+    BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
     BPF_MAP_TYPE_RINGBUF = 27,
 };
 
@@ -27,9 +28,11 @@ enum {
     BPF_ANY = 0,
     BPF_NOEXIST = 1,
     BPF_F_MMAPABLE = 1 << 10,
+    BPF_F_INNER_MAP = 1 << 12,
 };
 
 enum {
+    BPF_RB_AVAIL_DATA = 0,
     BPF_RB_NO_WAKEUP = 1,
     BPF_RB_FORCE_WAKEUP = 2,
 };

@@ -186,5 +186,24 @@ struct repeat_key {
     __u32 epoch;
 };
 
+/* Which records wake the reader. */
+enum sleep {
+    SLEEP_NONE,
+    SLEEP_LIGHT, /* it will wake soon, so only an urgent one does */
+    SLEEP_DEEP,
+};
+
+/* What DOTPROF_DEBUG has the programs count, for benchmarks. */
+enum program_group {
+    PROGRAMS_OF_TIMER,
+    PROGRAMS_OF_PROBES,
+    PROGRAMS_OF_OTHERS,
+    PROGRAM_GROUPS,
+};
+
+struct program_time {
+    __u64 time, runs;
+};
+
 /* Stands for a frame whose return address the GC had replaced. */
 #define HIJACKED_ADDRESS 1

@@ -19,6 +19,9 @@ struct settings {
     __u32 everything;
     __u32 sends_large_objects; /* each one, and not only the first of a stack */
     __u32 sends_every_sample;  /* and counts none */
+    __u32 backlog_size;        /* bytes in the ring buffer, from which CPU samples are counted */
+    __u32 urgent_size;         /* the same, from which each record is urgent */
+    __u32 times_programs;
     __u32 follows_waits, follows_objects;
     __u32 page_shift;
     __u32 ends_waits_late; /* where a system call returns, for lack of a better hook */

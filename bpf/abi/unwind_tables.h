@@ -61,9 +61,11 @@ struct unwind_mapping {
 enum {
     ROWS_PER_PAGE = 128,
     MAPPINGS_PER_PAGE = 32,
+    PAGES_PER_BLOCK = 2048,
+    MAX_UNWIND_BLOCKS = 11,
 };
 
-/* Rows and mappings are sorted arrays that span consecutive pages of one BPF array. */
+/* Rows and mappings are sorted arrays that span consecutive pages. A block is a BPF array. */
 union unwind_page {
     struct unwind_row rows[ROWS_PER_PAGE];
     struct unwind_mapping mappings[MAPPINGS_PER_PAGE];

@@ -25,6 +25,7 @@ struct async_walk {
     __u64 thread, dispatcher, connection;
     __u64 object, continuation; /* what the chain goes on with; the second comes first */
     __u64 found;                /* by the last search */
+    __u64 has_new_type;
     /* A new walk clears all above. */
     __u64 first_argument; /* of the leaf, if it is still in its prologue */
     __u32 pid;
@@ -68,6 +69,7 @@ UNWIND_INLINE __u64 async_follow(const struct async_path *path, __u64 address)
 UNWIND_INLINE void async_add(struct async_walk *w, __u64 address, __u64 tag)
 {
     __u64 count = w->summary.awaiter_count;
+    w->has_new_type |= tag == AWAITER_NEW_TYPE || tag == AWAITER_LESSON;
     if (count >= MAX_AWAITERS) {
         w->summary.flags |= ASYNC_CUT;
         return;

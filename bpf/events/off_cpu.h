@@ -70,11 +70,15 @@ static __always_inline __u64 place_of(struct task_struct *task)
 }
 
 /* For the current thread, which is leaving the CPU. */
-__noinline int begin_wait(__u32 pid, int was_preempted)
+__noinline int begin_wait(int was_preempted)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 thread_id = task->pid;
     struct sleeper *sleeper = bpf_map_lookup_elem(&sleepers, &thread_id);
+    bool stays_in_scope = sleeper && !settings.name_count && !settings.cgroup_count;
+    __u32 pid = stays_in_scope ? sleeper->pid : pid_in_scope(bpf_get_current_task());
+    if (!pid || pid == settings.own_pid) /* dotprof's own going to sleep would wake it */
+        return 0;
     if (!sleeper && !(sleeper = add_sleeper(thread_id, pid))) {
         count(COUNTER_SLEEPERS_FULL);
         return 0;

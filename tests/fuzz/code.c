@@ -2,6 +2,7 @@
 #include "formats/machine_code/derived_rows.h"
 #include "formats/machine_code/instruction.h"
 #include "formats/machine_code/lead_in.h"
+#include "formats/machine_code/probe_place.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Code for one machine is a good source of odd instructions for the other. */
@@ -38,8 +39,13 @@ TARGET(derived_rows, BY_SECTION)
     if (elf_image_open(bytes, &file) && unwind_table_build(&file, &table)) {
         struct span text = span_head(elf_image_section(&file, ".text").bytes, 4096);
         decode_all(file.machine == EM_AARCH64 ? x86_decode : arm64_decode, text);
-        lead_in_find(&(struct lead_in_search){text, file.machine == EM_AARCH64, 1, refuse, &text},
-                     (uint32_t)text.size / 2);
+        assert(probe_place_find(text) <= text.size);
+        struct lead_in_graph graph = {0};
+        lead_in_graph_build(&graph, text, file.machine == EM_AARCH64);
+        for (uint32_t part = 1; part < 3; part++)
+            lead_in_find(&graph, (struct lead_in_search){1, refuse, &text},
+                         (uint32_t)text.size * part / 3);
+        lead_in_graph_free(&graph);
         unwind_table_derive(&file, MAX_DERIVED_CODE, &table);
         check_rows(&table);
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 from toolchain import ROOT, run
 
 BPFTOOL = run(ROOT / "scripts/find-bpftool").strip()
+HASH, ARRAY = 1, 2
 
 
 def status(pid):
@@ -59,11 +60,23 @@ def hash_maps(pid):
     return {name: len(entries) for name, entries in hash_map_entries(pid).items()}
 
 
+def ask_about_map(verb, id):
+    return json.loads(run(BPFTOOL, "-j", "map", verb, "id", id))
+
+
+def maps_of_type(pid, type):
+    """Their names, by id."""
+    text = "\n".join(descriptors(pid))
+    ids = re.findall(rf"map_type:\t{type}\n(?:.+\n)*?map_id:\t(\d+)", text)
+    assert ids
+    return {id: ask_about_map("show", id)["name"] for id in ids}
+
+
 def hash_map_entries(pid):
-    maps = re.findall(r"map_type:\t1\n(?:.+\n)*?map_id:\t(\d+)", "\n".join(descriptors(pid)))
-    assert maps
+    return {name: ask_about_map("dump", id) for id, name in maps_of_type(pid, HASH).items()}
 
-    def ask(verb, id):
-        return json.loads(run(BPFTOOL, "-j", "map", verb, "id", id))
 
-    return {ask("show", id)["name"]: ask("dump", id) for id in set(maps)}
+def bpf_variables(pid):
+    (id,) = (id for id, name in maps_of_type(pid, ARRAY).items() if name.endswith(".bss"))
+    variables = ask_about_map("dump", id)[0]["formatted"]["value"][".bss"]
+    return {name: value for each in variables for name, value in each.items()}

@@ -17,6 +17,26 @@ def runtime_code(pid):
     return code
 
 
+def code_shift(path):
+    """From an offset in a file's code to its address."""
+    segment = re.search(r"LOAD +(\w+) (\w+) .* R E", toolchain.run("readelf", "-lW", path))
+    return int(segment[2], 16) - int(segment[1], 16)
+
+
+def shop_with_stepped_probes(lab, major, **settings):
+    """Its events start with `or [x], 0` in place of `cmp [x], 0`, which no probe may pass."""
+    path = toolchain.framework(major) / "libcoreclr.so"
+    original = path.read_bytes()
+    altered = bytearray(original)
+    for address in toolchain.run(toolchain.ROOT / "build/tools/elf_facts", "probes", path).split()[
+        1::2
+    ]:
+        offset = int(address) - code_shift(path)
+        if original[offset : offset + 2] == b"\x83\x3d" and original[offset + 6] == 0:
+            altered[offset + 1] = 0x0D
+    return lab.altered_shop(major, lambda data: altered if data == original else data, **settings)
+
+
 def altered_shop(lab, *texts, **settings):
     """On a runtime that lacks these texts."""
     return lab.altered_shop(10, lambda data: without(data, *texts), **settings)

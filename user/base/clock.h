@@ -23,3 +23,6 @@ static inline int64_t clock_now(void)
 {
     return clock_read(CLOCK_MONOTONIC);
 }
+
+/* This thread's CPU time, up to 0.2 ms too high. Most calls need no system call. */
+int64_t clock_thread_time(void);

@@ -13,10 +13,12 @@
 #define COLLECT_INTERVAL (10 * SECOND)
 #define SHORTEST_COLLECT_INTERVAL (200 * MILLISECOND)
 #define LONGEST_WAIT (100 * MILLISECOND)
+#define IDLE_WAIT (5 * SECOND)
 #define START_UP_POLL (5 * MILLISECOND)
 
 enum {
     FEWEST_PATHS_TO_SWEEP = 1024,
+    PASSES_PER_NAP = 20,
 };
 
 static void observe(struct sink *sink, const struct model *model,
@@ -47,10 +49,20 @@ static bool handle_batch(struct capture *capture)
 {
     struct reader *reader = &capture->reader;
     bool has_more = reader_read(reader);
+    if (reader->batch.records.size || reader->task_events.pending.count)
+        capture->last_news = clock_now();
     active_targets_follow_logs(&capture->active); /* which by now have all code that was sampled */
     batch_deliver(&reader->batch, &reader->task_events,
                   (struct batch_handler){on_task_event, on_record, capture});
     return has_more;
+}
+
+/* No CPU has been seen at work for a while, and no process has come or gone. */
+static bool is_idle(const struct capture *capture)
+{
+    return capture->options->is_low_rate && captures(capture->options, EVENT_CPU) &&
+           !capture->active.pids.count && !capture->setup.postponed.count &&
+           clock_now() - capture->last_news > SECOND;
 }
 
 static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd)
@@ -61,8 +73,13 @@ static void wait_for_work(struct capture *capture, int64_t deadline, int wake_fd
     int64_t longest = active->awaits_start_up                     ? START_UP_POLL
                       : active->pids.count || idle < LONGEST_WAIT ? LONGEST_WAIT
                                                                   : idle;
+    if (is_idle(capture))
+        longest = IDLE_WAIT;
+    int64_t nap = PASSES_PER_NAP * capture->options->poll_interval;
+    nap = nap > LONGEST_WAIT ? nap : LONGEST_WAIT;
     reader_wait(&capture->reader, (struct reader_wait){deadline,
                                                        longest,
+                                                       nap < longest ? nap : longest,
                                                        {wake_fd, capture->workers.wake},
                                                        active->sessions.items,
                                                        active->sessions.count});
@@ -136,7 +153,9 @@ void capture_collect(struct capture *capture)
 {
     programs_begin_epoch(&capture->programs);
     int64_t now = clock_now();
-    programs_wait_for_running();
+    /* A sample that is late and not counted only goes into the next slice. */
+    if (capture->probes.pool.is_closing || programs_have_counts(&capture->programs))
+        programs_wait_for_running();
     for (uint32_t left = reader_most_batches(&capture->reader); left > 0 && handle_batch(capture);)
         left--;
     recorder_collect(&capture->recorder, now);
@@ -146,24 +165,28 @@ void capture_collect(struct capture *capture)
 static void follow_cpus(struct capture *capture)
 {
     struct task_events *task_events = &capture->reader.task_events;
-    if (clock_now() - capture->last_cpu_check < SECOND)
+    int64_t unchecked_for = clock_now() - capture->last_cpu_check;
+    if (unchecked_for < SECOND)
         return;
     capture->last_cpu_check = clock_now();
     if (perf_events_cover_all(&task_events->events))
         return;
-    bool is_covered = task_events_reopen(task_events) &&
+    bool is_covered = reader_reopen_task_events(&capture->reader) &&
                       programs_restart_samplers(&capture->programs, capture->options->events,
                                                 capture->options->frequency);
     note(&capture->notes, NOTE_CPU_ONLINE, "a CPU came online, and %s",
-         is_covered ? "up to two seconds of its samples are missing"
-                    : "samples are missing since then; start dotprof again");
+         !is_covered                  ? "samples are missing since then; start dotprof again"
+         : unchecked_for < 2 * SECOND ? "up to two seconds of its samples are missing"
+                                      : "a few seconds of its samples may be missing");
     scan(capture);
 }
 
 void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
 {
+    int64_t vitals_due = vitals_watch_poll(&capture->vitals);
     const int64_t due[] = {open_waits_look(&capture->open_waits),
-                           vitals_watch_poll(&capture->vitals), levels_poll(&capture->levels)};
+                           is_idle(capture) && !capture->vitals.has_work ? INT64_MAX : vitals_due,
+                           levels_poll(&capture->levels)};
     for (size_t i = 0; i < COUNT_OF(due); i++)
         deadline = due[i] < deadline ? due[i] : deadline;
     wait_for_work(capture, await_sampler_due(&capture->awaits, deadline), wake_fd);

@@ -12,23 +12,33 @@ static struct span name_of(const struct model *model, frame_id frame)
     return model_text(model, model_frame(model, frame).name);
 }
 
+static bool is_application(struct span name, struct span file)
+{
+    return !frame_name_is_place(name) && file_is_managed(file) &&
+           !frame_is_framework(name, span_basename(file));
+}
+
 bool frame_is_application(const struct model *model, frame_id id)
 {
-    struct frame frame = model_frame(model, id);
-    struct span name = model_text(model, frame.name);
-    return !frame_name_is_place(name) && file_is_managed(model_text(model, frame.file)) &&
-           !frame_is_framework(name, span_basename(model_text(model, frame.file)));
+    return model_frame_has(model, id, TRAIT_APPLICATION, is_application);
+}
+
+static bool is_compiled_lambda(struct span name, struct span file)
+{
+    (void)file;
+    return frame_is_compiled_lambda(name);
 }
 
 /* ASP.NET Core compiles such a method for each handler, and the JIT may inline the handler there.
  */
-static bool is_invoker(struct span name, struct span caller)
+static bool is_invoker(const struct model *model, frame_id frame, frame_id caller)
 {
-    return frame_is_compiled_lambda(name) &&
-           text_starts_with_any(caller, "Microsoft.AspNetCore.Mvc.Infrastructure. "
-                                        "Microsoft.Extensions.Internal.ObjectMethodExecutor "
-                                        "Microsoft.AspNetCore.Http.RequestDelegateFactory "
-                                        "Microsoft.AspNetCore.Routing.EndpointMiddleware");
+    return model_frame_has(model, frame, TRAIT_INVOKER, is_compiled_lambda) &&
+           text_starts_with_any(name_of(model, caller),
+                                "Microsoft.AspNetCore.Mvc.Infrastructure. "
+                                "Microsoft.Extensions.Internal.ObjectMethodExecutor "
+                                "Microsoft.AspNetCore.Http.RequestDelegateFactory "
+                                "Microsoft.AspNetCore.Routing.EndpointMiddleware");
 }
 
 /* The frame that the handler goes below, or the count for above all; SIZE_MAX if it is not needed.
@@ -38,7 +48,7 @@ static size_t find_handler_place(const struct model *model, const frame_id *fram
     for (size_t i = 0; i < count; i++) {
         if (frame_is_application(model, frames[i]))
             return SIZE_MAX;
-        if (i + 1 < count && is_invoker(name_of(model, frames[i]), name_of(model, frames[i + 1])))
+        if (i + 1 < count && is_invoker(model, frames[i], frames[i + 1]))
             return i;
     }
     return count;

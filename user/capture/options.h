@@ -22,6 +22,7 @@ struct capture_options {
     struct intern app_prefixes;
     uint32_t stack_entries, sleeper_entries;
     uint32_t ring_size;
+    bool is_low_rate; /* it is left on: its ring buffer starts small, and it sleeps for long */
     struct symbol_options symbols;
     /* Gets each OBSERVED_SINGLE at once, with its frames named; or NULL. Ids last until the next
      * slice. */
@@ -55,6 +56,7 @@ static inline struct program_options capture_program_options(const struct captur
                                        .sleeper_entries = options->sleeper_entries,
                                        .ring_size = options->ring_size};
     programs.settings.sends_every_sample = options->surveys_threads;
+    programs.is_prompt = options->surveys_threads || options->live_sink;
     programs.settings.time_step = (__u64)capture_time_step(options);
     programs.settings.reads_async = reads_async(options);
     programs.settings.reads_trace_ids = options->reads_trace_ids;

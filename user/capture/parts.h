@@ -35,7 +35,7 @@ struct capture {
     struct vitals_watch vitals;
     struct thread_survey survey;
     struct await_sampler awaits;
-    int64_t last_cpu_check;
+    int64_t last_cpu_check, last_news;
     int64_t slice_start, slice_end; /* on the monotonic clock */
     int64_t wall_offset;            /* from that clock, as it was at the start */
     struct losses noted_losses;

@@ -30,6 +30,7 @@ void recorder_free(struct recorder *recorder)
         free(stack);
     }
     id_map_free(&recorder->counted);
+    trace_cache_free(&recorder->traces);
 }
 
 /* If this fails, the repeats count as dropped. */
@@ -66,6 +67,29 @@ static void emit(const struct recorder *recorder, struct observation seen,
     event_emit(context, &seen);
 }
 
+static struct trace find_trace(struct recorder *recorder, struct target *target,
+                               const struct sample_record *record, struct span words,
+                               bool *may_change)
+{
+    struct target_setup *setup = recorder->setup;
+    /* BPF has looked for a counted one already. A handle may come to mean another type. */
+    bool can_cache = !record->stack_id && !record->key.type_handle && !target->is_changed;
+    struct trace_key key = {0};
+    struct trace trace = {0};
+    if (can_cache) {
+        key = trace_cache_key(&recorder->traces, &record->key, words, target->generation);
+        trace = trace_cache_find(&recorder->traces, key);
+    }
+    if (trace_is_whole(trace))
+        return trace;
+    trace =
+        trace_build(setup->symbolizer, target, &setup->scope->labels, record, words, may_change);
+    *may_change |= retries_check_sample(setup, target);
+    if (can_cache && !*may_change)
+        trace_cache_add(&recorder->traces, key, trace);
+    return trace;
+}
+
 void recorder_add(struct recorder *recorder, const struct sample_record *record, struct span words)
 {
     struct target_setup *setup = recorder->setup;
@@ -90,9 +114,7 @@ void recorder_add(struct recorder *recorder, const struct sample_record *record,
                    event_table[seen.event].subject);
     bool may_change = false;
     if (!ends_wait && key->step != STEP_GC_SUSPEND)
-        seen.trace = trace_build(setup->symbolizer, target, &setup->scope->labels, record, words,
-                                 &may_change);
-    may_change |= !ends_wait && retries_check_sample(setup, target);
+        seen.trace = find_trace(recorder, target, record, words, &may_change);
     if (events_include(LEVEL_EVENTS, key->event)) {
         levels_add(recorder->levels, target, record, seen.trace);
         return;
@@ -170,6 +192,7 @@ static void forget_old(struct recorder *recorder)
 void recorder_collect(struct recorder *recorder, int64_t now)
 {
     recorder->collected_at = now;
+    trace_cache_clear(&recorder->traces);
     int error = stack_counts_collect(recorder->setup->programs, add_repeats, recorder);
     if (error)
         note(recorder->setup->notes, NOTE_COUNTS_UNREAD,

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "capture/levels/levels.h"
+#include "capture/trace_cache.h"
 
 struct recorder {
     struct target_setup *setup;
     struct levels *levels;
     int64_t cpu_period, time_step;
+    struct trace_cache traces;
     struct id_map counted; /* by BPF's id of a stack */
     int64_t collected_at;
 };

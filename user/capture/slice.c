@@ -121,6 +121,7 @@ void capture_take_slice(struct capture *capture, struct profile *into)
          clock_now() < deadline;)
         capture_step(capture, deadline, -1);
     write_slice(capture, &ended, into);
+    trace_cache_clear(&capture->recorder.traces);
 
     target_setup_sweep_files(&capture->setup);
     images_sweep(&capture->symbolizer.images, capture->slice_end);

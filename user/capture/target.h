@@ -16,6 +16,7 @@ struct target {
     bool files_changed; /* since the unwinder was told */
     bool wants_unwinding;
     bool code_was_replaced; /* so its counted stacks may no longer mean what they did */
+    uint32_t generation;    /* changes whenever its code was replaced */
     bool is_postponed;      /* it waits for a table, or to try again after a setback */
     uint64_t setbacks_seen;
     int64_t set_back_at; /* if the last try to prepare it failed, when the first did; or 0 */

@@ -200,6 +200,7 @@ static void prepare(struct target_setup *setup, struct target *target)
     struct process *process = &target->process;
     if (target->code_was_replaced)
         programs_renew_stacks(setup->programs, process->pid);
+    target->generation += target->code_was_replaced;
     target->code_was_replaced = false;
     if (!process->comm[0])
         read_comm(process);

@@ -3,8 +3,13 @@
 #include "base/text.h"
 #include "capture/logical_stack.h"
 #include "capture/trace_labels.h"
+#include "kernel/known_code.h"
 #include "runtimes/known_frames.h"
 #include "symbols/memory_names.h"
+
+enum {
+    FILE_GRAIN = 4096,
+};
 
 struct builder {
     struct symbolizer *symbolizer;
@@ -44,6 +49,21 @@ static void add_kernel_frames(struct builder *builder, struct cursor frames)
     }
 }
 
+/* A file's names can be had at any time, so its code counts as known in whole pages. */
+static void tell_known_code(const struct builder *builder, const struct frame_query *query)
+{
+    uint64_t start = query->code_start, end = query->code_end;
+    if (!end && !query->may_change && mapping_is_file(query->mapping)) {
+        if (query->mapping->module && query->mapping->module->is_elf)
+            return; /* BPF knows these by their unwind tables */
+        start = query->address - query->address % FILE_GRAIN;
+        end = start + FILE_GRAIN;
+    }
+    known_code_set(builder->symbolizer->programs, &builder->record->key,
+                   end ? start : query->address, end ? end : query->address + 1,
+                   !query->is_logged && (!query->may_change || query->is_seasoned));
+}
+
 /* False if the walk left the process's code: what follows such a frame is noise. */
 static bool add_user_frames(struct builder *builder, struct cursor frames)
 {
@@ -65,6 +85,7 @@ static bool add_user_frames(struct builder *builder, struct cursor frames)
         builder->may_change |= query.may_change;
         if (!query.mapping)
             return false;
+        tell_known_code(builder, &query);
     }
     return true;
 }

@@ -43,6 +43,11 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     settings.pid_namespace = (__u32)pid_namespace.st_ino;
     settings.own_pid = (__u32)getpid();
     settings.ring_quota = quota_in(options->ring_size);
+    bool holds_a_second = options->ring_size / USUAL_RECORD_SIZE >=
+                          sysconf(_SC_NPROCESSORS_ONLN) * options->frequency;
+    settings.backlog_size = holds_a_second ? options->ring_size / 4 : 0;
+    settings.urgent_size = options->is_prompt ? 0 : options->ring_size / 8;
+    settings.times_programs = getenv("DOTPROF_DEBUG") != NULL;
     settings.sleeper_quota = quota_in(options->sleeper_entries);
     settings.follows_waits = events_include(options->events, EVENT_OFFCPU);
     settings.follows_objects = events_include(options->events, EVENT_LIVE);
@@ -63,7 +68,6 @@ static bool configure(struct dotprof_bpf *bpf, const struct program_options *opt
     bpf_map__set_max_entries(bpf->maps.records, options->ring_size);
     bpf_map__set_max_entries(bpf->maps.scope_pids, settings.everything ? 1 : MAX_PROCESSES);
     bpf_map__set_max_entries(bpf->maps.unwind_processes, MAX_PROCESSES);
-    bpf_map__set_max_entries(bpf->maps.unwind_pages, UNWIND_PAGE_COUNT);
     if (settings.reads_async) {
         bpf_map__set_max_entries(bpf->maps.async_processes, MAX_ASYNC_PROCESSES);
         bpf_map__set_max_entries(bpf->maps.async_facts, MAX_ASYNC_FACTS);
@@ -149,6 +153,7 @@ bool programs_load(struct programs *programs, struct program_options options)
         return fail("the kernel refused the BPF programs: %s; they need Linux 5.15 or later "
                     "(DOTPROF_DEBUG=1 shows its log)",
                     strerror(-error));
+    programs->unwind_pages.outer = bpf_map__fd(programs->bpf->maps.unwind_blocks);
     return (!events_include(options.events, EVENT_LIVE) || map_heaps(programs)) &&
            programs_restart_samplers(programs, options.events, options.frequency);
 }
@@ -161,6 +166,7 @@ void programs_close(struct programs *programs)
         munmap(programs->followed_heaps, HEAPS_SIZE);
     programs->followed_heaps = NULL;
     resume_hook_close(&programs->resume_hook);
+    unwind_pages_close(&programs->unwind_pages);
     dotprof_bpf__destroy(programs->bpf);
     dotprof_bpf__destroy(programs->for_threads);
     programs->bpf = programs->for_threads = NULL;
@@ -205,6 +211,11 @@ bool programs_counts_are_filling(const struct programs *programs)
                bpf_map__max_entries(bpf->maps.stacks) / 2 ||
            bpf->bss->repeats_stored - programs->repeats_before >
                bpf_map__max_entries(bpf->maps.repeats) / 2;
+}
+
+bool programs_have_counts(const struct programs *programs)
+{
+    return programs->bpf->bss->chunks_stored != programs->chunks_removed;
 }
 
 void programs_select_cgroup(struct programs *programs, size_t index, uint64_t id)

@@ -6,10 +6,11 @@
 #include "bpf/abi/scope.h"
 #include "kernel/perf_events.h"
 #include "kernel/resume_hook.h"
+#include "kernel/unwind_pages.h"
 #include "model/event_table.h"
 
 enum {
-    UNWIND_PAGE_COUNT = 21 * 1024,
+    USUAL_RECORD_SIZE = 512,
     MAX_PROCESSES = 16 * 1024,
     MAX_ASYNC_PROCESSES = 1024,
     MAX_ASYNC_FACTS = 32 * 1024,
@@ -20,6 +21,7 @@ struct program_options {
     unsigned events, frequency;
     double overhead_limit;
     uint32_t stack_entries, sleeper_entries, ring_size;
+    bool is_prompt;       /* each record is urgent */
     bool sees_whole_host; /* or else what grows with the CPUs starts smaller */
 };
 
@@ -29,8 +31,10 @@ struct programs {
     struct perf_events timers, faults;
     struct followed_heap *followed_heaps; /* MAX_FOLLOWED_HEAPS of them; or NULL */
     struct resume_hook resume_hook;
+    struct unwind_pages unwind_pages;
     uint8_t renewals[QUOTA_COUNT];          /* in this epoch */
     uint32_t chunks_before, repeats_before; /* this epoch; the counts wrap around */
+    uint32_t chunks_removed;
     size_t async_fact_count;
     bool sees_whole_host;
     /* See uprobe_links.h. */
@@ -59,6 +63,8 @@ uint32_t programs_epoch(const struct programs *programs);
 void programs_renew_stacks(struct programs *programs, int pid);
 /* Whether this epoch has filled half of the room for stacks, or of that for their repeats. */
 bool programs_counts_are_filling(const struct programs *programs);
+/* Whether BPF holds any stack. */
+bool programs_have_counts(const struct programs *programs);
 /* Returns once every program that was running has finished. */
 void programs_wait_for_running(void);
 

@@ -14,6 +14,7 @@ struct counting_map {
     size_t key_size, epoch_offset;
     stack_count_visitor *visit; /* or NULL */
     void *context;
+    uint32_t *removed; /* or NULL */
 };
 
 static int remove_old(struct counting_map map, uint32_t current)
@@ -43,6 +44,8 @@ static int remove_old(struct counting_map map, uint32_t current)
         }
         if (old)
             bpf_map_delete_batch(map.fd, &keys, &old, NULL);
+        if (map.removed)
+            *map.removed += old;
     }
     return 0;
 }
@@ -50,11 +53,17 @@ static int remove_old(struct counting_map map, uint32_t current)
 int stack_counts_collect(struct programs *programs, stack_count_visitor *visit, void *context)
 {
     struct counting_map repeats = {bpf_map__fd(programs->bpf->maps.repeats),
-                                   sizeof(struct repeat_key), offsetof(struct repeat_key, epoch),
-                                   visit, context};
+                                   sizeof(struct repeat_key),
+                                   offsetof(struct repeat_key, epoch),
+                                   visit,
+                                   context,
+                                   NULL};
     struct counting_map stacks = {.fd = bpf_map__fd(programs->bpf->maps.stacks),
                                   .key_size = sizeof(struct chunk_key),
-                                  .epoch_offset = offsetof(struct chunk_key, epoch)};
+                                  .epoch_offset = offsetof(struct chunk_key, epoch),
+                                  .removed = &programs->chunks_removed};
+    if (!programs_have_counts(programs))
+        return 0;
     int error = remove_old(repeats, programs_epoch(programs));
     return error ? error : remove_old(stacks, programs_epoch(programs));
 }

@@ -10,6 +10,7 @@ enum {
 /* What the walk reads. The code that it shares with BPF takes no context. */
 static struct sources {
     const struct dotprof_bpf *bpf;
+    const struct unwind_pages *unwind_pages;
     struct stack_memory memory;
     __u32 thread_number;
     __u32 page_numbers[KEPT_PAGES]; /* from 1 */
@@ -38,7 +39,7 @@ static const union unwind_page *unwind_page(__u32 index)
     __u32 *number = &sources->page_numbers[index % KEPT_PAGES];
     union unwind_page *page = &sources->pages[index % KEPT_PAGES];
     if (!*number || *number != index + 1)
-        *number = look_up(sources->bpf->maps.unwind_pages, &index, page) ? index + 1 : 0;
+        *number = unwind_pages_read(sources->unwind_pages, index, page) ? index + 1 : 0;
     return *number ? page : NULL;
 }
 
@@ -60,6 +61,7 @@ static const union async_fact *async_fact_of(const struct fact_key *key)
 #define unwind_memo(hash) ((void)(hash), (__u64 *)NULL)
 #define async_thread_number() (sources->thread_number)
 #define copy_words(to, from, count) memcpy(to, from, (count) * sizeof(__u64))
+#define code_is_known(key, address) true
 #define UNWIND_FUNCTION static
 #define READS_ASYNC (sources->bpf->rodata->settings.reads_async)
 #define READS_TRACE_IDS (sources->bpf->rodata->settings.reads_trace_ids)
@@ -73,8 +75,10 @@ struct stack_walker {
 struct stack_walker *stack_walker_new(const struct programs *programs)
 {
     struct stack_walker *walker = calloc(1, sizeof(*walker));
-    if (walker)
+    if (walker) {
         walker->sources.bpf = programs->bpf;
+        walker->sources.unwind_pages = &programs->unwind_pages;
+    }
     return walker;
 }
 

@@ -5,7 +5,7 @@
 #include "process/mapped_files.h"
 
 enum {
-    MOST_PAGES_EACH = UNWIND_PAGE_COUNT / 2, /* for the files of one process */
+    MOST_PAGES_EACH = MAX_UNWIND_PAGES / 2, /* for the files of one process */
 };
 
 struct loaded_table {
@@ -32,65 +32,45 @@ struct build {
 void unwind_loader_init(struct unwind_loader *loader, struct programs *programs,
                         struct modules *modules)
 {
-    *loader = (struct unwind_loader){.bpf = programs->bpf, .modules = modules};
+    *loader = (struct unwind_loader){
+        .bpf = programs->bpf, .modules = modules, .pages = &programs->unwind_pages};
 }
 
-static void mark_pages(struct unwind_loader *loader, struct page_run run, bool is_used)
+static bool is_unused(const struct loaded_table *table)
 {
-    memset(&loader->page_is_used[run.first], is_used, run.count);
+    return table->users == 0 && !table->is_building;
 }
 
-/* Goes on from the last run, so that freed pages rest while programs may still be reading them. */
-static bool find_pages(struct unwind_loader *loader, struct page_run *run)
+static uint32_t count_unused_pages(const struct unwind_loader *loader)
 {
-    uint32_t free_pages = 0;
-    for (uint32_t step = 0; step < 2 * UNWIND_PAGE_COUNT; step++) {
-        uint32_t page = (loader->next_page + step) % UNWIND_PAGE_COUNT;
-        free_pages = loader->page_is_used[page] ? 0 : page ? free_pages + 1 : 1;
-        if (free_pages == run->count) {
-            run->first = page + 1 - run->count;
-            loader->next_page = page + 1;
-            return true;
-        }
-    }
-    return false;
+    size_t position = 0;
+    uint32_t count = 0;
+    for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));)
+        count += is_unused(table) ? table->pages.count : 0;
+    return count;
 }
 
-/* Unused tables stay until room is needed: the next short-lived process will want them again. */
 static void evict_unused(struct unwind_loader *loader)
 {
     size_t position = 0;
     for (struct loaded_table *table; (table = id_map_next_pointer(&loader->tables, &position));) {
-        if (table->users == 0 && !table->is_building) {
-            mark_pages(loader, table->pages, false);
+        if (is_unused(table)) {
+            unwind_pages_release(loader->pages, table->pages);
             *table = (struct loaded_table){.module = table->module};
         }
     }
 }
 
-static uint32_t pages_for(size_t size)
-{
-    return (uint32_t)((size + sizeof(union unwind_page) - 1) / sizeof(union unwind_page));
-}
-
+/* Unused tables stay until room runs out: the next short-lived process will want them again. */
 static bool store(struct unwind_loader *loader, struct span bytes, struct page_run *stored)
 {
-    struct page_run run = {.count = pages_for(bytes.size)};
-    if (run.count && !find_pages(loader, &run)) {
+    while (!unwind_pages_store(loader->pages, bytes, stored)) {
+        if (unwind_pages_grow(loader->pages))
+            continue;
+        if (!count_unused_pages(loader))
+            return false;
         evict_unused(loader);
-        if (!find_pages(loader, &run))
-            return false;
     }
-    for (uint32_t index = run.first; index < run.first + run.count; index++) {
-        union unwind_page page = {0};
-        memcpy(&page, bytes.data, span_head(bytes, sizeof(page)).size);
-        bytes = span_after(bytes, sizeof(page));
-        if (bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.unwind_pages), &index, &page,
-                                BPF_ANY))
-            return false;
-    }
-    mark_pages(loader, run, true);
-    *stored = run;
     return true;
 }
 
@@ -117,7 +97,7 @@ static void load_table(struct unwind_loader *loader, const struct build *build)
     struct loaded_table *table = build->table;
     struct span bytes = {(const char *)build->built.rows.items,
                          build->built.rows.count * sizeof(struct unwind_row)};
-    table->wanted_pages = pages_for(bytes.size);
+    table->wanted_pages = unwind_pages_for(bytes.size);
     table->is_settled = table->wanted_pages <= build->allowance;
     table->number = ++loader->tables_built;
     if (build->is_built && table->is_settled && store(loader, bytes, &table->pages))
@@ -217,7 +197,7 @@ static void end_lease(struct unwind_loader *loader, struct unwind_lease *lease)
     VECTOR_FOR_EACH (table, &lease->tables)
         (*table)->users--;
     VECTOR_FREE(&lease->tables);
-    mark_pages(loader, lease->pages, false);
+    unwind_pages_release(loader->pages, lease->pages);
     *lease = (struct unwind_lease){0};
 }
 
@@ -283,7 +263,7 @@ void unwind_loader_sweep(struct unwind_loader *loader)
         if (!table->users && !id_map_get(&loader->modules->by_id, table->module))
             (void)VECTOR_PUSH(&closed, table);
     VECTOR_FOR_EACH (table, &closed) {
-        mark_pages(loader, (*table)->pages, false);
+        unwind_pages_release(loader->pages, (*table)->pages);
         id_map_remove(&loader->tables, (*table)->module);
         free(*table);
     }

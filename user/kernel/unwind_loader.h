@@ -4,16 +4,12 @@
 #include "kernel/programs.h"
 #include "process/module.h"
 
-struct page_run {
-    uint32_t first, count;
-};
-
 struct unwind_loader {
     struct dotprof_bpf *bpf; /* NULL once no table is wanted any more */
     struct modules *modules;
     struct id_map tables; /* by module */
-    bool page_is_used[UNWIND_PAGE_COUNT];
-    uint32_t next_page, tables_built;
+    struct unwind_pages *pages;
+    uint32_t tables_built;
     size_t building; /* by workers */
 };
 

@@ -11,7 +11,8 @@
 
 #include <stdatomic.h>
 
-/* A function's first instruction, as .eh_frame or a symbol confirms it. */
+/* A function's entry, as .eh_frame or a symbol confirms it; see formats/machine_code/probe_place.h.
+ */
 struct probe_site {
     enum probe_kind kind;
     const struct module *module;

@@ -51,6 +51,22 @@ struct frame model_frame(const struct model *model, frame_id id)
     return *stored_frame(model, named ? named : id);
 }
 
+bool model_frame_has(const struct model *model, frame_id id, enum frame_trait trait,
+                     frame_test *decide)
+{
+    if (!id)
+        return false;
+    struct pool_entry *entry = pool_entry(&model->frames, id);
+    entry = entry->link ? pool_entry(&model->frames, entry->link) : entry;
+    unsigned is_known = 1U << 2 * trait, holds = is_known << 1;
+    if (!(entry->memo & is_known)) {
+        const struct frame *frame = (const void *)entry->data;
+        bool answer = decide(model_text(model, frame->name), model_text(model, frame->file));
+        entry->memo |= is_known | (answer ? holds : 0);
+    }
+    return entry->memo & holds;
+}
+
 /* The value has the space, so that with an equal key the address is equal too. */
 static uint64_t address_key(uint32_t space, uint64_t address)
 {

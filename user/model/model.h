@@ -59,6 +59,20 @@ void model_name_frame(struct model *model, frame_id unnamed, frame_id named);
 bool model_frame_was_named(const struct model *model, frame_id id);
 struct frame model_frame(const struct model *model, frame_id id);
 
+/* What is asked of each frame of each sample. A trait has one function that decides it. */
+enum frame_trait {
+    TRAIT_MANAGED,
+    TRAIT_APPLICATION,
+    TRAIT_INVOKER,
+    TRAIT_ASYNC_MARK, /* it may tell where a stack's async callers begin */
+    TRAIT_PLUMBING,
+};
+
+typedef bool frame_test(struct span name, struct span file);
+/* Remembers the answer. */
+bool model_frame_has(const struct model *model, frame_id id, enum frame_trait trait,
+                     frame_test *decide);
+
 /*
  * A cache of frames by address, which a sweep may empty. A space is a file, an image or a process.
  * Its owner keeps its number, which starts as 0.

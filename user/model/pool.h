@@ -13,6 +13,7 @@ struct pool_entry {
     uint32_t size;
     uint32_t holds; /* it is never swept while there are any */
     uint32_t link;  /* the owner's, and 0 at first; in a free entry, the next free one */
+    uint16_t memo;  /* the owner's, and 0 at first */
     bool is_marked; /* it survives the next sweep */
 };
 

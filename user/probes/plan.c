@@ -1,6 +1,6 @@
 #include "probes/plan.h"
 
-#include "base/cursor.h"
+#include "formats/machine_code/probe_place.h"
 
 /* Allowances, in nanoseconds, for what BPF cannot time. `scripts/bench floors storms` checks them.
  */
@@ -9,8 +9,15 @@ enum {
     STEP_COST = 9000,
 };
 
+static bool is_x86(const struct probe_site *site)
+{
+    return site->module->elf.machine == EM_X86_64;
+}
+
 void plan_add_site(struct plan *plan, struct probe_site site)
 {
+    if (site.address && is_x86(&site))
+        site.address += probe_place_find(elf_image_from(&site.module->elf, site.address));
     if (site.address && !VECTOR_PUSH(&plan->events[probe_event(site.kind)].sites, site))
         plan->is_out_of_memory = true;
 }
@@ -21,16 +28,9 @@ void plan_add_counter(struct plan *plan, enum event_kind event, struct counter_p
         plan->is_out_of_memory = true;
 }
 
-/* The kernel emulates a push. Past most other instructions it steps, which takes a second trap. */
 static bool needs_step(const struct probe_site *site)
 {
-#ifdef __x86_64__
-    uint64_t code = span_uint(elf_image_from(&site->module->elf, site->address), 0, 2);
-    return (code & 0xf8) != 0x50 && (code & 0xf8ff) != 0x5041;
-#else
-    (void)site;
-    return false;
-#endif
+    return is_x86(site) && !probe_place_is_cheap(elf_image_from(&site->module->elf, site->address));
 }
 
 uint32_t plan_hit_cost(const struct event_plan *plan)

@@ -31,7 +31,10 @@ struct planning {
 /* Plans all events, chosen or not. It is called again when the process has mapped more files. */
 typedef void planner(const struct planning *planning, struct process *process, struct plan *plan);
 
-/* Its kind tells its event. A site without an address is left out. */
+/*
+ * For a function's first instruction; the probe may go a little further, where it is cheaper. Its
+ * kind tells its event. A site without an address is left out.
+ */
 void plan_add_site(struct plan *plan, struct probe_site site);
 void plan_add_counter(struct plan *plan, enum event_kind event, struct counter_place place);
 /* Nanoseconds that an average hit costs the process outside BPF. */

@@ -11,6 +11,7 @@
 
 enum {
     SWITCH_COST = 2 * 1000 * 1000, /* nanoseconds, for a session's start and end */
+    NEIGHBOUR_COST = 30, /* at each hit, the kernel goes through the probes of all processes */
 };
 
 static void observe(struct sink *sink, const struct model *model,
@@ -319,6 +320,8 @@ static void keep_to_limit(struct probe_group *group, struct usage usage)
         switch_off(group, usage);
         return;
     }
+    group->probes.meter->hit_cost =
+        group->hit_cost + NEIGHBOUR_COST * (uint32_t)(group->manager->set_count - 1);
     group->probes.meter->wake_at = (uint64_t)(group->charged + allowance.until_decision);
     group->probes.meter->thin_at = (uint64_t)(group->charged + allowance.until_thinning);
 }

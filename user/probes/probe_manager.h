@@ -19,6 +19,7 @@ struct probe_manager {
     struct model *model;
     struct sink *sink;
     struct notes *notes;
+    size_t set_count;            /* one for each process that is probed */
     int64_t spent;               /* by all probes, ever */
     struct traced_events traced; /* by the groups that have settled since it was last noted */
 };

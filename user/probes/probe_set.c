@@ -48,6 +48,7 @@ struct probe_set *probe_set_open(struct probe_manager *manager, struct process *
                               .attached_at = clock_now()};
     for (int i = 0; i < EVENT_COUNT; i++)
         probe_group_init(&set->groups[i], manager, process, i);
+    manager->set_count++;
     set->usage = read_usage(set);
     probe_set_advance(set);
     return set;
@@ -64,6 +65,8 @@ void probe_set_close(struct probe_set *set)
     }
     if (set && set->awaited)
         module_release(set->awaited);
+    if (set)
+        set->manager->set_count--;
     free(set);
 }
 

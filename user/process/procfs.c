@@ -230,26 +230,41 @@ int64_t procfs_thread_age(int directory, const char *name)
 }
 
 struct thread_count {
-    bool (*is_wanted)(struct span name);
-    int count;
+    struct runnable_threads *threads;
+    int directory;
+    size_t count;
 };
+
+static bool is_runnable(const struct thread_count *search, int id)
+{
+    struct task_stat task;
+    char path[32];
+    snprintf(path, sizeof(path), "task/%d/stat", id);
+    return read_task_stat(search->directory, path, &task) && task.is_runnable &&
+           search->threads->is_wanted(span_from(task.stat.name));
+}
 
 static bool count_if_runnable(int parent, const char *entry, void *context)
 {
-    struct thread_count *threads = context;
-    struct task_stat task;
-    char path[NAME_MAX + sizeof("/stat")];
-    snprintf(path, sizeof(path), "%s/stat", entry);
-    threads->count += read_task_stat(parent, path, &task) && task.is_runnable &&
-                      threads->is_wanted(span_from(task.stat.name));
+    (void)parent;
+    struct thread_count *search = context;
+    int id = (int)strtol(entry, NULL, 10);
+    if (is_runnable(search, id)) {
+        search->count++;
+        (void)VECTOR_PUSH(&search->threads->ids, id);
+    }
     return false;
 }
 
-int procfs_count_runnable_threads(int directory, bool (*is_wanted)(struct span name))
+size_t procfs_count_runnable_threads(int directory, struct runnable_threads *threads, size_t enough)
 {
-    struct thread_count threads = {is_wanted, 0};
-    procfs_find_entry(directory, "task", count_if_runnable, &threads);
-    return threads.count;
+    struct thread_count search = {threads, directory, 0};
+    VECTOR_FOR_EACH (id, &threads->ids)
+        if ((search.count += is_runnable(&search, *id)) >= enough)
+            return search.count;
+    search.count = threads->ids.count = 0;
+    procfs_find_entry(directory, "task", count_if_runnable, &search);
+    return search.count;
 }
 
 int procfs_open(int pid)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/vector.h"
 
 struct procfs_stat {
     char name[16];
@@ -40,8 +41,15 @@ bool procfs_find_descriptor(int directory, procfs_link_visitor *visit, void *con
 bool procfs_has_thread(int directory, const char *name);
 /* Of the oldest live thread with a name, in nanoseconds; 0 if there is none. */
 int64_t procfs_thread_age(int directory, const char *name);
-/* Those that run or wait for a CPU, among the threads whose names pass a test. */
-int procfs_count_runnable_threads(int directory, bool (*is_wanted)(struct span name));
+
+struct runnable_threads {
+    bool (*is_wanted)(struct span name);
+    VECTOR(int) ids; /* of those that were last found; they are asked first */
+};
+
+/* Those that run or wait for a CPU. It may stop counting once there are enough. */
+size_t procfs_count_runnable_threads(int directory, struct runnable_threads *threads,
+                                     size_t enough);
 
 /* Of dotprof itself. True if it cannot be told. */
 bool procfs_is_hosts_pid_namespace(void);

@@ -5,7 +5,8 @@
 enum {
     STRING_STEP = 64, /* divides a page, so that no read runs into the next */
     MAX_STRING_SIZE = 2048,
-    CACHED_PAGE = 4096,
+    WHOLE_PAGE = 4096,
+    PART_OF_PAGE = 512,
 };
 
 static bool read_process(void *process, uint64_t address, void *to, size_t size)
@@ -57,16 +58,16 @@ bool remote_add_string(const struct remote_memory *memory, uint64_t address, str
 static bool read_cached(void *context, uint64_t address, void *to, size_t size)
 {
     struct page_cache *cache = context;
-    uint64_t offset = address % CACHED_PAGE, page = address - offset;
-    size_t index = page / CACHED_PAGE % COUNT_OF(cache->pages);
-    bool fits = cache->bytes && size <= CACHED_PAGE - offset && page + CACHED_PAGE != 0;
-    cache->misses += !fits || cache->pages[index] != page + CACHED_PAGE;
+    uint64_t unit = cache->page_size, offset = address & (unit - 1), page = address - offset;
+    size_t index = (page >> __builtin_ctzll(unit)) % COUNT_OF(cache->pages);
+    bool fits = cache->bytes && size <= unit - offset && page + unit != 0;
+    cache->misses += !fits || cache->pages[index] != page + unit;
     if (!fits)
         return remote_read(&cache->source, address, to, size);
-    char *bytes = cache->bytes + index * CACHED_PAGE;
-    if (cache->pages[index] != page + CACHED_PAGE) {
-        bool is_read = remote_read(&cache->source, page, bytes, CACHED_PAGE);
-        cache->pages[index] = is_read ? page + CACHED_PAGE : 0;
+    char *bytes = cache->bytes + index * unit;
+    if (cache->pages[index] != page + unit) {
+        bool is_read = remote_read(&cache->source, page, bytes, unit);
+        cache->pages[index] = is_read ? page + unit : 0;
         if (!is_read)
             return false;
     }
@@ -74,11 +75,23 @@ static bool read_cached(void *context, uint64_t address, void *to, size_t size)
     return true;
 }
 
-struct remote_memory page_cache_open(struct page_cache *cache, struct remote_memory source)
+static struct remote_memory open_cache(struct page_cache *cache, struct remote_memory source,
+                                       size_t page_size)
 {
     *cache = (struct page_cache){.source = source,
-                                 .bytes = malloc(COUNT_OF(cache->pages) * CACHED_PAGE)};
+                                 .page_size = page_size,
+                                 .bytes = malloc(COUNT_OF(cache->pages) * page_size)};
     return (struct remote_memory){read_cached, cache};
+}
+
+struct remote_memory page_cache_open(struct page_cache *cache, struct remote_memory source)
+{
+    return open_cache(cache, source, WHOLE_PAGE);
+}
+
+struct remote_memory page_cache_open_fine(struct page_cache *cache, struct remote_memory source)
+{
+    return open_cache(cache, source, PART_OF_PAGE);
 }
 
 void page_cache_clear(struct page_cache *cache)

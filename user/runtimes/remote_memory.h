@@ -30,11 +30,14 @@ bool remote_add_string(const struct remote_memory *memory, uint64_t address, str
 struct page_cache {
     struct remote_memory source;
     uint64_t pages[128]; /* the address after each; 0 for none */
+    size_t page_size;
     char *bytes;
     uint64_t misses;
 };
 
 /* What it has read once does not change until it is cleared. */
 struct remote_memory page_cache_open(struct page_cache *cache, struct remote_memory source);
+/* The same with small parts of pages, for a few reads of scattered structures. */
+struct remote_memory page_cache_open_fine(struct page_cache *cache, struct remote_memory source);
 void page_cache_clear(struct page_cache *cache);
 void page_cache_free(struct page_cache *cache);

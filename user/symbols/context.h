@@ -61,6 +61,10 @@ struct frame_query {
     uint64_t address;
     uint64_t time;   /* of the sample, on the kernel's monotonic clock */
     bool may_change; /* an answer: other code may take this address with no report of it */
+    /* An answer: the JIT's code that has been read for it, and whether that is likely to stay. */
+    uint64_t code_start, code_end;
+    bool is_seasoned;
+    bool is_logged; /* an answer: a log has named it, which may not say when its code changes */
     /* An answer: an r2rmap that is being looked for may name this RVA of an image. */
     struct image *awaits_map;
     uint32_t rva;

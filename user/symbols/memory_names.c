@@ -36,19 +36,20 @@ static bool is_mapped(uint32_t native_offset, void *context)
 }
 
 /* Code that belongs to no statement counts as part of the one that leads to it. */
-static bool find_lead_in(struct il_query *query, const struct jit_method *method, uint32_t offset)
+static bool find_lead_in(struct il_query *query, struct jit_method *method, uint32_t offset)
 {
-    char *code = method->size - 1 < MAX_LEAD_IN_CODE ? malloc(method->size) : NULL;
-    struct lead_in_search search = {
-        {code, method->size}, IS_ARM64, query->map.size, is_mapped, query};
-    bool is_found = code &&
-                    process_read(query->names->process, method->start, code, method->size) &&
-                    lead_in_find(&search, offset);
+    struct process_names *names = query->names;
+    struct lead_in_graph *graph =
+        method->size - 1 < MAX_LEAD_IN_CODE ? jit_cache_graph_of(&names->methods, method) : NULL;
+    char *code = graph && !graph->size ? malloc(method->size) : NULL;
+    if (code && process_read(names->process, method->start, code, method->size))
+        lead_in_graph_build(graph, (struct span){code, method->size}, IS_ARM64);
     free(code);
-    return is_found;
+    return graph &&
+           lead_in_find(graph, (struct lead_in_search){query->map.size, is_mapped, query}, offset);
 }
 
-static frame_id locate_in_method(struct process_names *names, const struct jit_method *method,
+static frame_id locate_in_method(struct process_names *names, struct jit_method *method,
                                  uint64_t address)
 {
     struct image *image = images_get(names->loaded.images, method->image);
@@ -82,11 +83,19 @@ frame_id memory_names_locate_array(struct process_names *names, const struct fra
                : 0;
 }
 
+static void tell_extent(struct frame_query *query, const struct jit_method *method)
+{
+    query->code_start = method->start;
+    query->code_end = method->start + method->size;
+    query->is_seasoned = jit_method_is_seasoned(method);
+}
+
 /* `known` is the method last seen at the address, or NULL. */
 static frame_id read_code(struct process_names *names, struct frame_query *query,
                           const struct jit_method *known, int64_t now)
 {
     struct jit_method method = {0};
+    query->is_seasoned = false;
     uint64_t setbacks = names->process->setbacks;
     frame_id other = names->namer->read_code(names, query, &method);
     /* A read that got no answer gives zeros, and so may give a wrong name. */
@@ -99,6 +108,7 @@ static frame_id read_code(struct process_names *names, struct frame_query *query
     method.generation = names->context->generation;
     query->may_change = method.can_be_freed;
     jit_method_date(&method, known, now);
+    tell_extent(query, &method);
     frame_id frame = jit_method_was_there(&method, query->time)
                          ? locate_in_method(names, &method, query->address)
                          : 0;
@@ -116,6 +126,7 @@ static frame_id locate_afresh(struct process_names *names, struct frame_query *q
     if (known->fingerprint && (int64_t)query->time > known->sure_until &&
         names->namer->fingerprint(names, known->entry) == known->fingerprint)
         known->sure_until = now;
+    tell_extent(query, known);
     if (!jit_method_was_there(known, query->time))
         return (int64_t)query->time < known->sure_from ? 0 : read_code(names, query, known, now);
     if (known->image ? images_get(names->loaded.images, known->image) != NULL
@@ -133,7 +144,7 @@ static bool is_overdrawn(const struct process_names *names)
 
 static void charge(struct process_names *names, int64_t started, bool has_name)
 {
-    int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - started - (has_name ? USUAL_LOOK_UP : 0);
+    int64_t cost = clock_thread_time() - started - (has_name ? USUAL_LOOK_UP : 0);
     add_debt(&names->paid_off_at, clock_now(), cost * TIME_SHARE);
 }
 
@@ -142,7 +153,7 @@ void memory_names_add_type(struct process_names *names, struct type_query type,
 {
     if (is_overdrawn(names))
         return;
-    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t started = clock_thread_time();
     size_t before = csharp->size;
     uint64_t setbacks = names->process->setbacks;
     names->namer->add_type(names, type, csharp);
@@ -178,7 +189,7 @@ frame_id memory_names_locate(struct process_names *names, struct frame_query *qu
         query->may_change = true;
         return 0;
     }
-    int64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t started = clock_thread_time();
     uint64_t setbacks = names->process->setbacks;
     frame = locate_afresh(names, query);
     if (!frame && names->process->setbacks != setbacks)

@@ -89,7 +89,7 @@ frame_id process_names_generated(struct process_names *names, struct frame_query
     open_log_early(names);
     frame_id frame = reads_memory ? memory_names_locate(names, query) : 0;
     if (!frame)
-        frame = process_names_logged(names, query);
+        query->is_logged = (frame = process_names_logged(names, query)) != 0;
     if (!frame && reads_memory)
         memory_names_count_miss(names, query, setbacks);
     return frame;

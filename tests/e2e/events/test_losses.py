@@ -15,6 +15,8 @@ def count_in(capture, text):
 
 
 EXCEPTIONS = ["-e", "cpu,exceptions", "--max-overhead", "none"]
+# BPF counts all CPU samples if the buffer could not hold those of a second.
+COUNTING = ["--buffer-size", "128K"]
 
 
 @pytest.mark.parametrize("entries", [1, 3])
@@ -120,7 +122,7 @@ def test_stacks_of_different_depths_share_their_callers(lab):
         return sum(chunk["was_sent"] for chunk in chunks) > 100
 
     program = lab.start(native(), "stairs", 0.001)
-    with lab.recording("-p", program.pid, "-e", "cpu", "-F", 499) as capture:
+    with lab.recording("-p", program.pid, "-e", "cpu", "-F", 499, *COUNTING) as capture:
         wait_until(has_many_stacks)
     assert len(chunks) < 4 * sum(chunk["was_sent"] for chunk in chunks)
 
@@ -129,7 +131,7 @@ def test_map_is_emptied_before_deep_stacks_fill_it(lab):
     """It holds 500 of these, and no two are the same."""
     app = lab.shop()
     app.do("MakeMethods 100")
-    options = ["-e", "cpu", "-F", 199, "--max-stacks", 16384]
+    options = ["-e", "cpu", "-F", 199, "--max-stacks", 16384, *COUNTING]
     with lab.recording("-p", app.pid, *options) as capture:
         start = app.cpu_seconds()
         while app.cpu_seconds() < start + 4:
@@ -144,7 +146,8 @@ def test_process_that_keeps_replacing_code_leaves_the_others_counted(lab):
         (lab.directory / name).symlink_to(plugin(name))
     plugins = ["./1", "./2"] * 30000
     restless = lab.start(native(), "plugins", 0.002, *plugins, stdout=subprocess.DEVNULL)
-    with lab.recording("-p", f"{steady.pid},{restless.pid}", "-e", "cpu", "-F", 999) as capture:
+    options = ["-e", "cpu", "-F", 999, *COUNTING]
+    with lab.recording("-p", f"{steady.pid},{restless.pid}", *options) as capture:
         wait_until(lambda: most_repeats(capture) > 200)
         assert restless.poll() is None
     assert capture.profile.names() >= {"burn_1", "burn_2"}

@@ -1,12 +1,11 @@
 """Programs that are not ours: the tables lead to real work, and not to the methods around it."""
 
 import socket
-import subprocess
 
 import pytest
 
 import toolchain
-from lab import wait_until
+from real_programs import start_garnet
 from reports import as_json, rows
 
 GROWING_ARRAY = """
@@ -50,13 +49,8 @@ def test_powershell(lab):
 
 @pytest.mark.slow
 def test_garnet(lab):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = ["--bind", "127.0.0.1", "--port", port, "-m", "64m", "-i", "16m", "-p", "4m"]
-    garnet = toolchain.package("garnet-server", "2.2.13") / "tools/net10.0/any/GarnetServer.dll"
-    server = lab.start("dotnet", garnet, *options, stdout=subprocess.DEVNULL)
-    client = socket.socket()
-    wait_until(lambda: client.connect_ex(("127.0.0.1", port)) == 0)
+    server, port = start_garnet(lab)
+    client = socket.create_connection(("127.0.0.1", port))
     # With one member in each command, their dispatch is a tenth of the work, and earns a row.
     members = [word for i in range(2000) for word in (i * 7 % 1000, f"m{i}")]
     commands = [("ZADD", "z", *members[i : i + 100]) for i in range(0, 4000, 100)] + [("PING",)]

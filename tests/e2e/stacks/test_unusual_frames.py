@@ -2,6 +2,7 @@
 
 import pytest
 
+from altered_runtimes import shop_with_stepped_probes
 from shop import assert_faults_are_charged, assert_new_threads_are_whole, own_methods, record
 from toolchain import RUNTIMES
 
@@ -90,7 +91,8 @@ def test_samples_inside_a_uprobe(lab):
 def test_samples_while_a_uprobe_is_stepped(lab):
     """The kernel runs a probed instruction that it cannot emulate on a page of its own."""
     options = ["-F", 4999, "-e", "gc", "--max-overhead", "none"]
-    profile = record(lab, lab.shop(11, gcConcurrent=0), "Storm gc 2", options=options).profile
+    app = shop_with_stepped_probes(lab, 11, gcConcurrent=0)
+    profile = record(lab, app, "Storm gc 2", options=options).profile
     stepped = [s for s in profile.samples if "asm_exc_debug" in s.stack and s.values["samples"]]
     assert sum(sample.values["samples"] for sample in stepped) > 5
     for sample in stepped:

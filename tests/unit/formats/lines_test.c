@@ -17,8 +17,17 @@ static bool is_mapped(uint32_t offset, void *context)
 static int lead_in_of(struct span code, bool is_arm64, uint32_t mapped, uint32_t offset)
 {
     struct mapping mapping = {mapped, 0};
-    struct lead_in_search search = {code, is_arm64, 1, is_mapped, &mapping};
-    return lead_in_find(&search, offset) ? (int)mapping.found : -1;
+    struct lead_in_search search = {1, is_mapped, &mapping};
+    struct lead_in_graph fresh = {0}, used = {0};
+    lead_in_graph_build(&fresh, code, is_arm64);
+    lead_in_graph_build(&used, code, is_arm64);
+    for (uint32_t other = 0; other < code.size; other++)
+        lead_in_find(&used, search, other);
+    int found = lead_in_find(&fresh, search, offset) ? (int)mapping.found : -1;
+    assert_int_equal(lead_in_find(&used, search, offset) ? (int)mapping.found : -1, found);
+    lead_in_graph_free(&fresh);
+    lead_in_graph_free(&used);
+    return found;
 }
 
 TEST(code_is_led_into_by_its_jump_and_not_by_what_lies_before_it)

@@ -61,6 +61,20 @@ internal static partial class Jobs
         CollectFully();
     }
 
+    /// <summary>Runs one dynamic method for long, and then others that take its place.</summary>
+    public static void RunAndReplace(double seconds)
+    {
+        RunBurning(seconds);
+        for (int i = 0; i < 4; i++)
+        {
+            CollectFully();
+            RunDynamic("Later");
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void RunBurning(double seconds) => MakeDynamic("Lasting", 1)(() => (int)Burn(seconds));
+
     private static void CollectFully()
     {
         for (int i = 0; i < 3; i++)

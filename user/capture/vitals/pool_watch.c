@@ -1,7 +1,6 @@
 #include "capture/vitals/pool_watch.h"
 
 #include "base/clock.h"
-#include "process/procfs.h"
 #include "runtimes/known_frames.h"
 
 #define SHORTEST_STARVATION (500 * MILLISECOND) /* as the runtime itself has it */
@@ -23,9 +22,11 @@ static void check_for_stall(struct pool_watch *watch, struct target *target,
                             const struct pool_state *pool)
 {
     int64_t now = clock_now(), blocked = 0;
+    watch->runnable.is_wanted = thread_is_pool_worker;
     if (pool->queued && pool->working >= pool->goal)
         blocked = pool->working -
-                  procfs_count_runnable_threads(target->process.directory, thread_is_pool_worker);
+                  (int64_t)procfs_count_runnable_threads(
+                      target->process.directory, &watch->runnable, (size_t)(pool->working + 1) / 2);
     if (2 * blocked <= pool->working) {
         watch->stalled_since = 0;
         return;
@@ -73,4 +74,9 @@ struct vitals pool_watch_take(struct pool_watch *watch)
     if (vitals_have(&taken, VITAL_POOL_THREADS))
         vitals_add(&watch->figures, VITAL_POOL_THREADS_FIRST, taken.of[VITAL_POOL_THREADS]);
     return taken;
+}
+
+void pool_watch_close(struct pool_watch *watch)
+{
+    VECTOR_FREE(&watch->runnable.ids);
 }

@@ -37,6 +37,7 @@ static void watched_free(struct vitals_watch *watch, struct watched_process *wat
     model_release(model_of(watch), (struct trace){.labels = watched->labels});
     throttle_watch_close(&watched->throttle);
     memory_watch_close(&watched->memory);
+    pool_watch_close(&watched->pool);
     free(watched);
 }
 
@@ -101,19 +102,20 @@ static bool poll_one(struct vitals_watch *watch, struct watched_process *watched
 
 static void poll_all(struct vitals_watch *watch, bool is_last)
 {
-    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID), interval = IDLE_INTERVAL;
+    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     size_t kept = 0;
+    watch->has_work = false;
     add_new(watch);
     VECTOR_FOR_EACH (each, &watch->processes) {
         struct watched_process *watched = *each;
-        if (poll_one(watch, watched, is_last))
-            interval = watch->interval;
+        watch->has_work |= poll_one(watch, watched, is_last);
         if (watched->has_ended && !watched->labels)
             watched_free(watch, watched);
         else
             watch->processes.items[kept++] = watched;
     }
     watch->processes.count = kept;
+    int64_t interval = watch->has_work ? watch->interval : IDLE_INTERVAL;
     int64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start) * TIME_PER_COST;
     watch->due_at = clock_now() + (rest > interval ? rest : interval);
     /* This has an allowance of its own. */

@@ -9,6 +9,7 @@
 struct vitals_watch {
     struct target_setup *setup;
     int64_t interval, due_at, memory_paid_off_at;
+    bool has_work; /* a pool had, at the last poll */
     VECTOR(struct watched_process *) processes;
 };
 

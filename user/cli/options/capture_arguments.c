@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "base/values.h"
 #include "cli/options/app_prefixes.h"
+#include "cli/options/capture_sizes.h"
+
+#include <unistd.h>
 
 #define DEFAULT_OVERHEAD_LIMIT 0.02
 #define DEFAULT_SYMBOL_WAIT (1200 * MILLISECOND)
@@ -18,11 +21,8 @@ enum {
     DEFAULT_FREQUENCY = 99,
     JIT_FREQUENCY = 999, /* most methods take less than a millisecond to compile */
     MAX_FREQUENCY = 10000,
-    DEFAULT_STACK_ENTRIES = 32 * 1024,
     MAX_STACK_ENTRIES = 16 << 20,
-    DEFAULT_SLEEPER_ENTRIES = 64 * 1024,
     MAX_SLEEPER_ENTRIES = 4 << 20,
-    DEFAULT_RING_SIZE = 8 << 20,
     MIN_RING_SIZE = 64 << 10,
     MAX_RING_SIZE = 1 << 30,
 };
@@ -248,13 +248,16 @@ const struct option_spec tuning_option_specs[] = {
      read_symbol_wait, NULL},
     {"names", 0, "LIST", "where managed names come from: " SOURCE_LIST " (default: all)",
      read_sources, NAME_SOURCES(SOURCE_CHOICE) "all"},
-    {"max-stacks", 0, "N", "entries in the kernel's map of stacks (default: 32768)",
-     read_stack_entries, NULL},
-    {"max-sleepers", 0, "N", "how many threads offcpu can follow at once (default: 65536)",
+    {"max-stacks", 0, "N",
+     "entries in the kernel's map of stacks (default: from 32768, by the CPUs)", read_stack_entries,
+     NULL},
+    {"max-sleepers", 0, "N",
+     "how many threads offcpu can follow at once (default: from 65536, by the CPUs)",
      read_sleeper_entries, NULL},
     {"buffer-size", 0, "SIZE",
-     "size of the kernel's buffer for new stacks (default: 8M; for serve: 2M)", read_ring_size,
-     NULL},
+     "size of the kernel's buffer for new stacks (default: from 8M, for serve from 2M, by the "
+     "CPUs)",
+     read_ring_size, NULL},
     {0},
 };
 
@@ -269,14 +272,9 @@ void capture_arguments_complete(struct capture_options *options, const char *eve
     if (!options->frequency)
         options->frequency = options->events == 1U << EVENT_JIT ? JIT_FREQUENCY : DEFAULT_FREQUENCY;
     options->events |= options->events & LABELLING_EVENTS ? 1U << EVENT_CPU : 0;
-    if (!options->stack_entries)
-        options->stack_entries = DEFAULT_STACK_ENTRIES;
-    if (!options->sleeper_entries)
-        options->sleeper_entries = DEFAULT_SLEEPER_ENTRIES;
-    if (!options->ring_size)
-        options->ring_size = DEFAULT_RING_SIZE;
     if (!options->poll_interval)
         options->poll_interval = 2 * MILLISECOND;
+    capture_sizes_complete(options, (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
     if (!options->symbols.sources)
         options->symbols.sources = (1 << SOURCE_COUNT) - 1;
     if (!options->symbols.wait)

@@ -20,7 +20,6 @@
 enum {
     DEFAULT_FREQUENCY = 19,
     LOW_RATE_FREQUENCY = 20,
-    LOW_RATE_RING_SIZE = 2 << 20,
     SMALLEST_SIZE = 1 << 10,
     SUSPECT_SIZE = 1 << 20, /* fewer bytes than this may have been meant as megabytes */
     MAX_CPU_PERCENT = 1000000,
@@ -291,7 +290,7 @@ static void complete(struct serve_options *options)
         capture->frequency = DEFAULT_FREQUENCY;
     if (capture->frequency <= LOW_RATE_FREQUENCY) {
         capture->poll_interval = SERVE_POLL_INTERVAL;
-        capture->ring_size = capture->ring_size ? capture->ring_size : LOW_RATE_RING_SIZE;
+        capture->is_low_rate = true;
     }
     capture->resolution = capture->resolution ? capture->resolution : SECOND;
     capture_arguments_complete(capture, SERVE_EVENTS);

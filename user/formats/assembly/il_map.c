@@ -25,7 +25,7 @@ struct bit_reader {
 };
 
 /* Up to 32 bits, lowest first. */
-static uint32_t read_bits(struct bit_reader *reader, unsigned count)
+static inline uint32_t read_bits(struct bit_reader *reader, unsigned count)
 {
     for (; reader->count < count; reader->count += 8)
         reader->bits |= (uint64_t)cursor_u8(&reader->bytes) << reader->count;
@@ -181,9 +181,11 @@ bool il_map_find_precompiled(const struct r2r *r2r, uint32_t entry, uint32_t rva
     if (!is_found && query.bounds.size && r2r_find_function(r2r, rva, &function)) {
         struct span code =
             span_head(pe_from(r2r->pe, start), r2r_function_end(r2r, function) - start);
-        struct lead_in_search search = {code, r2r->architecture == R2R_ARM64, query.bounds.size,
-                                        is_mapped, &query};
-        is_found = lead_in_find(&search, rva - start);
+        struct lead_in_graph graph = {0};
+        lead_in_graph_build(&graph, code, r2r->architecture == R2R_ARM64);
+        is_found = lead_in_find(
+            &graph, (struct lead_in_search){query.bounds.size, is_mapped, &query}, rva - start);
+        lead_in_graph_free(&graph);
     }
     *il_offset = query.il_offset;
     return is_found;

@@ -3,11 +3,17 @@
 #include "formats/csharp/type_name.h"
 #include "runtimes/coreclr/async/async.h"
 #include "runtimes/coreclr/clr_names.h"
+#include "runtimes/coreclr/clr_types.h"
 #include "runtimes/coreclr/coreclr.h"
 #include "runtimes/coreclr/live_runtime.h"
 #include "runtimes/coreclr/stubs.h"
 #include "symbols/assemblies/image_names.h"
 #include "symbols/assemblies/source_lines.h"
+
+enum {
+    MOST_NAMED_TYPES = 4096,
+    LONGEST_KEPT_NAME = 1024,
+};
 
 static void read_method(struct live_runtime *runtime, const struct clr_code *code,
                         struct jit_method *method)
@@ -37,13 +43,10 @@ static void read_method(struct live_runtime *runtime, const struct clr_code *cod
         method->image = image->id;
 }
 
-static frame_id locate_stub(struct live_runtime *runtime, uint64_t address, const char *known_kind,
-                            bool is_surely_stub)
+static frame_id locate_stub(struct live_runtime *runtime, uint64_t address, const char *known_kind)
 {
     const char *kind = known_kind ? known_kind : stub_kind_at(&runtime->clr, address);
-    return kind || is_surely_stub
-               ? frame_stub(runtime->loaded->context->model, kind ? kind : "other", JIT_FILE)
-               : 0;
+    return frame_stub(runtime->loaded->context->model, kind ? kind : "other", JIT_FILE);
 }
 
 static frame_id read_in_heap(struct live_runtime *runtime, const struct clr_section *heap,
@@ -51,7 +54,7 @@ static frame_id read_in_heap(struct live_runtime *runtime, const struct clr_sect
 {
     struct clr_code code = clr_find_code(&runtime->clr, heap, address);
     if (code.kind == CODE_STUBS)
-        return locate_stub(runtime, address, stub_kind_of_block(code.stub_block), true);
+        return locate_stub(runtime, address, stub_kind_of_block(code.stub_block));
     if (code.kind == CODE_METHOD)
         read_method(runtime, &code, method);
     method->can_be_freed = heap->is_collectible;
@@ -70,12 +73,9 @@ static frame_id locate_in_copy(struct loaded_images *loaded, uint64_t base,
                : 0;
 }
 
-static frame_id read_code(struct process_names *names, struct frame_query *query,
-                          struct jit_method *method)
+static frame_id read_in_section(struct live_runtime *runtime, struct frame_query *query,
+                                struct jit_method *method)
 {
-    struct live_runtime *runtime = live_runtime_open(names);
-    if (!runtime)
-        return 0;
     struct clr_section section = live_runtime_section(runtime, query->address);
     query->may_change = section.is_collectible;
     switch (section.kind) {
@@ -84,13 +84,36 @@ static frame_id read_code(struct process_names *names, struct frame_query *query
     case SECTION_IMAGE:
         return locate_in_copy(runtime->loaded, section.begin, query);
     case SECTION_STUBS:
-        return locate_stub(runtime, query->address, NULL, true);
+        return locate_stub(runtime, query->address, NULL);
     case SECTION_NONE:
         break;
     }
     /* Up to .NET 9 some stubs are in no section. Freed code looks the same, so shapes decide. */
     query->may_change = true;
-    return locate_stub(runtime, query->address, NULL, false);
+    const char *kind = stub_kind_at(&runtime->clr, query->address);
+    if (kind)
+        loose_stubs_add(&runtime->loose_stubs, &runtime->clr, query->address, kind);
+    query->is_seasoned = kind;
+    return kind ? locate_stub(runtime, query->address, kind) : 0;
+}
+
+static frame_id read_code(struct process_names *names, struct frame_query *query,
+                          struct jit_method *method)
+{
+    struct live_runtime *runtime = live_runtime_open(names);
+    if (!runtime)
+        return 0;
+    const char *kind = loose_stubs_find(&runtime->loose_stubs, &runtime->clr, query->address);
+    if (kind) {
+        query->may_change = query->is_seasoned = true;
+        return locate_stub(runtime, query->address, kind);
+    }
+    struct page_cache cache;
+    runtime->clr.memory = page_cache_open_fine(&cache, runtime->clr.memory);
+    frame_id frame = read_in_section(runtime, query, method);
+    runtime->clr.memory = cache.source;
+    page_cache_free(&cache);
+    return frame;
 }
 
 static bool find_il_offset(struct process_names *names, struct span map, uint32_t native_offset,
@@ -108,6 +131,24 @@ static void add_method(struct live_runtime *runtime, uint64_t handle, struct buf
     buffer_add(csharp, model_text(model, model_frame(model, method.frame).name));
 }
 
+/* As the runtime spells it. */
+static bool recall_or_spell(struct live_runtime *runtime, uint64_t handle, struct buffer *name)
+{
+    const struct process *process = runtime->loaded->process;
+    uint64_t id = id_map_get(&runtime->named_types, handle), setbacks = process->setbacks;
+    if (id) {
+        buffer_add(name, intern_get(&runtime->type_names, (uint32_t)id));
+        return true;
+    }
+    if (!clr_spell_type(&runtime->clr, handle, name))
+        return false;
+    if (runtime->named_types.count < MOST_NAMED_TYPES && name->size <= LONGEST_KEPT_NAME &&
+        handle % sizeof(handle) == 0 && !clr_type_is_collectible(&runtime->clr, handle) &&
+        process->setbacks == setbacks && (id = intern_add(&runtime->type_names, buffer_span(name))))
+        id_map_put(&runtime->named_types, handle, id);
+    return true;
+}
+
 static void add_type(struct process_names *names, struct type_query type, struct buffer *csharp)
 {
     SCOPED_BUFFER(name);
@@ -119,7 +160,7 @@ static void add_type(struct process_names *names, struct type_query type, struct
     if (runtime && type.locked)
         type.handle = clr_locked_type(&runtime->locked_types, &runtime->clr, type.locked,
                                       type.lock_id, type.handle);
-    if (!runtime || !clr_spell_type(&runtime->clr, type.handle, &name))
+    if (!runtime || !recall_or_spell(runtime, type.handle, &name))
         return;
     /* The event for an exception leaves out the types that a nested one is in. */
     struct span text = buffer_span(&name), base = span_head(text, span_find(text, "["));

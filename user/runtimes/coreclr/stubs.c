@@ -4,6 +4,7 @@ enum {
     PAGE = 4096,
     WINDOW = 128,
     BARRIER_PROOF_SIZE = 48,
+    MOST_LOOSE_STUBS = 4096,
 };
 
 #define ANY4 "????????"
@@ -27,6 +28,10 @@ static const struct {
     {"interface resolve", 112, "488b075249ba"},
     {"virtual call", 13, "488b07488b40??ff"},
     {"virtual call", 16, "488b07488b80" ANY4 "ff"},
+    {"delegate shuffle", 20, "488bc44989fb"},
+    {"delegate shuffle", 11, "4d8b53204983c32041ffe2"},
+    {"instantiating", 22, "48??" ANY8 "48b8" ANY8 "ffe0"},
+    {"instantiating", 25, "4889??48??" ANY8 "48b8" ANY8 "ffe0"},
     {"jump", 12, "48b8" ANY8 "ffe0"},
 };
 
@@ -71,4 +76,31 @@ const char *stub_kind_of_block(unsigned block)
 {
     static const char *const kinds[] = {NULL, "jump", "precode", "dynamic helper"};
     return block < COUNT_OF(kinds) ? kinds[block] : NULL;
+}
+
+/* 0 if they cannot be read. */
+static uint64_t key_of_bytes(const struct clr *clr, uint64_t address)
+{
+    struct {
+        uint64_t address;
+        char bytes[WINDOW];
+    } place = {.address = address};
+    return remote_read(&clr->memory, address - address % WINDOW, place.bytes, WINDOW)
+               ? hash_bytes(SPAN_OF(place))
+               : 0;
+}
+
+void loose_stubs_add(struct id_map *stubs, const struct clr *clr, uint64_t address,
+                     const char *kind)
+{
+    uint64_t key = key_of_bytes(clr, address);
+    if (stubs->count > MOST_LOOSE_STUBS)
+        id_map_free(stubs);
+    if (key)
+        id_map_put_pointer(stubs, key, kind);
+}
+
+const char *loose_stubs_find(const struct id_map *stubs, const struct clr *clr, uint64_t address)
+{
+    return stubs->count ? id_map_get_pointer(stubs, key_of_bytes(clr, address)) : NULL;
 }

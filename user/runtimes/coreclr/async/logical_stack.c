@@ -26,10 +26,21 @@ static struct span name_at(const struct reading *reading, size_t index)
     return model_text(reading->model, model_frame(reading->model, frame).name);
 }
 
+static bool has_trait_at(const struct reading *reading, size_t index, enum frame_trait trait,
+                         frame_test *decide)
+{
+    return model_frame_has(reading->model, reading->sample->frames[index], trait, decide);
+}
+
+static bool is_managed(struct span name, struct span file)
+{
+    (void)name;
+    return file_is_managed(file);
+}
+
 static bool is_managed_at(const struct reading *reading, size_t index)
 {
-    struct frame frame = model_frame(reading->model, reading->sample->frames[index]);
-    return file_is_managed(model_text(reading->model, frame.file));
+    return has_trait_at(reading, index, TRAIT_MANAGED, is_managed);
 }
 
 /* The runtime has no record of the GC's threads, or of those that run only native code. */
@@ -54,6 +65,12 @@ static bool is_resumer(struct span name)
            (span_starts_with(name, SERVICES) && span_contains(name, "StateMachineBox<") &&
             (span_contains(name, ">.MoveNext(") ||
              span_contains(name, ">.ExecutionContextCallback(")));
+}
+
+static bool is_mark(struct span name, struct span file)
+{
+    (void)file;
+    return async_name_may_have_role(name) || is_resumer(name) || span_is(name, "[hijacked]");
 }
 
 static void teach(struct reading *reading, uint64_t address, enum async_role role)
@@ -87,6 +104,9 @@ static enum start find_start(struct reading *reading, size_t *index)
     const struct async_sample *sample = reading->sample;
     const struct async_summary *summary = &reading->summary;
     for (*index = 0; *index < sample->frame_count; ++*index) {
+        if ((!summary->root || *index + 1 < summary->root_frame) &&
+            !has_trait_at(reading, *index, TRAIT_ASYNC_MARK, is_mark))
+            continue;
         struct span name = name_at(reading, *index);
         enum async_role role = async_role_of(reading->model, sample->frames[*index]);
         reading->is_async |= role;
@@ -122,6 +142,8 @@ static bool add_awaiter(struct reading *reading, uint64_t word)
         return tag == AWAITER_LESSON;
     } else if (tag == AWAITER_LESSON || !facts.machine) {
         return tag != AWAITER_NEW_TYPE || facts.is_as_base;
+    } else if (facts.lacks_field) {
+        return false; /* once it is taught, BPF does not report it either */
     } else {
         frame = async_awaiter_frame(reading->reader, word, &facts, may_change);
     }
@@ -165,22 +187,27 @@ static bool take_own_box(struct reading *reading, size_t root, struct span words
     return true;
 }
 
-static bool is_plumbing(struct span name)
+static bool is_plumbing(struct span name, struct span file)
 {
+    (void)file;
     return span_is(name, RESUMPTION_STUB) || is_resumer(name) ||
            (text_starts_with_any(name, "System.Threading.Tasks.Task. System.Threading.Tasks.Task< "
                                        "System.Threading.ExecutionContext.") &&
             !span_ends_with(name, " [async]"));
 }
 
+static bool is_plumbing_at(const struct reading *reading, size_t index)
+{
+    return has_trait_at(reading, index, TRAIT_PLUMBING, is_plumbing);
+}
+
 /* Without the frames that only lead to the resumed code, unless they are all that it has. */
 static size_t count_kept(const struct reading *reading, size_t start)
 {
     size_t index = start;
-    while (index > 0 && is_plumbing(name_at(reading, index)))
+    while (index > 0 && is_plumbing_at(reading, index))
         index--;
-    return 1 +
-           (is_managed_at(reading, index) && !is_plumbing(name_at(reading, index)) ? index : start);
+    return 1 + (is_managed_at(reading, index) && !is_plumbing_at(reading, index) ? index : start);
 }
 
 /* Between two methods, a dispatcher may have handed its chain to another thread. */

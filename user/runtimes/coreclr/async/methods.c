@@ -16,13 +16,18 @@ enum {
     RANGES_PER_CLOCK = 8,
 };
 
+bool async_name_may_have_role(struct span name)
+{
+    return span_ends_with(name, " [async]") ||
+           span_starts_with(name, "System.Threading.Tasks.Task." TASK_RUNNER "(");
+}
+
 enum async_role async_role_of(const struct model *model, frame_id id)
 {
     struct frame frame = model_frame(model, id);
     struct span name = model_text(model, frame.name);
     if (!span_ends_with(name, " [async]"))
-        return span_starts_with(name, "System.Threading.Tasks.Task." TASK_RUNNER "(") ? ROLE_TASK
-                                                                                      : ROLE_NONE;
+        return async_name_may_have_role(name) ? ROLE_TASK : ROLE_NONE;
     bool is_loop = span_starts_with(name, CONNECTION_TYPE "." REQUEST_LOOP "<");
     if (span_contains(model_text(model, frame.system_name), "::MoveNext("))
         return is_loop ? ROLE_REQUEST_MACHINE : ROLE_MACHINE;
@@ -153,8 +158,7 @@ static void survey_method(struct survey *survey, const struct clr_code *code)
 
 static bool may_go_on(struct survey *survey, size_t steps_per_clock)
 {
-    if (++survey->count % steps_per_clock == 0 &&
-        clock_read(CLOCK_THREAD_CPUTIME_ID) > survey->until)
+    if (++survey->count % steps_per_clock == 0 && clock_thread_time() > survey->until)
         survey->until = 0;
     return survey->until && survey->reader->names->process->setbacks == survey->setbacks &&
            async_facts_have_spare_room(survey->reader->bpf);

@@ -46,19 +46,19 @@ bool async_reader_is_overdrawn(struct async_reader *reader)
 
 int64_t async_reader_begin(struct async_reader *reader, int64_t longest)
 {
-    int64_t now = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t now = clock_thread_time();
     reader->busy_until = now + longest;
     return now;
 }
 
 bool async_reader_has_time(const struct async_reader *reader)
 {
-    return clock_read(CLOCK_THREAD_CPUTIME_ID) < reader->busy_until;
+    return clock_thread_time() < reader->busy_until;
 }
 
 void async_reader_charge(struct async_reader *reader, int64_t started)
 {
-    int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - started - USUAL_READING;
+    int64_t cost = clock_thread_time() - started - USUAL_READING;
     add_debt(&reader->paid_off_at, clock_now(), cost * TIME_SHARE);
 }
 

@@ -55,6 +55,7 @@ bool async_reader_has_time(const struct async_reader *reader);
 
 /* methods.c */
 
+bool async_name_may_have_role(struct span name);
 enum async_role async_role_of(const struct model *model, frame_id id);
 /* The method around an address. */
 enum lesson async_methods_teach(struct async_reader *reader, uint64_t address,

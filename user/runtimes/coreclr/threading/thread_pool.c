@@ -130,13 +130,20 @@ static int64_t count_in_each(struct reading *reading, uint64_t array,
 static int64_t count_queued(struct reading *reading)
 {
     const struct clr_pool *pool = reading->pool;
-    uint64_t queues = clr_pointer(reading->clr, pool->work_queue);
-    uint64_t locals = clr_pointer(reading->clr, pool->local_queues);
+    const struct clr *direct = reading->clr;
+    struct clr cached = *direct;
+    struct page_cache cache;
+    cached.memory = page_cache_open_fine(&cache, direct->memory);
+    reading->clr = &cached;
+    uint64_t queues = clr_pointer(&cached, pool->work_queue);
+    uint64_t locals = clr_pointer(&cached, pool->local_queues);
     int64_t count = count_in_queue(reading, read_field(reading, queues, ITEMS));
     count += count_in_queue(reading, read_field(reading, queues, URGENT_ITEMS));
     count += count_in_each(reading, read_field(reading, queues, ASSIGNED_QUEUES), count_in_queue);
     count += count_in_each(reading, locals, count_in_local_queue);
-    if (queues != clr_pointer(reading->clr, pool->work_queue))
+    reading->clr = direct;
+    page_cache_free(&cache);
+    if (queues != clr_pointer(direct, pool->work_queue))
         spoil(reading, POOL_MOVED);
     return count;
 }
