@@ -5,7 +5,7 @@ import time
 
 import relay
 from loads import busy_web
-from meters import bpf_runs, cpu_seconds, row, start_bpf_clock, start_dotprof, table
+from meters import TIMER, bpf_runs, cpu_seconds, row, start_dotprof, table
 from store import Store
 
 KINDS = {"physical": ["--stacks", "physical"], "logical": [], "ids": ["--trace-ids"]}
@@ -18,13 +18,12 @@ def measure(lab, pid, options):
     capture = start_dotprof(lab, "-p", pid, "-e", "cpu", "-F", 499, *options)
     start = cpu_seconds(capture.process)
     time.sleep(SECONDS)
-    bpf, user = bpf_runs(capture.process, 7)[0], cpu_seconds(capture.process) - start
+    bpf, user = bpf_runs(capture.process, TIMER)[0], cpu_seconds(capture.process) - start
     samples = capture.stop().profile.total("samples")
     return bpf / samples, user / samples, start
 
 
 def compare(lab, title, pid):
-    start_bpf_clock(lab)
     rounds = [{kind: measure(lab, pid, KINDS[kind]) for kind in KINDS} for _ in range(ROUNDS)]
 
     def ratio(kind, part):

@@ -8,14 +8,16 @@ from pathlib import Path
 from awaits import awaits
 from lab import Lab
 from logical import logical
+from many_cores import neighbours, rate
 from memory import heap, levels
 from own_cost import crowd, floors, idle, scale, serve
 from rivals import latency, record, target, walk
+from services import garnet, requests
 from storms import storms, watch
 from waits import waits
 
 ALL = floors, serve, record, target, walk, logical, latency, idle, crowd, scale, storms, watch
-ALL += (waits, awaits, heap, levels)
+ALL += (waits, awaits, heap, levels, rate, neighbours, requests, garnet)
 PARTS = {part.__name__: part for part in ALL}
 
 

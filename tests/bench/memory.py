@@ -13,7 +13,6 @@ from meters import (
     reap,
     resident_megabytes,
     row,
-    start_bpf_clock,
     start_dotprof,
     start_quietly,
     table,
@@ -83,7 +82,6 @@ def levels(labs):
     ]:
         with labs() as lab:
             app = lab.shop()
-            start_bpf_clock(lab)
             capture = start_dotprof(lab, "-p", app.pid, "-e", event)
             work, own = cpu_seconds(app.process), cpu_seconds(capture.process)
             app.do(job)

@@ -1,5 +1,6 @@
 """Reads what a process has cost, and prints tables."""
 
+import json
 import os
 import re
 import signal
@@ -9,11 +10,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import read_line
-from toolchain import RELEASE, ROOT
+from resources import BPFTOOL
+from toolchain import RELEASE, ROOT, run
 
 CORES = os.cpu_count()
 MEGABYTE = 1e6
+FIRST_RELEASE = ROOT / "build/first-release/build/dotprof"
+TIMED = {"DOTPROF_DEBUG": 1}
+TRAP = 1e-6  # seconds, of a probe that the kernel emulates; see the part `floors`
+TIMER, PROBES = 0, 1  # groups of programs
 
 
 def cpu_seconds(process):
@@ -33,12 +38,19 @@ def descriptors(process, key):
     return found.values()
 
 
-def bpf_runs(process, type=None):
-    """Their seconds and their number. Types: 2 is a uprobe's, and 7 a timer's."""
-    programs = [p for p in descriptors(process, "prog_id") if type in (None, int(p["prog_type"]))]
-    return sum(int(p["run_time_ns"]) for p in programs) / 1e9, sum(
-        int(p["run_cnt"]) for p in programs
-    )
+def bpf_runs(process, group=None):
+    """Their seconds and their number, as the programs count them with TIMED in the environment."""
+    for facts in descriptors(process, "map_id"):
+        if (facts["map_type"], facts["value_size"], facts["max_entries"]) == ("6", "16", "3"):
+            dump = json.loads(run(BPFTOOL, "-j", "map", "dump", "id", facts["map_id"]))
+            chosen = [
+                each["formatted"]["values"]
+                for each in dump
+                if group in (None, each["formatted"]["key"])
+            ]
+            sums = [cpu["value"] for cpus in chosen for cpu in cpus]
+            return sum(each["time"] for each in sums) / 1e9, sum(each["runs"] for each in sums)
+    return 0, 0  # the first release does not count
 
 
 def map_megabytes(process):
@@ -55,12 +67,6 @@ def wake_ups(process):
         path.read_text() for path in Path(f"/proc/{process.pid}").glob("task/*/status")
     )
     return sum(map(int, re.findall(r"\nvoluntary_ctxt_switches:\s+(\d+)", statuses)))
-
-
-def start_bpf_clock(lab, *pid):
-    clock = lab.start(ROOT / "build/tools/bpf_clock", *pid)
-    assert read_line(clock.stdout) == "ready"
-    return clock
 
 
 @dataclass
@@ -81,8 +87,8 @@ def start_quietly(lab, *command):
     return lab.start(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-def start_dotprof(lab, *options):
-    return lab.launch(*options, binary=RELEASE).await_start()
+def start_dotprof(lab, *options, binary=RELEASE):
+    return lab.launch(*options, binary=binary, env=TIMED if binary == RELEASE else {}).await_start()
 
 
 def stop_dotprof(capture):

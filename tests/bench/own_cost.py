@@ -7,12 +7,14 @@ import time
 from loads import Crowd, allocating_loop, busy_web
 from meters import (
     CORES,
+    PROBES,
+    TIMED,
+    TRAP,
     bpf_runs,
     cpu_seconds,
     map_megabytes,
     resident_megabytes,
     row,
-    start_bpf_clock,
     start_dotprof,
     stop_dotprof,
     table,
@@ -23,7 +25,6 @@ from serving import Metrics, Server, fetch
 from toolchain import RELEASE, ROOT, run
 
 FLOORS = ROOT / "build/tools/floors"
-TRAP = 3e-6  # the mean of a GC's four hits, of which one is stepped over
 SLICE = 5  # seconds, as long as one of serve's intervals
 TITLES = [
     "dotprof",
@@ -41,13 +42,12 @@ TITLES = [
 
 def steady_state(lab, whole, *options, warm_up=15, seconds=30):
     """The cells for TITLES, as shares of that many cores."""
-    start_bpf_clock(lab)
     command = [RELEASE, "serve", "--listen", "127.0.0.1:0", *options]
-    server = Server(lab.start(*command, stderr=subprocess.PIPE))
+    server = Server(lab.start(*command, env=TIMED, stderr=subprocess.PIPE))
     profiler = server.process
 
     def costs():
-        return cpu_seconds(profiler), bpf_runs(profiler)[0], bpf_runs(profiler, 2)[1] * TRAP
+        return cpu_seconds(profiler), bpf_runs(profiler)[0], bpf_runs(profiler, PROBES)[1] * TRAP
 
     time.sleep(warm_up)
     before, sleeps = costs(), wake_ups(profiler)
@@ -61,7 +61,7 @@ def steady_state(lab, whole, *options, warm_up=15, seconds=30):
     memory = resident_megabytes(profiler), map_megabytes(profiler)
     rows = Metrics(fetch(f"{server.url}/metrics")[1].decode()).rows
     kinds = {"ring_full", "no_scratch", "memory", "changes"}
-    lost = [value for _, labels, value in rows if kinds & set(labels.values())]
+    lost = [v for name, labels, v in rows if "loss" in name and kinds & set(labels.values())]
     assert len(lost) == len(kinds)
     profiler.terminate()
     profiler.wait()
@@ -125,7 +125,6 @@ def scale(labs):
         ("Random chains for 20 s", 30, 8, 20),
     ]:
         with labs() as lab:
-            start_bpf_clock(lab)
             app = lab.shop()
             app.do(f"MakeMethods {methods}")
             capture = start_dotprof(lab, "-p", app.pid, "-e", "cpu", "-F", 5000)

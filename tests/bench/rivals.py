@@ -11,12 +11,13 @@ import toolchain
 from lab import wait_until
 from loads import allocating_loop, busy_shop, busy_web, compiler
 from meters import (
+    FIRST_RELEASE,
+    TIMER,
     bpf_runs,
     cpu_seconds,
     interval,
     reap,
     row,
-    start_bpf_clock,
     start_dotprof,
     start_quietly,
     stop_dotprof,
@@ -40,8 +41,8 @@ def interrupt(process):
     return reap(process)
 
 
-def by_dotprof(lab, pid):
-    capture = start_dotprof(lab, "-p", pid, "-e", "cpu")
+def by_dotprof(lab, pid, binary=toolchain.RELEASE):
+    capture = start_dotprof(lab, "-p", pid, "-e", "cpu", binary=binary)
     time.sleep(SECONDS)
     return stop_dotprof(capture)
 
@@ -65,9 +66,8 @@ def by_trace(lab, pid):
 
 
 def record(labs):
-    table(
-        f"{SECONDS} s at 99 Hz", "dotprof", "`perf -g`", "`perf --call-graph dwarf`", "dotnet-trace"
-    )
+    tools = ["dotprof", "The first release", "`perf -g`", "`perf --call-graph dwarf`"]
+    table(f"{SECONDS} s at 99 Hz", *tools, "dotnet-trace", "dotprof's part in BPF")
     for title, start in [
         ("Web service", busy_web),
         ("C# compiler", compiler),
@@ -76,16 +76,17 @@ def record(labs):
         cells = []
         for tool, *options in [
             (by_dotprof,),
+            (by_dotprof, FIRST_RELEASE),
             (by_perf, "-g"),
             (by_perf, "--call-graph", "dwarf"),
             (by_trace,),
         ]:
             with labs() as lab:
-                start_bpf_clock(lab)
                 process = start(lab)
                 cells.append(tool(lab, process.pid, *options))
                 assert process.poll() is None, "the workload ended too soon"
-        row(title, *(f"{each.cpu:.2f} s, {each.megabytes:.0f} MB" for each in cells))
+        costs = (f"{each.cpu:.2f} s, {each.megabytes:.0f} MB" for each in cells)
+        row(title, *costs, f"{cells[0].bpf:.2f} s")
 
 
 def target(labs):
@@ -130,13 +131,13 @@ def walk(labs):
     table("A stack at 99 Hz", "Frames", "dotprof", "The kernel's walk", "Ratio")
     with labs() as lab:
         process = busy_shop(lab, "Recurse 7 3600")
-        clock = start_bpf_clock(lab, process.pid)
+        clock = lab.start(toolchain.ROOT / "build/tools/kernel_walk", process.pid)
         capture = start_dotprof(lab, "-p", process.pid, "-e", "cpu")
         time.sleep(15)
-        seconds, (theirs, runs) = bpf_runs(capture.process, 7)[0], bpf_runs(clock)
+        seconds, theirs = bpf_runs(capture.process, TIMER)[0], int(clock.communicate()[0]) / 1e9
         profile = capture.stop().profile
         frames = statistics.median(len(sample.frames) for sample in profile.samples)
-        ours, theirs = seconds / profile.total("samples"), theirs / runs
+        ours = seconds / profile.total("samples")
         row(
             "Recursion",
             frames,
@@ -146,23 +147,29 @@ def walk(labs):
         )
 
 
+def start_and_stop(lab, binary, *options):
+    began = time.monotonic()
+    capture = start_dotprof(lab, *options, binary=binary)
+    start = time.monotonic() - began
+    time.sleep(1)
+    capture.process.send_signal(signal.SIGINT)
+    ended = time.monotonic()
+    wait_until(capture.path.exists)
+    end = time.monotonic() - ended
+    capture.finish()
+    return start, end, reap(start_dotprof(lab, *options, "-d", "1ms", binary=binary).process).cpu
+
+
 def latency(labs):
-    table("Median of 7", "Start to `recording`", "End to file", "CPU of a capture of 1 ms")
+    titles = ["Start to `recording`", "End to file", "CPU of a capture of 1 ms"]
+    table("A web service, median of 7", *titles, "That of the first release")
     with labs() as lab:
         service = busy_web(lab)
         for events in ("cpu", "cpu,gc,alloc,loh"):
-            starts, ends = [], []
-            for _ in range(7):
-                began = time.monotonic()
-                capture = start_dotprof(lab, "-p", service.pid, "-e", events)
-                starts.append(time.monotonic() - began)
-                time.sleep(2)
-                capture.process.send_signal(signal.SIGINT)
-                ended = time.monotonic()
-                wait_until(capture.path.exists)
-                ends.append(time.monotonic() - ended)
-                capture.finish()
-            options = ["-p", service.pid, "-e", events, "-d", "1ms"]
-            fixed = [reap(start_dotprof(lab, *options).process).cpu for _ in range(7)]
-            cells = (f"{1e3 * statistics.median(t):.0f} ms" for t in (starts, ends, fixed))
-            row(f"Web service, `-e {events}`", *cells)
+            options = ["-p", service.pid, "-e", events]
+            rounds = [
+                start_and_stop(lab, toolchain.RELEASE, *options)
+                + start_and_stop(lab, FIRST_RELEASE, *options)[2:]
+                for _ in range(7)
+            ]
+            row(f"`-e {events}`", *(f"{1e3 * statistics.median(t):.0f} ms" for t in zip(*rounds)))

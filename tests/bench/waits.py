@@ -4,7 +4,7 @@ import statistics
 import time
 
 from loads import busy_web
-from meters import bpf_runs, cpu_seconds, reap, row, start_bpf_clock, start_dotprof
+from meters import bpf_runs, cpu_seconds, reap, row, start_dotprof
 from meters import start_quietly, table
 from toolchain import RELEASE
 
@@ -24,7 +24,6 @@ def measure(lab, title, pid, event):
 def waits(labs):
     table("Workload", "Event", "BPF, of a core", "dotprof, of a core")
     with labs() as lab:
-        start_bpf_clock(lab)
         measure(lab, "A web service under wrk", busy_web(lab).pid, "offcpu")
     for title, job, event in [
         ("Two threads that switch as fast as they can", "MakeNoise", "offcpu"),
@@ -32,7 +31,6 @@ def waits(labs):
         ("8 threads that queue for two locks", "TakeInOrder Monitor 8", "contention"),
     ]:
         with labs() as lab:
-            start_bpf_clock(lab)
             app = lab.shop()
             app.do(job)
             measure(lab, title, app.pid, event)
