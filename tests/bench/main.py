@@ -1,5 +1,6 @@
 """main.py [PART...]"""
 
+import multiprocessing
 import sys
 import tempfile
 from contextlib import closing, contextmanager
@@ -30,4 +31,9 @@ def labs():
 if unknown := set(sys.argv[1:]) - PARTS.keys():
     sys.exit(f"no part is called {unknown.pop()}; use any of: {' '.join(PARTS)}")
 for name in sys.argv[1:] or PARTS:
-    PARTS[name](labs)
+    # In a process of its own, since a child's peak memory starts as that of its parent.
+    part = multiprocessing.get_context("fork").Process(target=PARTS[name], args=[labs])
+    part.start()
+    part.join()
+    if part.exitcode:
+        sys.exit(f"{name} failed")

@@ -118,6 +118,7 @@ def crowd(labs):
 
 def scale(labs):
     table("`record -e cpu -F 5000`", "Distinct stacks", "CPU", "Peak RSS and maps")
+    results = []
     for title, methods, depth, seconds in [
         ("1,000 methods", 1000, 1, 8),
         ("10,000 methods", 10000, 1, 8),
@@ -130,5 +131,7 @@ def scale(labs):
             capture = start_dotprof(lab, "-p", app.pid, "-e", "cpu", "-F", 5000)
             app.do(f"Wander {depth} {seconds}")
             spent = stop_dotprof(capture)
-            stacks = len(Profile(capture.path.read_bytes()).samples)
-            row(title, f"{stacks:,}", f"{spent.cpu:.2f} s", f"{spent.megabytes:.0f} MB")
+            results.append((title, capture.path.read_bytes(), spent))
+    for title, data, spent in results:  # only now, as reading them raises the next peak of memory
+        stacks = len(Profile(data).samples)
+        row(title, f"{stacks:,}", f"{spent.cpu:.2f} s", f"{spent.megabytes:.0f} MB")

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import time
 from contextlib import contextmanager
 
 from meters import PROBES, TRAP, bpf_runs, cpu_seconds, interval, row, start_dotprof, table
@@ -16,7 +15,6 @@ ROUNDS = 12
 @contextmanager
 def profiled(lab, pid, events):
     capture = start_dotprof(lab, "-p", pid, "-e", events)
-    time.sleep(1)
     yield capture
     capture.stop()
 
@@ -24,7 +22,6 @@ def profiled(lab, pid, events):
 @contextmanager
 def traced(lab, pid, profile):
     trace = start_trace(lab, pid, profile)
-    time.sleep(1)
     yield
     interrupt(trace)
 
@@ -49,10 +46,11 @@ def requests(labs):
         load(10)
         added, counted = [], []
         for _ in range(ROUNDS):
-            plain = load(2)
+            plain = load(4)
             with profiled(lab, service.pid, "all") as capture:
+                load(3)  # which uses up the budgets that the events start with
                 before = in_bpf(capture)
-                cpu, count = load(2)
+                cpu, count = load(4)
                 counted.append((in_bpf(capture) - before) / cpu)
             added.append(cpu / count / (plain[0] / plain[1]) - 1)
         row("`-e all`", percent(added), percent(counted))
@@ -80,6 +78,7 @@ def garnet(labs):
             for _ in range(ROUNDS):
                 plain = slowest_percent(port)
                 with tool(lab, server.pid, choice):
+                    slowest_percent(port)  # while the tool starts
                     pairs.append((plain, slowest_percent(port)))
             means = (f"{interval(each)[0]:.2f} ms" for each in zip(*pairs))
             row(title, *means, percent([slow / plain - 1 for plain, slow in pairs]))

@@ -11,7 +11,7 @@
 
 enum {
     SWITCH_COST = 2 * 1000 * 1000, /* nanoseconds, for a session's start and end */
-    NEIGHBOUR_COST = 30, /* at each hit, the kernel goes through the probes of all processes */
+    NEIGHBOUR_COST = 50, /* at each hit, the kernel goes through the probes of all processes */
 };
 
 static void observe(struct sink *sink, const struct model *model,

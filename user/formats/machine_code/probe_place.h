@@ -1,6 +1,6 @@
 /*
  * Where a probe is cheap, in x86-64 code. The kernel emulates a push or a conditional jump. Past
- * most other instructions it steps, which takes a second trap and ten times as long.
+ * most other instructions it steps, which takes a second trap and several times as long.
  */
 #pragma once
 

@@ -16,6 +16,6 @@ typedef void reference_visitor(uint64_t target, enum reference_kind kind, void *
  */
 void references_visit(const struct elf_image *image, const struct fde *function,
                       reference_visitor *visit, void *context);
-/* A test that is ten times as fast: false if a visit would give none of so many addresses. */
+/* A much faster test: false if a visit would give none of so many addresses. */
 bool references_may_reach(const struct elf_image *image, const struct fde *function, uint64_t first,
                           uint64_t count);
