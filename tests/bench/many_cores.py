@@ -6,7 +6,7 @@ import time
 from loads import busy_web
 from meters import CORES, FIRST_RELEASE, cpu_seconds, row, start_dotprof, stop_dotprof, table
 from pprof import Profile
-from storms import recorded_storm, storm
+from storms import cost_of_step, storm
 from toolchain import RELEASE
 
 SECONDS = 20
@@ -40,22 +40,15 @@ def rate(labs):
             row(f"`-e {events}`", *at_full_rate(lab, pid, events, RELEASE))
 
 
-def added_cost(lab, app, event, others):
-    scope = [word for other in others for word in ("-p", other.pid)]
-    steps, cpu = storm(app, event, 0.5)
-    plain = cpu / steps
-    steps, cpu, _ = recorded_storm(lab, app, event, 0.5, "--max-overhead", "none", *scope)
-    return cpu / steps - plain
-
-
 def neighbours(labs):
     table("Added to one event, median of 5", "With 1 process", "With 200 on one file", "Ratio")
     with labs() as lab:
         app, *others = (lab.shop(GCgen0size="0x400000") for _ in range(200))
+        scopes = [], [word for other in others for word in ("-p", other.pid)]
         for event in ("loh", "gc"):
             storm(app, event, 1)
             rounds = [
-                [added_cost(lab, app, event, each) for each in ([], others)] for _ in range(5)
+                [cost_of_step(lab, app, event, *scope)[1] for scope in scopes] for _ in range(5)
             ]
             alone, crowded = (statistics.median(each) for each in zip(*rounds))
             costs = (f"{each * 1e6:.0f} µs" for each in (alone, crowded))

@@ -1,6 +1,5 @@
 """Reads what a process has cost, and prints tables."""
 
-import json
 import os
 import re
 import signal
@@ -10,8 +9,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from resources import BPFTOOL
-from toolchain import RELEASE, ROOT, run
+import resources
+from toolchain import RELEASE, ROOT
 
 CORES = os.cpu_count()
 MEGABYTE = 1e6
@@ -40,15 +39,11 @@ def descriptors(process, key):
 
 def bpf_runs(process, group=None):
     """Their seconds and their number, as the programs count them with TIMED in the environment."""
-    for facts in descriptors(process, "map_id"):
-        if (facts["map_type"], facts["value_size"], facts["max_entries"]) == ("6", "16", "3"):
-            dump = json.loads(run(BPFTOOL, "-j", "map", "dump", "id", facts["map_id"]))
-            chosen = [
-                each["formatted"]["values"]
-                for each in dump
-                if group in (None, each["formatted"]["key"])
-            ]
-            sums = [cpu["value"] for cpus in chosen for cpu in cpus]
+    for id, name in resources.maps_of_type(process.pid, resources.PER_CPU_ARRAY).items():
+        if name == "program_times":
+            entries = (each["formatted"] for each in resources.ask_about_map("dump", id))
+            chosen = (each for each in entries if group in (None, each["key"]))
+            sums = [cpu["value"] for each in chosen for cpu in each["values"]]
             return sum(each["time"] for each in sums) / 1e9, sum(each["runs"] for each in sums)
     return 0, 0  # the first release does not count
 

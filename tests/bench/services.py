@@ -4,19 +4,16 @@ import re
 import subprocess
 from contextlib import contextmanager
 
-from meters import PROBES, TRAP, bpf_runs, cpu_seconds, interval, row, start_dotprof, table
+from meters import PROBES, TIMED, TRAP, bpf_runs, cpu_seconds, interval, row, table
 from real_programs import start_garnet, start_web
 from rivals import interrupt, start_trace
-from toolchain import run
+from toolchain import RELEASE, run
 
 ROUNDS = 12
 
 
-@contextmanager
 def profiled(lab, pid, events):
-    capture = start_dotprof(lab, "-p", pid, "-e", events)
-    yield capture
-    capture.stop()
+    return lab.recording("-p", pid, "-e", events, binary=RELEASE, env=TIMED)
 
 
 @contextmanager

@@ -32,17 +32,20 @@ def recorded_storm(lab, app, event, seconds, *options):
     return steps, cpu, capture.profile
 
 
+def cost_of_step(lab, app, event, *options):
+    """Its CPU time without dotprof, and what dotprof adds with no limit."""
+    steps, cpu = storm(app, event, 0.5)
+    plain = cpu / steps
+    steps, cpu, _ = recorded_storm(lab, app, event, 0.5, "--max-overhead", "none", *options)
+    return plain, cpu / steps - plain
+
+
 def measure(lab, event, major):
     type, size = STORMS[event]
     app = lab.shop(major)
     storm(app, event, 1)
-    plain, extra = [], []
-    for _ in range(5):
-        steps, cpu = storm(app, event, 0.5)
-        plain.append(cpu / steps)
-        steps, cpu, _ = recorded_storm(lab, app, event, 0.5, "--max-overhead", "none")
-        extra.append(cpu / steps - plain[-1])
-    plain, extra = statistics.median(plain), statistics.median(extra)
+    rounds = [cost_of_step(lab, app, event) for _ in range(5)]
+    plain, extra = (statistics.median(each) for each in zip(*rounds))
     steps, cpu, profile = recorded_storm(lab, app, event, 20)
     seen = profile.total(type, lambda sample: "estimated" not in sample.labels) / size
     error = profile.total(type) / (steps * size) - 1

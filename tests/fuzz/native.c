@@ -67,12 +67,13 @@ ELF_TARGET(probes)
 {
     struct tracepoints found;
     tracepoints_find(file, &found);
-    event_pipe_find_writers(file, &found);
     struct code_file code;
     code_file_open(&code, file);
-    functions_find_caller(file, &code.functions, found.functions[TRACEPOINT_EXCEPTION]);
+    event_pipe_find_writers(&code, &found);
+    functions_find_only_user(file, &code.functions, found.functions[TRACEPOINT_EXCEPTION],
+                             REFERENCE_CALL);
+    aot_functions_find(&code);
     code_file_close(&code);
-    aot_functions_find(file);
 }
 
 ELF_TARGET(gc_heap)

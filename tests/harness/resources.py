@@ -7,7 +7,7 @@ from pathlib import Path
 from toolchain import ROOT, run
 
 BPFTOOL = run(ROOT / "scripts/find-bpftool").strip()
-HASH, ARRAY = 1, 2
+HASH, ARRAY, PER_CPU_ARRAY = 1, 2, 6
 
 
 def status(pid):

@@ -27,11 +27,10 @@ def shop_with_stepped_probes(lab, major, **settings):
     """Its events start with `or [x], 0` in place of `cmp [x], 0`, which no probe may pass."""
     path = toolchain.framework(major) / "libcoreclr.so"
     original = path.read_bytes()
-    altered = bytearray(original)
-    for address in toolchain.run(toolchain.ROOT / "build/tools/elf_facts", "probes", path).split()[
-        1::2
-    ]:
-        offset = int(address) - code_shift(path)
+    altered, shift = bytearray(original), code_shift(path)
+    probes = toolchain.run(toolchain.ROOT / "build/tools/elf_facts", "probes", path)
+    for address in probes.split()[1::2]:
+        offset = int(address) - shift
         if original[offset : offset + 2] == b"\x83\x3d" and original[offset + 6] == 0:
             altered[offset + 1] = 0x0D
     return lab.altered_shop(major, lambda data: altered if data == original else data, **settings)

@@ -60,7 +60,10 @@ static void print_probes(const struct elf_image *image)
 static void print_writers(const struct elf_image *image)
 {
     struct tracepoints found;
-    event_pipe_find_writers(image, &found);
+    struct code_file file;
+    code_file_open(&file, image);
+    event_pipe_find_writers(&file, &found);
+    code_file_close(&file);
     print_functions(&found);
 }
 

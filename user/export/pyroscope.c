@@ -50,9 +50,10 @@ static uint32_t service_of(struct profile *profile, struct profile_sample sample
     const char *given = profile_label_text(profile, sample, "service_name"),
                *space = profile_label_text(profile, sample, "namespace"),
                *container = profile_label_text(profile, sample, "container");
-    bool is_workload =
+    bool replaces_workload =
+        naming == BY_CONTAINER && container[0] &&
         span_is(workload_of(span_from(profile_label_text(profile, sample, "pod"))), given);
-    if (given[0] && !(naming == BY_CONTAINER && container[0] && is_workload))
+    if (given[0] && !replaces_workload)
         buffer_add_text(&name, given);
     else if (container[0])
         buffer_printf(&name, "%s%s%s", space, space[0] ? "/" : "", container);

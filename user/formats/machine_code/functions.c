@@ -1,7 +1,6 @@
 #include "formats/machine_code/functions.h"
 
 #include "formats/elf/relocations.h"
-#include "formats/machine_code/references.h"
 
 enum {
     MOST_QUICK_TESTS = 8,
@@ -163,22 +162,21 @@ bool functions_find_users(const struct elf_image *image, const struct functions 
     bool has_memory = add_referrers(image, functions, data, REFERENCE_DATA, direct);
     VECTOR_FOR_EACH (function, &direct->sorted)
         has_memory &= id_map_put(&starts, function->start, true);
-    has_memory = has_memory &&
-                 (!callers || add_referrers(image, functions, &starts, REFERENCE_CALL, callers));
+    has_memory = has_memory && add_referrers(image, functions, &starts, REFERENCE_CALL, callers);
     id_map_free(&starts);
     return has_memory;
 }
 
-uint64_t functions_find_caller(const struct elf_image *image, const struct functions *functions,
-                               uint64_t callee)
+uint64_t functions_find_only_user(const struct elf_image *image, const struct functions *functions,
+                                  uint64_t address, enum reference_kind kind)
 {
     struct id_map wanted = {0};
-    struct functions callers = {0};
-    bool is_found = id_map_put(&wanted, callee, true) &&
-                    add_referrers(image, functions, &wanted, REFERENCE_CALL, &callers) &&
-                    callers.sorted.count == 1;
-    uint64_t start = is_found ? callers.sorted.items[0].start : 0;
-    VECTOR_FREE(&callers.sorted);
+    struct functions users = {0};
+    bool is_found = id_map_put(&wanted, address, true) &&
+                    add_referrers(image, functions, &wanted, kind, &users) &&
+                    users.sorted.count == 1;
+    uint64_t start = is_found ? users.sorted.items[0].start : 0;
+    VECTOR_FREE(&users.sorted);
     id_map_free(&wanted);
     return start;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/id_map.h"
-#include "formats/elf/eh_frame.h"
+#include "formats/machine_code/references.h"
 
 /* Sorted. Only each one's start and size are sure to be set. */
 struct functions {
@@ -19,11 +19,11 @@ bool functions_find(const struct elf_image *image, struct functions *functions);
 const struct fde *functions_at(const struct functions *functions, uint64_t start);
 /*
  * Adds to `direct` those that refer to an address among the keys of `data`, and to `callers` those
- * that call them, unless that is NULL. False when out of memory.
+ * that call them. False when out of memory.
  */
 bool functions_find_users(const struct elf_image *image, const struct functions *functions,
                           const struct id_map *data, struct functions *direct,
                           struct functions *callers);
-/* The start of the only function that calls another; or 0. */
-uint64_t functions_find_caller(const struct elf_image *image, const struct functions *functions,
-                               uint64_t callee);
+/* The start of the only function that refers to an address in this way; or 0. */
+uint64_t functions_find_only_user(const struct elf_image *image, const struct functions *functions,
+                                  uint64_t address, enum reference_kind kind);

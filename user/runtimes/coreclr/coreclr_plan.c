@@ -54,7 +54,7 @@ static void find_in_runtime(const struct code_file *file, struct findings *found
 {
     tracepoints_find(file->elf, &found->tracepoints);
     if (!memcmp(&found->tracepoints, &(struct tracepoints){0}, sizeof(found->tracepoints)))
-        event_pipe_find_writers(file->elf, &found->tracepoints);
+        event_pipe_find_writers(file, &found->tracepoints);
     found->weak_scan = gc_functions_find_weak_scan(file);
     found->exception_counter = exception_counter_find(file);
     unsigned major = clr_major_version(file->elf);
@@ -65,7 +65,8 @@ static void find_in_runtime(const struct code_file *file, struct findings *found
     found->has_silent_rethrows = !major || major >= FIRST_SILENT_RETHROW_VERSION;
     uint64_t writer = found->tracepoints.functions[TRACEPOINT_EXCEPTION];
     if (found->has_silent_rethrows && writer)
-        found->raise = functions_find_caller(file->elf, &file->functions, writer);
+        found->raise =
+            functions_find_only_user(file->elf, &file->functions, writer, REFERENCE_CALL);
 }
 
 static void find(const struct module *module, void *findings)

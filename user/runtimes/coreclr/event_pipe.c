@@ -5,7 +5,6 @@
 #include "runtimes/coreclr/event_pipe.h"
 
 #include "formats/machine_code/arguments.h"
-#include "formats/machine_code/functions.h"
 #include "formats/machine_code/references.h"
 
 enum {
@@ -66,20 +65,18 @@ static bool find_events(const struct elf_image *image, const struct functions *f
     return count == 1;
 }
 
-void event_pipe_find_writers(const struct elf_image *image, struct tracepoints *found)
+void event_pipe_find_writers(const struct code_file *file, struct tracepoints *found)
 {
-    struct functions functions;
     struct search search = {0};
     unsigned matches[TRACEPOINT_COUNT] = {0};
     *found = (struct tracepoints){0};
-    if (functions_find(image, &functions) && find_events(image, &functions, &search.events))
-        VECTOR_FOR_EACH (function, &functions.sorted) {
+    if (find_events(file->elf, &file->functions, &search.events))
+        VECTOR_FOR_EACH (function, &file->functions.sorted) {
             search.used = 0;
             if (function->size >= SMALLEST_WRITER && function->size <= LARGEST_WRITER)
-                references_visit(image, function, note_use, &search);
+                references_visit(file->elf, function, note_use, &search);
             for (int i = 0; i < TRACEPOINT_COUNT; i++)
                 if (search.events.variables[i] && search.used == 1U << i)
                     found->functions[i] = matches[i]++ ? 0 : function->start;
         }
-    VECTOR_FREE(&functions.sorted);
 }

@@ -31,14 +31,8 @@ uint64_t gc_functions_find_weak_scan(const struct code_file *runtime)
 {
     struct elf_section constants = elf_image_section(runtime->elf, ".rodata");
     size_t offset = span_find(constants.bytes, "GCWeakPtrScan starting");
-    struct id_map texts = {0};
-    struct functions loggers = {0};
-    bool is_found =
-        offset < constants.bytes.size && id_map_put(&texts, constants.address + offset, true) &&
-        functions_find_users(runtime->elf, &runtime->functions, &texts, &loggers, NULL) &&
-        loggers.sorted.count == 1;
-    uint64_t start = is_found ? loggers.sorted.items[0].start : 0;
-    VECTOR_FREE(&loggers.sorted);
-    id_map_free(&texts);
-    return start;
+    if (offset == constants.bytes.size)
+        return 0;
+    return functions_find_only_user(runtime->elf, &runtime->functions, constants.address + offset,
+                                    REFERENCE_DATA);
 }

@@ -19,8 +19,8 @@ static void find(const struct module *module, void *findings)
     struct code_file file;
     code_file_open(&file, &module->elf);
     gc_heaps_find(&file, &found->heaps);
+    found->functions = aot_functions_find(&file);
     code_file_close(&file);
-    found->functions = aot_functions_find(&module->elf);
 }
 
 const struct module_data_kind native_aot_findings = {sizeof(struct findings), find, NULL};
