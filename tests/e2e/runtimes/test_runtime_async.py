@@ -64,13 +64,13 @@ def test_names_and_lines(lab, code):
     assert "stub: IL_STUB_AsyncResume" in profile.names()
 
 
-@pytest.mark.alone  # the job lasts a second, so under load the JIT's fixed cost is a larger share
 def test_resumption_stubs_keep_their_names_when_read_late(lab):
     app = lab.app(toolchain.host(11), toolchain.built("Checkout"))
     with lab.recording("-p", app.pid, "-e", "cpu", *PHYSICAL) as capture:
         with lab.stopped(capture.process):
             app.do("")
-    assert capture.profile.under("stub: IL_STUB_AsyncResume") > 0.8
+    spinning = [sample for sample in capture.profile.samples if SPIN in sample.stack]
+    assert spinning and all("stub: IL_STUB_AsyncResume" in sample.stack for sample in spinning)
 
 
 def test_symbols_lists_each_method_once(lab):

@@ -16,7 +16,7 @@ internal static partial class Jobs
             {
                 "allocate" => RuntimeWork.Allocate,
                 "throw" => RuntimeWork.Throw,
-                "lock" => RuntimeWork.Contend,
+                "lock" => (_, time) => RuntimeWork.Contend(time),
                 _ => RuntimeWork.Collect,
             };
             work(Stopwatch.StartNew(), seconds);
@@ -56,13 +56,21 @@ internal static class RuntimeWork
         }
     }
 
-    public static void Contend(Stopwatch clock, double seconds)
+    /// <summary>The seconds are CPU time, as threads that yield get little on a busy machine.</summary>
+    public static void Contend(double seconds)
     {
         var rivals = new Thread[4];
+        using var done = new CancellationTokenSource();
+        double end = CpuSeconds() + seconds;
         for (int i = 0; i < rivals.Length; i++)
         {
-            (rivals[i] = new Thread(() => Lock(clock, seconds))).Start();
+            (rivals[i] = new Thread(() => Lock(done.Token))).Start();
         }
+        while (CpuSeconds() < end)
+        {
+            Thread.Sleep(50);
+        }
+        done.Cancel();
         Array.ForEach(rivals, rival => rival.Join());
     }
 
@@ -75,11 +83,17 @@ internal static class RuntimeWork
         }
     }
 
+    private static double CpuSeconds()
+    {
+        using var self = Process.GetCurrentProcess();
+        return self.TotalProcessorTime.TotalSeconds;
+    }
+
     /// <summary>It yields with the lock held, so that others wait even on one CPU.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
-    private static void Lock(Stopwatch clock, double seconds)
+    private static void Lock(CancellationToken done)
     {
-        while (clock.Elapsed.TotalSeconds < seconds)
+        while (!done.IsCancellationRequested)
         {
             for (int i = 0; i < 100; i++)
             {

@@ -44,9 +44,9 @@ internal static class Handlers
 
     public static object? Kept { get; private set; }
 
-    public static async Task<long> HeavyAsync(int id) => id + await PriceAsync(Spin<Heavy>.Run, 9);
+    public static async Task<long> HeavyAsync(int id) => id + await PriceAsync(Spin<Heavy>.Run, 27);
 
-    public static async Task<long> LightAsync(int id) => id + await PriceAsync(Spin<Light>.Run, 1);
+    public static async Task<long> LightAsync(int id) => id + await PriceAsync(Spin<Light>.Run, 3);
 
     public static long Now() => 1 + Spin.Unless(Spin<Now>.Run, 3);
 
