@@ -1,7 +1,7 @@
 """The cost limit, and how soon `dotprof watch` prints.
 
-Noise on a shared machine hides a cost of 2%. So the cost of one event is taken where it is large,
-with no limit, and then multiplied by the events that a limited capture saw.
+Noise on a shared machine hides a cost of 2%. So BPF times itself, and the rest of an event's cost
+is taken where it is large, with no limit, and multiplied by the events that a limited capture saw.
 """
 
 import io
@@ -12,7 +12,7 @@ import time
 from datetime import datetime
 
 from lab import read_line
-from meters import cpu_seconds, row, table
+from meters import PROBES, TIMED, bpf_runs, cpu_seconds, row, table
 from shop import STORMS
 from toolchain import RELEASE
 
@@ -27,17 +27,19 @@ def storm(app, event, seconds):
 
 
 def recorded_storm(lab, app, event, seconds, *options):
-    with lab.recording("-p", app.pid, "-e", event, *options, binary=RELEASE) as capture:
+    """Also its time in BPF, and its profile."""
+    with lab.recording("-p", app.pid, "-e", event, *options, binary=RELEASE, env=TIMED) as capture:
         steps, cpu = storm(app, event, seconds)
-    return steps, cpu, capture.profile
+        in_bpf, _ = bpf_runs(capture.process, PROBES)
+    return steps, cpu, in_bpf, capture.profile
 
 
 def cost_of_step(lab, app, event, *options):
-    """Its CPU time without dotprof, and what dotprof adds with no limit."""
+    """Its CPU time without dotprof, what dotprof adds with no limit, and that without BPF."""
     steps, cpu = storm(app, event, 0.5)
     plain = cpu / steps
-    steps, cpu, _ = recorded_storm(lab, app, event, 0.5, "--max-overhead", "none", *options)
-    return plain, cpu / steps - plain
+    steps, cpu, in_bpf, _ = recorded_storm(lab, app, event, 0.5, "--max-overhead", "none", *options)
+    return plain, cpu / steps - plain, (cpu - in_bpf) / steps - plain
 
 
 def measure(lab, event, major):
@@ -45,15 +47,15 @@ def measure(lab, event, major):
     app = lab.shop(major)
     storm(app, event, 1)
     rounds = [cost_of_step(lab, app, event) for _ in range(5)]
-    plain, extra = (statistics.median(each) for each in zip(*rounds))
-    steps, cpu, profile = recorded_storm(lab, app, event, 20)
+    plain, extra, untimed = (statistics.median(each) for each in zip(*rounds))
+    steps, cpu, in_bpf, profile = recorded_storm(lab, app, event, 20)
     seen = profile.total(type, lambda sample: "estimated" not in sample.labels) / size
     error = profile.total(type) / (steps * size) - 1
     row(
         f"`{event}`",
         major,
         f"{extra / plain:.0%}",
-        f"{seen * extra / cpu:.1%}",
+        f"{(in_bpf + seen * max(untimed, 0)) / cpu:.1%}",
         f"{abs(error):.1%}",
     )
 

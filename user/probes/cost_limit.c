@@ -33,6 +33,16 @@ static int64_t room_in(const struct cost_limit *limit)
     return 2 * limit->period_cost - limit->budget_ns;
 }
 
+/*
+ * A storm spends all that it gets. So a gap keeps a third back, for the first budget and for hits
+ * that cost more than is counted. An event that needs no gap can use the whole share.
+ */
+static void credit(struct cost_limit *limit, int64_t earned)
+{
+    limit->budget_ns += limit->is_in_gap ? earned - earned / 3 : earned;
+    limit->reserve_ns += earned;
+}
+
 /* In equal parts. What a quiet event has no room for goes to the others, so rare events stay exact.
  */
 void cost_limits_refill(struct cost_limit *const *limits, size_t count, double share,
@@ -47,8 +57,7 @@ void cost_limits_refill(struct cost_limit *const *limits, size_t count, double s
         int64_t part = takers ? earned / takers : 0;
         for (size_t i = 0; i < count; i++) {
             int64_t taken = part < room_in(limits[i]) ? part : room_in(limits[i]);
-            limits[i]->budget_ns += taken;
-            limits[i]->reserve_ns += taken;
+            credit(limits[i], taken);
             earned -= taken;
         }
     }
@@ -63,6 +72,7 @@ bool cost_limit_wants_period(const struct cost_limit *limit)
 void cost_limit_set_period(struct cost_limit *limit, bool is_in_period)
 {
     limit->is_in_period = is_in_period;
+    limit->is_in_gap = false;
     limit->spent_before_period = limit->spent;
 }
 
@@ -79,6 +89,7 @@ struct allowance cost_limit_allowance(const struct cost_limit *limit)
 
 void cost_limit_begin_gap(struct cost_limit *limit)
 {
+    limit->is_in_gap = true;
     limit->reserve_ns = 2 * limit->period_cost;
 }
 

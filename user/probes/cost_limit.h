@@ -15,7 +15,7 @@ struct cost_limit {
     int64_t reserve_ns; /* for probes that stay on in a gap */
     int64_t spent;      /* ever */
     int64_t spent_before_period;
-    bool is_in_period;
+    bool is_in_period, is_in_gap;
 };
 
 /* What a process has used by now, and what its probes have cost it. */
@@ -40,8 +40,9 @@ void cost_limits_refill(struct cost_limit *const *limits, size_t count, double s
 bool cost_limit_wants_period(const struct cost_limit *limit);
 void cost_limit_set_period(struct cost_limit *limit, bool is_in_period);
 struct allowance cost_limit_allowance(const struct cost_limit *limit);
-/* For probes that stay on in a gap: whether they have since cost much more than was earned. */
+/* A gap lasts until the next period begins. */
 void cost_limit_begin_gap(struct cost_limit *limit);
+/* For probes that stay on in a gap: whether they have since cost much more than was earned. */
 bool cost_limit_is_overdrawn(const struct cost_limit *limit);
 /* For probes that went off at `off_since`. */
 bool cost_limit_allows_resuming(const struct cost_limit *limit, int64_t off_since, int64_t now);

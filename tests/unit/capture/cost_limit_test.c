@@ -32,6 +32,7 @@ static void tick(struct load *load, int64_t now)
     if (cost_limit_allowance(limit).until_decision <= 0) {
         load->off_since = now;
         load->gaps++;
+        cost_limit_begin_gap(limit);
     }
 }
 
@@ -52,14 +53,21 @@ static void run(struct load loads[2], double cores)
     }
 }
 
-TEST(a_storm_keeps_to_the_limit_and_a_rare_event_stays_exact)
+TEST(a_storm_keeps_a_quarter_below_the_limit_and_a_rare_event_stays_exact)
 {
     struct load loads[2] = {{.cost = 0.5}, {.cost = 0.002}};
     run(loads, 1);
-    assert_in_range(loads[0].limit.spent + loads[1].limit.spent, 1950 * MILLISECOND,
-                    2100 * MILLISECOND);
+    assert_in_range(loads[0].limit.spent + loads[1].limit.spent, 1400 * MILLISECOND,
+                    1500 * MILLISECOND);
     assert_true(loads[0].gaps > 10);
     assert_int_equal(loads[1].gaps, 0);
+}
+
+TEST(an_event_just_under_the_limit_stays_exact)
+{
+    struct load loads[2] = {{.cost = 0.0199}};
+    run(loads, 1);
+    assert_int_equal(loads[0].gaps, 0);
 }
 
 TEST(two_storms_get_equal_parts_of_what_all_cores_earn)
@@ -67,14 +75,14 @@ TEST(two_storms_get_equal_parts_of_what_all_cores_earn)
     struct load loads[2] = {{.cost = 0.5}, {.cost = 0.3}};
     run(loads, 4);
     for (size_t i = 0; i < 2; i++)
-        assert_in_range(loads[i].limit.spent, 3900 * MILLISECOND, 4200 * MILLISECOND);
+        assert_in_range(loads[i].limit.spent, 2700 * MILLISECOND, 3000 * MILLISECOND);
 }
 
 TEST(an_idle_process_earns_as_a_tenth_of_a_core)
 {
     struct load loads[2] = {{.cost = 0.5}};
     run(loads, 0);
-    assert_in_range(loads[0].limit.spent, 220 * MILLISECOND, 290 * MILLISECOND);
+    assert_in_range(loads[0].limit.spent, 170 * MILLISECOND, 220 * MILLISECOND);
 }
 
 TEST(probes_stay_off_for_half_a_second_however_fast_the_budget_refills)
