@@ -137,9 +137,10 @@ static frame_id locate_afresh(struct process_names *names, struct frame_query *q
     return frame ? frame : without_line;
 }
 
-static bool is_overdrawn(const struct process_names *names)
+static bool refuses_look_up(struct process_names *names)
 {
-    return names->paid_off_at - clock_now() > FIRST_ALLOWANCE * TIME_SHARE;
+    names->was_refused = names->paid_off_at - clock_now() > FIRST_ALLOWANCE * TIME_SHARE;
+    return names->was_refused;
 }
 
 static void charge(struct process_names *names, int64_t started, bool has_name)
@@ -151,7 +152,7 @@ static void charge(struct process_names *names, int64_t started, bool has_name)
 void memory_names_add_type(struct process_names *names, struct type_query type,
                            struct buffer *csharp)
 {
-    if (is_overdrawn(names))
+    if (refuses_look_up(names))
         return;
     int64_t started = clock_thread_time();
     size_t before = csharp->size;
@@ -180,7 +181,7 @@ frame_id memory_names_locate(struct process_names *names, struct frame_query *qu
     frame_id frame = model_recall(names->context->model, names->space, query->address);
     if (frame)
         return frame;
-    if (is_overdrawn(names)) {
+    if (refuses_look_up(names)) {
         query->may_change = true; /* so that it is asked for again */
         return 0;
     }
@@ -217,7 +218,7 @@ void memory_names_count_miss(struct process_names *names, const struct frame_que
         names->set_back++;
     else if (!is_alive(names))
         names->after_exit++;
-    else if (is_overdrawn(names))
+    else if (names->was_refused)
         names->too_costly++;
     else if (query->may_change)
         names->replaced++;
@@ -237,7 +238,7 @@ void memory_names_note(struct process_names *names, const char *remedy)
              : "it exited before they were read"},
         {names->set_back, "its files or its memory could not be read at that time"},
         {names->replaced, "their code was freed before they were read, or is not the runtime's"},
-        {names->too_costly, "reading the runtime's records took more than a tenth of the time"},
+        {names->too_costly, READING_TOO_COSTLY},
         {names->unreadable,
          names->problem ? names->problem : "the runtime's records of them fail dotprof's checks"},
     };

@@ -3,6 +3,8 @@
 
 #include "symbols/process_names.h"
 
+#define READING_TOO_COSTLY "reading the runtime's records took more than a tenth of the time"
+
 /* A frame, or 0. Sets query->may_change for code that can be freed. */
 frame_id memory_names_locate(struct process_names *names, struct frame_query *query);
 /* For a frame that has just been located, and called for an array: one with a truer line, or 0. */

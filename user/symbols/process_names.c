@@ -103,6 +103,8 @@ static const char *type_problem(const struct process_names *names)
         return "its files or its memory could not be read at that time";
     if (names->namer && names->namer->no_types)
         return names->namer->no_types;
+    if (names->was_refused)
+        return READING_TOO_COSTLY;
     return names->problem ? names->problem : "it exited or unloaded them before they were read";
 }
 

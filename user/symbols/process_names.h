@@ -17,6 +17,7 @@ struct process_names {
     struct async_facts async_facts;
     uint32_t space;      /* of the frames in code that stays */
     int64_t paid_off_at; /* when the time spent on slow or vain reading has been made up for */
+    bool was_refused;    /* the last look-up, because too much of that time was still owed */
     /* Not read again for a moment, unless the count of fetches that have ended changes. */
     struct id_map set_back_addresses;
     int64_t set_back_since;

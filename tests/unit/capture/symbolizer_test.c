@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "symbols/memory_names.h"
 #include "tests/tools/live_process.h"
 #include "tests/unit/unit.h"
 
@@ -46,6 +48,30 @@ TEST(frames_are_named_as_they_come)
     assert_string_equal(name_of(&bench, first), "unit_random");
     assert_string_equal(name_of(&bench, second), "unit_register");
     assert_int_equal(locate(&bench, (uintptr_t)unit_random), first);
+    bench_close(&bench);
+}
+
+static void add_no_type(struct process_names *names, struct type_query type, struct buffer *csharp)
+{
+    (void)names, (void)type, (void)csharp;
+}
+
+TEST(a_look_up_that_had_no_time_is_not_blamed_on_the_process)
+{
+    struct live_process bench;
+    SCOPED_BUFFER(name);
+    bench_open(&bench);
+    static const struct code_namer namer = {.add_type = add_no_type, .remedy = ""};
+    process_names_set_namer(&bench.names, &namer);
+    bench.names.paid_off_at = clock_now() + 60 * SECOND;
+    process_names_add_type(&bench.names, (struct type_query){.handle = 8}, &name);
+    assert_non_null(strstr(intern_get(&bench.notes.lines, 1).data, READING_TOO_COSTLY));
+
+    struct frame_query query = {.process = &bench.process, .address = 8};
+    assert_int_equal(memory_names_locate(&bench.names, &query), 0);
+    bench.names.paid_off_at = 0; /* as when the logs took a while to search */
+    memory_names_count_miss(&bench.names, &query, bench.process.setbacks);
+    assert_int_equal(bench.names.too_costly, 1);
     bench_close(&bench);
 }
 
