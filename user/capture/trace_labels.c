@@ -47,7 +47,8 @@ static void add_cpu_labels(const struct labelled_sample *sample, struct model *m
 {
     SCOPED_BUFFER(method);
     const struct code_namer *namer = sample->target->names.namer;
-    struct type_query compiled = {.handle = sample->record->key.type_handle, .is_method = true};
+    struct type_query compiled = {
+        .handle = sample->record->key.type_handle, .time = sample->record->time, .is_method = true};
     if (compiled.handle && namer && namer->add_type)
         memory_names_add_type(&sample->target->names, compiled, &method);
     model_label_text(model, labels, "compiling", buffer_span(&method));

@@ -11,6 +11,7 @@ struct process_names;
 struct type_query {
     uint64_t handle;
     uint64_t locked, lock_id; /* an object of that type, which may stand for another as its lock */
+    uint64_t time;            /* of a method's sample */
     bool is_thrown; /* an exception's, which must be named as the runtime's own event names it */
     bool is_method; /* the handle is a method's, and no type's */
 };

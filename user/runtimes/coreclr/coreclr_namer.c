@@ -1,4 +1,5 @@
 /* Names CoreCLR's generated code and its types, from its memory. */
+#include "base/clock.h"
 #include "formats/csharp/method_name.h"
 #include "formats/csharp/type_name.h"
 #include "runtimes/coreclr/async/async.h"
@@ -123,12 +124,26 @@ static bool find_il_offset(struct process_names *names, struct span map, uint32_
     return il_map_find(map, runtime->clr.layout.il_map_format, native_offset, il_offset);
 }
 
-static void add_method(struct live_runtime *runtime, uint64_t handle, struct buffer *csharp)
+/* A handle can come to mean another method, so a name serves only the samples from before it. */
+static void add_method(struct live_runtime *runtime, struct type_query query, struct buffer *csharp)
 {
-    struct model *model = runtime->loaded->context->model;
-    struct jit_method method = {0};
-    read_method(runtime, &(struct clr_code){.method = handle}, &method);
-    buffer_add(csharp, model_text(model, model_frame(model, method.frame).name));
+    struct compiled_method *last = &runtime->compiled;
+    if (query.handle != last->handle || (int64_t)query.time > last->read_at) {
+        struct model *model = runtime->loaded->context->model;
+        uint64_t setbacks = runtime->loaded->process->setbacks;
+        struct jit_method method = {0};
+        struct page_cache cache;
+        last->read_at = clock_now();
+        runtime->clr.memory = page_cache_open_fine(&cache, runtime->clr.memory);
+        read_method(runtime, &(struct clr_code){.method = query.handle}, &method);
+        runtime->clr.memory = cache.source;
+        page_cache_free(&cache);
+        buffer_free(&last->name);
+        buffer_add(&last->name, model_text(model, model_frame(model, method.frame).name));
+        bool is_sound = last->name.size && runtime->loaded->process->setbacks == setbacks;
+        last->handle = is_sound ? query.handle : 0;
+    }
+    buffer_add(csharp, buffer_span(&last->name));
 }
 
 /* As the runtime spells it. */
@@ -154,7 +169,7 @@ static void add_type(struct process_names *names, struct type_query type, struct
     SCOPED_BUFFER(name);
     struct live_runtime *runtime = live_runtime_open(names);
     if (runtime && type.is_method) {
-        add_method(runtime, type.handle, csharp);
+        add_method(runtime, type, csharp);
         return;
     }
     if (runtime && type.locked)

@@ -18,6 +18,7 @@ void live_runtime_free(void *state)
     id_map_free(&runtime->loose_stubs);
     id_map_free(&runtime->named_types);
     intern_free(&runtime->type_names);
+    buffer_free(&runtime->compiled.name);
     async_reader_free(runtime->async);
 }
 

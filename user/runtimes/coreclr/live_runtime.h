@@ -19,6 +19,11 @@ struct live_runtime {
     struct id_map loose_stubs;           /* see stubs.h */
     struct id_map named_types;           /* ids in type_names, of those that stay */
     struct intern type_names;
+    struct compiled_method {
+        uint64_t handle;
+        int64_t read_at;
+        struct buffer name;
+    } compiled;                 /* the last one that the JIT was seen to work on */
     struct async_reader *async; /* or NULL */
 };
 

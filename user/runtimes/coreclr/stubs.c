@@ -96,11 +96,12 @@ void loose_stubs_add(struct id_map *stubs, const struct clr *clr, uint64_t addre
     uint64_t key = key_of_bytes(clr, address);
     if (stubs->count > MOST_LOOSE_STUBS)
         id_map_free(stubs);
-    if (key)
-        id_map_put_pointer(stubs, key, kind);
+    if (key && id_map_put_pointer(stubs, key, kind))
+        id_map_put_pointer(stubs, address, kind); /* so that other addresses cost no read */
 }
 
 const char *loose_stubs_find(const struct id_map *stubs, const struct clr *clr, uint64_t address)
 {
-    return stubs->count ? id_map_get_pointer(stubs, key_of_bytes(clr, address)) : NULL;
+    return id_map_get(stubs, address) ? id_map_get_pointer(stubs, key_of_bytes(clr, address))
+                                      : NULL;
 }
