@@ -149,12 +149,12 @@ static void run_pass(struct capture *capture)
     sweep_paths_if_due(capture);
 }
 
-void capture_collect(struct capture *capture)
+void capture_collect(struct capture *capture, bool is_last)
 {
     programs_begin_epoch(&capture->programs);
     int64_t now = clock_now();
     /* A sample that is late and not counted only goes into the next slice. */
-    if (capture->probes.pool.is_closing || programs_have_counts(&capture->programs))
+    if (is_last || programs_have_counts(&capture->programs))
         programs_wait_for_running();
     for (uint32_t left = reader_most_batches(&capture->reader); left > 0 && handle_batch(capture);)
         left--;
@@ -196,7 +196,7 @@ void capture_step(struct capture *capture, int64_t deadline, int wake_fd)
     bool is_filling = programs_counts_are_filling(&capture->programs);
     if (clock_now() - capture->recorder.collected_at >
         (is_filling ? SHORTEST_COLLECT_INTERVAL : COLLECT_INTERVAL)) {
-        capture_collect(capture);
+        capture_collect(capture, false);
         symbolizer_resolve(&capture->symbolizer);
     }
 }

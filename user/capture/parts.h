@@ -51,4 +51,4 @@ static inline struct time_bins capture_empty_bins(const struct capture *capture)
 }
 
 /* Gives the sinks all that BPF has counted or sent until now. */
-void capture_collect(struct capture *capture);
+void capture_collect(struct capture *capture, bool is_last);

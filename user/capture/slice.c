@@ -31,13 +31,13 @@ static void note_losses(struct capture *capture)
 }
 
 /* Gives the sinks all that has happened until now. */
-static void end_slice(struct capture *capture)
+static void end_slice(struct capture *capture, bool is_last)
 {
     capture->slice_start = capture->slice_end;
     capture->slice_end = clock_now();
     TARGETS_FOR_EACH (target, &capture->setup.targets)
         probe_set_mark(target->probes);
-    capture_collect(capture);
+    capture_collect(capture, is_last);
     if (captures(capture->options, EVENT_CONTENTION))
         stuck_locks_report(&capture->setup, capture->slice_start, capture->slice_end);
     TARGETS_FOR_EACH (target, &capture->setup.targets)
@@ -109,7 +109,7 @@ void capture_take_slice(struct capture *capture, struct profile *into)
     open_waits_report(&capture->open_waits);
     /* Records that come after the slice's end belong to the next. */
     capture->reader.batch.holds_back = true;
-    end_slice(capture);
+    end_slice(capture, false);
     capture->reader.batch.holds_back = false;
     target_setup_note(&capture->setup);
     struct profile_sink ended = capture->profile_sink;
@@ -160,7 +160,7 @@ void capture_finish(struct capture *capture, struct profile *into)
     programs_stop_recording(&capture->programs);
     capture->probes.pool.is_closing = true;
     await_sampler_finish(&capture->awaits);
-    end_slice(capture);
+    end_slice(capture, true);
     await_sessions_and_names(capture);
     live_queue_flush(&capture->live);
     if (!capture->setup.count_in_scope)
