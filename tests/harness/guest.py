@@ -9,7 +9,8 @@ from toolchain import BUILT, WORKLOADS, attempt, run, unavailable
 
 MACHINES = {
     "x86": ("qemu-system-x86_64 -cpu max", "ttyS0"),
-    "arm64": ("qemu-system-aarch64 -machine virt -cpu cortex-a72", "ttyAMA0"),
+    # On a CPU without the LSE atomics, .NET 11 uses none of its precompiled code.
+    "arm64": ("qemu-system-aarch64 -machine virt -cpu neoverse-n1", "ttyAMA0"),
 }
 
 

@@ -12,8 +12,22 @@ await() {
     until grep -q "$1" "$2"; do sleep 0.2; done
 }
 
+ticks() {
+    for pid; do cat /proc/"$pid"/stat; done | awk '{ sum += $14 + $15 } END { print sum }'
+}
+
+# Until these processes together use less than half of a core, or for half a minute.
+await_rest() {
+    for _ in $(seq 30); do
+        before=$(ticks "$@")
+        sleep 1
+        [ $(($(ticks "$@") - before)) -ge 50 ] || break
+    done
+}
+
 mkfifo /jobs
 /shop/Shop </jobs >/answers &
+shop=$!
 exec 3>/jobs
 await ready /answers
 
@@ -28,6 +42,8 @@ if [ -e /bpftool ]; then
             /bpftool prog dump xlated id "$id" | grep -o '^ *[0-9]*: (85) call pc[-+][0-9]*')</program>"
     done
 fi
+# Under emulation, a runtime can take many seconds to open its sessions.
+await_rest "$shop" "$profiler"
 for job in chain sort signal clock kernel; do
     /spin "$job" 2
 done
