@@ -7,6 +7,7 @@
 
 #define LONGEST_DURATION (1e9 * SECOND)
 #define LARGEST_QUANTITY 0x1p62
+#define FINEST_SCALE 1e18 /* later digits of a fraction change nothing */
 
 /* A list of them ends in a zeroed one. */
 struct unit {
@@ -66,11 +67,14 @@ static double read_fraction(struct cursor *cursor)
     double value = cursor_peek(cursor) == '.' ? 0 : (double)cursor_decimal(cursor);
     if (!cursor_accept(cursor, "."))
         return value;
-    size_t start = cursor->at;
-    double fraction = (double)cursor_decimal(cursor), scale = 1;
-    for (size_t i = start; i < cursor->at; i++)
-        scale *= 10;
-    return (value * scale + fraction) / scale; /* rounded once */
+    double scale = 1;
+    cursor->failed |= !isdigit(cursor_peek(cursor));
+    for (; isdigit(cursor_peek(cursor)); cursor_skip(cursor, 1))
+        if (scale < FINEST_SCALE) {
+            value = value * 10 + (cursor_peek(cursor) - '0');
+            scale *= 10;
+        }
+    return value / scale; /* rounded once */
 }
 
 /* The size of the unit that comes next; 0 if none does. An unknown one fails the cursor. */

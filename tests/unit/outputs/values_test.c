@@ -1,3 +1,4 @@
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/values.h"
 #include "tests/unit/unit.h"
@@ -11,10 +12,10 @@ TEST(durations)
                 {".05", 50},          {"2h", 7200000},   {"1m30s", 90000},  {"10S", 10000},
                 {"500MS", 500},       {"7D", 604800000}, {"5 min", 300000}, {"1h 30M", 5400000},
                 {"2 Hours", 7200000}, {"3000us", 3}};
-    static const char *const bad[] = {"",         "0",   "0s",   "-1",
-                                      "s",        "1x",  "1m30", "1..5",
-                                      "1e3",      "nan", "1,5",  "99999999999999999999",
-                                      "9999999h", "1mo", "1 2",  "5 m s"};
+    static const char *const bad[] = {
+        "",         "0",    "0s",  "-1",    "s",    "1x",
+        "1m30",     "1..5", "1e3", "nan",   "1,5",  "99999999999999999999",
+        "9999999h", "1mo",  "1 2", "5 m s", "1. 5", "1."};
     int64_t duration;
     for (size_t i = 0; i < COUNT_OF(good); i++) {
         assert_true(value_read_duration(span_from(good[i].text), &duration));
@@ -22,6 +23,19 @@ TEST(durations)
     }
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_false(value_read_duration(span_from(bad[i]), &duration));
+}
+
+TEST(a_fraction_may_have_any_length)
+{
+    SCOPED_BUFFER(text);
+    int64_t duration;
+    uint64_t size;
+    double percent;
+    buffer_printf(&text, "2.%0400d", 9);
+    assert_true(value_read_duration(buffer_span(&text), &duration) && duration == 2 * SECOND);
+    assert_true(value_read_percent(buffer_span(&text), &percent) && percent == 2);
+    buffer_add_text(&text, "k");
+    assert_true(value_read_size(buffer_span(&text), &size) && size == 2048);
 }
 
 TEST(percentages)
