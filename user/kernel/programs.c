@@ -154,6 +154,10 @@ bool programs_load(struct programs *programs, struct program_options options)
                     "(DOTPROF_DEBUG=1 shows its log)",
                     strerror(-error));
     programs->unwind_pages.outer = bpf_map__fd(programs->bpf->maps.unwind_blocks);
+    if (!unwind_pages_grow(&programs->unwind_pages))
+        return fail("cannot make room for unwind tables: %s; raise the limits on open files and "
+                    "memory",
+                    strerror(errno));
     return (!events_include(options.events, EVENT_LIVE) || map_heaps(programs)) &&
            programs_restart_samplers(programs, options.events, options.frequency);
 }

@@ -74,6 +74,12 @@ static bool store(struct unwind_loader *loader, struct span bytes, struct page_r
     return true;
 }
 
+static const char *remedy_for_no_room(const struct unwind_loader *loader)
+{
+    return loader->pages->lacks_descriptor ? "too many open files; raise `ulimit -n`"
+                                           : "profile fewer processes";
+}
+
 /* Go and some .NET runtimes keep frame pointers or have an unwinder of their own, and switch
  * stacks. */
 static bool follows_c_conventions(const struct module *module, const struct elf_image *elf)
@@ -104,9 +110,8 @@ static void load_table(struct unwind_loader *loader, const struct build *build)
         table->row_count = (uint32_t)build->built.rows.count;
     else if (table->is_settled)
         note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
-             "stacks through %s rely on frame pointers: no room for its unwind table; profile "
-             "fewer processes",
-             build->path);
+             "stacks through %s rely on frame pointers: no room for its unwind table; %s",
+             build->path, remedy_for_no_room(loader));
 }
 
 static void finish_build(struct job *job)
@@ -243,8 +248,8 @@ bool unwind_loader_update(struct unwind_loader *loader, struct unwind_lease *lea
     unwind_loader_release(loader, lease, process->pid);
     if (!is_empty)
         note(loader->modules->notes, NOTE_UNWIND_TABLES_FULL,
-             "some stacks rely on frame pointers: no room for more unwind "
-             "tables; profile fewer processes");
+             "some stacks rely on frame pointers: no room for more unwind tables; %s",
+             remedy_for_no_room(loader));
     return is_whole;
 }
 

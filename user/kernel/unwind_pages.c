@@ -3,6 +3,7 @@
 #include "system/file.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,6 +35,7 @@ bool unwind_pages_grow(struct unwind_pages *pages)
 {
     uint32_t number = pages->count / PAGES_PER_BLOCK;
     int block = number < MAX_UNWIND_BLOCKS ? create_block() : -1;
+    pages->lacks_descriptor = number < MAX_UNWIND_BLOCKS && block < 0 && errno == EMFILE;
     if (block < 0 || bpf_map_update_elem(pages->outer, &number, &block, BPF_ANY)) {
         close_fd(&block);
         return false;
