@@ -165,8 +165,8 @@ static void note_census(struct notes *notes, const struct process *process,
                    "%s of its heap was not counted, because it changed while it was read%s",
                    quantity_of((double)answer->unread_bytes, "bytes").text,
                    answer->has_young_gap ? "; these are mostly young objects" : "");
-    if (answer->gap == HOLDERS_FOUND && unknown > all / UNKNOWN_FRACTION &&
-        (answer->lost_references || answer->running_threads))
+    if (answer->lost_many || (answer->gap == HOLDERS_FOUND && unknown > all / UNKNOWN_FRACTION &&
+                              (answer->lost_references || answer->running_threads)))
         note_about(notes, NOTE_HOLDERS_MISSING, process,
                    "some objects may have a holder that was missed: GCs broke off %llu references, "
                    "and the stacks of %llu running threads were not read; try again",
