@@ -195,7 +195,7 @@ bool clr_layout_for_version(unsigned major, struct clr_layout *layout)
     }
     layout->thread.old_statics = major == 9 ? OLD_THREAD_STATICS : 0;
     layout->has_packed_field_rows = major <= 7;
-    layout->sync.has_holder_id = major >= 8;
+    layout->has_holder_id = major >= 8;
     layout->sync.index = major >= 8 ? 28 : 20;
     if (major - OLDEST_VERSION < COUNT_OF(old_versions)) {
         const struct old_row *old = &old_versions[major - OLDEST_VERSION];

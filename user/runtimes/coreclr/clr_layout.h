@@ -59,7 +59,6 @@ struct clr_layout {
         uint32_t table_global, cache_global; /* the second only where a Monitor is a Lock */
         uint32_t entry_count;                /* in that cache */
         uint32_t index, lock;                /* in a sync block */
-        bool has_holder_id;
     } sync;
     uint32_t resumed_code;      /* where a runtime-async method's ResumeInfo points into it */
     uint32_t map_table;         /* in a module's map */
@@ -76,6 +75,7 @@ struct clr_layout {
     bool has_metadata_buffer;    /* dynamic metadata lies behind a pointer, not after its size */
     bool has_packed_field_rows;  /* a FieldDesc may have a hash above its row */
     bool links_whole_threads;    /* and not their links */
+    bool has_holder_id;          /* in a sync block, and not only its thread's record */
     bool has_nibble_pointers;
 };
 

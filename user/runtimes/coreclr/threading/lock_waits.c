@@ -73,7 +73,7 @@ static bool read_monitor(const struct clr *clr, struct span record, struct lock_
     uint64_t entry = state >> BLOCK_WAITERS_SHIFT ? find_sync_entry(clr, block) : 0;
     if (!entry)
         return false;
-    uint64_t holder = clr->layout.sync.has_holder_id
+    uint64_t holder = clr->layout.has_holder_id
                           ? block + BLOCK_HOLDER_ID
                           : clr_pointer(clr, block + BLOCK_HOLDER) + clr->layout.thread.id;
     wait->has_time_out = span_uint(record, MONITOR_TIME_OUT, 4) != UINT32_MAX;
