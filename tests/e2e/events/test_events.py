@@ -160,7 +160,10 @@ def test_command_has_its_first_gcs_counted(lab):
     assert capture.profile.total("induced_gcs") == 5
 
 
-@pytest.mark.parametrize("count", [20, pytest.param(200, marks=pytest.mark.slow)])
+# The test keeps the machine busy itself. Beside another, 200 take longer than a capture may.
+@pytest.mark.parametrize(
+    "count", [20, pytest.param(200, marks=[pytest.mark.slow, pytest.mark.alone])]
+)
 def test_short_processes_on_a_busy_machine(lab, count):
     """They come as the kernel removes the probes of eight others."""
     for _ in range(os.cpu_count()):

@@ -33,7 +33,7 @@ def test_only_code_that_has_no_name_yet_is_urgent(lab):
 
 @matrix.runtimes(RUNTIMES, in_ci=(10,))
 def test_lasting_dynamic_method_and_its_successors_keep_their_own_samples(lab, major):
-    app = lab.shop(major, PerfMapEnabled=3)
+    app = lab.shop(major, PerfMapEnabled=1)  # with 3, .NET 11 holds back the newest rows
     app.do("ShowGenerated")  # its methods keep their heap in place
     options = ["--names", "memory,image"]
     profile = record(lab, app, "RunAndReplace 2.5", options=options, binary=RELEASE).profile

@@ -32,6 +32,7 @@ def test_dotnet_build(lab):
 
 
 @pytest.mark.slow
+@pytest.mark.alone  # its loop goes by the clock, so under load its start is the larger part
 def test_powershell(lab):
     (lab.directory / "grow.ps1").write_text(GROWING_ARRAY)
     pwsh = toolchain.package("PowerShell", "7.6.10") / "tools/net10.0/any/unix/pwsh.dll"

@@ -25,6 +25,13 @@ internal static partial class Jobs
 
 internal static class Cpu
 {
+    /// <summary>By the whole process.</summary>
+    public static double SecondsUsed()
+    {
+        using var self = Process.GetCurrentProcess();
+        return self.TotalProcessorTime.TotalSeconds;
+    }
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static long Heavy(int steps) => Spin(3 * steps) + 1;
 

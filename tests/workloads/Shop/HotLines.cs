@@ -14,10 +14,13 @@ internal static partial class Jobs
     {
         var prices = new List<int>(new int[steps]);
         long sum = 0;
-        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < seconds;)
+        for (double end = Cpu.SecondsUsed() + seconds; Cpu.SecondsUsed() < end;)
         {
-            sum += HotLines.HashAsync(steps).Result + HotLines.Mix(steps);
-            sum += HotLines.TotalAsync(prices).Result + HotLines.DrawAsync(steps).Result;
+            for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < 50;)
+            {
+                sum += HotLines.HashAsync(steps).Result + HotLines.Mix(steps);
+                sum += HotLines.TotalAsync(prices).Result + HotLines.DrawAsync(steps).Result;
+            }
         }
         return sum;
     }

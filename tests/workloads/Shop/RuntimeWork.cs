@@ -61,12 +61,12 @@ internal static class RuntimeWork
     {
         var rivals = new Thread[4];
         using var done = new CancellationTokenSource();
-        double end = CpuSeconds() + seconds;
+        double end = Cpu.SecondsUsed() + seconds;
         for (int i = 0; i < rivals.Length; i++)
         {
             (rivals[i] = new Thread(() => Lock(done.Token))).Start();
         }
-        while (CpuSeconds() < end)
+        while (Cpu.SecondsUsed() < end)
         {
             Thread.Sleep(50);
         }
@@ -81,12 +81,6 @@ internal static class RuntimeWork
         {
             GC.Collect();
         }
-    }
-
-    private static double CpuSeconds()
-    {
-        using var self = Process.GetCurrentProcess();
-        return self.TotalProcessorTime.TotalSeconds;
     }
 
     /// <summary>It yields with the lock held, so that others wait even on one CPU.</summary>
