@@ -65,6 +65,8 @@ static void reach_stray(struct tracer *tracer, struct found_object found)
         heap_amount_add(&type->counted[region->generation], heap_object_size(type, length));
         holder_paths_count(&reading->paths, path, type, region->generation,
                            heap_object_size(type, length));
+    } else {
+        reading->query->answer.lost_references++;
     }
     if (type->run_count)
         enqueue(tracer, found.address, path);
