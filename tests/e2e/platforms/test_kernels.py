@@ -173,6 +173,7 @@ def test_a_narrow_capture_on_many_cpus(lab):
         places = re.findall(r"^(\w+)-(\w+)", part(name), re.M)
         return sorted((int(end, 16) - int(start, 16)) >> 10 for start, end in places)
 
+    assert "dotprof has found it" in console
     assert rings("before") == [36] * 32
     assert rings("after") == [36] * 31 + [132]
     [scratches] = [each for each in json.loads(part("maps")) if each.get("name") == "scratches"]

@@ -24,7 +24,16 @@ for _ in $(seq 60); do
     taskset 1 sleep 1
     grep -A 1 perf_event "/proc/$profiler/smaps" | grep -q 'Size: *132 kB' && break
 done
-taskset 1 /spin sort 15 # so many emulated CPUs leave each little time
+taskset 1 /spin sort 1000 &
+spin=$!
+# So many emulated CPUs leave each little time, and dotprof has 150 processes to catch up on.
+for _ in $(seq 60); do
+    /bpftool map lookup name unwind_processe key $((spin % 256)) $((spin / 256)) 0 0 >/dev/null &&
+        echo "dotprof has found it" && break
+    sleep 1
+done
+sleep 15
+kill "$spin"
 rings after
 kill -INT "$profiler"
 wait "$profiler"
