@@ -46,18 +46,21 @@ def steady_state(lab, whole, *options, warm_up=15, seconds=30):
     server = Server(lab.start(*command, env=TIMED, stderr=subprocess.PIPE))
     profiler = server.process
 
-    def costs():
-        return cpu_seconds(profiler), bpf_runs(profiler)[0], bpf_runs(profiler, PROBES)[1] * TRAP
+    def in_kernel():
+        return bpf_runs(profiler)[0], bpf_runs(profiler, PROBES)[1] * TRAP
 
     time.sleep(warm_up)
-    before, sleeps = costs(), wake_ups(profiler)
-    slices = []
+    before, since = in_kernel(), time.monotonic()
+    time.sleep(2 * SLICE)  # that ran bpftool, which is in scope, so dotprof reads its files
+    slices, sleeps = [], wake_ups(profiler)
     for _ in range(seconds // SLICE):
         began = cpu_seconds(profiler)
         time.sleep(SLICE)
         slices.append((cpu_seconds(profiler) - began) / SLICE / whole)
-    shares = [(now - then) / seconds / whole for now, then in zip(costs(), before)]
-    rates = (wake_ups(profiler) - sleeps) / seconds, shares[2] * whole / TRAP
+    wake_rate, elapsed = (wake_ups(profiler) - sleeps) / seconds, time.monotonic() - since
+    bpf, traps = ((now - then) / elapsed / whole for now, then in zip(in_kernel(), before))
+    shares = statistics.mean(slices), bpf, traps
+    rates = wake_rate, traps * whole / TRAP
     memory = resident_megabytes(profiler), map_megabytes(profiler)
     rows = Metrics(fetch(f"{server.url}/metrics")[1].decode()).rows
     kinds = {"ring_full", "no_scratch", "memory", "changes"}
