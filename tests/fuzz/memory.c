@@ -257,8 +257,7 @@ static bool walk_heap(struct cursor header, struct clr clr)
     gc_extent_read(&reading.gc, &clr.memory, &extent);
     gc_layout_read(&reading.gc, &clr.memory, &(struct heap_layout){0});
     statics_find(&reading, &statics);
-    if (heap_census_take(&reading) && query.answer.gap == HOLDERS_FOUND)
-        heap_find_holders(&reading, &statics);
+    heap_keep_best_try(&reading, &statics, heap_try_once);
     if (!reading.is_stopped)
         heap_rows_write(&reading, &model);
     heap_reading_free(&reading);

@@ -52,6 +52,6 @@ struct heap_query {
         uint64_t unnamed_types;
         bool has_cut_roots; /* a GC moved all before the last were read, or they are too many */
         bool was_compacted, has_young_gap; /* in each try */
-        bool lost_many;                    /* references, in each try */
+        bool lost_many;                    /* references, even in the best try */
     } answer;
 };

@@ -6,11 +6,6 @@
 
 #define REMEDY "try a newer dotprof"
 
-enum {
-    HOLDER_TRIES = 3,
-    OBJECTS_PER_LOST_REFERENCE = 100,
-};
-
 static const char *open_gc(const struct process *process, const struct clr *clr, struct live_gc *gc)
 {
     return clr_find_gc(clr, gc) && coreclr_find_gc_variables(process, gc) &&
@@ -26,31 +21,6 @@ const char *coreclr_check_heap(struct process *process, struct mapped_module fil
     return problem ? problem : open_gc(process, &clr, &(struct live_gc){0});
 }
 
-static bool lost_many_references(const struct heap_reading *reading)
-{
-    uint64_t objects = 0;
-    VECTOR_FOR_EACH (type, &reading->types.all)
-        for (size_t i = 0; i < COUNT_OF((*type)->counted); i++)
-            objects += (uint64_t)(*type)->counted[i].objects;
-    return reading->query->answer.lost_references > objects / OBJECTS_PER_LOST_REFERENCE;
-}
-
-/* The GCs that break off references also make their owners older, so a new try does better. */
-static bool read_with_holders(struct heap_reading *reading, const struct static_fields *statics)
-{
-    struct heap_answer *answer = &reading->query->answer;
-    for (int i = 0; i < HOLDER_TRIES; i++) {
-        if (!heap_census_take(reading))
-            return false;
-        if (answer->gap == HOLDERS_FOUND)
-            heap_find_holders(reading, statics);
-        answer->lost_many = answer->gap == HOLDERS_FOUND && lost_many_references(reading);
-        if (!answer->lost_many || reading->is_stopped)
-            break;
-    }
-    return true;
-}
-
 void coreclr_read_heap(struct process_names *names, struct heap_query *query)
 {
     const struct live_runtime *runtime = live_runtime_open(names);
@@ -63,7 +33,7 @@ void coreclr_read_heap(struct process_names *names, struct heap_query *query)
     if ((query->answer.problem = open_gc(names->process, &reading.clr, &reading.gc)))
         return;
     statics_find(&reading, &statics);
-    if (!read_with_holders(&reading, &statics))
+    if (!heap_keep_best_try(&reading, &statics, heap_try_once))
         query->answer.problem =
             "its heap is not as dotprof expects, or has over 65,536 regions; " REMEDY;
     if (!query->answer.problem && !reading.is_stopped)

@@ -7,7 +7,6 @@
 enum {
     LISTING_TRIES = 100,
     YOUNG_TRIES = 12,
-    WHOLE_TRIES = 3,
 };
 
 void heap_reading_free(struct heap_reading *reading)
@@ -62,8 +61,8 @@ const struct gc_region *heap_listing_find(const struct heap_listing *listing, ui
 
 bool heap_has_room(struct heap_reading *reading, uint64_t more)
 {
-    uint64_t size =
-        reading->snapshot.size + reading->types.size + holder_paths_size(&reading->paths);
+    uint64_t size = reading->snapshot.size + reading->types.size +
+                    holder_paths_size(&reading->paths) + reading->spare_size;
     if (size + more > reading->query->most_memory && reading->query->answer.gap == HOLDERS_FOUND)
         reading->query->answer.gap = HOLDERS_TOO_LARGE;
     return reading->query->answer.gap == HOLDERS_FOUND;
@@ -203,17 +202,11 @@ static bool try_census(struct census *census)
     return !reading->is_stopped;
 }
 
-bool heap_census_take(struct heap_reading *reading)
+bool heap_census_take(struct heap_reading *reading, bool may_give_up)
 {
-    struct census census = {.reading = reading};
-    bool is_done = false;
-    for (int i = 1; i <= WHOLE_TRIES && !is_done && !reading->is_stopped; i++) {
-        census.may_give_up = i < WHOLE_TRIES;
-        reading->allowance = reading->query->most_bytes;
-        reading->query->answer = (struct heap_answer){0};
-        heap_reading_free(reading);
-        is_done = try_census(&census);
-    }
+    struct census census = {.reading = reading, .may_give_up = may_give_up};
+    reading->allowance = reading->query->most_bytes;
+    bool is_done = try_census(&census);
     VECTOR_FREE(&census.first.regions.sorted);
     VECTOR_FREE(&census.now.regions.sorted);
     return is_done;

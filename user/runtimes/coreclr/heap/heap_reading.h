@@ -27,6 +27,7 @@ struct heap_reading {
     struct singletons singletons;
     struct gc_moves moves; /* at the end of the census */
     uint64_t allowance;    /* of bytes to read */
+    uint64_t spare_size;   /* in memory, of what is kept of an earlier try */
     uint64_t done, all;    /* for the progress */
     bool is_stopped;
 };
@@ -44,8 +45,11 @@ bool heap_list(struct heap_reading *reading, struct heap_listing *listing);
 const struct gc_region *heap_listing_find(const struct heap_listing *listing, uint64_t address);
 /* Whether there is room for the holders, with so many more bytes. If not, it gives them up. */
 bool heap_has_room(struct heap_reading *reading, uint64_t more);
-/* Counts the objects, and takes the snapshot. False if it had to stop, or found no regions. */
-bool heap_census_take(struct heap_reading *reading);
+/*
+ * Counts the objects, and takes the snapshot. False if it had to stop, found no regions, or gave up
+ * at a GC that compacted all.
+ */
+bool heap_census_take(struct heap_reading *reading, bool may_give_up);
 
 /* area_walk.c */
 
@@ -77,6 +81,16 @@ bool singletons_are_roots(const struct singletons *singletons);
 
 /* Gives each object of the snapshot the shortest path from a root, if there is one. */
 void heap_find_holders(struct heap_reading *reading, const struct static_fields *statics);
+
+/* heap_tries.c */
+
+/* A census with its holders, into an empty reading. False as for heap_census_take. */
+typedef bool heap_try(struct heap_reading *reading, const struct static_fields *statics,
+                      bool may_give_up);
+heap_try heap_try_once;
+/* Tries again while GCs spoil it. Leaves the types, paths and answer of the best try, if any. */
+bool heap_keep_best_try(struct heap_reading *reading, const struct static_fields *statics,
+                        heap_try *try_once);
 
 /* heap_rows.c */
 
