@@ -104,3 +104,9 @@ void page_cache_free(struct page_cache *cache)
     free(cache->bytes);
     cache->bytes = NULL;
 }
+
+struct remote_memory page_cache_close(struct page_cache *cache)
+{
+    page_cache_free(cache);
+    return cache->source;
+}

@@ -41,3 +41,5 @@ struct remote_memory page_cache_open(struct page_cache *cache, struct remote_mem
 struct remote_memory page_cache_open_fine(struct page_cache *cache, struct remote_memory source);
 void page_cache_clear(struct page_cache *cache);
 void page_cache_free(struct page_cache *cache);
+/* Frees it, and gives back its source. */
+struct remote_memory page_cache_close(struct page_cache *cache);

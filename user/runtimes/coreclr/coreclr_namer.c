@@ -112,8 +112,7 @@ static frame_id read_code(struct process_names *names, struct frame_query *query
     struct page_cache cache;
     runtime->clr.memory = page_cache_open_fine(&cache, runtime->clr.memory);
     frame_id frame = read_in_section(runtime, query, method);
-    runtime->clr.memory = cache.source;
-    page_cache_free(&cache);
+    runtime->clr.memory = page_cache_close(&cache);
     return frame;
 }
 
@@ -136,8 +135,7 @@ static void add_method(struct live_runtime *runtime, struct type_query query, st
         last->read_at = clock_now();
         runtime->clr.memory = page_cache_open_fine(&cache, runtime->clr.memory);
         read_method(runtime, &(struct clr_code){.method = query.handle}, &method);
-        runtime->clr.memory = cache.source;
-        page_cache_free(&cache);
+        runtime->clr.memory = page_cache_close(&cache);
         buffer_free(&last->name);
         buffer_add(&last->name, model_text(model, model_frame(model, method.frame).name));
         bool is_sound = last->name.size && runtime->loaded->process->setbacks == setbacks;

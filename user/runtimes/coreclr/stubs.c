@@ -5,6 +5,7 @@ enum {
     WINDOW = 128,
     BARRIER_PROOF_SIZE = 48,
     MOST_LOOSE_STUBS = 4096,
+    ENTRIES_PER_STUB = 2,
 };
 
 #define ANY4 "????????"
@@ -94,7 +95,7 @@ void loose_stubs_add(struct id_map *stubs, const struct clr *clr, uint64_t addre
                      const char *kind)
 {
     uint64_t key = key_of_bytes(clr, address);
-    if (stubs->count > MOST_LOOSE_STUBS)
+    if (stubs->count / ENTRIES_PER_STUB > MOST_LOOSE_STUBS)
         id_map_free(stubs);
     if (key && id_map_put_pointer(stubs, key, kind))
         id_map_put_pointer(stubs, address, kind); /* so that other addresses cost no read */

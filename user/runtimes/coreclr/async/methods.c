@@ -202,8 +202,7 @@ bool async_methods_survey(struct async_reader *reader, int64_t until)
             at = done = section.kind == SECTION_NONE ? mapping->end : section.end;
         }
     }
-    clr->memory = cache.source;
-    page_cache_free(&cache);
+    clr->memory = page_cache_close(&cache);
     id_map_free(&survey.metadata);
     return is_new || !survey.until;
 }
