@@ -3,6 +3,8 @@
 #include "base/stderr_queue.h"
 #include "base/text.h"
 
+#include <errno.h>
+
 void say(const char *format, ...)
 {
     SCOPED_BUFFER(text);
@@ -17,4 +19,12 @@ void say(const char *format, ...)
     stderr_queue_add(text.failed || line.failed ? span_from("dotprof: out of memory\n")
                                                 : buffer_span(&line),
                      TEXT_LINE);
+}
+
+const char *shortage_of(int error)
+{
+    return error == EMFILE   ? "too many open files; raise `ulimit -n`"
+           : error == ENFILE ? "too many open files on this host; raise `fs.file-max`"
+           : error == ENOMEM ? "dotprof ran out of memory"
+                             : NULL;
 }

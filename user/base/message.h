@@ -10,3 +10,6 @@
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 /* Like say, and returns false, for `return fail(...)`. */
 #define fail(...) (say(__VA_ARGS__), false)
+
+/* The words for an errno that means too few descriptors or too little memory; else NULL. */
+const char *shortage_of(int error);

@@ -157,7 +157,7 @@ bool programs_load(struct programs *programs, struct program_options options)
     if (!unwind_pages_grow(&programs->unwind_pages))
         return fail("cannot make room for unwind tables: %s; raise the limits on open files and "
                     "memory",
-                    strerror(errno));
+                    strerror(programs->unwind_pages.error));
     return (!events_include(options.events, EVENT_LIVE) || map_heaps(programs)) &&
            programs_restart_samplers(programs, options.events, options.frequency);
 }

@@ -1,5 +1,6 @@
 #include "kernel/unwind_loader.h"
 
+#include "base/message.h"
 #include "formats/machine_code/derived_rows.h"
 #include "kernel/skeleton.h"
 #include "process/mapped_files.h"
@@ -76,8 +77,8 @@ static bool store(struct unwind_loader *loader, struct span bytes, struct page_r
 
 static const char *remedy_for_no_room(const struct unwind_loader *loader)
 {
-    return loader->pages->lacks_descriptor ? "too many open files; raise `ulimit -n`"
-                                           : "profile fewer processes";
+    const char *shortage = shortage_of(loader->pages->error);
+    return shortage ? shortage : "profile fewer processes";
 }
 
 /* Go and some .NET runtimes keep frame pointers or have an unwinder of their own, and switch

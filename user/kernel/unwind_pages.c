@@ -34,9 +34,12 @@ static int create_block(void)
 bool unwind_pages_grow(struct unwind_pages *pages)
 {
     uint32_t number = pages->count / PAGES_PER_BLOCK;
-    int block = number < MAX_UNWIND_BLOCKS ? create_block() : -1;
-    pages->lacks_descriptor = number < MAX_UNWIND_BLOCKS && block < 0 && errno == EMFILE;
+    pages->error = 0;
+    if (number >= MAX_UNWIND_BLOCKS)
+        return false;
+    int block = create_block();
     if (block < 0 || bpf_map_update_elem(pages->outer, &number, &block, BPF_ANY)) {
+        pages->error = errno;
         close_fd(&block);
         return false;
     }

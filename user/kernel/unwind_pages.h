@@ -19,13 +19,13 @@ struct unwind_pages {
     int outer; /* the map of blocks */
     int blocks[MAX_UNWIND_BLOCKS];
     uint32_t count, used;
-    uint32_t next;         /* where the search for free ones goes on */
-    bool lacks_descriptor; /* which is why it last failed to grow */
+    uint32_t next; /* where the search for free ones goes on */
+    int error;     /* why the kernel refused the last block; or 0 */
     bool is_used[MAX_UNWIND_PAGES];
 };
 
 void unwind_pages_close(struct unwind_pages *pages);
-/* Adds a block. False if there are as many as can be, or else with errno set. */
+/* Adds a block. False if there are as many as can be, or else with `error` set. */
 bool unwind_pages_grow(struct unwind_pages *pages);
 /* False if the blocks that there are have no room. */
 bool unwind_pages_store(struct unwind_pages *pages, struct span bytes, struct page_run *stored);

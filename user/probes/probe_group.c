@@ -1,6 +1,7 @@
 #include "probes/probe_group.h"
 
 #include "base/clock.h"
+#include "base/message.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -83,13 +84,11 @@ static void lose_session(struct probe_group *group, const char *why)
 
 static const char *remedy_for_lack(int error)
 {
-    return error == -ENOSPC ? "too many processes have probes; narrow the scope"
-           : error == -EMFILE || error == -ENFILE ? "too many open files; raise `ulimit -n`"
-           : error == -ENOMEM                     ? "dotprof ran out of memory"
+    return error == -ENOSPC      ? "too many processes have probes; narrow the scope"
            : error == -EDEADLK   ? "a .NET process hangs on a remote file system, and a new probe "
                                    "would hang with it; check the mounts"
            : error == -ETIMEDOUT ? "the file system of its runtime does not answer"
-                                 : NULL;
+                                 : shortage_of(-error);
 }
 
 /* Whether all of its sites are attached. */
