@@ -71,7 +71,10 @@ class Clinic:
         return self
 
     def plant(self, fault, is_on=True):
+        """Requests that the last fault has slowed outlive their clients, so it waits for them."""
         self.server.do("fault none")
+        self.outside.do("leave")
+        wait_until(lambda: self.server.do("requests") == "0")
         self.server.do("tidy")
         self.visit(*USUAL, *MORE.get(fault, []))
         self.await_visits(100)

@@ -19,6 +19,7 @@ if (!isOutside)
 }
 
 WebApplication app = builder.Build();
+int inFlight = 0;
 if (isOutside)
 {
     app.MapGet("/results/{milliseconds}", (int milliseconds) => Task.Delay(milliseconds));
@@ -29,7 +30,15 @@ else
     app.Use(async (context, next) =>
     {
         context.Response.Headers["X-Clinic"] = "1";
-        await next(context);
+        Interlocked.Increment(ref inFlight);
+        try
+        {
+            await next(context);
+        }
+        finally
+        {
+            Interlocked.Decrement(ref inFlight);
+        }
     });
     app.MapControllers();
 }
@@ -49,6 +58,7 @@ while (Console.ReadLine() is string line)
         case "tidy": Faults.Tidy(app.Services); break;
         case "visit": Visitors.Start(words[1], words[2..]); break;
         case "visits": answer = Visitors.Count.ToString(CultureInfo.InvariantCulture); break;
+        case "requests": answer = Volatile.Read(ref inFlight).ToString(CultureInfo.InvariantCulture); break;
         case "leave": Visitors.Stop(); break;
         default: throw new ArgumentException(line);
     }
